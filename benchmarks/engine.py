@@ -6,9 +6,10 @@ Usage: python benchmarks/engine.py
 import sys
 import time
 
-from unspin.engine import noise, signs
 from unspin.engine.breaker import Breaker
 from unspin.engine.events import Step
+from unspin.engine.observe import noise
+from unspin.engine.patterns import signs
 from unspin.engine.policy import Policy
 
 MOST_SECONDS = 1.0

@@ -21,12 +21,13 @@ from unittest import mock
 
 import unspin
 from unspin.engine.policy import Policy
-from unspin.hosts import claude, store
-from unspin.hosts.database import database_file, writing
-from unspin.hosts.faults import recent_faults
-from unspin.hosts.hook import respond
+from unspin.hook import respond
+from unspin.hosts.claude import hook as claude
 from unspin.hosts.protocol import Origin
-from unspin.hosts.session import Session
+from unspin.live import store
+from unspin.live.database import database_file, writing
+from unspin.live.faults import recent_faults
+from unspin.live.session import Session
 
 ROUNDS = 40
 CROWD = 16

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 
 from unspin import Guard, Halted, Policy
 from unspin.engine.breaker import Breaker
-from unspin.engine.own_text import REFUSAL, WARNING
+from unspin.engine.observe.own_text import REFUSAL, WARNING
 
 TEST = {"command": "pytest -q"}
 FAILURE = "ModuleNotFoundError: No module named 'yaml'"

@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 
 from unspin import Policy
 from unspin.errors import BadInput
-from unspin.places import user_settings_file
 from unspin.settings import load_settings
+from unspin.support.paths import user_settings_file
 
 
 def write_user_file(text):

@@ -16,7 +16,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from unspin.values import MAX_DEPTH, MAX_ITEMS, as_json, as_text
+from unspin.guard.values import MAX_DEPTH, MAX_ITEMS, as_json, as_text
 
 
 class Plain:

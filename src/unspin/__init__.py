@@ -9,13 +9,13 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from unspin.dispatch.api import JobResults, run_jobs
     from unspin.dispatch.jobs import Job
-    from unspin.dispatch.retry import retry_once
     from unspin.engine.checker import assess
     from unspin.engine.policy import Policy
-    from unspin.engine.report import Report
+    from unspin.engine.report.report import Report
     from unspin.engine.verdict import Verdict
     from unspin.errors import Halted
-    from unspin.guard import Guard
+    from unspin.guard.guard import Guard
+    from unspin.retry.decorator import retry_once
 
 __all__ = [
     "Guard",
@@ -31,15 +31,15 @@ __all__ = [
 ]
 
 _HOMES = {
-    "Guard": "guard",
+    "Guard": "guard.guard",
     "Halted": "errors",
     "Job": "dispatch.jobs",
     "JobResults": "dispatch.api",
     "Policy": "engine.policy",
-    "Report": "engine.report",
+    "Report": "engine.report.report",
     "Verdict": "engine.verdict",
     "assess": "engine.checker",
-    "retry_once": "dispatch.retry",
+    "retry_once": "retry.decorator",
     "run_jobs": "dispatch.api",
 }
 

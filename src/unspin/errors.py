@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from enum import IntEnum
 
-from unspin.engine.report import Report
+from unspin.engine.report.report import Report
 
 
 class Exit(IntEnum):

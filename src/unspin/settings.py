@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 from unspin.engine.policy import Policy
 from unspin.engine.text import unknown_name
 from unspin.errors import BadInput, Unavailable
-from unspin.files import parse_toml, read_text
-from unspin.places import SETTINGS_NAME, project_folder, user_settings_file
+from unspin.support.files import parse_toml, read_text
+from unspin.support.paths import SETTINGS_NAME, project_folder, user_settings_file
 
 _ENVIRONMENT = {"UNSPIN_PRESET": "preset", "UNSPIN_MODE": "mode"}
 

@@ -5,7 +5,7 @@ import pytest
 
 from tests.hosts.scripted_claude import FAILURE, TEST, ScriptedClaude
 from unspin.errors import BadInput
-from unspin.hosts.halt_search import halt_of_run, latest_halt
+from unspin.halts import halt_of_run, latest_halt
 
 
 def test_it_prints_the_five_parts_of_the_latest_halt(unspin, project):

@@ -2,9 +2,9 @@ import json
 from pathlib import Path
 
 from tests.hosts.scripted_claude import ScriptedClaude
-from unspin.hosts import store
-from unspin.hosts.database import database_file
-from unspin.hosts.installing import install
+from unspin.install.hooks import install
+from unspin.live import store
+from unspin.live.database import database_file
 
 
 def test_on_a_fresh_machine_it_says_what_to_do_and_writes_nothing(unspin, home):

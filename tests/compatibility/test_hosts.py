@@ -11,10 +11,10 @@ from pathlib import Path
 import pytest
 
 from tests.hosts.scripted_claude import TEST, ScriptedClaude, batch_text, call, shell
-from unspin.hosts import store
-from unspin.hosts.database import database_file
-from unspin.hosts.faults import note_fault, recent_faults
-from unspin.hosts.installing import install, installations, uninstall
+from unspin.install.hooks import install, installations, uninstall
+from unspin.live import store
+from unspin.live.database import database_file
+from unspin.live.faults import note_fault, recent_faults
 
 SAMPLES = Path(__file__).parent / "samples"
 

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from unspin.hosts import store
-from unspin.hosts.installing import install, installations, uninstall
+from unspin.install.hooks import install, installations, uninstall
+from unspin.live import store
 
 SAMPLES = Path(__file__).parent / "samples"
 FILES = {

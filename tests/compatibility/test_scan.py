@@ -3,7 +3,7 @@
 import json
 from pathlib import Path
 
-from unspin.transcripts.formats import FORMATS
+from unspin.scan.formats import FORMATS
 
 SAMPLE = Path(__file__).parent / "samples" / "step-log.jsonl"
 

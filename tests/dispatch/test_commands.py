@@ -6,8 +6,8 @@ import sys
 import pytest
 
 from tests.dispatch.waiting import is_alive, pid_in, wait_for
-from unspin.dispatch.commands import run_command
-from unspin.dispatch.keeper import MAX_OUTPUT_BYTES
+from unspin.process.commands import run_command
+from unspin.process.keeper import MAX_OUTPUT_BYTES
 
 
 def test_input_output_environment_and_exit_code_pass_through(project):
@@ -50,7 +50,7 @@ def test_no_child_outlives_a_normal_exit_even_in_a_new_session(project):
 def test_the_command_ends_with_its_caller(project, number):
     program = (
         "import signal; signal.signal(signal.SIGINT, signal.default_int_handler);"
-        "from unspin.dispatch.commands import run_command;"
+        "from unspin.process.commands import run_command;"
         "run_command('echo $$ > pid; exec sleep 600', cwd='.', timeout=None)"
     )
     environment = {**os.environ, "TMPDIR": str(project)}

@@ -3,9 +3,9 @@ import json
 
 import pytest
 
-from unspin.dispatch.failures import Failure
 from unspin.dispatch.incident_log import IncidentLog
-from unspin.dispatch.tries import Backoff, Tries
+from unspin.retry.failures import Failure
+from unspin.retry.tries import Backoff, Tries
 
 ERROR = '=SUM(1, 2) | said "no" {job}\nsecond line'
 

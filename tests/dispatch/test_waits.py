@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from unspin.dispatch.waits import wait_in_headers, wait_in_text
+from unspin.retry.waits import wait_in_headers, wait_in_text
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,6 @@
 import pytest
 
-from unspin.engine.calls import call_of
+from unspin.engine.observe.calls import call_of
 
 
 @pytest.mark.parametrize(

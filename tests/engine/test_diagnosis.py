@@ -3,8 +3,8 @@ import tomllib
 import pytest
 
 from tests.engine.steps import edit, play, shell, tool
-from unspin.engine import causes
-from unspin.engine.report import Report
+from unspin.engine.patterns import causes
+from unspin.engine.report.report import Report
 
 # One error for each row of `causes.WORDED`, in its order, with the pattern and a word of the advice.
 WORDED = [

@@ -3,8 +3,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.engine.steps import edit, read, shell, tool
-from unspin.engine import noise
-from unspin.engine.observation import observe
+from unspin.engine.observe import noise
+from unspin.engine.observe.observation import observe
 
 # For each kind of noise, two texts that differ only by it.
 NOISE_SAMPLES = {

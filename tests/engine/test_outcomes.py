@@ -3,10 +3,10 @@ import json
 import pytest
 
 from tests.engine.steps import edit, read, shell, tool
-from unspin.engine import signs
 from unspin.engine.events import Step
-from unspin.engine.observation import observe
-from unspin.engine.outcomes import telling_lines
+from unspin.engine.observe.observation import observe
+from unspin.engine.observe.outcomes import telling_lines
+from unspin.engine.patterns import signs
 
 # For each sign, the line that it is there for.
 SIGN_SAMPLES = {

@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from unspin.engine.transport import TAIL, classify_failure
-from unspin.engine.transport_signs import DECISIVE_SIGNS, SIGNS
+from unspin.engine.observe.transport import TAIL, classify_failure
+from unspin.engine.patterns.transport_signs import DECISIVE_SIGNS, SIGNS
 
 GEMINI = "429 RESOURCE_EXHAUSTED. {'error': {'code': 429, 'message': 'You exceeded your current quota."
 

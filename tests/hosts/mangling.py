@@ -3,7 +3,7 @@
 import json
 
 from tests.hosts.accepted import assert_accepted
-from unspin.hosts.hook import respond
+from unspin.hook import respond
 
 ODD_VALUES = [None, True, -1, 10**30, float("nan"), "", "\0", "\ud800\x1b[2J", "é" * 5000, [], [[{}]], {}]
 

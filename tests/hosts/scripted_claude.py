@@ -3,7 +3,7 @@
 import itertools
 import json
 
-from unspin.hosts.hook import respond
+from unspin.hook import respond
 
 FAILURE = "Exit code 1\nFAIL: test_add\nAssertionError: -1 != 5\n\nFAILED (failures=1)"
 TEST = "python -m unittest -q"

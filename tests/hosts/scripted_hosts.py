@@ -7,7 +7,7 @@ import itertools
 import json
 
 from tests.hosts.accepted import assert_accepted
-from unspin.hosts.hook import respond
+from unspin.hook import respond
 
 TEST = "python -m unittest -q"
 FAILURE = "FAIL: test_add\nAssertionError: -1 != 5\n\nFAILED (failures=1)"

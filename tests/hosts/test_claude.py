@@ -3,10 +3,10 @@ import json
 import pytest
 
 from tests.hosts.scripted_claude import FAILURE, TEST, ScriptedClaude, call, payload, shell
-from unspin.hosts import store
-from unspin.hosts.claude_tools import step_of
-from unspin.hosts.faults import recent_faults
-from unspin.hosts.hook import respond
+from unspin.hook import respond
+from unspin.hosts.claude.steps import step_of
+from unspin.live import store
+from unspin.live.faults import recent_faults
 
 NOTIFICATION = "<task-notification>\n<task-id>b1</task-id>\n<status>failed</status>\n</task-notification>"
 

@@ -1,7 +1,7 @@
 import pytest
 
 from tests.hosts.scripted_hosts import TEST, ScriptedCodex
-from unspin.hosts import store
+from unspin.live import store
 
 
 @pytest.fixture

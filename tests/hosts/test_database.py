@@ -17,10 +17,10 @@ import pytest
 
 from tests.hosts.scripted_claude import ScriptedClaude, batch_text, shell
 from tests.rig import AS_USER, hand_over, open_folder, shared_environment
-from unspin.hosts import store
-from unspin.hosts.database import SCHEMA_VERSION, database_file
-from unspin.hosts.faults import recent_faults
-from unspin.hosts.health import examine
+from unspin.install.status import examine
+from unspin.live import store
+from unspin.live.database import SCHEMA_VERSION, database_file
+from unspin.live.faults import recent_faults
 
 HOOK = [sys.executable, "-m", "unspin", "hook", "claude"]
 DAY = 86400

@@ -3,8 +3,8 @@ import json
 import pytest
 
 from tests.hosts.scripted_hosts import TEST, ScriptedGemini
-from unspin.hosts import store
-from unspin.hosts.gemini_tools import step_of
+from unspin.hosts.gemini.steps import step_of
+from unspin.live import store
 
 
 @pytest.fixture

@@ -12,9 +12,10 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from tests.hosts.scripted_claude import ScriptedClaude, batch_text, call, payload, shell
-from unspin.hosts import hook, store
-from unspin.hosts.faults import recent_faults
-from unspin.places import state_folder
+from unspin import hook
+from unspin.live import store
+from unspin.live.faults import recent_faults
+from unspin.support.paths import state_folder
 
 TEXT = st.text(st.characters() | st.sampled_from("\ud800\udfff\0\x1b"), max_size=20)
 VALUES = st.recursive(

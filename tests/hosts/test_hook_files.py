@@ -5,8 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from unspin.errors import BadInput
-from unspin.hosts.hook_files import installed_command, with_hook, without_hook
 from unspin.hosts.protocol import HookEntries, Plugin
+from unspin.install.hook_files import installed_command, with_hook, without_hook
 
 COMMAND = "unspin hook claude"
 HOOKS = HookEntries(("Before", "After"), {"timeout": 10}, comments=True)

@@ -7,8 +7,8 @@ import pytest
 
 from tests.hosts.scripted_claude import batch_text
 from unspin.errors import BadInput
-from unspin.hosts import store
-from unspin.hosts.installing import install, installations, uninstall
+from unspin.install.hooks import install, installations, uninstall
+from unspin.live import store
 
 MINE = '{\n    "model": "opus",\n    "hooks": {"Stop": [{"hooks": [{"command": "say done"}]}]}\n}'
 

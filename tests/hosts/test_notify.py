@@ -5,10 +5,10 @@ from pathlib import Path
 import pytest
 
 from tests.hosts.scripted_hosts import ScriptedCodex
-from unspin.hosts import store
-from unspin.hosts.faults import recent_faults
-from unspin.hosts.notify import notify
-from unspin.places import user_settings_file
+from unspin.live import store
+from unspin.live.faults import recent_faults
+from unspin.live.notify import notify
+from unspin.support.paths import user_settings_file
 
 # The hook leaves the notify command running, on purpose.
 pytestmark = pytest.mark.filterwarnings("ignore::ResourceWarning")

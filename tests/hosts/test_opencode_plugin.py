@@ -7,7 +7,7 @@ import subprocess
 
 import pytest
 
-from unspin.hosts.opencode import SETUP
+from unspin.hosts.opencode.hook import SETUP
 
 pytestmark = pytest.mark.skipif(not shutil.which("node"), reason="needs Node.js")
 

@@ -9,12 +9,12 @@ from pathlib import Path
 import pytest
 
 from tests.hosts.scripted_hosts import SCRIPTED, TEST
-from unspin.hosts import store
-from unspin.hosts.faults import recent_faults
-from unspin.hosts.hook_files import installed_command
-from unspin.hosts.installing import install, installations, uninstall
 from unspin.hosts.table import host_named
-from unspin.places import state_folder
+from unspin.install.hook_files import installed_command
+from unspin.install.hooks import install, installations, uninstall
+from unspin.live import store
+from unspin.live.faults import recent_faults
+from unspin.support.paths import state_folder
 
 LADDER = ["allow", "warn", "warn", "block", "block", "halt"]
 OWN_SETTINGS = {

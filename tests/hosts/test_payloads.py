@@ -9,10 +9,10 @@ from tests.hosts.accepted import assert_accepted, refuses
 from tests.hosts.mangling import feed_mangled_run
 from tests.hosts.scripted_claude import ScriptedClaude
 from tests.hosts.scripted_hosts import FAILURE, SCRIPTED, TEST
-from unspin.hosts import store
-from unspin.hosts.faults import recent_faults
-from unspin.hosts.hook import respond
+from unspin.hook import respond
 from unspin.hosts.table import HOSTS
+from unspin.live import store
+from unspin.live.faults import recent_faults
 
 
 def captured(shared, host, project):

@@ -10,11 +10,11 @@ import pytest
 
 from unspin import assess
 from unspin.cli.app import COMMANDS
-from unspin.engine import causes
 from unspin.engine.checker import CYCLE_AT, STALL_AT
-from unspin.engine.diagnosis import DIAGNOSE_AT, ESCALATE_AFTER, REASSESS_AT, Diagnosis, diagnose
+from unspin.engine.patterns import causes
+from unspin.engine.report.diagnosis import DIAGNOSE_AT, ESCALATE_AFTER, REASSESS_AT, Diagnosis, diagnose
 from unspin.errors import BadInput
-from unspin.hosts.skills import SKILLS, install_skills, skill_folders, uninstall_skills
+from unspin.install.skills import SKILLS, install_skills, skill_folders, uninstall_skills
 from unspin.strikes.counting import STOP_AT
 from unspin.strikes.reports import failed_attempt
 
@@ -128,7 +128,7 @@ def test_a_skill_is_found_where_a_wheel_carries_it(tmp_path, project):
     package = shutil.copytree(SOURCE.parent / "src" / "unspin", tmp_path / "a" / "site" / "unspin")
     shutil.copytree(SOURCE, package / "skills")
     (package / "skills" / "halt" / "SKILL.md").write_text("from the wheel")
-    code = "from unspin.hosts.skills import *; install_skills(['halt'], skill_folders('.'))"
+    code = "from unspin.install.skills import *; install_skills(['halt'], skill_folders('.'))"
     environment = {**os.environ, "PYTHONPATH": str(package.parent)}
     subprocess.run([sys.executable, "-c", code], cwd=project, env=environment, check=True)
     assert installed(project, "halt")[0].read_text() == "from the wheel"

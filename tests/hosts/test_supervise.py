@@ -10,10 +10,10 @@ from pathlib import Path
 import pytest
 
 from unspin.errors import BadInput, Unavailable
-from unspin.hosts import child
-from unspin.hosts.installing import install
-from unspin.hosts.supervise import Orders, supervise
-from unspin.places import user_settings_file
+from unspin.install.hooks import install
+from unspin.process import child
+from unspin.supervise import Orders, supervise
+from unspin.support.paths import user_settings_file
 
 pytestmark = pytest.mark.skipif(os.name != "posix", reason="supervise needs POSIX")
 

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from unspin.hosts.tail import MAX_TAIL_BYTES, MAX_TAIL_LINES, records_from_end
+from unspin.support.tail import MAX_TAIL_BYTES, MAX_TAIL_LINES, records_from_end
 
 
 @given(sizes=st.lists(st.integers(0, 20_000), max_size=8), ending=st.sampled_from(["\n", "\r\n", "\n\n"]))

@@ -1,7 +1,7 @@
 import pytest
 
 from tests.hosts.scripted_claude import ScriptedClaude, batch_text, call, shell
-from unspin.hosts.watch import Watch
+from unspin.live.watch import Watch
 
 
 @pytest.fixture

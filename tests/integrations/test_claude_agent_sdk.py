@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from tests.rig import ROOT, make_environment, open_folder
-from unspin.engine.own_text import REFUSAL, WARNING
+from unspin.engine.observe.own_text import REFUSAL, WARNING
 
 pytestmark = pytest.mark.real_host
 

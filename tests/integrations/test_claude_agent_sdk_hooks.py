@@ -7,8 +7,8 @@ from claude_agent_sdk import ClaudeAgentOptions
 
 from tests.hosts.scripted_claude import ScriptedClaude, payload
 from unspin import Policy
-from unspin.hosts.session import Session
 from unspin.integrations.claude_agent_sdk import GuardedClient, guarded_query
+from unspin.live.session import Session
 
 
 class Caller(ScriptedClaude):

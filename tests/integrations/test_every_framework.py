@@ -17,7 +17,7 @@ from tests.integrations.drivers import (
     stuck,
 )
 from unspin import Guard, Halted, Policy
-from unspin.engine.own_text import REFUSAL, WARNING
+from unspin.engine.observe.own_text import REFUSAL, WARNING
 
 pytestmark = pytest.mark.parametrize("framework", [LangChain, LangGraph, OpenAIAgents, PydanticAI])
 both_ways = pytest.mark.parametrize("way", ["run", "run_async"])

@@ -19,7 +19,7 @@ from langgraph.types import Command, RetryPolicy
 from tests.conftest import ROOT
 from tests.integrations.drivers import FAILURE, LangChain, LangGraph, Shell, replies, stuck
 from unspin import Halted
-from unspin.engine.own_text import WARNING
+from unspin.engine.observe.own_text import WARNING
 
 THREAD = {"configurable": {"thread_id": "one"}}
 

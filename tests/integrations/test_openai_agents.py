@@ -24,7 +24,7 @@ from openai.types.responses import ResponseFunctionShellToolCall
 
 from tests.integrations.drivers import FAILURE, OpenAIAgents, Shell, replies, stuck
 from unspin import Halted
-from unspin.engine.own_text import WARNING
+from unspin.engine.observe.own_text import WARNING
 from unspin.integrations.openai_agents import guarded
 
 DONE = [assistant_message("done")]

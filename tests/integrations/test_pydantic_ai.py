@@ -25,7 +25,7 @@ from pydantic_ai.models.function import DeltaToolCall, FunctionModel
 
 from tests.integrations.drivers import FAILURE, PydanticAI, Shell, replies, stuck
 from unspin import Halted
-from unspin.engine.own_text import WARNING
+from unspin.engine.observe.own_text import WARNING
 from unspin.integrations.pydantic_ai import GuardCapability
 
 

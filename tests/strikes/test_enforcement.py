@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from tests.strikes.samples import line
 from unspin.errors import Unavailable
-from unspin.hosts.hook import respond
+from unspin.hook import respond
 from unspin.strikes.commands import command_id, command_ids_in, commands_in
 from unspin.strikes.enforcement import refusal
 from unspin.strikes.shell_words import split_commands

@@ -7,8 +7,8 @@ import pytest
 
 from tests.dispatch.waiting import is_alive, wait_for
 from tests.strikes.samples import entries, line, python
+from unspin.process.streaming import run_streaming
 from unspin.strikes.checks import run_check
-from unspin.strikes.streaming import run_streaming
 
 posix_only = pytest.mark.skipif(os.name != "posix", reason="sends POSIX signals")
 SLEEPS = python("import os, time; print(os.getpid(), flush=True); time.sleep(600)")

@@ -3,7 +3,7 @@ from types import SimpleNamespace
 import pytest
 
 from unspin.engine.events import Step
-from unspin.transcripts.formats import Transcript
+from unspin.scan.formats import Transcript
 
 
 @pytest.fixture

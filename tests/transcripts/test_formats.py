@@ -9,9 +9,9 @@ from tests.transcripts import writers
 from tests.transcripts.writers import FORMAT_OF, HEALTHY, STUCK, TASK, TOKENS
 from unspin.engine.events import PersonMessage
 from unspin.engine.policy import Policy
+from unspin.scan.formats import FORMATS
 from unspin.scan.judge import judge_file
 from unspin.scan.results import Request
-from unspin.transcripts.formats import FORMATS
 from unspin.transcripts.skips import Unreadable
 
 every_writer = pytest.mark.parametrize("write", FORMAT_OF, ids=lambda write: write.__name__)

@@ -8,7 +8,7 @@ import pytest
 from tests.transcripts import writers
 from tests.transcripts.writers import HEALTHY, PROJECT, START, codex_line, document, lines
 from unspin.engine.events import Compaction, Disturbance, PersonMessage, Step
-from unspin.transcripts.formats import Transcript
+from unspin.scan.formats import Transcript
 from unspin.transcripts.skips import Unreadable
 
 

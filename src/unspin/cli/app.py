@@ -10,7 +10,7 @@ import typer
 
 from unspin.cli.terminal import complain, say
 from unspin.errors import Exit, UnspinError
-from unspin.files import discard_output
+from unspin.support.files import discard_output
 
 # Each command is the `command` of the module named after it: a function, or a Typer for a group.
 COMMANDS = {

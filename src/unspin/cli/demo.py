@@ -5,8 +5,8 @@ from __future__ import annotations
 import textwrap
 
 from unspin.cli.terminal import console, say
+from unspin.demo import MOST_TRIES, Scene, play
 from unspin.engine.text import printable
-from unspin.hosts.demo import MOST_TRIES, Scene, play
 
 _LOOKS = {
     "call": ("agent", "bold"),

@@ -15,8 +15,8 @@ from unspin.dispatch.account import Account
 from unspin.dispatch.plan_file import read_plan
 from unspin.dispatch.run import notify_of, run_plan
 from unspin.errors import BadInput, Exit
-from unspin.places import working_folder
 from unspin.settings import load_settings
+from unspin.support.paths import working_folder
 
 _EXITS = {"done": Exit.FINE, "halted": Exit.HALTED, "escalated": Exit.PERSON_MUST_DECIDE}
 _telling = threading.Lock()

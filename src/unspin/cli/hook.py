@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from unspin.hosts.hook import main
+from unspin.hook import main
 from unspin.hosts.table import HOSTS
 
 

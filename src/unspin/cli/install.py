@@ -8,11 +8,11 @@ from typing import Annotated
 import typer
 
 from unspin.cli.terminal import flag, say
-from unspin.hosts import claude_tools
-from unspin.hosts.installing import install, project_of
-from unspin.hosts.skills import SKILLS, install_skills, skill_folders
+from unspin.hosts.claude import steps
 from unspin.hosts.table import HOSTS
-from unspin.places import home_folder, working_folder
+from unspin.install.hooks import install, project_of
+from unspin.install.skills import SKILLS, install_skills, skill_folders
+from unspin.support.paths import home_folder, working_folder
 
 UserFlag = Annotated[bool, flag("--user", "For all your projects, not just this one.")]
 DryRunFlag = Annotated[bool, flag("--dry-run", "Show what would change, and change nothing.")]
@@ -50,5 +50,5 @@ def command(
 
 def chosen_folders(user: bool) -> list[Path]:
     if user:
-        return skill_folders(home_folder(), claude_tools.user_folder())
+        return skill_folders(home_folder(), steps.user_folder())
     return skill_folders(project_of(working_folder()))

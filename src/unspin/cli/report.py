@@ -8,14 +8,14 @@ from typing import Annotated
 import typer
 
 from unspin.cli.terminal import JsonFlag, complain, say, say_json
-from unspin.engine.report import Report
+from unspin.engine.report.report import Report
 from unspin.errors import BadInput
-from unspin.hosts.halt_search import halt_of_run, latest_halt
-from unspin.hosts.store import KEEP_DAYS, Halt
-from unspin.places import working_folder
+from unspin.halts import halt_of_run, latest_halt
+from unspin.live.store import KEEP_DAYS, Halt
 from unspin.scan.judge import reports_in
 from unspin.settings import load_settings
 from unspin.strikes.reports import report_of_check
+from unspin.support.paths import working_folder
 
 
 def command(

@@ -12,15 +12,15 @@ from typer import Option
 
 from unspin.cli.terminal import JsonFlag, complain, console, flag
 from unspin.errors import BadInput, Exit
-from unspin.files import write_atomically
-from unspin.places import working_folder
+from unspin.scan.formats import FORMATS, format_named
 from unspin.scan.json_lines import json_line
 from unspin.scan.page import Page, check_page_path
 from unspin.scan.results import Request
 from unspin.scan.scanner import Scanner, where_history_was_sought
 from unspin.scan.selection import parse_selection
 from unspin.settings import load_settings
-from unspin.transcripts.formats import FORMATS, format_named
+from unspin.support.files import write_atomically
+from unspin.support.paths import working_folder
 
 
 def command(

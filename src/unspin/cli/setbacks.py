@@ -5,7 +5,7 @@ from __future__ import annotations
 from unspin.cli.terminal import JsonFlag, complain, say, say_json, say_table
 from unspin.dispatch.overview import grouped_setbacks
 from unspin.engine.text import one_line
-from unspin.places import working_folder
+from unspin.support.paths import working_folder
 
 
 def command(as_json: JsonFlag = False) -> None:

@@ -6,10 +6,10 @@ import time
 
 from unspin.cli.terminal import JsonFlag, say, say_json, say_table
 from unspin.engine.text import counted
-from unspin.hosts.health import Health, Hook, examine
-from unspin.hosts.store import KEEP_DAYS, RunRecord
 from unspin.hosts.table import host_named
-from unspin.places import working_folder
+from unspin.install.status import Health, Hook, examine
+from unspin.live.store import KEEP_DAYS, RunRecord
+from unspin.support.paths import working_folder
 
 _VERDICTS = {"allow": "fine", "warn": "warned", "block": "blocked", "halt": "halted"}
 _UNITS = (("day", 86400), ("hour", 3600), ("minute", 60))

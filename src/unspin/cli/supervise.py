@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from unspin.cli.terminal import complain
-from unspin.hosts.supervise import Orders, supervise
+from unspin.supervise import Orders, supervise
 
 
 def command(

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any, TextIO
 import typer
 
 from unspin.engine.text import printable
-from unspin.files import discard_output
+from unspin.support.files import discard_output
 
 if TYPE_CHECKING:
     from rich.console import Console

@@ -8,10 +8,10 @@ import typer
 
 from unspin.cli.install import DryRunFlag, UserFlag, chosen_folders
 from unspin.cli.terminal import say
-from unspin.hosts.installing import uninstall
-from unspin.hosts.skills import uninstall_skills
 from unspin.hosts.table import HOSTS
-from unspin.places import working_folder
+from unspin.install.hooks import uninstall
+from unspin.install.skills import uninstall_skills
+from unspin.support.paths import working_folder
 
 
 def command(

@@ -8,14 +8,14 @@ import time
 from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
-from unspin.dispatch.commands import Command, Finished, run_command, shown
 from unspin.dispatch.deliveries import Expect, failure_of_run
-from unspin.dispatch.failures import Failure, failure_of_halt
 from unspin.dispatch.printed_errors import hidden_failure
-from unspin.dispatch.tries import Backoff, Tries
 from unspin.errors import Halted
-from unspin.files import StrPath
-from unspin.hosts.watch import NOTIFIES, Watch
+from unspin.live.watch import NOTIFIES, Watch
+from unspin.process.commands import Command, Finished, run_command, shown
+from unspin.retry.failures import Failure, failure_of_halt
+from unspin.retry.tries import Backoff, Tries
+from unspin.support.files import StrPath
 
 _LAST_WORDS_SECONDS = 2.0
 

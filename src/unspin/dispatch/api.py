@@ -14,11 +14,11 @@ from unspin.dispatch.account import Account, Outcome
 from unspin.dispatch.deliveries import value_of
 from unspin.dispatch.jobs import Job, Plan, checked_names
 from unspin.dispatch.run import notify_of, run_plan
-from unspin.dispatch.tries import Backoff
-from unspin.engine.report import Report
+from unspin.engine.report.report import Report
 from unspin.errors import BadInput, Halted
-from unspin.files import StrPath
+from unspin.retry.tries import Backoff
 from unspin.settings import load_settings
+from unspin.support.files import StrPath
 
 _log = logging.getLogger("unspin")
 

@@ -22,12 +22,12 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
-from unspin.dispatch.commands import as_bytes
 from unspin.dispatch.deliveries import STATUSES, vote_of
 from unspin.dispatch.setbacks import agentic_folder
 from unspin.engine.text import unknown_name
 from unspin.errors import BadInput, Unavailable
-from unspin.files import write_atomically
+from unspin.process.commands import as_bytes
+from unspin.support.files import write_atomically
 
 VERSION = 1
 STATES = ("never-started", "in-flight", *STATUSES, "failed", "returned-nothing", "held")

@@ -6,11 +6,11 @@ import json
 import re
 from typing import Any, Literal
 
-from unspin.dispatch.commands import Finished
-from unspin.dispatch.failures import Failure, failure_of_command
-from unspin.dispatch.keeper import MAX_OUTPUT_BYTES
 from unspin.engine.text import unknown_name
-from unspin.json_values import field, is_nested_deeper
+from unspin.process.commands import Finished
+from unspin.process.keeper import MAX_OUTPUT_BYTES
+from unspin.retry.failures import Failure, failure_of_command
+from unspin.support.json_values import field, is_nested_deeper
 
 Expect = Literal["text", "json"]
 STATUSES = ("done", "could-not", "finding")

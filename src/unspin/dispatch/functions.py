@@ -12,9 +12,9 @@ from concurrent.futures import FIRST_COMPLETED, Future, wait
 from typing import Any, NamedTuple
 
 from unspin.dispatch.deliveries import failure_of_delivery
-from unspin.dispatch.exceptions import failure_of_exception
-from unspin.dispatch.failures import Failure
 from unspin.dispatch.jobs import Job
+from unspin.retry.exceptions import failure_of_exception
+from unspin.retry.failures import Failure
 
 
 class Returned(NamedTuple):

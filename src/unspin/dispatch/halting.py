@@ -6,13 +6,13 @@ import os
 import time
 from typing import NamedTuple
 
-from unspin.dispatch.failures import Failure
 from unspin.dispatch.scheduler import Stop
 from unspin.dispatch.setbacks import log_setback
-from unspin.dispatch.tries import Tries
 from unspin.dispatch.worker import Setting
-from unspin.engine.report import Report
+from unspin.engine.report.report import Report
 from unspin.errors import Unavailable
+from unspin.retry.failures import Failure
+from unspin.retry.tries import Tries
 
 
 class Halt(NamedTuple):

@@ -8,10 +8,10 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
-from unspin.dispatch.validation import BadValue
-from unspin.engine.report import Report
+from unspin.engine.report.report import Report
 from unspin.engine.text import one_line, unknown_name
-from unspin.files import append_entry
+from unspin.support.files import append_entry
+from unspin.support.validation import BadValue
 
 FIELDS = ("date", "time", "id", "job", "cause", "reason", "error", "output", "report")
 _FIELD = re.compile(r"\{(\w{1,40})\}")

@@ -11,12 +11,12 @@ from collections.abc import Callable, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from typing import Any
 
-from unspin.dispatch.commands import GRACE_SECONDS, Command, shown
 from unspin.dispatch.deliveries import Expect
 from unspin.dispatch.incident_log import IncidentLog
-from unspin.dispatch.tries import Backoff
-from unspin.dispatch.validation import BadValue, check_seconds
 from unspin.engine.text import one_line, unknown_name
+from unspin.process.commands import GRACE_SECONDS, Command, shown
+from unspin.retry.tries import Backoff
+from unspin.support.validation import BadValue, check_seconds
 
 MAX_JOBS = 1000
 MAX_PARALLEL = 256

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from unspin.dispatch.setbacks import Setback, logged_setbacks, setback_of
 from unspin.errors import UnspinError
-from unspin.hosts import store
+from unspin.live import store
 from unspin.strikes.reports import list_stops
 from unspin.strikes.wording import report_command
 

@@ -10,11 +10,11 @@ from typing import Any
 
 from unspin.dispatch.incident_log import IncidentLog
 from unspin.dispatch.jobs import Job, Plan, checked_names
-from unspin.dispatch.tries import Backoff
-from unspin.dispatch.validation import BadValue
 from unspin.engine.text import unknown_name
 from unspin.errors import BadInput
-from unspin.files import StrPath, parse_toml, read_text
+from unspin.retry.tries import Backoff
+from unspin.support.files import StrPath, parse_toml, read_text
+from unspin.support.validation import BadValue
 
 _PLAN_KEYS = ("parallel", "backoff", "max_wait", "grace", "job", "council", "incident_log")
 _JOB_KEYS = ("name", "command", "timeout", "needs", "expect", "verify")

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import re
 
-from unspin.dispatch.commands import Finished
 from unspin.dispatch.deliveries import is_own_account, parsed_or_none
-from unspin.dispatch.failures import Failure, failure_of_fault
-from unspin.engine.transport import TAIL, Fault, classify_failure
+from unspin.engine.observe.transport import TAIL, Fault, classify_failure
+from unspin.process.commands import Finished
+from unspin.retry.failures import Failure, failure_of_fault
 
 _CURL = re.compile(r"(?:\S*/)?curl ")
 _CURL_HTTP_ERROR = 22

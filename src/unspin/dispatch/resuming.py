@@ -6,11 +6,11 @@ import shutil
 from collections.abc import Callable
 
 from unspin.dispatch.account import way_on
-from unspin.dispatch.commands import Running
 from unspin.dispatch.convene import Convene, Convenes, Record
 from unspin.dispatch.jobs import Job, Plan, digest_of
 from unspin.engine.text import counted
 from unspin.errors import BadInput, Unavailable
+from unspin.process.commands import Running
 
 
 def latest_dispatch(plan: Plan, source: str, convenes: Convenes) -> Convene | None:

@@ -15,7 +15,7 @@ from unspin.dispatch.resuming import latest_dispatch, prepare_resume, refuse_to_
 from unspin.dispatch.scheduler import Scheduler
 from unspin.dispatch.worker import Setting
 from unspin.errors import BadInput
-from unspin.hosts.notify import notify_all
+from unspin.live.notify import notify_all
 
 
 def run_plan(

@@ -12,11 +12,11 @@ import time
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from unspin.dispatch.commands import Running
 from unspin.dispatch.functions import start_thread
 from unspin.dispatch.jobs import Job
 from unspin.dispatch.worker import Setting, Worker
 from unspin.errors import Unavailable
+from unspin.process.commands import Running
 
 # Under a wrapper that passes signals on, one Ctrl-C arrives twice.
 _ECHO_SECONDS = 0.3

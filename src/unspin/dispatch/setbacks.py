@@ -8,12 +8,12 @@ import time
 from pathlib import Path
 from typing import NamedTuple
 
-from unspin.engine.report import Report
+from unspin.engine.report.report import Report
 from unspin.engine.secrets import excerpt
 from unspin.engine.text import one_line
 from unspin.errors import Unavailable
-from unspin.files import StrPath, append_entry
-from unspin.places import project_folder
+from unspin.support.files import StrPath, append_entry
+from unspin.support.paths import project_folder
 
 VERSION = 1
 _READ_BYTES = 16 << 20

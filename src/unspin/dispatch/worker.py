@@ -11,15 +11,15 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from unspin.dispatch.agent import HookWatch
-from unspin.dispatch.commands import Command, Finished, Running, start_command
 from unspin.dispatch.convene import Convene
 from unspin.dispatch.deliveries import status_of, value_of
-from unspin.dispatch.failures import Failure, failure_of_command
 from unspin.dispatch.functions import FunctionCall, Returned, delivery_of
 from unspin.dispatch.jobs import Job, Plan, call_of
-from unspin.dispatch.tries import Tries
 from unspin.engine.secrets import excerpt
 from unspin.engine.text import one_line
+from unspin.process.commands import Command, Finished, Running, start_command
+from unspin.retry.failures import Failure, failure_of_command
+from unspin.retry.tries import Tries
 
 _CHECK_BROKE = ("cannot-start", "crash", "ended", "lost", "timeout")
 """Causes that say nothing about the delivery."""

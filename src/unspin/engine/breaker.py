@@ -5,22 +5,22 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from unspin.engine import advice
-from unspin.engine.calls import Call, call_of
-from unspin.engine.diagnosis import DIAGNOSE_AT, Diagnosis
 from unspin.engine.events import Outcome, Step
-from unspin.engine.exemptions import is_ignored
-from unspin.engine.flight import Flight
-from unspin.engine.history import History
-from unspin.engine.observation import Observation, observe
-from unspin.engine.own_text import is_refusal
+from unspin.engine.judge.exemptions import is_ignored
+from unspin.engine.judge.history import History
+from unspin.engine.judge.pending_calls import Flight
+from unspin.engine.judge.records import Record
+from unspin.engine.judge.reporting import diagnosis_of, limit_report, report_of
+from unspin.engine.judge.rules import Assessment, Stage, assess_history
+from unspin.engine.judge.streaks import same_tries
+from unspin.engine.observe.calls import Call, call_of
+from unspin.engine.observe.observation import Observation, observe
+from unspin.engine.observe.own_text import is_refusal
 from unspin.engine.policy import Policy
-from unspin.engine.records import Record
-from unspin.engine.report import Report
-from unspin.engine.reporting import diagnosis_of, limit_report, report_of
-from unspin.engine.rules import Assessment, Stage, assess_history
+from unspin.engine.report import messages
+from unspin.engine.report.diagnosis import DIAGNOSE_AT, Diagnosis
+from unspin.engine.report.report import Report
 from unspin.engine.text import counted
-from unspin.engine.tries import same_tries
 from unspin.engine.verdict import ALLOW, Verdict
 
 _STATE_VERSION = 1
@@ -145,7 +145,7 @@ class Breaker:
         self.diagnosis = diagnosis_of(assessment, history, self.policy)
         if assessment.stage is Stage.HOPELESS:
             return self._halt(report_of(assessment, self.diagnosis, history, self.policy), refusing=True)
-        message = advice.refusal(assessment.reason, self.diagnosis)
+        message = messages.refusal(assessment.reason, self.diagnosis)
         return Verdict("block", message, assessment.rule, _numbers(assessment))
 
     def _judge(self, assessment: Assessment | None) -> Verdict:
@@ -157,9 +157,9 @@ class Breaker:
                 report_of(assessment, self.diagnosis, self._history, self.policy), refusing=False
             )
         if assessment.stage is Stage.SUSPECT:
-            message = advice.reassess(assessment.reason)
+            message = messages.reassess(assessment.reason)
         else:
-            message = advice.warning(assessment.reason, self.diagnosis)
+            message = messages.warning(assessment.reason, self.diagnosis)
         return Verdict("warn", message, assessment.rule, _numbers(assessment))
 
     def _over_limit(self, time: float | None) -> Verdict | None:
@@ -187,7 +187,7 @@ class Breaker:
         assert self._report is not None
         report, self.diagnosis = self._report, self._report.diagnosis
         numbers = tuple(attempt.number for attempt in report.tries)
-        return Verdict("halt", advice.halt(report.reason, refusing=refusing), report.rule, numbers)
+        return Verdict("halt", messages.halt(report.reason, refusing=refusing), report.rule, numbers)
 
     def _softened(self, verdict: Verdict) -> Verdict:
         if self.policy.mode == "log":
@@ -197,7 +197,7 @@ class Breaker:
             return verdict
         self.withheld = verdict
         return verdict._replace(
-            action="warn", message=advice.warning(self._report.reason, self._report.diagnosis)
+            action="warn", message=messages.warning(self._report.reason, self._report.diagnosis)
         )
 
     def to_state(self) -> dict[str, Any]:

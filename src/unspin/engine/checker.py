@@ -6,7 +6,7 @@ from collections import deque
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple, TypedDict
 
-from unspin.engine.diagnosis import DIAGNOSE_AT, REASSESS_AT
+from unspin.engine.report.diagnosis import DIAGNOSE_AT, REASSESS_AT
 from unspin.engine.text import LazyPattern, unknown_name
 
 WINDOW = 32

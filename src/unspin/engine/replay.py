@@ -5,13 +5,13 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from unspin.engine.breaker import Breaker, Evidence
-from unspin.engine.calls import call_of
-from unspin.engine.diagnosis import Diagnosis
 from unspin.engine.events import Compaction, Event, PersonMessage, Step
-from unspin.engine.observation import Observation, observe
-from unspin.engine.own_text import is_refusal
+from unspin.engine.observe.calls import call_of
+from unspin.engine.observe.observation import Observation, observe
+from unspin.engine.observe.own_text import is_refusal
 from unspin.engine.policy import Policy
-from unspin.engine.report import Report
+from unspin.engine.report.diagnosis import Diagnosis
+from unspin.engine.report.report import Report
 from unspin.engine.verdict import ALLOW, Verdict
 
 _LARGEST_BATCH = 64

@@ -1,1 +1,1 @@
-"""Agent hosts: the hook, its state database, and installing it."""
+"""One folder for each agent host, and the table that lists them."""

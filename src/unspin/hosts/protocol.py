@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 if TYPE_CHECKING:
-    from unspin.hosts.session import Session
+    from unspin.live.session import Session
 
 Payload = dict[str, Any]
 

@@ -10,10 +10,10 @@ from unspin.errors import BadInput
 from unspin.hosts.protocol import Host
 
 HOSTS = {
-    "claude": "unspin.hosts.claude",
-    "codex": "unspin.hosts.codex",
-    "gemini": "unspin.hosts.gemini",
-    "opencode": "unspin.hosts.opencode",
+    "claude": "unspin.hosts.claude.hook",
+    "codex": "unspin.hosts.codex.hook",
+    "gemini": "unspin.hosts.gemini.hook",
+    "opencode": "unspin.hosts.opencode.hook",
 }
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
-from unspin.values import as_text, mark_of
+from unspin.guard.values import as_text, mark_of
 
 
 def content_text(content: object) -> str:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from unspin.guard import Guard
+from unspin.guard.guard import Guard
 
 
 class RecallingGuard(Guard):

@@ -25,14 +25,15 @@ from claude_agent_sdk import (
     query,
 )
 
-from unspin.announcer import Announcer, FailingOpen, OnVerdict
 from unspin.engine.policy import Policy
-from unspin.engine.report import Report
+from unspin.engine.report.report import Report
 from unspin.errors import Halted
-from unspin.guard import check_settings
-from unspin.hosts import claude, database
+from unspin.guard.announcer import Announcer, FailingOpen, OnVerdict
+from unspin.guard.guard import check_settings
+from unspin.hosts.claude import hook as claude
 from unspin.hosts.protocol import HookEntries, Payload
-from unspin.hosts.session import Session
+from unspin.live import database
+from unspin.live.session import Session
 
 __all__ = ["GuardedClient", "guarded_query"]
 

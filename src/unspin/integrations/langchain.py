@@ -17,15 +17,15 @@ from langgraph.errors import GraphBubbleUp
 from langgraph.runtime import Runtime
 from langgraph.types import Command
 
-from unspin.announcer import FailingOpen, OnVerdict, log
-from unspin.engine.own_text import without_warning
+from unspin.engine.observe.own_text import without_warning
 from unspin.engine.policy import Policy
 from unspin.engine.verdict import Verdict
 from unspin.errors import Halted
-from unspin.guard import Guard, check_settings
+from unspin.guard.announcer import FailingOpen, OnVerdict, log
+from unspin.guard.guard import Guard, check_settings
+from unspin.guard.watching import with_warning
 from unspin.integrations._content import content_text
 from unspin.integrations._recalling import RecallingGuard
-from unspin.watching import with_warning
 
 __all__ = ["GuardMiddleware"]
 

@@ -10,11 +10,11 @@ from glob import glob
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from unspin.dispatch.commands import Command
 from unspin.engine.text import unknown_name
 from unspin.errors import BadInput
-from unspin.files import write_atomically
 from unspin.loops.rights import Rights
+from unspin.process.commands import Command
+from unspin.support.files import write_atomically
 
 _GEMINI_SYSTEM_POLICIES = ("/etc/gemini-cli/policies", "/Library/Application Support/GeminiCli/policies")
 

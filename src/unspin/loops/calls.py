@@ -10,14 +10,14 @@ from pathlib import Path
 from typing import NamedTuple
 
 from unspin.dispatch.agent import run_agent
-from unspin.dispatch.commands import run_command
 from unspin.engine.secrets import excerpt
 from unspin.loops.agents import Agent, Folders
 from unspin.loops.failures import Failure, failure_of_check
 from unspin.loops.interrupts import deferring_ctrl_c
 from unspin.loops.model import Check
 from unspin.loops.rights import Rights
-from unspin.places import project_folder
+from unspin.process.commands import run_command
+from unspin.support.paths import project_folder
 
 _ANSWER_LIMIT = 20_000
 

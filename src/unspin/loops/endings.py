@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from unspin.engine.report import Report, build_report
+from unspin.engine.report.report import Report, build_report
 from unspin.engine.secrets import masked
 from unspin.engine.text import counted
 from unspin.errors import Exit, Halted

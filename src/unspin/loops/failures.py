@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from unspin.dispatch.commands import Finished
-from unspin.engine.attempts import Attempt, attempt_of
 from unspin.engine.checker import assess
-from unspin.engine.diagnosis import Diagnosis, diagnose
 from unspin.engine.events import Step
+from unspin.engine.report.attempts import Attempt, attempt_of
+from unspin.engine.report.diagnosis import Diagnosis, diagnose
 from unspin.loops.model import Check, Loop
 from unspin.loops.outline import describe_check
+from unspin.process.commands import Finished
 
 _PERSON = "person"
 

@@ -8,13 +8,13 @@ from collections import deque
 from unspin.engine.secrets import masked
 from unspin.engine.text import one_line
 from unspin.errors import BadInput
-from unspin.files import read_text
 from unspin.loops.body import read_body
 from unspin.loops.extensions import TOP_FORMS, flow_extensions, take_extension
 from unspin.loops.lines import Line, LineError, statements, take_block
 from unspin.loops.model import DEFAULT_CYCLE, Action, Definition, Extension, Loop, LoopFile, Rule
 from unspin.loops.phrases import parse_cycle
 from unspin.loops.spelling import unknown_statement
+from unspin.support.files import read_text
 
 _RIGOR_GUARD_TRIES = 8
 

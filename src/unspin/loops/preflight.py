@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import shutil
 
-from unspin.dispatch.validation import check_seconds
 from unspin.errors import BadInput, Unavailable
 from unspin.loops.agents import AGENTS, Agent
 from unspin.loops.calls import Options
 from unspin.loops.model import Loop, LoopFile
 from unspin.loops.rights import READ_ONLY, rights_to_act
+from unspin.support.validation import check_seconds
 
 
 def refuse_unrunnable(file: LoopFile, options: Options) -> None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import textwrap
 from dataclasses import dataclass, field
 
-from unspin.engine.attempts import Attempt
+from unspin.engine.report.attempts import Attempt
 from unspin.engine.secrets import excerpt, masked
 from unspin.loops.failures import Failure, diagnosis_of, like_the_last
 from unspin.loops.model import Loop

@@ -8,7 +8,7 @@ from pathlib import Path
 from unspin.dispatch.setbacks import log_setback
 from unspin.engine.secrets import masked
 from unspin.errors import Exit, Unavailable
-from unspin.hosts.notify import notify_all
+from unspin.live.notify import notify_all
 from unspin.loops.calls import Options
 from unspin.loops.endings import Ending
 from unspin.loops.model import Loop, LoopFile

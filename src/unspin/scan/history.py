@@ -5,8 +5,10 @@ from __future__ import annotations
 import os
 from typing import NamedTuple
 
-from unspin.hosts import claude_tools, codex_tools, gemini_tools
-from unspin.places import home_folder
+from unspin.hosts.claude import steps as claude_steps
+from unspin.hosts.codex import steps as codex_steps
+from unspin.hosts.gemini import steps as gemini_steps
+from unspin.support.paths import home_folder
 
 _ROLLOUTS = ("**/*.jsonl", "**/*.jsonl.zst")
 
@@ -18,7 +20,7 @@ class Place(NamedTuple):
 
 
 def history_places() -> list[Place]:
-    claude, codex, gemini = claude_tools.user_folder(), codex_tools.user_folder(), gemini_tools.user_folder()
+    claude, codex, gemini = claude_steps.user_folder(), codex_steps.user_folder(), gemini_steps.user_folder()
     data = os.environ.get("XDG_DATA_HOME") or os.path.join(home_folder(), ".local", "share")
     return [
         Place(

@@ -7,12 +7,12 @@ import os
 from collections.abc import Callable
 
 from unspin.engine.policy import Policy
-from unspin.engine.report import Report
+from unspin.engine.report.report import Report
 from unspin.engine.secrets import excerpt
 from unspin.errors import BadInput
+from unspin.scan.formats import Transcript
 from unspin.scan.results import FileResult, Request
 from unspin.scan.tallies import MixedTallies, RunsAreMixed, Tallies
-from unspin.transcripts.formats import Transcript
 from unspin.transcripts.reader import Run
 from unspin.transcripts.skips import Skip, Unreadable
 from unspin.transcripts.source import STDIN

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from unspin.engine.policy import Policy
-from unspin.engine.report import Report
+from unspin.engine.report.report import Report
 from unspin.scan.selection import Selection
 from unspin.scan.strip import Strip
 from unspin.scan.timeline import Timeline

@@ -6,8 +6,8 @@ import json
 import zlib
 from typing import Any, NamedTuple
 
-from unspin.engine.calls import call_of
 from unspin.engine.events import Compaction, Disturbance, PersonMessage, Step
+from unspin.engine.observe.calls import call_of
 from unspin.engine.replay import Replayed
 from unspin.engine.secrets import excerpt
 

@@ -6,7 +6,7 @@ from collections import Counter
 from typing import NamedTuple
 
 from unspin.engine.policy import Policy
-from unspin.engine.report import Report
+from unspin.engine.report.report import Report
 from unspin.engine.text import counted
 from unspin.scan.results import Cost, FileResult, RunResult
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from unspin.engine.events import Event, PersonMessage, Step
 from unspin.engine.replay import Replay, Replayed
-from unspin.engine.report import Report
+from unspin.engine.report.report import Report
 from unspin.scan.results import Cost, Request, RunResult
 from unspin.scan.strip import StripBuilder
 from unspin.scan.timeline import Timeline

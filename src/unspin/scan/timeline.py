@@ -5,8 +5,8 @@ from __future__ import annotations
 import io
 from collections.abc import Iterator
 
-from unspin.engine.attempts import shown_fingerprint
 from unspin.engine.replay import Replayed
+from unspin.engine.report.attempts import shown_fingerprint
 
 _Kind = tuple[str, str, bool, str]
 

@@ -7,7 +7,7 @@ import sys
 
 from unspin.engine.checker import fault_of
 from unspin.errors import BadInput
-from unspin.files import decode_text, read_text
+from unspin.support.files import decode_text, read_text
 
 MAX_BYTES = 1 << 20
 MAX_LINE_BYTES = 16 << 10

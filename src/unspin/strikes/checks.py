@@ -5,16 +5,15 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from unspin.engine.attempts import Attempt
+from unspin.engine.report.attempts import Attempt
 from unspin.engine.secrets import excerpt
 from unspin.errors import BadInput, Exit
-from unspin.places import working_folder
+from unspin.process.streaming import run_streaming
 from unspin.strikes.commands import command_id, command_ids_in, commands_in
 from unspin.strikes.counting import STOP_AT, Check
 from unspin.strikes.ledger import Ledger
 from unspin.strikes.outputs import keep_output
 from unspin.strikes.reports import failed_attempt, report_of_stop
-from unspin.strikes.streaming import run_streaming
 from unspin.strikes.wording import (
     MAX_NAME_CHARACTERS,
     STOP,
@@ -23,6 +22,7 @@ from unspin.strikes.wording import (
     shown_command,
     shown_name,
 )
+from unspin.support.paths import working_folder
 
 MAX_NOTE_CHARACTERS = 1000
 _MAX_COMMAND_CHARACTERS = 300

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 
-from unspin.json_values import text_field
 from unspin.strikes.entries import Entry
+from unspin.support.json_values import text_field
 
 STOP_AT = 2
 

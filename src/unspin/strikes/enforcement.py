@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from unspin.errors import Unavailable
-from unspin.places import LEDGER_NAME, project_folder
+from unspin.support.paths import LEDGER_NAME, project_folder
 
 _MAX_FOLDERS = 8
 # Counting a longer ledger costs more than searching it for the command.

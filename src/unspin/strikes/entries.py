@@ -9,7 +9,7 @@ from typing import Any
 
 from unspin.engine.text import unknown_name
 from unspin.errors import Unavailable
-from unspin.json_values import text_field
+from unspin.support.json_values import text_field
 
 Entry = dict[str, Any]
 """`kind` and `check` are known to be sound. Any other key may be missing, or of any type."""

@@ -7,11 +7,11 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from unspin.places import LEDGER_NAME, project_folder
 from unspin.strikes.commands import SimpleCommand, command_ids_in, commands_in, program_of, unwrapped
 from unspin.strikes.counting import Check, Tally
 from unspin.strikes.entries import parse_entries, read_bytes
 from unspin.strikes.wording import report_and_wait, shown_name
+from unspin.support.paths import LEDGER_NAME, project_folder
 
 _LAUNCHERS = ("py", "uv", "uvx", "pipx", "poetry", "pdm", "hatch")
 _OPTIONS_WITH_VALUE = ("--ledger", "--note", "--mode", "--skill")

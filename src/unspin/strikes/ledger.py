@@ -9,9 +9,9 @@ from contextlib import AbstractContextManager, contextmanager, suppress
 from datetime import UTC, datetime
 
 from unspin.errors import Unavailable
-from unspin.places import LEDGER_NAME, project_folder, working_folder
 from unspin.strikes.counting import Check, Tally
 from unspin.strikes.entries import VERSION, Entry, line_to_append, parse_entries, read_bytes
+from unspin.support.paths import LEDGER_NAME, project_folder, working_folder
 
 _TURN_SECONDS = 30
 _POLL_SECONDS = 0.025

@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 from unspin.engine.secrets import excerpt
 from unspin.engine.text import one_line
-from unspin.json_values import text_field
 from unspin.strikes.counting import Check
 from unspin.strikes.ledger import Ledger
 from unspin.strikes.wording import safe_name
+from unspin.support.json_values import text_field
 
 
 class Standing(NamedTuple):

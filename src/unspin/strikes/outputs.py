@@ -8,10 +8,10 @@ import os
 import re
 import time
 
-from unspin.engine.attempts import Attempt
+from unspin.engine.report.attempts import Attempt
 from unspin.errors import UnspinError
-from unspin.files import read_text, write_atomically
-from unspin.places import state_folder
+from unspin.support.files import read_text, write_atomically
+from unspin.support.paths import state_folder
 
 VERSION = 1
 _KEPT_SECONDS = 30 * 24 * 3600

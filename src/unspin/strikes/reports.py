@@ -5,18 +5,18 @@ from __future__ import annotations
 from datetime import datetime
 from typing import NamedTuple
 
-from unspin.engine.attempts import Attempt, attempt_of
-from unspin.engine.diagnosis import diagnose
 from unspin.engine.events import Step
-from unspin.engine.report import Report, build_report
+from unspin.engine.report.attempts import Attempt, attempt_of
+from unspin.engine.report.diagnosis import diagnose
+from unspin.engine.report.report import Report, build_report
 from unspin.engine.text import counted, one_line, unknown_name
 from unspin.errors import BadInput
-from unspin.json_values import text_field
 from unspin.strikes.counting import Check, Tally, check_key
 from unspin.strikes.entries import Entry
 from unspin.strikes.ledger import Ledger
 from unspin.strikes.outputs import kept_output
 from unspin.strikes.wording import quoted, safe_name, shown_name
+from unspin.support.json_values import text_field
 
 RULE = "two-strikes"
 _MAX_TRIES = 10

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from typing import Any
 
-from unspin.json_values import field
+from unspin.support.json_values import field
 from unspin.transcripts.reader import Reader
 from unspin.transcripts.values import api_tokens, label, seconds_of, text_of, whole_number
 

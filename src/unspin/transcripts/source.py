@@ -8,7 +8,7 @@ import sys
 import zlib
 from collections.abc import Generator, Iterator
 
-from unspin.files import encoding_of
+from unspin.support.files import encoding_of
 from unspin.transcripts.json_records import Record, json_records
 from unspin.transcripts.skips import NO_TRANSCRIPT, Skips, Unreadable
 

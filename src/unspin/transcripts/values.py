@@ -9,8 +9,8 @@ from typing import Any
 
 from unspin.engine.secrets import excerpt
 from unspin.engine.text import one_line
-from unspin.hosts import content_blocks
-from unspin.json_values import field, is_nested_deeper
+from unspin.support import content_blocks
+from unspin.support.json_values import field, is_nested_deeper
 
 MAX_NESTING = 100
 

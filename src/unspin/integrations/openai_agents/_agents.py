@@ -22,10 +22,10 @@ from agents import (
     default_tool_error_function,
 )
 
-from unspin.announcer import FailingOpen, OnVerdict
 from unspin.engine.policy import Policy
 from unspin.errors import Halted
-from unspin.guard import check_settings
+from unspin.guard.announcer import FailingOpen, OnVerdict
+from unspin.guard.guard import check_settings
 from unspin.integrations.openai_agents._run import Run
 
 AnyAgent = TypeVar("AnyAgent", bound=Agent[Any])

@@ -22,14 +22,14 @@ from agents import (
 )
 from agents.run_config import ToolErrorFormatter, ToolErrorFormatterArgs
 
-from unspin.announcer import FailingOpen, OnVerdict
 from unspin.engine.policy import Policy
 from unspin.engine.verdict import ALLOW, Verdict
 from unspin.errors import Halted
-from unspin.guard import Guard
+from unspin.guard.announcer import FailingOpen, OnVerdict
+from unspin.guard.guard import Guard
+from unspin.guard.values import as_text
+from unspin.guard.watching import with_warning
 from unspin.integrations._content import content_text
-from unspin.values import as_text
-from unspin.watching import with_warning
 
 _BOOKKEEPING = ("id", "call_id", "type", "status", "caller")
 _HANDOFF_RESULT = '{"assistant": '

@@ -21,13 +21,13 @@ from pydantic_ai.messages import ModelRequest, ModelResponse, ToolCallPart, Tool
 from pydantic_ai.models import ModelRequestContext
 from pydantic_ai.tools import ToolDefinition
 
-from unspin.announcer import FailingOpen, OnVerdict
 from unspin.engine.policy import Policy
 from unspin.engine.verdict import Verdict
+from unspin.guard.announcer import FailingOpen, OnVerdict
+from unspin.guard.watching import with_warning
 from unspin.integrations._content import content_text
 from unspin.integrations._recalling import RecallingGuard
 from unspin.integrations.pydantic_ai._run import Run
-from unspin.watching import with_warning
 
 _FOR_THE_MODEL = (ModelRetry, ToolFailed, ToolFailedError, ToolRetryError, ValidationError)
 

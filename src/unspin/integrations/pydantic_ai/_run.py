@@ -16,11 +16,11 @@ from pydantic_ai.messages import (
     UserPromptPart,
 )
 
-from unspin.engine.own_text import is_refusal, without_warning
+from unspin.engine.observe.own_text import is_refusal, without_warning
 from unspin.engine.verdict import Verdict
+from unspin.guard.values import as_text
 from unspin.integrations._content import content_text
 from unspin.integrations._recalling import RecallingGuard
-from unspin.values import as_text
 
 
 class Run:

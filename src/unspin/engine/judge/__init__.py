@@ -1,0 +1,1 @@
+"""What a step means, given the steps before it."""

@@ -1,0 +1,219 @@
+"""Did this step show anything new, or change anything to a state not seen before?"""
+
+from __future__ import annotations
+
+from typing import Any, Literal, NamedTuple
+
+from unspin.engine.judge import answers
+from unspin.engine.judge.memory import FadingMap, FadingSet
+from unspin.engine.observe.calls import Call
+from unspin.engine.observe.edits import change_of, written_file
+from unspin.engine.observe.observation import Observation
+from unspin.engine.observe.obstacles import wall_of
+from unspin.engine.text import LazyPattern, digest
+
+Finding = Literal[
+    "news",
+    "change",
+    "rework",
+    "sweep",
+    "recheck",
+    "asked",
+    "repeat",
+    "echo",
+    "overlap",
+    "absent",
+    "undo",
+    "nothing",
+]
+"""
+news     it showed a line, or answered a question, that the run had not seen
+change   the same, from a call that may also have changed something
+rework   a new edit of lines that the agent itself wrote
+sweep    an earlier replacement, made in a new place
+recheck  the first look at something since a change, or since long ago
+asked    the first look at something since the person spoke
+repeat   this call had this result before
+echo     a second look that did not fail: the same call again, or a part of a file that was read before
+overlap  another call, with nothing that had not been seen
+absent   a new question with a familiar answer, such as that the thing is not there
+undo     an edit that restores an earlier state, or has no effect
+nothing  a call that does nothing
+"""
+PROGRESS = ("news", "change", "rework", "sweep", "recheck")
+
+_LINES_A_GENERATION = 3000
+_STEPS_A_GENERATION = 64
+_RESULTS_A_GENERATION = 400
+_MARKS_A_GENERATION = 400
+_NEW_WORDS_IN_PROSE = 0.4
+_WORD = LazyPattern(r"(?<![\w-])(?!-)[\w-]+")
+
+
+class Sighting(NamedTuple):
+    finding: Finding
+    repeats: int | None = None
+    """The latest earlier step with this result."""
+    wall: int = 0
+    """Equal for refusals of the same thing, however they are worded."""
+
+
+_NEWS, _CHANGE = Sighting("news"), Sighting("change")
+
+
+class Novelty:
+    def __init__(self, window: int) -> None:
+        self._window = window
+        self._lines = FadingSet(_LINES_A_GENERATION)
+        self._marks = FadingSet(_MARKS_A_GENERATION)
+        """Of the questions asked, of the states that edits left behind, and of their swaps."""
+        self._written = FadingSet(_MARKS_A_GENERATION)
+        """Of the lines that edits added, and of the names of the files that were written whole."""
+        self._results = FadingMap(_RESULTS_A_GENERATION)
+        """For each call, result, and pair of both: twice its latest step, plus 1 if it came again.
+        For the mark of something refused: its wall."""
+        self._last_news = 0
+        self._last_change = 0
+        self._last_message = 0
+        self._last_compaction = 0
+
+    def judge(self, seen: Observation, number: int) -> Sighting:
+        call, results = seen.call, self._results
+        # The same edit again is a repeat, even where the tool shows the file that it has grown once more.
+        pair = ((1 if answers.is_file_edit(seen) else seen.fingerprint + 2) << 12) ^ call.key
+        earlier = results.get(pair)
+        if call.kind == "idle" and not seen.failed:
+            sighting = Sighting("nothing", earlier >> 1 or None)
+        else:
+            sighting = self._compare(seen, earlier)
+        if seen.failed and answers.is_only_a_refusal(seen) and (marks := wall_of(seen)):
+            sighting = self._at_wall(marks, sighting)
+        results.put(pair, number << 1 | bool(earlier))
+        results.put(call.key, number << 1)
+        results.put(seen.fingerprint, number << 1)
+        if sighting.finding in ("news", "change", "rework", "sweep"):
+            self._last_news = number
+            if sighting.finding != "news":
+                self._last_change = number
+        if number % _STEPS_A_GENERATION == 0:
+            self._lines.age()
+        return sighting
+
+    def changed_since(self, number: int) -> bool:
+        return self._last_change > number
+
+    def person_spoke(self, number: int) -> None:
+        self._last_message = number
+
+    def compacted(self, number: int) -> None:
+        """The model has lost what it read, so reading it again is news."""
+        self._lines.clear()
+        self._last_compaction = number
+
+    def _compare(self, seen: Observation, earlier: int) -> Sighting:
+        call = seen.call
+        has_new_lines = bool(self._lines.learn(seen.lines))
+        if earlier:
+            return self._repetition(seen, earlier >> 1, again=bool(earlier & 1), has_new_lines=has_new_lines)
+        if call.kind == "edit" and not seen.failed:
+            return self._edit(call)
+        asked_before = self._results.get(call.key) >> 1
+        if call.kind == "delegate" and not self._tells_more(seen.result.text):
+            if asked_before:
+                return Sighting("repeat", asked_before)
+            if answers.gave_up(seen):
+                return Sighting("overlap")
+        if seen.failed:
+            return self._failure(seen, has_new_lines=has_new_lines)
+        return self._answer(seen, differs=has_new_lines or bool(asked_before))
+
+    def _failure(self, seen: Observation, *, has_new_lines: bool) -> Sighting:
+        same_result = self._results.get(seen.fingerprint) >> 1
+        if has_new_lines or not same_result:
+            # A merge that stops at a conflict has changed the files all the same.
+            return _CHANGE if "CONFLICT (" in seen.result.text[:2000] else _NEWS
+        is_absent = answers.says_absent(seen.call, seen.result.text) and self._is_new_question(seen.call)
+        return Sighting("absent" if is_absent else "overlap", same_result)
+
+    def _answer(self, seen: Observation, *, differs: bool) -> Sighting:
+        call = seen.call
+        if call.may_change and not answers.is_view(seen):
+            return _CHANGE
+        if differs or (answers.is_brief(seen) and self._is_new_question(call)):
+            return _NEWS
+        same_result = self._results.get(seen.fingerprint) >> 1 or None
+        if same_result is None and call.kind == "read" and (call.path or call.command):
+            return Sighting("echo")
+        return Sighting("absent" if answers.is_lookup(call) else "overlap", same_result)
+
+    def _repetition(self, seen: Observation, step: int, *, again: bool, has_new_lines: bool) -> Sighting:
+        if seen.failed:
+            # Its lines are new if a build got further before it failed, but also after a compaction.
+            return _NEWS if has_new_lines and step > self._last_compaction else Sighting("repeat", step)
+        if self._last_message >= step:
+            return Sighting("asked", step)
+        if self._last_change > step and answers.is_file_edit(seen):
+            return Sighting("undo", step)
+        if self._last_change > step or self._last_compaction >= step or self._last_news - step > self._window:
+            return Sighting("recheck", step)
+        return Sighting("repeat" if again else "echo", step)
+
+    def _at_wall(self, marks: list[int], sighting: Sighting) -> Sighting:
+        known = next(filter(None, map(self._results.get, marks)), 0)
+        self._results.put(marks[0], known or marks[0])
+        finding = "overlap" if known and sighting.finding == "news" else sighting.finding
+        return Sighting(finding, sighting.repeats, known or marks[0])
+
+    def _edit(self, call: Call) -> Sighting:
+        change = change_of(call)
+        if change is None:
+            self._written.learn({digest(written_file(call))})
+            return _CHANGE
+        reworks = self._written.knows_any(change.removes)
+        # The same text put into a place that the agent has not touched yet is no way back.
+        earlier_states = (change.mark, change.reaches) if reworks else (change.mark,)
+        restores = change.is_empty or self._marks.knows_any(earlier_states)
+        sweeps = change.swap and self._marks.knows_any((change.swap,))
+        self._marks.learn({change.inverse, change.leaves, change.swap} - {0})
+        self._written.learn(change.adds)
+        return Sighting("undo" if restores else "rework" if reworks else "sweep" if sweeps else "change")
+
+    def runs_own_script(self, call: Call) -> bool:
+        """Whether the command holds its code, or names a file that the agent wrote."""
+        if "<<" in call.text or ' -c "' in call.text or " -c '" in call.text:
+            return True
+        words = call.text[:300].split()
+        return self._written.knows_any(digest(word.rpartition("/")[2]) for word in words if "." in word)
+
+    def _is_new_question(self, call: Call) -> bool:
+        """Other flags, letter case or word order make no new question."""
+        text = call.text or str(call.arguments)
+        if call.kind != "read" or len(text) > 1000:
+            return True
+        words = {word.replace("_", "").replace("-", "") for word in _WORD.regex.findall(text.lower())}
+        return bool(self._marks.learn({digest(" ".join(sorted(words)))}))
+
+    def _tells_more(self, text: str) -> bool:
+        """Agents never answer twice in the same words, so only names, numbers or many new words are news."""
+        words = {digest(word.lower()): word for word in answers.words_in(text[:4000])}
+        unknown = self._lines.learn(set(words))
+        has_new_fact = any(not words[mark].isalpha() for mark in unknown)
+        return has_new_fact or len(unknown) > _NEW_WORDS_IN_PROSE * len(words)
+
+    def to_state(self) -> dict[str, Any]:
+        return {
+            "lines": self._lines.to_state(),
+            "marks": self._marks.to_state(),
+            "written": self._written.to_state(),
+            "results": self._results.to_state(),
+            "last": [self._last_news, self._last_change, self._last_message, self._last_compaction],
+        }
+
+    def restore(self, state: Any) -> None:
+        self._lines.restore(state["lines"])
+        self._marks.restore(state["marks"])
+        self._written.restore(state["written"])
+        self._results.restore(state["results"])
+        self._last_news, self._last_change, self._last_message, self._last_compaction = map(
+            int, state["last"]
+        )

@@ -1,0 +1,103 @@
+"""Numbering the calls, pairing each with its result, and knowing which results nothing has disturbed."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from unspin.engine.observe.calls import Call
+from unspin.engine.text import digest
+
+_MOST = 64
+
+
+class Flight:
+    def __init__(self) -> None:
+        self.steps = 0
+        self._turn = 0
+        self._batch: str | None = None
+        self._pending: list[tuple[int, int, int, int]] = []
+        """The key, number, turn and tool of each call whose result is not in yet."""
+        self._undisturbed: dict[int, float | None] = {}
+        """The calls after which nothing happened that could change their result, and when each ended."""
+
+    def next_step(self, batch: str | int | None) -> tuple[int, int]:
+        """Its number and its turn."""
+        self.steps += 1
+        name = _name_of(batch)
+        if name is None or name != self._batch:
+            self._turn += 1
+            if name is not None:
+                self._pending.clear()
+        self._batch = name
+        return self.steps, self._turn
+
+    def take_off(self, call: Call, number: int, turn: int) -> None:
+        self._pending.append((call.key, number, turn, digest(call.tool)))
+        if len(self._pending) > _MOST:
+            del self._pending[0]
+        if call.may_change:
+            self._disturb(call)
+
+    def land(self, call: Call, batch: str | int | None, time: float | None) -> tuple[int, int]:
+        """The number and turn that the call was given, or new ones if it was never announced."""
+        place = self.forget(call) or self._rewritten(call, batch) or self.next_step(batch)
+        if call.may_change:
+            self._disturb(call)
+        elif len(self._undisturbed) >= _MOST:
+            del self._undisturbed[next(iter(self._undisturbed))]
+        self._undisturbed[call.key] = time
+        return place
+
+    def forget(self, call: Call) -> tuple[int, int] | None:
+        found = [entry for entry in self._pending if entry[0] == call.key]
+        if not found:
+            return None
+        # An older call with this key may be one whose result never came.
+        entry = next(entry for entry in found if entry[2] == found[-1][2])
+        self._pending.remove(entry)
+        return entry[1], entry[2]
+
+    def awaits_turn(self) -> bool:
+        """Whether other results of the latest model reply are still to come."""
+        return bool(self._pending) and self._batch is not None and self._pending[-1][2] == self._turn
+
+    def is_undisturbed(self, call: Call, time: float | None, pause: float) -> bool:
+        if call.key not in self._undisturbed:
+            return False
+        ended = self._undisturbed[call.key]
+        return time is None or ended is None or abs(time - ended) < pause
+
+    def forget_results(self) -> None:
+        self._undisturbed.clear()
+
+    def forget_all(self) -> None:
+        self._pending.clear()
+        self._undisturbed.clear()
+        self._batch = None
+
+    def _rewritten(self, call: Call, batch: str | int | None) -> tuple[int, int] | None:
+        """Another hook may have changed the arguments since the call was announced."""
+        for entry in self._pending:
+            if entry[2:] == (self._turn, digest(call.tool)) and _name_of(batch) == self._batch:
+                self._pending.remove(entry)
+                return entry[1], entry[2]
+        return None
+
+    def _disturb(self, call: Call) -> None:
+        known = self._undisturbed
+        self._undisturbed = {call.key: known[call.key]} if call.key in known else {}
+
+    def to_state(self) -> list[Any]:
+        pending, undisturbed = map(list, self._pending), map(list, self._undisturbed.items())
+        return [self.steps, self._turn, self._batch, list(pending), list(undisturbed)]
+
+    def restore(self, state: Any) -> None:
+        steps, turn, batch, pending, undisturbed = state
+        self._batch = _name_of(batch)
+        self.steps, self._turn = int(steps), int(turn)
+        self._pending = [(int(key), int(number), int(turn), int(tool)) for key, number, turn, tool in pending]
+        self._undisturbed = {int(key): None if time is None else float(time) for key, time in undisturbed}
+
+
+def _name_of(batch: str | int | None) -> str | None:
+    return None if batch is None else str(batch)[:200]

@@ -1,0 +1,108 @@
+"""What is kept of each recent step."""
+
+from __future__ import annotations
+
+from typing import Any, Literal
+
+from unspin.engine.events import Outcome
+from unspin.engine.judge.novelty import PROGRESS, Finding, Sighting
+from unspin.engine.observe.observation import Observation
+from unspin.engine.observe.tools import Kind
+from unspin.engine.report.attempts import Attempt, attempt_from, checked
+from unspin.engine.secrets import excerpt
+from unspin.engine.text import digest
+
+Excuse = Literal["", "patient", "live", "requested", "cut"]
+"""
+Why a step without progress weighs less, or nothing:
+patient    it may be a wait: a pause, the look after one, or a retry of a fault that may pass
+live       it waits for a job that is known to be running
+requested  the person asked for it, or the policy ignores it
+cut        the host left out the part of the result that a change may have touched
+"""
+
+_FIELDS = {
+    **dict.fromkeys(("number", "turn", "key", "aim", "fingerprint", "failure"), int),
+    **dict.fromkeys(("kind", "outcome", "finding", "excuse"), str),
+    **dict.fromkeys(("refused", "is_shell", "is_probe"), bool),
+}
+_STORED_TYPES = [*_FIELDS.values(), str, list]
+
+
+class Record:
+    __slots__ = (*_FIELDS, "_attempt", "_path", "_seen")
+
+    number: int
+    turn: int
+    """The calls of one model reply share a turn, and are one attempt."""
+    key: int
+    aim: int
+    """Equal for calls that try the same thing: one command, or one tool on one file."""
+    fingerprint: int
+    failure: int
+    """Its wall if it met one, or else its fingerprint."""
+    kind: Kind
+    outcome: Outcome
+    finding: Finding
+    excuse: Excuse
+    refused: bool
+    is_shell: bool
+    is_probe: bool
+    """It ran a script of the agent's own again after a change, with the same output and no good news."""
+    _attempt: Attempt | None
+    _path: str
+    _seen: Observation | None
+
+    def __init__(self, number: int, turn: int, seen: Observation, sighting: Sighting) -> None:
+        call = seen.call
+        self.number, self.turn, self.finding = number, turn, sighting.finding
+        self.failure = sighting.wall or seen.fingerprint
+        self.key, self.kind, self.is_shell = call.key, call.kind, call.command is not None
+        self.fingerprint, self.outcome = seen.fingerprint, seen.outcome
+        self.aim = call.key if self.is_shell or call.kind == "run" else digest(call.tool + call.path)
+        self.excuse, self.refused, self.is_probe = "", False, False
+        self._seen, self._attempt, self._path = seen, None, call.path
+
+    @property
+    def progress(self) -> bool:
+        return self.finding in PROGRESS
+
+    @property
+    def failed(self) -> bool:
+        return self.outcome in ("failure", "blocked")
+
+    @property
+    def attempt(self) -> Attempt:
+        """Masking is slow, so it waits until the step is shown or stored. Plain progress keeps no output."""
+        if self._seen is not None:
+            with_output = self.outcome != "success" or not self.progress or self.is_probe
+            self._attempt = attempt_from(self._seen, self.number, with_output=with_output)
+            self._seen, self._path = None, excerpt(self._path, 200)
+        assert self._attempt is not None
+        return self._attempt
+
+    @property
+    def edited_path(self) -> str:
+        return self._path if self.kind == "edit" and not self.failed and self.attempt else ""
+
+    def refused_again(self, number: int, turn: int) -> Record:
+        """The record of a later call that was refused because it would have had this result."""
+        record = Record.from_state(self.to_state())
+        record.number, record.turn, record.finding, record.refused = number, turn, "repeat", True
+        record._attempt = self.attempt._replace(number=number, note="refused by unspin, not run")
+        return record
+
+    def to_state(self) -> list[Any]:
+        attempt = list(self.attempt)
+        return [*(getattr(self, name) for name in _FIELDS), self._path, attempt]
+
+    @classmethod
+    def from_state(cls, state: Any) -> Record:
+        if list(map(type, state)) != _STORED_TYPES:
+            raise ValueError("a step's record is damaged")
+        record = cls.__new__(cls)
+        *values, record._path, attempt = state
+        for name, value in zip(_FIELDS, values, strict=True):
+            setattr(record, name, value)
+        record._seen, record._attempt = None, checked(Attempt(*attempt))
+        return record

@@ -1,0 +1,67 @@
+"""From the records that prove a rule to a diagnosis and a report."""
+
+from __future__ import annotations
+
+from unspin.engine.judge.exemptions import exemption_for
+from unspin.engine.judge.history import History
+from unspin.engine.judge.rules import Assessment
+from unspin.engine.policy import Policy
+from unspin.engine.report.attempts import Attempt
+from unspin.engine.report.diagnosis import Diagnosis, diagnose
+from unspin.engine.report.report import Report, build_report
+from unspin.engine.text import one_line
+
+_WAY_ON = "To go on, send the agent a message: that lifts the halt."
+
+
+def diagnosis_of(assessment: Assessment, history: History, policy: Policy) -> Diagnosis:
+    tries = [record.attempt for record in assessment.proof]
+    edited = _edited(history, tries[0].number, tries[-1].number)
+    return diagnose(tries, strict=policy.preset == "strict", rule=assessment.rule, edited=edited)
+
+
+def report_of(assessment: Assessment, diagnosis: Diagnosis, history: History, policy: Policy) -> Report:
+    return build_report(
+        assessment.rule,
+        assessment.reason,
+        _tries(assessment, history),
+        way_on=_WAY_ON,
+        exemption=exemption_for(assessment.proof, policy),
+        diagnosis=diagnosis,
+    )
+
+
+def limit_report(name: str, reason: str, history: History, policy: Policy) -> Report:
+    """For a run that reached `max_steps` or `max_minutes`, which says nothing of its being stuck."""
+    tries = [record.attempt for record in list(history.records)[-3:]]
+    tries = [attempt if attempt.gist else attempt._replace(gist="(not kept)") for attempt in tries]
+    diagnosis = diagnose(tries, rule="limit")
+    exemption = f"{name} = {getattr(policy, name) * 2}"
+    return build_report(
+        name.replace("_", "-"), reason, tries, way_on=_WAY_ON, exemption=exemption, diagnosis=diagnosis
+    )
+
+
+def _tries(assessment: Assessment, history: History) -> list[Attempt]:
+    """With the step that first had the result, and with what was edited before each try."""
+    proof = list(assessment.proof)
+    first = next(
+        record
+        for record in history.records
+        if record.fingerprint == proof[0].fingerprint or record is proof[0]
+    )
+    if first is not proof[0] and not proof[0].progress and first.number > history.since:
+        proof.insert(0, first)
+    shown = {record.fingerprint: record.attempt for record in proof if record.attempt.gist}
+    tries: list[Attempt] = []
+    for record in proof:
+        like = shown.get(record.fingerprint, record.attempt) if not record.attempt.gist else record.attempt
+        edited = _edited(history, tries[-1].number, record.number) if tries else []
+        note = record.attempt.note or (one_line(f"after editing {', '.join(edited)}", 200) if edited else "")
+        tries.append(record.attempt._replace(output=like.output, gist=like.gist, note=note))
+    return tries
+
+
+def _edited(history: History, after: int, before: int) -> list[str]:
+    paths = (record.edited_path for record in history.records if after < record.number < before)
+    return list(dict.fromkeys(filter(None, paths)))

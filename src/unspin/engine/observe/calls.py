@@ -1,0 +1,144 @@
+"""A tool call without what only narrates it: its key, its kind and what it aims at."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+from unspin.engine.observe.shell import Command, Effect, command_of, script_of
+from unspin.engine.observe.tools import Kind, kind_of_tool
+from unspin.engine.text import LazyPattern, digest
+
+# What a model says about a call, and how long it will wait, do not make it another call.
+_NARRATION = frozenset({"explanation", "justification", "reasoning", "risk", "security_risk", "thought"})
+_PATIENCE = frozenset(
+    {"max_output_tokens", "max_tokens", "timeout", "timeout_ms", "yield_time_ms", "yieldMs", "prefix_rule"}
+)
+_INCIDENTAL = _NARRATION | _PATIENCE
+# Beside a command or one of the substantial arguments these only narrate. Elsewhere they are the content.
+_INCIDENTAL_BESIDE_SUBSTANCE = _INCIDENTAL | {"description", "instruction", "reason", "summary"}
+
+_PATHS = (
+    "file_path",
+    "path",
+    "filePath",
+    "filename",
+    "file",
+    "absolute_path",
+    "target_file",
+    "notebook_path",
+)
+_SUBSTANTIAL = frozenset({*_PATHS, "code", "message", "pattern", "prompt", "query", "url"})
+_SUBCOMMANDS = ("command", "action")
+_SHELL_KINDS: dict[Effect, Kind] = {
+    Effect.NONE: "idle",
+    Effect.PAUSE: "idle",
+    Effect.READ: "read",
+    Effect.RUN: "run",
+    Effect.WRITE: "edit",
+}
+_PATCHED_FILE = LazyPattern(r"\*\*\* (?:Update|Add|Delete) File: ([^\n\\]{1,300})")
+
+
+class Call(NamedTuple):
+    tool: str
+    arguments: Any
+    """Without the incidental ones."""
+    key: int
+    """Equal for calls that ask for the same thing."""
+    kind: Kind
+    text: str
+    """The command, or else the arguments."""
+    command: Command | None = None
+    path: str = ""
+    """The file that it reads or edits, where the arguments name one."""
+
+    @property
+    def pauses(self) -> bool:
+        if self.command:
+            return self.command.pauses
+        return self.kind == "poll" or (self.kind == "idle" and "sleep" in self.tool.lower())
+
+    @property
+    def may_change(self) -> bool:
+        return self.kind not in ("read", "idle") or self.pauses
+
+    @property
+    def goes_to_background(self) -> bool:
+        return self.command is not None and (self.text.rstrip().endswith(" &") or "nohup " in self.text[:300])
+
+    @property
+    def is_screenshot(self) -> bool:
+        action = self.arguments.get("action") if isinstance(self.arguments, dict) else None
+        return action == "screenshot" or "creenshot" in self.tool
+
+    @property
+    def runs_code(self) -> bool:
+        return self.command.runs if self.command else self.kind in ("run", "poll")
+
+
+def call_of(tool: str, arguments: object) -> Call:
+    kind = kind_of_tool(tool)
+    if not isinstance(arguments, dict):
+        return _call_with_text(tool, kind, arguments)
+    script = _script_in(arguments, kind)
+    has_substance = script is not None or (kind != "act" and not _SUBSTANTIAL.isdisjoint(arguments))
+    incidental = _INCIDENTAL_BESIDE_SUBSTANCE if has_substance else _INCIDENTAL
+    if not incidental.isdisjoint(arguments):
+        kept = {name: value for name, value in arguments.items() if name not in incidental}
+        arguments = kept if kept or kind == "run" else arguments
+    key = digest(tool + _spelt_out(arguments))
+    if script is not None:
+        command = command_of(script)
+        kind = _SHELL_KINDS[command.effect] if script.strip() else "poll"
+        return Call(tool, arguments, key, kind, script, command)
+    path = next((value for name in _PATHS if isinstance(value := arguments.get(name), str)), "")
+    kind = _kind_by_arguments(kind, arguments, path)
+    if kind == "edit" and not path:
+        path = _patched_file(next((value for value in arguments.values() if isinstance(value, str)), ""))
+    return Call(tool, arguments, key, kind, "", None, path)
+
+
+def _call_with_text(tool: str, kind: Kind, arguments: object) -> Call:
+    text = arguments.strip() if isinstance(arguments, str) else repr(arguments)
+    key = digest(f"{tool} {text}")
+    if path := _patched_file(text):
+        return Call(tool, arguments, key, "edit", text, None, path)
+    if kind == "run" and "await " not in text[:200]:
+        command = command_of(text)
+        return Call(tool, arguments, key, _SHELL_KINDS[command.effect], text, command)
+    return Call(tool, arguments, key, kind, text)
+
+
+def _script_in(arguments: dict[Any, Any], kind: Kind) -> str | None:
+    script = arguments.get("command", arguments.get("cmd"))
+    if isinstance(script, list):
+        script = script_of([str(word) for word in script])
+    is_shell = isinstance(script, str) and (kind == "run" or (kind == "act" and " " in script))
+    return script if is_shell else None
+
+
+def _kind_by_arguments(kind: Kind, arguments: dict[Any, Any], path: str) -> Kind:
+    if kind == "poll":
+        return "run" if arguments.get("chars") else kind
+    if kind in ("act", "edit"):
+        for name in _SUBCOMMANDS:
+            verb = arguments.get(name)
+            if isinstance(verb, str) and len(verb) < 30 and kind_of_tool(verb) != "act":
+                return kind_of_tool(verb)
+    if kind == "act" and path and "content" in arguments:
+        return "edit"
+    return kind
+
+
+def _spelt_out(arguments: dict[Any, Any]) -> str:
+    parts = [
+        f"{name}\0{value.strip() if name == 'command' and isinstance(value, str) else value}"
+        for name, value in arguments.items()
+    ]
+    parts.sort()
+    return "\0".join(parts)
+
+
+def _patched_file(text: str) -> str:
+    found = _PATCHED_FILE.regex.search(text, 0, 1000) if "*** Begin Patch" in text[:300] else None
+    return found[1] if found else ""

@@ -1,0 +1,109 @@
+"""What an edit takes out of a file and what it puts in, so that an undo can be told from new work."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+from zlib import crc32
+
+from unspin.engine.observe.calls import Call
+from unspin.engine.text import LazyPattern, digest
+
+_OLD_AND_NEW = (
+    ("old_string", "new_string"),
+    ("old_str", "new_str"),
+    ("oldString", "newString"),
+    ("oldText", "newText"),
+    ("old_text", "new_text"),
+    ("old", "new"),
+    ("search", "replace"),
+)
+# A shorter text, such as `pass` or `}`, stands in too many places to be one earlier state.
+_TELLING_LENGTH = 12
+_LONGEST_PATCH = 50_000
+_MOST_LINES = 100
+_LONGEST_SWAP = 1000
+_ONLY_WORDS = bytes(
+    byte if byte > 127 or chr(byte).isalnum() or chr(byte) == "_" else 32 for byte in range(256)
+)
+_SWITCHES = (b"true", b"false", b"on", b"off", b"yes", b"no", b"none", b"null")
+_REDIRECTED = LazyPattern(r"> ?[\"']?(?:[\w.~/-]*/)?([\w.-]+)")
+
+
+class Change(NamedTuple):
+    mark: int
+    inverse: int
+    """The mark of the edit that would take this one back."""
+    leaves: int
+    """The mark of the text that it replaces."""
+    reaches: int
+    """The mark of the text that it puts there, or 0 if that is too short to tell."""
+    is_empty: bool
+    removes: set[int]
+    """Marks of the lines that it takes out."""
+    adds: set[int]
+    swap: int
+    """The mark of the words that go and come, wherever that is, or 0 if that tells nothing."""
+
+
+def change_of(call: Call) -> Change | None:
+    texts = _old_and_new(call.arguments)
+    if texts is None:
+        return None
+    path = digest(call.path)
+    old, new = digest(texts[0], path), digest(texts[1], path)
+    reaches = new if len(texts[1]) >= _TELLING_LENGTH else 0
+    before, after = _telling_lines(texts[0], path), _telling_lines(texts[1], path)
+    mark, inverse = digest(f"{old} {new}"), digest(f"{new} {old}")
+    return Change(mark, inverse, old, reaches, old == new, before - after, after - before, _swap(*texts))
+
+
+def written_file(call: Call) -> str:
+    """The name of the file that this edit writes whole, if it does."""
+    if call.command:
+        found = _REDIRECTED.regex.search(call.text, 0, 500)
+        return found[1] if found else ""
+    return call.path.rpartition("/")[2]
+
+
+def _swap(old: str, new: str) -> int:
+    if not _TELLING_LENGTH <= max(len(old), len(new)) <= _LONGEST_SWAP:
+        return 0
+    before, after = _words(old), _words(new)
+    # To turn one knob after another is to guess.
+    if all(word[:1].isdigit() or word.lower() in _SWITCHES for word in before ^ after):
+        return 0
+    return crc32(b" ".join([*sorted(before - after), b">", *sorted(after - before)]))
+
+
+def _words(text: str) -> set[bytes]:
+    return set(text.encode("utf-8", "replace").translate(_ONLY_WORDS).split())
+
+
+def _telling_lines(text: str, path: int) -> set[int]:
+    lines = text.encode("utf-8", "replace").translate(None, b" \t").split(b"\n", _MOST_LINES)[:_MOST_LINES]
+    return {crc32(line, path) for line in lines if len(line) >= _TELLING_LENGTH}
+
+
+def _old_and_new(arguments: object) -> tuple[str, str] | None:
+    if isinstance(arguments, str):
+        return _sides_of_patch(arguments)
+    if not isinstance(arguments, dict):
+        return None
+    for old, new in _OLD_AND_NEW:
+        if old in arguments:
+            return str(arguments[old]), str(arguments.get(new) or "")
+    for value in arguments.values():
+        if isinstance(value, list) and len(value) == 1 and isinstance(value[0], dict):
+            return _old_and_new({name: text for name, text in value[0].items() if isinstance(text, str)})
+        if isinstance(value, str) and value.startswith("*** Begin Patch"):
+            return _sides_of_patch(value)
+    return None
+
+
+def _sides_of_patch(patch: str) -> tuple[str, str] | None:
+    if len(patch) > _LONGEST_PATCH or "\n*** Update File: " not in patch or "\n*** Move to: " in patch:
+        return None
+    lines = patch.split("\n")
+    old = [line[1:] for line in lines if line[:1] in " -"]
+    new = [line[1:] for line in lines if line[:1] in " +"]
+    return "\n".join(old), "\n".join(new)

@@ -1,0 +1,87 @@
+"""A result as a set of lines without their noise. Order, spacing and colour play no part."""
+
+from __future__ import annotations
+
+from zlib import crc32
+
+from unspin.engine.observe import noise
+from unspin.engine.observe.calls import Call
+from unspin.engine.text import LazyPattern
+
+Lines = set[int]
+
+_SPACING = b" \t\r"
+_QUESTION_FIELDS = ("query", "q", "pattern", "search", "search_term", "keywords")
+_MOST_LINES = 2000
+_EDIT_COMPLAINT = LazyPattern(r"(?:[^\n]{0,12}\n)?[^\n`]*")
+
+# What a build prints on its way depends on its caches, so it is news but no part of the failure.
+_CHATTER = (
+    *(b"Building", b"Checking", b"Collecting", b"Compiling", b"Downloaded", b"Downloading", b"Fetching"),
+    *(b"Finished", b"Installing", b"Processing", b"Requirementalready", b"Running", b"Usingcached"),
+    *(b"--Check", b"--Detecting", b"--The", b"cc-", b"clang-", b"g++-", b"gcc-", b"Time:", b"Start"),
+)
+_COMPARISON_HINTS = ("ssert", "xpected", "eceived", "ctual", "left", "want")
+_COMPARISON = LazyPattern(
+    r"\n(?:E )?[ \t]{0,20}+(?:assert |AssertionError: |Failed asserting "
+    r"|(?:[Ee]xpected|[Rr]eceived|[Aa]ctual|left|right|want|got)(?: \w{1,10})? {0,4}:)[^\n]*"
+)
+_COMPARISON_IN_A_LINE = LazyPattern(r" (?:but was|but got|want):? [^\n]*| got [^\n]{1,80}?(?=,? want )")
+
+
+def lines_of_success(call: Call, text: str) -> Lines:
+    if call.kind == "read" and (call.path or call.command) and not _shows_live_state(call):
+        return _hashed(_split(_encoded(text)))
+    if isinstance(call.arguments, dict) and not call.command:
+        text = _without_echo(call.arguments, text)
+    data = _encoded(text)
+    lines = _hashed(_split(noise.without_noise(data, failed=False)))
+    # A result that is nothing but an id is about that id.
+    return lines if lines or call.command else _hashed(_split(data))
+
+
+def lines_of_failure(call: Call, text: str) -> tuple[Lines, Lines]:
+    """The lines that make up the failure, and all lines."""
+    if call.kind == "edit" and not call.command:
+        # The rest repeats the text that was not found, which differs with each guess.
+        text = f"{call.path} {_EDIT_COMPLAINT.regex.findall(text, 0, 300)[0]}"
+    lines = _split(noise.without_noise(_encoded(text), failed=True))
+    if any(hint in text for hint in _COMPARISON_HINTS):
+        found = _COMPARISON.regex.findall(f"\n{text}")
+        if " but " in text or " want" in text:
+            found += _COMPARISON_IN_A_LINE.regex.findall(text)
+        compared = "\n".join(found)
+        lines += _split(noise.without(noise.IN_COMPARISONS, _encoded(compared)))
+    return _hashed([line for line in lines if not line.startswith(_CHATTER)]), _hashed(lines)
+
+
+def fingerprint_of(lines: Lines) -> int:
+    return sum(lines) & 0xFFFFFFFFFF
+
+
+def _shows_live_state(call: Call) -> bool:
+    return call.command is not None and call.text.startswith(("date", "ps ", "free", "df"))
+
+
+def _without_echo(arguments: dict[str, object], text: str) -> str:
+    for name in _QUESTION_FIELDS:
+        question = arguments.get(name)
+        if isinstance(question, str) and question and (start := text.find(question, 0, 400)) >= 0:
+            return text[:start] + text[start + len(question) :]
+    return text
+
+
+def _encoded(text: str) -> bytes:
+    return b"\n" + text.encode("utf-8", "replace")
+
+
+def _split(data: bytes) -> list[bytes]:
+    if data.startswith((b"{", b"["), 1):
+        data = data.replace(b"{", b"\n").replace(b"}", b"\n")
+    return data.translate(None, _SPACING).split(b"\n")
+
+
+def _hashed(lines: list[bytes]) -> Lines:
+    hashes = set(map(crc32, lines))
+    hashes.discard(0)
+    return hashes if len(hashes) <= _MOST_LINES else {*sorted(hashes)[:_MOST_LINES], sum(hashes) & 0xFFFFFFFF}

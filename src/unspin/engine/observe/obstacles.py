@@ -1,0 +1,60 @@
+"""Refusals and missing programs, and what each is about, so that one wall is known from any side."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from unspin.engine.patterns import signs
+from unspin.engine.text import LazyPattern, digest
+
+if TYPE_CHECKING:
+    from unspin.engine.observe.observation import Observation
+
+_ENDS = 600
+# A bot check stands alone on its page. A longer page merely holds one, or speaks of them.
+_LONGEST_CHALLENGE = 3000
+_NAMED = 500
+_PLACE = LazyPattern(r"(?<![\w./~-])[\w~-]*+[./][\w./~-]*\w")
+_LACKING = LazyPattern(
+    r": (\S+): command not found$|(?:No module named|No matching distribution found for) '?([\w.-]+)"
+)
+_HOST = LazyPattern(r"://([\w.-]+)")
+
+
+def refusal_in(text: str) -> str:
+    """The line in which a gate, a hook or the system says no, if there is one near either end."""
+    ends = text if len(text) <= 2 * _ENDS else f"{text[:_ENDS]}\n{text[-_ENDS:]}"
+    lowered = ends.lower()
+    if "assert" in lowered or not (hints := [hint for hint in signs.REFUSED_HINTS if hint in lowered]):
+        return ""
+    for line in ends.split("\n"):
+        said = line.lower()
+        if any(hint in said for hint in hints) and signs.REFUSED.regex.search(said):
+            return line.strip()
+    return ""
+
+
+def challenge_in(text: str) -> str:
+    """The line in which a site demands proof that a person is present."""
+    if len(text) > _LONGEST_CHALLENGE:
+        return ""
+    lowered = text.lower()
+    for hint in signs.CHALLENGES:
+        if hint in lowered:
+            return next(line.strip() for line in text.split("\n") if hint in line.lower())
+    return ""
+
+
+def wall_of(seen: Observation) -> list[int]:
+    """The mark of what was refused or is lacking, followed by the marks of the places that the call names."""
+    call, text = seen.call, seen.result.text
+    if not seen.obstacle:
+        lacking = _LACKING.regex.search(text[-_NAMED:].rpartition("\n")[2])
+        return [digest(f"lacking {lacking[1] or lacking[2]}")] if lacking else []
+    named = (call.text or str(call.arguments))[:_NAMED]
+    if seen.obstacle == "challenge":
+        subjects = _HOST.regex.findall(f"{text[:_NAMED]} {named}")[:1] or [""]
+    else:
+        refused = _PLACE.regex.findall(seen.obstacle_line[:_NAMED])[-1:] or [call.path or seen.obstacle_line]
+        subjects = refused + _PLACE.regex.findall(named)
+    return [digest(f"{seen.obstacle} {subject}") for subject in subjects]

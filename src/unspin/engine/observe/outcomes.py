@@ -1,0 +1,175 @@
+"""Whether a step worked, failed, was refused or is still running."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from unspin.engine.events import Step
+from unspin.engine.observe.calls import Call
+from unspin.engine.observe.wrappers import Result, inner_text
+from unspin.engine.patterns import signs
+
+# For these programs exit code 1 is an answer: no match, or a difference.
+_ASKING_PROGRAMS = frozenset(
+    {"[", "[[", "ack", "ag", "cmp", "diff", "egrep", "fgrep", "git", "grep", "lsof", "pgrep", "rg", "test"}
+    | {"type", "which", "zgrep"}
+)
+_HEAD = 1000
+_TAIL = 2000
+_SHORT = 600
+_LEAST_FINDING = 20
+_MOST_LINES = 40
+_LONGEST_LINE = 500
+_SIGN_HINTS = tuple(dict.fromkeys(hint for sign in signs.SIGNS for hint in sign.hints))
+
+
+def has_failed(step: Step, call: Call, result: Result) -> bool:
+    code = result.exit_code if step.exit_code is None else step.exit_code
+    command = call.command
+    if code == 1 and command and _is_an_answer(call, result.text):
+        return False
+    if code or step.error or result.rejected:
+        return True
+    if not result.text or (code == 0 and (command.exit_tells if command else call.kind == "edit")):
+        return False
+    if call.runs_code:
+        return _run_failed(result.text) or (not command and _tool_failed(call, result.text))
+    if command:
+        return (code != 0 or len(result.text) < _SHORT) and _shell_complained(
+            result.text, command.last == "git" or call.text.startswith("git ")
+        )
+    return _tool_failed(call, result.text)
+
+
+def is_running(step: Step, call: Call, result: Result) -> bool:
+    if result.running:
+        return True
+    text = result.text
+    if call.kind == "edit" or (call.path and not call.pauses):
+        return False
+    if step.exit_code not in (None, 0, -1) or result.exit_code not in (None, 0, -1):
+        return False
+    if len(text) > _SHORT:
+        if text[0] == "{" and signs.BUSY_STATE.regex.search(text[:_SHORT].lower()):
+            return True
+        if call.kind == "read" or (step.exit_code == 0 and not call.pauses):
+            return False
+        text = f"{text[:150]}\n{text[-450:]}"
+        return "still running" in text or "no new output" in text
+    lowered = text.lower()
+    return any(hint in lowered for hint in signs.RUNNING_HINTS) and any(
+        map(signs.RUNNING.regex.search, lowered.split("\n"))
+    )
+
+
+def has_ended(result: Result) -> bool:
+    """Whether what is being polled says that it is over."""
+    return signs.ENDED.regex.search(result.text[-_SHORT:].lower()) is not None
+
+
+def fails_as_pending(result: Result) -> bool:
+    """Some commands exit with an error to say that a job has not finished yet."""
+    return signs.PENDING.regex.search(result.text[-_HEAD:].lower()) is not None
+
+
+def claims_no_success(text: str) -> bool:
+    """Whether a script that did not fail printed findings, rather than word that all is well.
+
+    A benchmark is neither: its findings are timings, which the fingerprint drops.
+    """
+    tail = text[-_HEAD:].lower()
+    if signs.BAD_NEWS.regex.search(tail):
+        return True
+    is_silent = len(text) < _LEAST_FINDING
+    return not (is_silent or signs.GOOD_NEWS.regex.search(tail) or signs.MEASUREMENT.regex.search(tail))
+
+
+def telling_lines(text: str) -> Iterator[tuple[signs.Sign, str]]:
+    """The lines near both ends that show a sign, last first."""
+    ends = text if len(text) <= _HEAD + _TAIL else f"{text[:_HEAD]}\n{text[-_TAIL:]}"
+    lowered = ends.lower()
+    hints = [hint for hint in _SIGN_HINTS if hint in lowered]
+    if not hints:
+        return
+    lines = ends.split("\n")
+    for number in _lines_holding(hints, lowered):
+        line = lines[number].strip()
+        said = line[:_LONGEST_LINE].lower()
+        held = {hint for hint in hints if hint in said}
+        for sign in signs.SIGNS:
+            if not held.isdisjoint(sign.hints) and sign.pattern.regex.search(said):
+                yield sign, line
+                break
+
+
+def _lines_holding(hints: list[str], lowered: str) -> list[int]:
+    numbers = set()
+    for hint in hints:
+        end = len(lowered)
+        for _ in range(_MOST_LINES):
+            found = lowered.rfind(hint, 0, end)
+            if found < 0:
+                break
+            end = lowered.rfind("\n", 0, found) + 1
+            numbers.add(lowered.count("\n", 0, end))
+    return sorted(numbers, reverse=True)[:_MOST_LINES]
+
+
+def _is_an_answer(call: Call, text: str) -> bool:
+    command = call.command
+    if not command or command.last not in _ASKING_PROGRAMS:
+        return False
+    if command.runs:
+        # After a program of the agent's own, only silence through a filter is surely no failure.
+        return not text and command.last != "git" and "|" in call.text
+    return call.kind == "read" and not _shell_complained(text, command.last == "git")
+
+
+def _run_failed(text: str) -> bool:
+    for sign, _ in telling_lines(text):
+        return sign.failed and not _ends_well(text)
+    last = text[text.rfind("\n") + 1 :]
+    return _json_failed(text if text[0] == "{" and last[:1] != "{" else last)
+
+
+def _ends_well(text: str) -> bool:
+    return text[-3:] == "\nOK" or text[-40:].rpartition("\n")[2].startswith("OK (")
+
+
+def _shell_complained(text: str, is_git: bool) -> bool:
+    """Commands that only read or move files print other people's errors; their own come first or last."""
+    ends = f"{text[:300].partition(chr(10))[0]}\n{text[-300:].rpartition(chr(10))[2]}"
+    return ": " in ends and any(
+        sign.name == "system-error" or (is_git and sign.name == "error-line")
+        for sign, _ in telling_lines(ends)
+    )
+
+
+def _tool_failed(call: Call, text: str) -> bool:
+    if text[0] in "{[":
+        if _json_failed(text, whole=call.kind != "read" or not call.path):
+            return True
+        if (inner := inner_text(text)) is text:
+            return False
+        text = inner
+    if call.kind == "read" and call.path and len(text) > _SHORT:
+        return False
+    first = text[:200].lower().partition("\n")[0]
+    if call.kind == "edit" and signs.EDIT_FAILURE.regex.search(first):
+        return True
+    return any(hint in first for hint in signs.TOOL_FAILURE_HINTS) and bool(
+        signs.TOOL_FAILURE.regex.match(first)
+    )
+
+
+def _json_failed(text: str, whole: bool = True) -> bool:
+    if text[:1] not in ("{", "["):
+        return False
+    if 'rror": true' in text[-100:] or 'rror":true' in text[-100:]:
+        return True
+    head = text[:250].lower()
+    return (
+        whole
+        and any(hint in head for hint in signs.JSON_FAILURE_HINTS)
+        and bool(signs.JSON_FAILURE.regex.search(head))
+    )

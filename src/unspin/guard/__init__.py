@@ -1,0 +1,1 @@
+"""`Guard`, the breaker for agent loops in Python, and its private parts."""

@@ -1,0 +1,81 @@
+"""What the hook and the transcript reader both know of Claude Code's calls, results and prompts."""
+
+from __future__ import annotations
+
+import os
+
+from unspin.engine.events import Step
+from unspin.engine.text import LazyPattern
+from unspin.support.content_blocks import text_of
+from unspin.support.paths import home_folder
+
+_EXIT_CODE = LazyPattern(r"Exit code (-?[0-9]{1,10})\b")
+_SHELLS = ("Bash", "PowerShell")
+_INVALID_CALL = "<tool_use_error>"
+_NOTIFICATION = "<task-notification>"
+_NOT_THE_PERSON = (_NOTIFICATION, "<local-command-", "[Request interrupted by user")
+
+# A hook gets no error flag for a call that never ran, so these are known by the host's words.
+_REJECTIONS = (
+    _INVALID_CALL,
+    "PreToolUse:",
+    "Permission to use ",
+    "Permission for this ",
+    "Claude requested permissions to ",
+    "The user doesn't want to ",
+)
+# Where nobody is there to approve a command, its result is the one line that would have asked.
+_APPROVAL_PROMPTS = (
+    "This command requires approval",
+    "This Bash command contains multiple operations",
+    "' needs approval. ",
+    "For security, Claude Code ",
+    "be checked before it runs",
+    "Approve only if ",
+)
+
+
+def user_folder() -> str:
+    """Holds the person's settings and history."""
+    return os.environ.get("CLAUDE_CONFIG_DIR") or os.path.join(home_folder(), ".claude")
+
+
+def step_of(
+    tool: str,
+    arguments: object,
+    content: object,
+    *,
+    is_error: bool = False,
+    time: float | None = None,
+    batch: str | int | None = None,
+) -> Step:
+    """`content` is what the model reads: a `tool_result`'s content, or a batch's `tool_response`."""
+    output = text_of(content)
+    error = is_error or output.startswith(_REJECTIONS) or (tool in _SHELLS and _lacks_approval(output))
+    exit_code = None
+    if error and tool in _SHELLS and (match := _EXIT_CODE.regex.match(output)):
+        exit_code = int(match[1])
+    return Step(
+        tool,
+        arguments,
+        output,
+        exit_code,
+        error,
+        time,
+        batch=batch,
+        rejected=output.startswith(_INVALID_CALL),
+    )
+
+
+def is_from_person(prompt: str) -> bool:
+    """Finished background work and local commands also arrive as prompts."""
+    return not prompt.lstrip().startswith(_NOT_THE_PERSON)
+
+
+def is_notification(prompt: str) -> bool:
+    """Of a command or a sub-agent that has ended in the background."""
+    return prompt.lstrip().startswith(_NOTIFICATION)
+
+
+def _lacks_approval(output: str) -> bool:
+    return "\n" not in output and any(words in output for words in _APPROVAL_PROMPTS)

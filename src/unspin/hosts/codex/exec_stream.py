@@ -1,0 +1,57 @@
+"""What `codex exec --json` prints."""
+
+from __future__ import annotations
+
+import shlex
+from typing import Any
+
+from unspin.engine.events import Step
+from unspin.hosts.codex.traces import command_of, command_step, has_failed, mcp_step
+from unspin.transcripts.reader import Reader
+from unspin.transcripts.values import token_sum
+
+_MAX_UNWRAPPED = 20_000
+
+
+class CodexExec(Reader):
+    name = "codex-exec-json"
+    has_plain_lines = True
+
+    @staticmethod
+    def recognises(record: Any) -> bool:
+        return record["type"] in ("thread.started", "turn.started", "item.started", "item.completed")
+
+    def read(self, record: Any) -> None:
+        kind = record.get("type")
+        if kind == "thread.started":
+            self.switch_run(record.get("thread_id"))
+            # Each start, a resumed one too, follows a prompt, which the output leaves out.
+            self.add_person("")
+        elif kind == "item.completed" and (step := _step_of(record["item"], self.line)):
+            self.start_reply()
+            self.add_step(step)
+        elif kind == "turn.completed":
+            self.start_reply()
+            self.run.unplaced_tokens += token_sum(record.get("usage"), "input_tokens", "output_tokens") or 0
+
+
+def _step_of(item: dict[str, Any], line: int | None) -> Step | None:
+    kind = item["type"]
+    if kind == "command_execution":
+        return command_step(kind, {"command": _unwrapped(item["command"])}, item)
+    if kind == "file_change":
+        # Only the paths are printed. Without the id, two edits of a file would look like a repeat.
+        return Step(
+            kind, {"changes": item["changes"], "edit": item.get("id", line)}, "", None, has_failed(item)
+        )
+    return mcp_step(item) if kind == "mcp_tool_call" else None
+
+
+def _unwrapped(command: Any) -> str:
+    if not isinstance(command, str) or len(command) > _MAX_UNWRAPPED:
+        return command_of(command)
+    try:
+        words = shlex.split(command)
+    except ValueError:
+        return command
+    return words[2] if len(words) == 3 and words[1] in ("-lc", "-c") else command

@@ -1,0 +1,82 @@
+"""What Codex leaves out of a hook's payload, and its transcript has."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from unspin.engine.observe.own_text import is_refusal
+from unspin.engine.text import LazyPattern
+from unspin.hosts.codex.steps import ESCALATED, SHELL, rejection_in
+from unspin.support.content_blocks import text_of
+from unspin.support.json_values import object_at
+from unspin.support.tail import records_from_end
+
+_CALLS = ("function_call", "custom_tool_call")
+_OUTPUTS = ("function_call_output", "custom_tool_call_output")
+_WORKDIR = LazyPattern(r"""workdir["']?\s*:\s*(["'`])([^"'`$\\\n]{0,1000})\1\s*[,}]""")
+
+
+class Manner(NamedTuple):
+    """What decides a command's result besides its text."""
+
+    folder: str | None = ""
+    """Empty for the session's own. None if it is in doubt."""
+    escalated: bool = False
+    """Whether it is to run outside the sandbox."""
+
+
+class ModelReply(NamedTuple):
+    calls: dict[str, str]
+    """The arguments or the script of each call, by id, newest first."""
+    outputs: list[object]
+
+    @property
+    def name(self) -> str:
+        """The first call's id, which is known while the rest of the reply is still arriving."""
+        return next(reversed(self.calls))
+
+    def manner_of(self, call_id: str) -> Manner:
+        """From the command's own arguments, or else from the scripts that may have run it."""
+        scripts = (script for script in self.calls.values() if f"tools.{SHELL}" in script)
+        source = self.calls.get(call_id) or "\n".join(scripts)
+        return Manner(_folder_in(source) if source else None, ESCALATED in source)
+
+    def rejections(self) -> list[str]:
+        """Codex's words for each call that it would not run, oldest first."""
+        texts = (rejection_in(text_of(output)) for output in reversed(self.outputs))
+        return [text for text in texts if text and not is_refusal(text)]
+
+
+def model_replies(path: object) -> Iterator[ModelReply]:
+    """Newest first. A call that follows an output begins a new reply."""
+    reply = ModelReply({}, [])
+    for record in records_from_end(path, b'"function_call', b'"custom_tool_call'):
+        item = object_at(record, "payload")
+        if item.get("type") in _OUTPUTS:
+            if reply.calls:
+                yield reply
+                reply = ModelReply({}, [])
+            reply.outputs.append(item.get("output"))
+        elif item.get("type") in _CALLS:
+            reply.calls[str(item.get("call_id"))[:100]] = str(item.get("arguments") or item.get("input"))
+    if reply.calls:
+        yield reply
+
+
+def finished_item(path: object, call_id: str) -> dict[str, Any]:
+    """The record of a command that has ended. Empty if there is none, as when the sandbox denied it."""
+    for record in records_from_end(path, call_id.encode(errors="replace")):
+        item = object_at(record, "payload", "item")
+        if item.get("id") == call_id:
+            return item
+    return {}
+
+
+def _folder_in(source: str) -> str | None:
+    """A script's folder is known only if each of its commands names the same one in plain quotes."""
+    if "workdir" not in source:
+        return ""
+    folders = [match[2] for match in _WORKDIR.regex.finditer(source)]
+    is_plain = len(folders) == source.count("workdir") >= source.count(f"tools.{SHELL}")
+    return folders[0] if is_plain and len(set(folders)) == 1 else None

@@ -1,0 +1,198 @@
+"""Gemini CLI.
+
+Its payloads name neither the call, the model's reply nor the agent. So a result is paired with its call by
+tool and input, the reply is read from the transcript, and calls made while `invoke_agent` runs are the
+sub-agent's.
+"""
+
+from __future__ import annotations
+
+import json
+import os
+import zlib
+from typing import NamedTuple
+
+from unspin.engine.verdict import Verdict
+from unspin.hosts.gemini.lookups import FailedCall, call_that_ended_run, recent_history
+from unspin.hosts.gemini.steps import is_from_person, step_of, user_folder
+from unspin.hosts.protocol import HookEntries, Origin, Payload, Reply, Setup
+from unspin.live.run import Run
+from unspin.live.session import Session
+from unspin.support.content_blocks import text_of
+from unspin.support.json_values import object_at, text_field
+
+_START_AGENT = "invoke_agent"
+_END_AGENT = "complete_task"
+_STOP_AGENT = f"Only {_END_AGENT} is still allowed: give your report there."
+_MOST_BEGUN = 64
+
+
+class _Begun(NamedTuple):
+    """A call that has no result yet."""
+
+    digest: int
+    call_id: str
+    agent: str
+    starts_agent: bool
+
+
+def origin(payload: Payload) -> Origin | None:
+    session = text_field(payload, "session_id")
+    if not session or text_field(payload, "hook_event_name") not in _HANDLERS:
+        return None
+    return Origin(session, text_field(payload, "cwd") or ".")
+
+
+def answer(payload: Payload, session: Session) -> Reply | None:
+    event, when = payload["hook_event_name"], text_field(payload, "timestamp")
+    if when and session.seen(f"{event} {when} {_digest(*_call_of(payload))}"):
+        return None
+    return _HANDLERS[event](payload, session)
+
+
+def _before_call(payload: Payload, session: Session) -> Reply | None:
+    tool, arguments = _call_of(payload)
+    reply = _follow_transcript(payload, session)
+    begun = _begun(session)
+    agent = _caller(tool, begun)
+    if agent is None or tool == _END_AGENT:
+        return None
+    run = session.run(agent)
+    number = session.notes["calls"] = session.notes.get("calls", 0) + 1
+    call = _Begun(_digest(tool, arguments), f"call-{number}", agent, tool == _START_AGENT)
+    batch = None if agent else reply
+    verdict = run.before(tool, arguments, call.call_id, batch=batch, folder=_folder_of(payload))
+    if verdict.action == "allow":
+        session.notes["begun"] = [*begun, call][-_MOST_BEGUN:]
+        return None
+    denial = {"decision": "deny", "reason": _words(verdict, agent)}
+    return Reply({**denial, **_stop(run)} if run.halted and not agent else denial)
+
+
+def _after_call(payload: Payload, session: Session) -> Reply | None:
+    tool, arguments = _call_of(payload)
+    call = _take_begun(session, tool, arguments)
+    agent = call.agent if call else _caller(tool, _begun(session))
+    if agent is None or tool == _END_AGENT:
+        return None
+    run = session.run(agent)
+    text, is_error = _result_of(payload)
+    verdict = run.after(step_of(tool, arguments, text, is_error=is_error), call.call_id if call else "")
+    if run.halted and not agent:
+        return Reply(_stop(run))
+    advice = "\n\n".join(filter(None, [_words(verdict, agent), "" if agent else session.take_news()]))
+    if not advice:
+        return None
+    if is_error:  # The host drops whatever is added to an error, but lets a hook replace it.
+        return Reply({"decision": "deny", "reason": f"{text}\n\n{advice}"})
+    return Reply({"hookSpecificOutput": {"hookEventName": "AfterTool", "additionalContext": advice}})
+
+
+def _prompted(payload: Payload, session: Session) -> None:
+    if is_from_person(prompt := text_field(payload, "prompt")):
+        session.person_spoke(prompt)
+        session.notes.pop("begun", None)
+
+
+def _ended(payload: Payload, session: Session) -> Reply | None:
+    """Unseen by hooks, the host drops the fifth identical call and ends the run at the sixth."""
+    run, call = session.run(), call_that_ended_run(payload.get("transcript_path"))
+    if call is None or run.halted:
+        return None
+    for attempt in ("dropped", "last"):
+        if run.before(*call, batch=attempt, folder=text_field(payload, "cwd")).action != "block":
+            break
+    return Reply({"systemMessage": run.stop_reason()}) if run.halted else None
+
+
+def _follow_transcript(payload: Payload, session: Session) -> str | None:
+    """Tells the main run what happened without a hook. Returns the id of the model's latest reply."""
+    known = session.notes.get("reply")
+    history = recent_history(payload.get("transcript_path"), known)
+    if history.reply in (None, known):
+        return history.reply
+    for failed in history.failed_calls:
+        _count_if_denied(failed, session)
+    if history.compacted:
+        session.run().compacted()
+    session.notes.update(reply=history.reply, begun=[])
+    return history.reply
+
+
+def _count_if_denied(failed: FailedCall, session: Session) -> None:
+    """A call that a policy or the person denies fires no hook afterwards."""
+    call = _take_begun(session, failed.tool, failed.arguments)
+    if call and not call.agent:
+        session.run().after(step_of(*failed, is_error=True), call.call_id)
+
+
+def _caller(tool: str, begun: list[_Begun]) -> str | None:
+    """Empty for the main agent. None while several sub-agents run: mixed up, they could look stuck."""
+    agents = [call.call_id for call in begun if call.starts_agent]
+    if not agents or tool == _START_AGENT:
+        return ""
+    return agents[0] if len(agents) == 1 else None
+
+
+def _begun(session: Session) -> list[_Begun]:
+    return [_Begun(*fields) for fields in session.notes.get("begun", [])]
+
+
+def _take_begun(session: Session, tool: str, arguments: object) -> _Begun | None:
+    begun, digest = _begun(session), _digest(tool, arguments)
+    taken = next((call for call in reversed(begun) if call.digest == digest), None)
+    session.notes["begun"] = [call for call in begun if call is not taken]
+    return taken
+
+
+def _call_of(payload: Payload) -> tuple[str, object]:
+    return text_field(payload, "tool_name"), payload.get("tool_input", {})
+
+
+def _folder_of(payload: Payload) -> str:
+    return os.path.join(text_field(payload, "cwd"), text_field(payload.get("tool_input"), "dir_path"))
+
+
+def _result_of(payload: Payload) -> tuple[str, bool]:
+    """What the model will read, and whether that is an error."""
+    response = object_at(payload, "tool_response")
+    error = object_at(response, "error")
+    return text_field(error, "message") or text_of(response.get("llmContent")), bool(error)
+
+
+def _digest(tool: str, arguments: object) -> int:
+    return zlib.crc32(json.dumps([tool, arguments], sort_keys=True).encode())
+
+
+def _words(verdict: Verdict, agent: str) -> str:
+    """No reply can end a sub-agent, so it is told to end itself."""
+    return f"{verdict.message}\n{_STOP_AGENT}" if agent and verdict.action == "halt" else verdict.message
+
+
+def _stop(run: Run) -> dict[str, object]:
+    return {"continue": False, "stopReason": run.stop_reason()}
+
+
+def _user_file() -> str:
+    return os.path.join(user_folder(), "settings.json")
+
+
+_HANDLERS = {
+    "BeforeTool": _before_call,
+    "AfterTool": _after_call,
+    "BeforeAgent": _prompted,
+    "SessionEnd": _ended,
+}
+
+SETUP = Setup(
+    title="Gemini CLI",
+    program="gemini",
+    project_file=".gemini/settings.json",
+    user_file=_user_file,
+    hooks=HookEntries(tuple(_HANDLERS), {"name": "unspin", "timeout": 10_000}, comments=True),
+    shared=True,
+    next_steps=(
+        "Start `gemini` and trust the folder; for unattended runs set GEMINI_CLI_TRUST_WORKSPACE=true. "
+        "With --skip-trust only a hook installed with --user runs."
+    ),
+)

@@ -1,0 +1,137 @@
+"""OpenCode, through the plugin in `plugin.js`.
+
+The plugin adds `cwd`, `rootSessionID` and `messageID` to each event. It acts on these keys of a reply:
+`warn` (added to the result), `refuse` (the call fails with this text), `halt` (the session is aborted) and
+`show` (for the person).
+"""
+
+from __future__ import annotations
+
+import json
+import os
+
+from unspin.engine.events import Step
+from unspin.hosts.opencode.steps import step_of, words_of_person
+from unspin.hosts.protocol import Origin, Payload, Plugin, Reply, Setup
+from unspin.live.run import Run
+from unspin.live.session import Session
+from unspin.support.content_blocks import text_of
+from unspin.support.json_values import object_at, text_field
+from unspin.support.paths import home_folder
+
+_ABORTED = "Tool execution aborted"
+
+
+def origin(payload: Payload) -> Origin | None:
+    session = text_field(payload, "rootSessionID") or _own_session(payload)
+    if not session or _kind(payload) not in _HANDLERS:
+        return None
+    return Origin(session, text_field(payload, "cwd") or ".")
+
+
+def answer(payload: Payload, session: Session) -> Reply | None:
+    return _HANDLERS[_kind(payload)](payload, session)
+
+
+def _before_call(payload: Payload, session: Session) -> Reply | None:
+    call, run = object_at(payload, "input"), session.run(_agent(payload))
+    arguments = object_at(payload, "output", "args")
+    verdict = run.before(
+        text_field(call, "tool"),
+        arguments,
+        _call_id(payload, call),
+        batch=text_field(payload, "messageID") or None,
+        folder=os.path.join(text_field(payload, "cwd"), text_field(arguments, "workdir")),
+    )
+    if verdict.action == "allow":
+        return None
+    return Reply({"refuse": verdict.message, **_stop(payload, run)})
+
+
+def _after_call(payload: Payload, session: Session) -> Reply | None:
+    call, result = object_at(payload, "input"), object_at(payload, "output")
+    output = text_of(result.get("output", result.get("content")))
+    state = {"input": call.get("args"), "output": output, "metadata": result.get("metadata")}
+    return _judge(payload, session, step_of(text_field(call, "tool"), state), _call_id(payload, call))
+
+
+def _part_updated(payload: Payload, session: Session) -> Reply | None:
+    part = object_at(payload, "event", "properties", "part")
+    state = object_at(part, "state")
+    if state.get("status") != "error" or state.get("error") == _ABORTED:
+        return None
+    return _judge(payload, session, step_of(text_field(part, "tool"), state), _call_id(payload, part))
+
+
+def _prompted(payload: Payload, session: Session) -> None:
+    parts = object_at(payload, "output").get("parts")
+    words = words_of_person(parts) if isinstance(parts, list) else None
+    if words is not None and not _agent(payload):
+        session.person_spoke(words)
+
+
+def _compacted(payload: Payload, session: Session) -> None:
+    session.run(_agent(payload)).compacted()
+
+
+def _judge(payload: Payload, session: Session, step: Step, call_id: str) -> Reply | None:
+    run = session.run(_agent(payload))
+    verdict = run.after(step, call_id)
+    if verdict.action == "halt":
+        return Reply(_stop(payload, run))
+    advice = "\n\n".join(filter(None, [verdict.message, "" if _agent(payload) else session.take_news()]))
+    return Reply({"warn": advice}) if advice else None
+
+
+def _stop(payload: Payload, run: Run) -> dict[str, object]:
+    if not run.halted:
+        return {}
+    return {"halt": True} if _agent(payload) else {"halt": True, "show": run.stop_reason()}
+
+
+def _call_id(payload: Payload, call: Payload) -> str:
+    """Some providers number their calls anew in every reply."""
+    reply = text_field(call, "messageID") or text_field(payload, "messageID")
+    return f"{reply}/{call_id}" if (call_id := text_field(call, "callID")) else ""
+
+
+def _kind(payload: Payload) -> str:
+    return text_field(object_at(payload, "event"), "type") or text_field(payload, "hook_event_name")
+
+
+def _own_session(payload: Payload) -> str:
+    return text_field(object_at(payload, "input") or object_at(payload, "event", "properties"), "sessionID")
+
+
+def _agent(payload: Payload) -> str:
+    own = _own_session(payload)
+    return "" if text_field(payload, "rootSessionID") in ("", own) else own
+
+
+def _plugin_source(command: str) -> str:
+    with open(os.path.join(os.path.dirname(__file__), "plugin.js"), encoding="utf-8") as file:
+        return file.read().replace('"@COMMAND@"', json.dumps(command))
+
+
+def _user_file() -> str:
+    folder = os.environ.get("XDG_CONFIG_HOME") or os.path.join(home_folder(), ".config")
+    return os.path.join(folder, "opencode", "plugins", "unspin.js")
+
+
+_HANDLERS = {
+    "tool.execute.before": _before_call,
+    "tool.execute.after": _after_call,
+    "message.part.updated": _part_updated,
+    "chat.message": _prompted,
+    "session.compacted": _compacted,
+}
+
+SETUP = Setup(
+    title="OpenCode",
+    program="opencode",
+    project_file=".opencode/plugins/unspin.js",
+    user_file=_user_file,
+    hooks=Plugin(_plugin_source),
+    shared=True,
+    next_steps="Restart OpenCode if it is running.",
+)

@@ -1,0 +1,1 @@
+"""Installing hooks and skills, and finding those that are installed."""

@@ -1,0 +1,171 @@
+"""Installing hooks, removing them, and finding those that are installed."""
+
+from __future__ import annotations
+
+import os
+import shutil
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from unspin.engine.policy import Policy
+from unspin.engine.secrets import masked
+from unspin.errors import BadInput, Unavailable, UnspinError
+from unspin.hosts.protocol import Setup
+from unspin.hosts.table import HOSTS, host_named
+from unspin.install import git, hook_command, hook_files
+from unspin.install.changes import Change, apply, current_text
+from unspin.support.paths import project_folder
+
+
+class Installation(NamedTuple):
+    host: str
+    level: str
+    """`project` or `user`."""
+    file: str
+    mode: str | None
+    """As given to `install`."""
+    problem: str | None
+    """Why it cannot work."""
+
+
+def install(
+    hosts: Sequence[str], folder: str, *, user: bool = False, mode: str | None = None, dry_run: bool = False
+) -> list[str]:
+    """With no host named, those on this machine. Returns what to tell the person."""
+    mode = _checked_mode(mode)
+    changes, lines = [], []
+    for host in _named(hosts) or _hosts_on_this_machine():
+        setup = host_named(host).SETUP
+        change, *others = _installing(host, setup, folder, user, mode)
+        changes += [other for other in (*others, change) if other not in changes]
+        done = ("would install" if dry_run else "installed") if change.needed else "already installed"
+        lines.append(f"{setup.title}: {done} in {change.file}{f', in {mode} mode' if mode else ''}")
+        if setup.next_steps and not dry_run:
+            lines.append(f"  {setup.next_steps}")
+        lines += [
+            f"  Also installed in {other.file}, in another mode; the milder one holds."
+            for other in installations(folder, [host])
+            if other.file != change.file and other.mode != mode and not other.problem
+        ]
+    if dry_run:
+        return lines + _diff(changes)
+    apply(changes)
+    if not user and project_of(folder) != os.path.abspath(folder):
+        lines.append(
+            f"Start the agent in {project_of(folder)}: a host may not find the hook from a folder below."
+        )
+    return [*lines, "`unspin status` shows whether the hooks fire."]
+
+
+def uninstall(hosts: Sequence[str], folder: str, *, user: bool = False, dry_run: bool = False) -> list[str]:
+    """With no host named, all. Returns what to tell the person."""
+    changes, lines = [], []
+    for host in _named(hosts) or HOSTS:
+        setup = host_named(host).SETUP
+        found = installations(folder, [host])
+        file = _hook_file(setup, folder, user)
+        # Unless its host was named, a broken file that makes no mention of unspin is none of our business.
+        relevant = hosts or any(installation.file == file for installation in found)
+        if relevant and (removal := _removal(file, setup)).needed:
+            changes.append(removal)
+            if not user:
+                changes += git.exclusion(project_of(folder), setup.project_file, wanted=False)
+            lines.append(f"{setup.title}: {'would remove' if dry_run else 'removed'} from {file}")
+        elif hosts:
+            lines.append(f"{setup.title}: not installed in {file}")
+        lines += [
+            f"{setup.title}: still installed in {other.file}; `{_command('uninstall', other)}` removes that"
+            for other in found
+            if other.file != file
+        ]
+    if dry_run:
+        return lines + _diff(changes) or ["No hook is installed."]
+    apply(changes)
+    return lines or ["No hook is installed."]
+
+
+def installations(folder: str, hosts: Sequence[str] = ()) -> list[Installation]:
+    """The hooks that apply to work in `folder`, and the files that may hold one but cannot be understood."""
+    found = (_installation(host, folder, user) for host in hosts or HOSTS for user in (False, True))
+    # Where the project is the home folder, the two levels may be one file.
+    return list({installation.file: installation for installation in found if installation}.values())
+
+
+def project_of(folder: str) -> str:
+    """A home under version control is not the project of all that lies in it: hosts don't look there."""
+    project = project_folder(folder)
+    is_home = os.path.realpath(project) == os.path.realpath(os.path.expanduser("~"))
+    return os.path.abspath(folder) if is_home else project
+
+
+def _installing(host: str, setup: Setup, folder: str, user: bool, mode: str | None) -> list[Change]:
+    """The change to the host's file, then those that go with it."""
+    file = _hook_file(setup, folder, user)
+    old = current_text(file)
+    shared = setup.shared or (not user and git.is_tracked(project_of(folder), setup.project_file))
+    command = (hook_command.portable_command if shared else hook_command.direct_command)(host, mode)
+    change = Change(file, old, hook_files.with_hook(old, file, setup.hooks, command))
+    if shared:
+        launcher = hook_command.launcher_file()
+        return [change, Change(launcher, current_text(launcher), hook_command.launcher_text())]
+    return [change] if user else [change, *git.exclusion(project_of(folder), setup.project_file, wanted=True)]
+
+
+def _removal(file: str, setup: Setup) -> Change:
+    old = current_text(file)
+    new = old and hook_files.without_hook(old, file, setup.hooks)
+    if new is None and os.path.islink(file) and file.endswith(".json"):
+        new = "{}\n"  # removing the link would leave the hook in its target
+    return Change(file, old, new)
+
+
+def _installation(host: str, folder: str, user: bool) -> Installation | None:
+    setup = host_named(host).SETUP
+    try:
+        found = Installation(host, "user" if user else "project", _hook_file(setup, folder, user), None, None)
+    except Unavailable:
+        return None
+    try:
+        text = current_text(found.file) or ""
+        command = hook_files.installed_command(text, found.file, setup.hooks) if "unspin" in text else None
+    except UnspinError as error:
+        return found._replace(problem=str(error))
+    if command is None:
+        return None
+    mode, missing = hook_command.inspect_command(command)
+    problem = (
+        missing
+        and f"{found.file}: its hook needs {missing}, which is gone; run `{_command('install', found)}`"
+    )
+    return found._replace(mode=mode, problem=problem)
+
+
+def _hook_file(setup: Setup, folder: str, user: bool) -> str:
+    return setup.user_file() if user else os.path.join(project_of(folder), *setup.project_file.split("/"))
+
+
+def _named(hosts: Sequence[str]) -> list[str]:
+    return list(dict.fromkeys(host.strip().lower() for host in hosts))
+
+
+def _hosts_on_this_machine() -> list[str]:
+    if found := [host for host in HOSTS if shutil.which(host_named(host).SETUP.program)]:
+        return found
+    raise BadInput(
+        f"found no agent host on the PATH; name one of {', '.join(HOSTS)}: `unspin install claude`"
+    )
+
+
+def _checked_mode(mode: str | None) -> str | None:
+    try:
+        return None if mode is None else Policy(mode=mode).mode  # type: ignore[arg-type]
+    except ValueError as error:
+        raise BadInput(f"--mode: {error}") from None
+
+
+def _command(verb: str, installation: Installation) -> str:
+    return f"unspin {verb} {installation.host}{' --user' if installation.level == 'user' else ''}"
+
+
+def _diff(changes: Sequence[Change]) -> list[str]:
+    return [masked(line) for change in changes for line in change.diff()]

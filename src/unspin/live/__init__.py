@@ -1,0 +1,1 @@
+"""The state that hook processes share while agents run."""

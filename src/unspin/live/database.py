@@ -1,0 +1,198 @@
+"""Opening the one SQLite file that all hook processes share."""
+
+from __future__ import annotations
+
+import os
+import sqlite3
+import time
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
+from typing import Any
+
+from unspin.errors import Unavailable
+from unspin.support.paths import state_folder
+
+SCHEMA_VERSION = 1
+
+_SCHEMA = (
+    """CREATE TABLE runs (
+        name TEXT PRIMARY KEY, host TEXT NOT NULL, session TEXT NOT NULL, agent TEXT NOT NULL,
+        project TEXT NOT NULL, tags TEXT NOT NULL, updated REAL NOT NULL,
+        steps INTEGER NOT NULL, warnings INTEGER NOT NULL, blocks INTEGER NOT NULL,
+        verdict TEXT NOT NULL, in_call INTEGER NOT NULL, state TEXT NOT NULL)""",
+    "CREATE INDEX runs_by_age ON runs (updated)",
+    "CREATE INDEX runs_by_session ON runs (session)",
+    """CREATE TABLE halts (
+        number INTEGER PRIMARY KEY, run TEXT NOT NULL, host TEXT NOT NULL, session TEXT NOT NULL,
+        agent TEXT NOT NULL, project TEXT NOT NULL, tags TEXT NOT NULL, time REAL NOT NULL,
+        enforced INTEGER NOT NULL, report TEXT NOT NULL)""",
+    "CREATE INDEX halts_by_age ON halts (time)",
+    f"PRAGMA user_version = {SCHEMA_VERSION}",
+)
+_PATIENCE_SECONDS = 1.0
+_MOST_WAITS = 6
+# Damage for which SQLite has no code of its own.
+_SIGNS_OF_DAMAGE = (
+    "no such table",
+    "no such column",
+    "no column named",
+    "already exists",
+    "unsupported file format",
+    "Could not decode",
+)
+
+
+class Damaged(Unavailable):
+    """The file is not, or is no longer, a database of unspin's."""
+
+
+class _Connection(sqlite3.Connection):
+    def execute(self, sql: str, parameters: Any = (), /) -> sqlite3.Cursor:
+        try:
+            return super().execute(sql, parameters)
+        except UnicodeDecodeError:  # a column's name, or an error message that quotes the schema
+            raise sqlite3.DatabaseError("Could not decode the schema") from None
+
+
+def database_file() -> str:
+    return os.path.join(state_folder(), "state.db")
+
+
+@contextmanager
+def writing() -> Iterator[sqlite3.Connection]:
+    """One transaction, alone among writers. A damaged file is set aside, so that the next starts afresh."""
+    path = database_file()
+    with _explained(path):
+        os.makedirs(os.path.dirname(path), mode=0o700, exist_ok=True)
+        handle = os.open(path, os.O_RDWR | os.O_CREAT, 0o600)
+        identity = os.fstat(handle).st_ino
+        os.close(handle)
+    try:
+        with _connected(path) as database:
+            is_new = _version(database, path) == 0
+            # Waiting for a disk that the agent keeps busy would hold up every call. A killed process
+            # still loses nothing; a power cut may damage the file, which is then set aside.
+            database.execute("PRAGMA synchronous = OFF")
+            if is_new:
+                _switch_to_wal(database)
+            _begin(database)
+            if is_new and _version(database, path) == 0:
+                _create_tables(database)
+            yield database
+            database.execute("COMMIT")
+    except Damaged as damage:
+        raise Damaged(f"{damage}; {_set_aside(path, identity)}") from None
+
+
+@contextmanager
+def reading() -> Iterator[sqlite3.Connection]:
+    """What is stored so far; an empty database if nothing is."""
+    path = database_file()
+    if os.path.exists(path):
+        with _connected(path) as database:
+            if _version(database, path):
+                yield database
+                return
+    with closing(in_memory()) as database:
+        yield database
+
+
+def check() -> None:
+    """Raises what a hook would meet, without writing."""
+    path = database_file()
+    with reading() as database:
+        if (finding := database.execute("PRAGMA quick_check(1)").fetchone()[0]) != "ok":
+            raise _damaged(path, finding.splitlines()[-1])
+        _begin(database)
+    if os.path.exists(path) and not os.access(path, os.W_OK):
+        raise Unavailable(f"{path}: cannot be written: it is read-only")
+
+
+def in_memory() -> sqlite3.Connection:
+    database = sqlite3.connect(":memory:", isolation_level=None, check_same_thread=False)
+    _create_tables(database)
+    return database
+
+
+def _create_tables(database: sqlite3.Connection) -> None:
+    for statement in _SCHEMA:
+        database.execute(statement)
+
+
+@contextmanager
+def _connected(path: str) -> Iterator[sqlite3.Connection]:
+    with _explained(path):
+        database = sqlite3.connect(path, timeout=_PATIENCE_SECONDS, isolation_level=None, factory=_Connection)
+        try:
+            yield database
+        finally:
+            database.close()
+
+
+@contextmanager
+def _explained(path: str) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise Unavailable(f"{error.filename or path}: cannot be used: {error.strerror}") from None
+    except sqlite3.Error as error:
+        if _code(error) in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
+            raise _damaged(path, error) from None
+        if sign := next((sign for sign in _SIGNS_OF_DAMAGE if sign in str(error)), None):
+            raise _damaged(path, sign) from None
+        raise Unavailable(f"{path}: cannot be used: {error}") from None
+
+
+def _damaged(path: str, sign: object) -> Damaged:
+    return Damaged(f"{path}: the database is damaged ({sign})")
+
+
+def _code(error: sqlite3.Error) -> int:
+    return getattr(error, "sqlite_errorcode", 0) & 0xFF
+
+
+def _version(database: sqlite3.Connection, path: str) -> int:
+    version: int = database.execute("PRAGMA user_version").fetchone()[0]
+    if version > SCHEMA_VERSION:
+        raise Unavailable(
+            f"{path}: written by a newer unspin (format {version}), and left untouched; upgrade this one"
+        )
+    return version
+
+
+def _switch_to_wal(database: sqlite3.Connection) -> None:
+    # SQLite does not wait for its lock here, and the first hooks of a run may start together.
+    for _ in range(50):
+        with suppress(sqlite3.OperationalError):
+            database.execute("PRAGMA journal_mode = WAL")
+            return
+        if database.execute("PRAGMA user_version").fetchone()[0]:
+            return
+        time.sleep(0.01)
+
+
+def _begin(database: sqlite3.Connection) -> None:
+    """Wait in a queue that moves, but not for a lock that is stuck."""
+    for waits_left in reversed(range(_MOST_WAITS)):
+        commits = database.execute("PRAGMA data_version").fetchone()
+        try:
+            database.execute("BEGIN IMMEDIATE")
+            return
+        except sqlite3.OperationalError as error:
+            busy = _code(error) == sqlite3.SQLITE_BUSY
+            if not (busy and waits_left) or commits == database.execute("PRAGMA data_version").fetchone():
+                raise
+
+
+def _set_aside(path: str, identity: int) -> str:
+    aside = f"{path}.damaged-{time.strftime('%Y%m%d-%H%M%S')}-{os.urandom(2).hex()}"
+    try:
+        if os.stat(path).st_ino != identity:
+            return "another hook has set it aside"
+        for companion in ("-wal", "-shm"):
+            with suppress(FileNotFoundError):
+                os.rename(path + companion, aside + companion)
+        os.rename(path, aside)
+    except OSError as error:
+        return f"it cannot be set aside: {error.strerror}"
+    return f"it was set aside as {os.path.basename(aside)}, and a new one started"

@@ -1,0 +1,94 @@
+"""Handing the report of a halt to the person's own command."""
+
+from __future__ import annotations
+
+import os
+import signal
+import subprocess
+import sys
+import tempfile
+from contextlib import suppress
+from typing import IO
+
+from unspin.engine.secrets import excerpt
+from unspin.engine.text import one_line
+from unspin.live.faults import note_fault
+from unspin.live.store import Halt
+from unspin.live.watch import NOTIFIES
+
+TIMEOUT_SECONDS = 60
+
+_SHOWN_BYTES = 100_000
+
+
+def notify(command: str, text: str, *, at_home: bool = False, timeout: float = TIMEOUT_SECONDS) -> str | None:
+    """Run the shell command with `text` on its stdin. Returns what went wrong, if anything.
+
+    `at_home` runs it away from the agent's folder, where a relative name could run what the agent wrote.
+    """
+    try:
+        with _file_holding(text) as given, tempfile.TemporaryFile() as printed:
+            process = subprocess.Popen(
+                command,
+                shell=True,
+                stdin=given,
+                stdout=printed,
+                stderr=printed,
+                cwd=_home() if at_home else None,
+                start_new_session=True,
+            )
+            try:
+                exit_code = process.wait(timeout)
+            except subprocess.TimeoutExpired:
+                with suppress(OSError):
+                    os.killpg(process.pid, signal.SIGKILL)
+                process.wait()
+                return f"the notify command was ended after {timeout:g} seconds"
+            printed.seek(0)
+            words = one_line(excerpt(printed.read(_SHOWN_BYTES).decode(errors="replace"), 300), 400)
+    except (OSError, ValueError) as error:
+        return f"the notify command cannot be started: {error}"
+    return f"the notify command exited {exit_code}: {words}".removesuffix(": ") if exit_code else None
+
+
+def notify_all(text: str, own_command: str | None, given_command: str | None = None) -> list[str]:
+    """Tell the command given for this run, then the one in the person's settings. Returns what went wrong."""
+    commands = filter(None, dict.fromkeys((given_command, own_command)))
+    problems = [notify(command, text, at_home=command != given_command) for command in commands]
+    return list(filter(None, problems))
+
+
+def notify_in_background(command: str, halt: Halt) -> None:
+    """For a hook, which must not keep its host waiting. `unspin status` shows a failure."""
+    if NOTIFIES in halt.tags and not halt.agent:
+        return
+    try:
+        with _file_holding(halt.report.markdown()) as given:
+            subprocess.Popen(
+                [sys.executable, "-E", "-P", "-m", __name__, command],
+                stdin=given,
+                stdout=subprocess.DEVNULL,
+                stderr=subprocess.DEVNULL,
+                start_new_session=True,
+            )
+    except (OSError, ValueError) as error:
+        note_fault("notify", f"the notify command cannot be started: {error}")
+
+
+def _home() -> str:
+    home = os.path.expanduser("~")
+    return home if os.path.isdir(home) else os.sep
+
+
+def _file_holding(text: str) -> IO[bytes]:
+    """Unlike a pipe, it takes any amount at once, and the command need not read it."""
+    file = tempfile.TemporaryFile()  # noqa: SIM115
+    file.write(text.encode(errors="replace"))
+    file.seek(0)
+    return file
+
+
+if __name__ == "__main__" and (
+    problem := notify(sys.argv[1], sys.stdin.buffer.read().decode(), at_home=True)
+):
+    note_fault("notify", problem)

@@ -1,0 +1,133 @@
+"""The runs and halts in the database."""
+
+from __future__ import annotations
+
+import json
+import os
+import sqlite3
+from typing import NamedTuple
+
+from unspin.engine.report.report import Report
+from unspin.live.database import reading
+from unspin.support.paths import project_folder
+
+KEEP_DAYS = 30
+
+
+class RunRecord(NamedTuple):
+    name: str
+    """unspin's own short name for the run."""
+    host: str
+    session: str
+    agent: str
+    """Empty, except for a sub-agent."""
+    project: str
+    tags: str
+    """Those of the processes that watch the run."""
+    updated: float
+    steps: int = 0
+    warnings: int = 0
+    blocks: int = 0
+    verdict: str = "allow"
+    """The sternest since the person last spoke; `would halt` if the mode held a halt back."""
+    in_call: bool = False
+    state: str = ""
+
+
+class Halt(NamedTuple):
+    run: str
+    host: str
+    session: str
+    agent: str
+    project: str
+    tags: str
+    time: float
+    enforced: bool
+    """False if the mode only recorded it."""
+    report: Report
+
+
+def project_key(folder: str) -> str:
+    """The project around `folder`, as runs and halts name it."""
+    return os.path.realpath(project_folder(folder))
+
+
+def recent_runs(limit: int) -> list[RunRecord]:
+    """Those that made a step, newest first."""
+    with reading() as database:
+        rows = database.execute("SELECT * FROM runs WHERE steps ORDER BY updated DESC LIMIT ?", (limit,))
+        return [RunRecord(*row) for row in rows]
+
+
+def last_fired(*, host: str | None = None, project: str | None = None, tag: str = "") -> float | None:
+    with reading() as database:
+        latest: float | None = database.execute(
+            "SELECT max(updated) FROM runs WHERE host = coalesce(?, host) AND instr(tags, ?)"
+            " AND project = coalesce(?, project)",
+            (host, tag, project and storable(project)),
+        ).fetchone()[0]
+        return latest
+
+
+def halts(*, project: str | None = None, tag: str = "") -> list[Halt]:
+    """Newest first, with those of sub-agents and those that were not enforced."""
+    with reading() as database:
+        rows = database.execute(
+            f"SELECT {', '.join(Halt._fields)} FROM halts"
+            " WHERE project = coalesce(?, project) AND instr(tags, ?) ORDER BY number DESC",
+            (project and storable(project), tag),
+        ).fetchall()
+    return [Halt._make((*row[:-2], bool(row[-2]), report)) for row in rows if (report := _report(row[-1]))]
+
+
+def load_run(database: sqlite3.Connection, name: str) -> RunRecord | None:
+    row = database.execute("SELECT * FROM runs WHERE name = ?", (name,)).fetchone()
+    return RunRecord(*row) if row else None
+
+
+def halted_agents(database: sqlite3.Connection, host: str, session: str) -> list[str]:
+    rows = database.execute(
+        "SELECT agent FROM runs WHERE session = ? AND host = ? AND verdict = 'halt' AND agent != ''",
+        (session, host),
+    )
+    return [agent for (agent,) in rows]
+
+
+def is_any_in_call(database: sqlite3.Connection, tags: str, *, other_than: str) -> bool:
+    query = "SELECT 1 FROM runs WHERE tags = ? AND in_call AND session != ?"
+    return database.execute(query, (tags, other_than)).fetchone() is not None
+
+
+def is_tag_taken(database: sqlite3.Connection, tag: str, *, other_than: str) -> bool:
+    query = "SELECT 1 FROM runs WHERE instr(tags, ?) AND session != ?"
+    return database.execute(query, (tag, other_than)).fetchone() is not None
+
+
+def save_run(database: sqlite3.Connection, run: RunRecord) -> None:
+    database.execute(f"INSERT OR REPLACE INTO runs VALUES ({', '.join('?' * len(run))})", run)
+
+
+def save_halt(database: sqlite3.Connection, halt: Halt) -> None:
+    database.execute(
+        f"INSERT INTO halts ({', '.join(Halt._fields)}) VALUES ({', '.join('?' * len(halt))})",
+        (*halt[:-1], json.dumps(halt.report.to_dict())),
+    )
+
+
+def expire(database: sqlite3.Connection, now: float) -> None:
+    oldest = now - KEEP_DAYS * 86400
+    database.execute("DELETE FROM runs WHERE updated < ?", (oldest,))
+    database.execute("DELETE FROM halts WHERE time < ?", (oldest,))
+
+
+def storable(text: str) -> str:
+    """SQLite refuses the lone surrogates that stand for a file name's undecodable bytes."""
+    return text.encode("utf-8", "backslashreplace").decode()
+
+
+def _report(text: str) -> Report | None:
+    """One that is damaged must not hide the others."""
+    try:
+        return Report.from_dict(json.loads(text))
+    except (ValueError, TypeError, KeyError):
+        return None

@@ -1,0 +1,211 @@
+"""Running a job's or a loop's command: its own process group, a timeout, its output kept, no child left."""
+
+from __future__ import annotations
+
+import contextlib
+import math
+import os
+import shlex
+import signal
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Literal, NamedTuple, cast
+
+from unspin.errors import Unavailable
+from unspin.process import keeper
+from unspin.support.files import StrPath
+
+Command = str | Sequence[str]
+"""A line for `sh`, or a program and its arguments."""
+Ending = Literal["exited", "timed-out", "unstarted", "called-off", "unkept", "lost"]
+"""`unkept`: its output could not be written. `lost`: its keeper was killed, so the outcome is unknown."""
+
+GRACE_SECONDS = 10.0
+_POLL_SECONDS = 0.25
+
+
+class Finished(NamedTuple):
+    ending: Ending
+    exit_code: int
+    """Negative for the signal that ended the command."""
+    stdout: str
+    """Bytes that are not UTF-8 are lone surrogates here. Show or store it only through `secrets.excerpt`."""
+    stderr: str
+    seconds: float
+    cut: bool = False
+    """The middle of stdout is missing, because it was longer than `keeper.MAX_OUTPUT_BYTES`."""
+
+    @property
+    def ok(self) -> bool:
+        return self.ending == "exited" and self.exit_code == 0
+
+    @property
+    def was_cut_off(self) -> bool:
+        """Ended from outside, as at a shutdown, and not by a fault of its own or by its timeout."""
+        if self.ending == "exited":
+            return -self.exit_code in (signal.SIGHUP, signal.SIGINT, signal.SIGKILL, signal.SIGTERM)
+        return self.ending in ("called-off", "lost")
+
+    @property
+    def output(self) -> str:
+        return "\n".join(text.rstrip("\n") for text in (self.stdout, self.stderr) if text.strip())
+
+
+def _never() -> bool:
+    return False
+
+
+class Running:
+    """A command whose files are in `folder`. Any process can wait for it, not only its starter."""
+
+    def __init__(self, folder: Path, process: subprocess.Popen[bytes] | None = None) -> None:
+        self.folder = folder
+        self._process = process
+
+    def is_over(self) -> bool:
+        return (self.folder / keeper.ENDING_FILE).exists() or not _is_locked(self.folder / "lock")
+
+    def call_off(self) -> None:
+        """Have the command asked to end, and killed after its grace period."""
+        with contextlib.suppress(FileNotFoundError):
+            (self.folder / keeper.CALL_OFF_FILE).touch()
+
+    def wait(self, unless: Callable[[], bool] = _never) -> Finished:
+        """`unless` is asked a few times a second, and has the command called off by answering yes."""
+        while not self._outwait(_POLL_SECONDS):
+            if unless():
+                self.call_off()
+        stdout, stderr, record = (self._read(name) for name in ("stdout", "stderr", keeper.ENDING_FILE))
+        ending, exit_code, seconds = record.decode().split() or ("lost", "-1", "0")
+        return Finished(
+            cast(Ending, ending),
+            int(exit_code),
+            stdout.decode(errors="surrogateescape"),
+            stderr.decode(errors="surrogateescape"),
+            float(seconds),
+            cut=len(stdout) > keeper.MAX_OUTPUT_BYTES,
+        )
+
+    def _outwait(self, seconds: float) -> bool:
+        if self._process and self._process.returncode is None:
+            with contextlib.suppress(subprocess.TimeoutExpired):
+                self._process.wait(seconds)
+            return self._process.returncode is not None and self.is_over()
+        if not (is_over := self.is_over()):
+            time.sleep(seconds)
+        return is_over
+
+    def _read(self, name: str) -> bytes:
+        try:
+            return (self.folder / name).read_bytes()
+        except FileNotFoundError:
+            return b""
+
+
+def shown(command: Command) -> str:
+    return command if isinstance(command, str) else shlex.join(command)
+
+
+def as_bytes(text: str) -> bytes:
+    """The bytes that a command printed, from its text."""
+    try:
+        return text.encode(errors="surrogateescape")
+    except UnicodeEncodeError:
+        return text.encode(errors="replace")
+
+
+def run_command(
+    command: Command,
+    *,
+    cwd: StrPath,
+    timeout: float | None,
+    stdin: str = "",
+    env: Mapping[str, str] | None = None,
+    grace: float = GRACE_SECONDS,
+    unless: Callable[[], bool] = _never,
+) -> Finished:
+    """`env` adds to the environment. If this process is interrupted or killed, the command is ended."""
+    with contextlib.ExitStack() as cleanup:
+        try:
+            folder = Path(cleanup.enter_context(tempfile.TemporaryDirectory(prefix="unspin-")))
+        except OSError as error:
+            raise Unavailable(f"there is no folder for a command's output: {error.strerror}") from None
+        lifeline, held_end = os.pipe()
+        cleanup.callback(os.close, lifeline)
+        cleanup.callback(os.close, held_end)
+        running = start_command(
+            command, folder, cwd=cwd, timeout=timeout, stdin=stdin, env=env, grace=grace, lifeline=lifeline
+        )
+        try:
+            return running.wait(unless)
+        except BaseException:
+            running.call_off()
+            running.wait()
+            raise
+
+
+def start_command(
+    command: Command,
+    folder: Path,
+    *,
+    cwd: StrPath,
+    timeout: float | None,
+    stdin: str = "",
+    env: Mapping[str, str] | None = None,
+    grace: float = GRACE_SECONDS,
+    lifeline: int = -1,
+) -> Running:
+    """Start the command, with its files in the empty `folder`.
+
+    It outlives this process, unless `lifeline` is the reading end of a pipe that this process holds open.
+    """
+    if os.name != "posix":
+        raise Unavailable("running commands needs Linux or macOS; on Windows, use WSL")
+    import fcntl
+
+    words = ["/bin/sh", "-c", command] if isinstance(command, str) else list(command)
+    try:
+        (folder / "stdin").write_bytes(as_bytes(stdin))
+        with open(folder / "lock", "wb") as lock, open(folder / "stdin", "rb") as given:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            settings = (folder.absolute(), lock.fileno(), lifeline, timeout or math.inf, grace)
+            try:
+                process = subprocess.Popen(
+                    [sys.executable, "-I", "-S", keeper.__file__, *map(str, settings), *words],
+                    cwd=cwd,
+                    env={**os.environ, **(env or {})},
+                    stdin=given,
+                    stdout=subprocess.DEVNULL,
+                    stderr=subprocess.DEVNULL,
+                    pass_fds=[fd for fd in (lock.fileno(), lifeline) if fd >= 0],
+                    start_new_session=True,
+                )
+            except (OSError, ValueError) as error:
+                return _unstarted(folder, f"{words[0]}: cannot be started in {cwd}", error)
+    except OSError as error:
+        raise Unavailable(f"{folder}: a command's files cannot be written: {error.strerror}") from None
+    return Running(folder, process)
+
+
+def _unstarted(folder: Path, message: str, error: Exception) -> Running:
+    """Leaves the files that the keeper would have left."""
+    (folder / "stderr").write_bytes(as_bytes(f"{message}: {getattr(error, 'strerror', error)}\n"))
+    (folder / keeper.ENDING_FILE).write_text(f"unstarted {keeper.UNSTARTED} 0\n")
+    return Running(folder)
+
+
+def _is_locked(path: Path) -> bool:
+    try:
+        with open(path, "rb") as file:
+            import fcntl  # Not at the top: Windows has none, and can still run functions as jobs.
+
+            fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return True
+    except FileNotFoundError:
+        pass
+    return False

@@ -1,0 +1,1 @@
+"""One retry for a transport failure, and telling failures apart."""

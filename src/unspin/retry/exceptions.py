@@ -1,0 +1,131 @@
+"""What went wrong with one try, read from its exception.
+
+Clients are known by their attributes and class names. That imports none of them, and holds for their forks.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import io
+import subprocess
+import traceback
+from collections.abc import Iterator
+from typing import Any
+from urllib.error import HTTPError
+
+from unspin.engine.observe.transport import TAIL, Fault, classify_failure
+from unspin.errors import Halted
+from unspin.retry.failures import Failure, failure_of_fault, failure_of_halt
+from unspin.retry.waits import wait_in_headers
+
+_CLASSES = (
+    (Fault("quota", "spent-quota", ""), {"ModelQuotaExceededError"}),
+    (Fault("login", "bad-key", ""), {"ModelAuthenticationError"}),
+    (
+        Fault("passing", "timeout", ""),
+        {
+            "TimeoutError",
+            "TimeoutException",
+            "TimeoutExpired",
+            "Timeout",
+            "APITimeoutError",
+            "ModelTimeoutError",
+        },
+    ),
+    (Fault("passing", "rate-limit", ""), {"ModelRateLimitError"}),
+    (
+        Fault("passing", "overloaded", ""),
+        {"ModelUnavailableError", "ModelOverloadedError", "ModelServerError"},
+    ),
+    (Fault("passing", "cut-short", ""), {"IncompleteRead", "ChunkedEncodingError", "ClientPayloadError"}),
+    (
+        Fault("passing", "connection-dropped", ""),
+        {"ConnectionResetError", "ReadError", "WriteError", "RemoteProtocolError", "ServerDisconnectedError"},
+    ),
+    (
+        Fault("unreachable", "no-connection", ""),
+        {"ConnectionError", "ConnectError", "APIConnectionError", "ModelConnectionError", "gaierror"},
+    ),
+)
+_BUGS = (AssertionError, AttributeError, LookupError, NameError, SyntaxError, TypeError)
+_MAX_CAUSES = 10
+_BODY_LIMIT = TAIL // 2
+
+
+def failure_of_exception(error: BaseException) -> Failure:
+    chain = list(_causes(error))
+    for link in chain:
+        if isinstance(link, Halted):
+            return failure_of_halt(link.report)
+    text = "\n".join(map(_words, reversed(chain)))
+    if not isinstance(error, _BUGS):
+        status = next(filter(None, map(_status, chain)), None)
+        if fault := classify_failure(text, status=status, presumed=_fault_of_class(chain)):
+            return failure_of_fault(fault, text, _wait(chain))
+    return Failure("error", f"raised {type(error).__name__}", text)
+
+
+def _causes(error: BaseException) -> Iterator[BaseException]:
+    link: object = error
+    for _ in range(_MAX_CAUSES):
+        if not isinstance(link, BaseException):
+            return
+        yield link
+        if isinstance(link, BaseExceptionGroup) and len(link.exceptions) == 1:
+            link = link.exceptions[0]
+        else:
+            link = link.__cause__ or _attribute(link, "reason")
+
+
+def _words(error: BaseException) -> str:
+    """The exception as Python prints it, with what its client leaves out: the error's code and body."""
+    words = "".join(traceback.format_exception_only(error)).rstrip()
+    for extra in (_attribute(error, "code"), _body(error)):
+        text = extra.decode(errors="replace") if isinstance(extra, bytes) else extra
+        if isinstance(text, str) and text.strip() not in words:
+            words += "\n" + text.strip()[:_BODY_LIMIT]
+    return words
+
+
+def _body(error: BaseException) -> object:
+    if isinstance(error, subprocess.CalledProcessError):
+        return (error.stderr or error.stdout or "")[-_BODY_LIMIT:]
+    if isinstance(error, HTTPError):
+        # Only a look, so that the caller can still read the body.
+        with contextlib.suppress(Exception):
+            stream: Any = error.fp
+            return (
+                stream.getvalue() if isinstance(stream, io.BytesIO) else stream.length != 0 and stream.peek()
+            )
+    return _attribute(_attribute(error, "response"), "text")
+
+
+def _status(error: BaseException) -> int | None:
+    response = _attribute(error, "response")
+    # A bare `code` or `status` can be anything, unless it comes with a response or its headers.
+    is_http = response is not None or _attribute(error, "headers") is not None or isinstance(error, HTTPError)
+    names = ("status_code", "code", "status") if is_http else ("status_code",)
+    values = [*(_attribute(error, name) for name in names), _attribute(response, "status_code")]
+    return next((int(value) for value in values if isinstance(value, int) and 400 <= value < 600), None)
+
+
+def _wait(chain: list[BaseException]) -> float | None:
+    for link in chain:
+        headers = _attribute(link, "headers") or _attribute(_attribute(link, "response"), "headers")
+        with contextlib.suppress(Exception):
+            values = {name.lower(): str(value) for name, value in headers.items()}
+            return wait_in_headers(values.get("retry-after"), values.get("retry-after-ms"))
+    return None
+
+
+def _fault_of_class(chain: list[BaseException]) -> Fault | None:
+    names = {kind.__name__ for link in chain for kind in type(link).__mro__}
+    return next((fault for fault, classes in _CLASSES if names & classes), None)
+
+
+def _attribute(owner: object, name: str) -> Any:
+    """A property may raise anything, as `text` does on a response that was streamed."""
+    try:
+        return getattr(owner, name, None)
+    except Exception:
+        return None
