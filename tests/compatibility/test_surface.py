@@ -1,4 +1,4 @@
-"""`samples/surface.txt` lists what a program may rely on. Lines may be added, and never taken out."""
+"""`samples/surface*.txt` list what a program may rely on. Each release adds a file, and changes none."""
 
 import inspect
 from pathlib import Path
@@ -9,7 +9,8 @@ import unspin
 from unspin.cli.app import build_app
 from unspin.errors import Exit
 
-PROMISED = set((Path(__file__).parent / "samples" / "surface.txt").read_text().splitlines())
+SAMPLES = (Path(__file__).parent / "samples").glob("surface*.txt")
+PROMISED = {line for sample in SAMPLES for line in sample.read_text().splitlines()}
 
 
 def parameters(name, function):
