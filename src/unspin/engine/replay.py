@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 from unspin.engine.breaker import Breaker, Evidence
 from unspin.engine.events import Compaction, Event, PersonMessage, Step
-from unspin.engine.observe.calls import call_of
 from unspin.engine.observe.observation import Observation, observe
 from unspin.engine.observe.own_text import is_refusal
 from unspin.engine.policy import Policy
@@ -15,8 +14,6 @@ from unspin.engine.report.report import Report
 from unspin.engine.verdict import ALLOW, Verdict
 
 _LARGEST_BATCH = 64
-_MOST_HELD = 64
-_MOST_HELD_TEXT = 100_000
 _RECORDED_REFUSAL = Verdict("block", "unspin refused this call when the run was recorded.", "recorded")
 
 
@@ -35,9 +32,8 @@ class Replay:
 
     def __init__(self, policy: Policy) -> None:
         self._breaker = Breaker(policy)
-        self._held: list[list[Step]] = []
-        """Batch by batch. Doing one kind of work for many steps is faster than all kinds for each."""
-        self._held_size = 0
+        self._batch: list[Step] = []
+        """The calls of the latest model reply, which a host announces before it runs any."""
         self.halt: int | None = None
         """How many steps the run had made when it would first have ended."""
         self.report: Report | None = None
@@ -57,21 +53,13 @@ class Replay:
         return settled
 
     def finish(self) -> list[Replayed]:
-        held, self._held, self._held_size = self._held, [], 0
-        calls = iter([call_of(step.tool, step.input) for batch in held for step in batch])
-        observed = [[(step, observe(step, next(calls))) for step in batch] for batch in held]
-        return [played for batch in observed for played in self._play(batch)]
+        batch, self._batch = self._batch, []
+        return self._play([(step, observe(step)) for step in batch])
 
     def _hold(self, step: Step) -> list[Replayed]:
-        settled = []
-        batch = self._held[-1] if self._held else None
-        if batch and step.batch is not None and step.batch == batch[0].batch and len(batch) < _LARGEST_BATCH:
-            batch.append(step)
-        else:
-            if len(self._held) >= _MOST_HELD or self._held_size > _MOST_HELD_TEXT:
-                settled = self.finish()
-            self._held.append([step])
-        self._held_size += _size_of(step)
+        joins = step.batch is not None and 0 < len(self._batch) < _LARGEST_BATCH
+        settled = [] if joins and step.batch == self._batch[0].batch else self.finish()
+        self._batch.append(step)
         return settled
 
     def _play(self, batch: list[tuple[Step, Observation]]) -> list[Replayed]:
@@ -109,11 +97,6 @@ class Replay:
         """What the recorded step showed is still of interest, although it would not have been made."""
         played = self._refusal(step, seen) if is_refusal(step.output) else None
         return (played or self._result(step, seen, self._breaker.steps + 1))._replace(ran=False)
-
-
-def _size_of(step: Step) -> int:
-    values = step.input.values() if isinstance(step.input, dict) else (step.input,)
-    return len(step.output) + sum([len(value) for value in values if isinstance(value, str)])
 
 
 def _on_its_own(seen: Observation, number: int, repeats: int | None) -> Evidence:
