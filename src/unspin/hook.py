@@ -25,7 +25,7 @@ _USAGE = "usage: unspin hook HOST [--mode MODE], with the host's payload on stdi
 
 
 def main(arguments: list[str]) -> int:
-    """Never raises, and never returns 2, which hosts take for a refusal."""
+    """Answer the event on stdin. Never raises, and never returns 2, which hosts take for a refusal."""
     try:
         restore_environment()
         name, mode = _parse(arguments)

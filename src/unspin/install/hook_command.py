@@ -24,12 +24,12 @@ class InstalledCommand(NamedTuple):
 
 
 def direct_command(host: str, mode: str | None) -> str:
-    """Fails only when the hook exits 3, to have the host show what it wrote on stderr."""
+    """The command for this machine. It fails only if the hook exits 3, to have the host show its stderr."""
     return f"{_unspin()} {_arguments(host, mode)}; [ $? != {Exit.HALTED:d} ]"
 
 
 def portable_command(host: str, mode: str | None) -> str:
-    """The same on every machine and after every upgrade. It needs the launcher."""
+    """The command that is the same on every machine and after every upgrade. It needs the launcher."""
     return f"sh ~/{_LAUNCHER} {_arguments(host, mode)} 2>/dev/null || true"
 
 
@@ -46,7 +46,7 @@ def is_ours(command: object) -> bool:
 
 
 def inspect_command(command: str) -> InstalledCommand:
-    """Reads the command and never runs it: it may come from a stranger's repository."""
+    """Read an installed command without running it: it may come from a stranger's repository."""
     ours = _OURS.search(command)
     program = _launched_program() if f"~/{_LAUNCHER}" in command else _first_word(command)
     gone = os.path.isabs(program) and not os.path.exists(program)

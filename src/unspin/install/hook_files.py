@@ -18,11 +18,11 @@ _JSON_STRING = re.compile(r'"(?>(?:[^"\\\n]++|\\["\\/bfnrt]|\\u[0-9a-fA-F]{4})*)
 class _Entry(NamedTuple):
     command: str
     path: list[Node]
-    """From the root: `hooks`, the event, its group, the group's `hooks`, the entry."""
+    """The nodes from the root: `hooks`, the event, its group, the group's `hooks`, the entry."""
 
 
 def with_hook(text: str | None, name: str, hooks: HookEntries | Plugin, command: str) -> str:
-    """`text` is `None` where there is no file."""
+    """The text of a host's file with unspin's hook in it. `text` is `None` where there is no file."""
     if isinstance(hooks, Plugin):
         if text is not None and installed_command(text, name, hooks) is None:
             raise BadInput(f"{name}: this file is not unspin's; move it away first")
@@ -40,7 +40,7 @@ def with_hook(text: str | None, name: str, hooks: HookEntries | Plugin, command:
 
 
 def without_hook(text: str, name: str, hooks: HookEntries | Plugin) -> str | None:
-    """`None` if the file held nothing else."""
+    """The text of a host's file without unspin's hook, or `None` if it held nothing else."""
     if installed_command(text, name, hooks) is None:
         return text
     if isinstance(hooks, Plugin):
@@ -74,7 +74,7 @@ def _entries(document: JsonText) -> Iterator[_Entry]:
 
 
 def _remove_entries(document: JsonText) -> bool:
-    """Each goes with the parts that only wrap it. False if that is the whole file."""
+    """Remove unspin's entries with the parts that only wrap them. False if that is the whole file."""
     while found := next(_entries(document), None):
         root, events, event, group, entries, entry = found.path
         for parent, node in ((entries, entry), (event, group), (events, event), (root, events)):

@@ -2,9 +2,13 @@
 
 from __future__ import annotations
 
+import difflib
 import os
+import re
 import shutil
+import subprocess
 from collections.abc import Sequence
+from pathlib import Path
 from typing import NamedTuple
 
 from unspin.engine.policy import Policy
@@ -12,26 +16,41 @@ from unspin.engine.secrets import masked
 from unspin.errors import BadInput, Unavailable, UnspinError
 from unspin.hosts.protocol import Setup
 from unspin.hosts.table import HOSTS, host_named
-from unspin.install import git, hook_command, hook_files
-from unspin.install.changes import Change, apply, current_text
+from unspin.install import hook_command, hook_files
+from unspin.support.files import encoding_of, read_text, remove_file, write_atomically
 from unspin.support.paths import project_folder
 
 
 class Installation(NamedTuple):
+    """unspin's hook in one file of one host."""
+
     host: str
     level: str
     """`project` or `user`."""
     file: str
     mode: str | None
-    """As given to `install`."""
+    """The `--mode` that was given to `install`."""
     problem: str | None
-    """Why it cannot work."""
+    """Why the hook cannot work, if it cannot."""
+
+
+class _FileChange(NamedTuple):
+    """A change to a person's file. All are worked out before any is made."""
+
+    file: str
+    old: str | None
+    new: str | None
+    """The text after the change, or `None` for no file."""
+
+    @property
+    def needed(self) -> bool:
+        return self.new != self.old
 
 
 def install(
     hosts: Sequence[str], folder: str, *, user: bool = False, mode: str | None = None, dry_run: bool = False
 ) -> list[str]:
-    """With no host named, those on this machine. Returns what to tell the person."""
+    """Install the hooks of the hosts named, or of those on this machine. Returns lines for the person."""
     mode = _checked_mode(mode)
     changes, lines = [], []
     for host in _named(hosts) or _hosts_on_this_machine():
@@ -49,7 +68,7 @@ def install(
         ]
     if dry_run:
         return lines + _diff(changes)
-    apply(changes)
+    _apply(changes)
     if not user and project_of(folder) != os.path.abspath(folder):
         lines.append(
             f"Start the agent in {project_of(folder)}: a host may not find the hook from a folder below."
@@ -58,7 +77,7 @@ def install(
 
 
 def uninstall(hosts: Sequence[str], folder: str, *, user: bool = False, dry_run: bool = False) -> list[str]:
-    """With no host named, all. Returns what to tell the person."""
+    """Remove the hooks of the hosts named, or of all. Returns lines for the person."""
     changes, lines = [], []
     for host in _named(hosts) or HOSTS:
         setup = host_named(host).SETUP
@@ -69,7 +88,7 @@ def uninstall(hosts: Sequence[str], folder: str, *, user: bool = False, dry_run:
         if relevant and (removal := _removal(file, setup)).needed:
             changes.append(removal)
             if not user:
-                changes += git.exclusion(project_of(folder), setup.project_file, wanted=False)
+                changes += _git_exclusion(project_of(folder), setup.project_file, wanted=False)
             lines.append(f"{setup.title}: {'would remove' if dry_run else 'removed'} from {file}")
         elif hosts:
             lines.append(f"{setup.title}: not installed in {file}")
@@ -80,7 +99,7 @@ def uninstall(hosts: Sequence[str], folder: str, *, user: bool = False, dry_run:
         ]
     if dry_run:
         return lines + _diff(changes) or ["No hook is installed."]
-    apply(changes)
+    _apply(changes)
     return lines or ["No hook is installed."]
 
 
@@ -92,31 +111,33 @@ def installations(folder: str, hosts: Sequence[str] = ()) -> list[Installation]:
 
 
 def project_of(folder: str) -> str:
-    """A home under version control is not the project of all that lies in it: hosts don't look there."""
+    """The project that `folder` lies in. A home under version control is none: hosts don't look there."""
     project = project_folder(folder)
     is_home = os.path.realpath(project) == os.path.realpath(os.path.expanduser("~"))
     return os.path.abspath(folder) if is_home else project
 
 
-def _installing(host: str, setup: Setup, folder: str, user: bool, mode: str | None) -> list[Change]:
+def _installing(host: str, setup: Setup, folder: str, user: bool, mode: str | None) -> list[_FileChange]:
     """The change to the host's file, then those that go with it."""
     file = _hook_file(setup, folder, user)
-    old = current_text(file)
-    shared = setup.shared or (not user and git.is_tracked(project_of(folder), setup.project_file))
+    old = _current_text(file)
+    shared = setup.shared or (not user and _is_tracked(project_of(folder), setup.project_file))
     command = (hook_command.portable_command if shared else hook_command.direct_command)(host, mode)
-    change = Change(file, old, hook_files.with_hook(old, file, setup.hooks, command))
+    change = _FileChange(file, old, hook_files.with_hook(old, file, setup.hooks, command))
     if shared:
         launcher = hook_command.launcher_file()
-        return [change, Change(launcher, current_text(launcher), hook_command.launcher_text())]
-    return [change] if user else [change, *git.exclusion(project_of(folder), setup.project_file, wanted=True)]
+        return [change, _FileChange(launcher, _current_text(launcher), hook_command.launcher_text())]
+    return (
+        [change] if user else [change, *_git_exclusion(project_of(folder), setup.project_file, wanted=True)]
+    )
 
 
-def _removal(file: str, setup: Setup) -> Change:
-    old = current_text(file)
+def _removal(file: str, setup: Setup) -> _FileChange:
+    old = _current_text(file)
     new = old and hook_files.without_hook(old, file, setup.hooks)
     if new is None and os.path.islink(file) and file.endswith(".json"):
         new = "{}\n"  # removing the link would leave the hook in its target
-    return Change(file, old, new)
+    return _FileChange(file, old, new)
 
 
 def _installation(host: str, folder: str, user: bool) -> Installation | None:
@@ -126,7 +147,7 @@ def _installation(host: str, folder: str, user: bool) -> Installation | None:
     except Unavailable:
         return None
     try:
-        text = current_text(found.file) or ""
+        text = _current_text(found.file) or ""
         command = hook_files.installed_command(text, found.file, setup.hooks) if "unspin" in text else None
     except UnspinError as error:
         return found._replace(problem=str(error))
@@ -167,5 +188,63 @@ def _command(verb: str, installation: Installation) -> str:
     return f"unspin {verb} {installation.host}{' --user' if installation.level == 'user' else ''}"
 
 
-def _diff(changes: Sequence[Change]) -> list[str]:
-    return [masked(line) for change in changes for line in change.diff()]
+def _diff(changes: Sequence[_FileChange]) -> list[str]:
+    lines: list[str] = []
+    for file, old, new in changes:
+        before, after = (old or "").splitlines(), (new or "").splitlines()
+        # Without context, since a neighbouring setting may be a key.
+        lines += map(masked, difflib.unified_diff(before, after, file, file, lineterm="", n=0))
+    return lines
+
+
+def _current_text(file: str) -> str | None:
+    """The file's text with its line ends and byte order mark as they are, or `None` for no file."""
+    if not os.path.exists(file):
+        return None
+    read_text(file)  # refuses, with the reason, what is unreadable, too large or not text
+    data = Path(file).read_bytes()
+    if encoding_of(data) == "utf-16":
+        raise BadInput(f"{file}: this is UTF-16, which hosts cannot read; save the file as UTF-8")
+    return data.decode()
+
+
+def _apply(changes: Sequence[_FileChange]) -> None:
+    for change in changes:
+        if change.needed and change.new is None:
+            remove_file(change.file)
+        elif change.needed and change.new is not None:
+            write_atomically(change.file, change.new)
+
+
+def _is_tracked(project: str, name: str) -> bool:
+    return bool(_ask_git(project, "ls-files", "--", name))
+
+
+def _git_exclusion(project: str, name: str, *, wanted: bool) -> list[_FileChange]:
+    """Add the file to git's private ignore list, or take it off. Claude Code ignores only files it made."""
+    answer = _ask_git(project, "rev-parse", "--git-path", "info/exclude", "--show-prefix").splitlines()
+    if len(answer) != 2:
+        return []
+    file, prefix = os.path.abspath(os.path.join(project, answer[0])), answer[1]
+    try:
+        old = _current_text(file)
+    except BadInput:
+        return []
+    folder = os.path.dirname(file)
+    if os.path.exists(folder) and not os.access(folder, os.W_OK):
+        return []
+    pattern = re.sub(r"[][*?\\]", r"\\\g<0>", prefix + name)
+    # Work trees share the list, so each has lines of its own.
+    lines = f"\n# Added by `unspin install` in {os.path.realpath(project)!a}\n/{pattern}\n"
+    new = (old or "").replace(lines, "") + (lines if wanted else "")
+    return [] if new == (old or "") else [_FileChange(file, old, new)]
+
+
+def _ask_git(folder: str, *arguments: str) -> str:
+    """The output of a git command: empty without git, or outside a repository."""
+    command = ["git", "-c", "core.fsmonitor=false", *arguments]
+    try:
+        done = subprocess.run(command, cwd=folder, stdin=subprocess.DEVNULL, capture_output=True, timeout=30)
+    except (OSError, subprocess.TimeoutExpired):
+        return ""
+    return "" if done.returncode else os.fsdecode(done.stdout)

@@ -18,6 +18,8 @@ _BLANKS = " \t\r\n"
 
 @dataclass
 class Node:
+    """Where one JSON value stands in the text."""
+
     start: int
     """Where the value begins, or its key if it has one."""
     end: int = 0
@@ -27,12 +29,12 @@ class Node:
     children: list[Node] = field(default_factory=list)
 
     def child(self, key: str) -> Node | None:
-        """Of two with one key the last counts, as it does for the hosts."""
+        """The member with this key. Of two, the last counts, as it does for the hosts."""
         return next((child for child in reversed(self.children) if child.key == key), None)
 
 
 class JsonText:
-    """Every change makes a new `root`; nodes from before it are stale."""
+    """A JSON document that is edited as text. Every change makes a new `root`; older nodes are stale."""
 
     def __init__(self, text: str, name: str, *, comments: bool) -> None:
         self._name = name
@@ -62,13 +64,13 @@ class JsonText:
             self._load(f"{text[:at]}{item}{self._newline * 2}{outer}{text[at:]}")
 
     def is_mere_wrapper(self, node: Node) -> bool:
-        """Whether it holds one value and nothing more: no comment, and no blank line."""
+        """Whether a list or object holds one value and nothing more: no comment, and no blank line."""
         only = node.children[0]
         sides = self.text[node.opening + 1 : only.start], self.text[only.end : node.end - 1]
         return all(not side.strip() and side.count("\n") < 2 for side in sides)
 
     def remove(self, parent: Node, node: Node) -> None:
-        """The inverse of `append`."""
+        """Remove a member, so that the text is as it was before `append` added it."""
         text, end = self.text, node.end
         start = len(text[: node.start].rstrip(_BLANKS))
         closing = self._newline * 2 + self._indent_at(parent.start)

@@ -16,12 +16,12 @@ _OWN_MARK = "\n  source: unspin\n"
 
 
 def skill_folders(base: str, claude_folder: str | None = None) -> list[Path]:
-    """For a project or a home. Codex and Gemini CLI read the first, Claude Code the second, OpenCode both."""
+    """The skill folders of a project or home: Codex's and Gemini CLI's, then Claude Code's."""
     return [Path(base, ".agents", "skills"), Path(claude_folder or Path(base, ".claude"), "skills")]
 
 
 def install_skills(names: Sequence[str], folders: Sequence[Path], *, dry_run: bool = False) -> list[str]:
-    """Returns what was done, a line each."""
+    """Write the named skills into each folder. Returns what was done, a line each."""
     places = _places(names, folders)
     for _, path in places:
         if path.exists() and _OWN_MARK not in read_text(path):
@@ -76,7 +76,7 @@ def _packaged_text(name: str) -> str:
 
 
 def _keep_copy(path: Path) -> str:
-    """A text that differs from ours may hold the user's edits."""
+    """Copy a skill's file aside, since it may hold the user's edits. Returns words that say so."""
     if not path.exists():
         return ""
     copy = path.with_name(f"{_SKILL_FILE}.old")
@@ -85,5 +85,5 @@ def _keep_copy(path: Path) -> str:
 
 
 def _remove(path: Path) -> None:
-    """A linked folder loses only its link."""
+    """Remove a skill. A linked folder loses only its link."""
     remove_file(path.parent if path.parent.is_symlink() else path)

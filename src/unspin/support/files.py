@@ -20,12 +20,12 @@ StrPath = str | os.PathLike[str]
 
 
 def encoding_of(start: bytes) -> str:
-    """Of text as editors save it: UTF-8, or UTF-16 with its mark."""
+    """The encoding of text that starts with these bytes: UTF-8, or UTF-16 with its mark."""
     return "utf-16" if start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else "utf-8-sig"
 
 
 def decode_text(data: bytes, name: object) -> str:
-    """Line ends become `\\n`."""
+    """Decode a file as editors save it. Line ends become `\\n`."""
     try:
         text = data.decode(encoding_of(data))
     except UnicodeDecodeError as error:
@@ -98,7 +98,7 @@ def append_entry(path: StrPath, entry: str) -> None:
 
 
 def remove_file(path: StrPath) -> None:
-    """With its folder, if that is left empty."""
+    """Remove a file, and its folder if that is left empty."""
     try:
         os.unlink(path)
     except OSError as error:
@@ -108,5 +108,5 @@ def remove_file(path: StrPath) -> None:
 
 
 def discard_output(descriptor: int) -> None:
-    """For a stream whose reader has left, as `head` does. The command goes on, and keeps its exit code."""
+    """Silence a stream whose reader has left, as `head` does, so that the command can go on."""
     os.dup2(os.open(os.devnull, os.O_WRONLY), descriptor)

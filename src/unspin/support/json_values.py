@@ -23,7 +23,7 @@ def object_at(record: object, *path: str) -> dict[str, Any]:
 
 
 def is_nested_deeper(value: object, limit: int) -> bool:
-    """JSON that Python could only just parse would overflow the stack of whoever looks at it next."""
+    """Whether a value nests past `limit`. What Python could only just parse would overflow a later stack."""
     if not isinstance(value, (dict, list)):
         return False
     level: list[Any] = [value]

@@ -43,7 +43,7 @@ def _lines_from_end(path: str) -> Iterator[bytes]:
 
 
 def _record(line: bytes) -> dict[str, Any] | None:
-    """None for a line that the host is still writing."""
+    """The line's JSON object, or `None` if the host is still writing it."""
     try:
         record = json.loads(line.decode(errors="replace"))
     except (ValueError, RecursionError):

@@ -10,7 +10,7 @@ MAX_SECONDS = 366 * 24 * 3600
 
 
 class BadValue(BadInput):
-    """Knows its key, and the index of its job, so that the reader of a plan can name the line."""
+    """A refused value, with its key and the index of its job, so that a plan's reader can name the line."""
 
     def __init__(self, message: str, key: str = "", job: int | None = None) -> None:
         super().__init__(message)

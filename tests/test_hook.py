@@ -110,7 +110,7 @@ def test_with_broken_settings_it_only_warns(project):
 def test_it_imports_only_the_light_parts_of_the_standard_library(project):
     program = "import sys; from unspin.__main__ import main; old = set(sys.modules); main(); "
     program += "print(*set(sys.modules) - old)"
-    source = str(Path(hook.__file__).parents[2])
+    source = str(Path(hook.__file__).parents[1])
     done = subprocess.run(
         [sys.executable, "-S", "-c", program, "hook", "claude"],
         input=batch_text(project),
