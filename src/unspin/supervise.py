@@ -31,27 +31,27 @@ _POLL_SECONDS = 0.05
 _WAY_ON = "To go on, run the command again, or resume the host's session with a message: that lifts the halt."
 
 
-class Orders(NamedTuple):
+class SuperviseOptions(NamedTuple):
     max_steps: int | None = None
     max_minutes: float | None = None
     report_file: str | None = None
     notify: str | None = None
 
 
-def supervise(command: Sequence[str], orders: Orders, tell: Callable[[str], None]) -> int:
-    """Returns the exit code. `tell` gets all that is meant for stderr."""
-    settings = load_settings(working_folder(), max_steps=orders.max_steps, max_minutes=orders.max_minutes)
+def supervise(command: Sequence[str], options: SuperviseOptions, tell: Callable[[str], None]) -> int:
+    """Run the command to its end or its halt, and return the exit code. `tell` gets all for stderr."""
+    settings = load_settings(working_folder(), max_steps=options.max_steps, max_minutes=options.max_minutes)
     hosts = [name for name in HOSTS if os.path.basename(command[0]) == host_named(name).SETUP.program]
     hooks = _working_hooks(hosts)
-    _check_report_file(orders.report_file)
+    _check_report_file(options.report_file)
     modes = {_mode_of(hook, settings) for hook in hooks}
     if "enforce" not in modes:
         tell(f"unspin: the mode is {min(modes)}, so the hook will not halt this run")
     # A notify command that the hook started in the background would die with a CI job's container.
     tag = os.urandom(8).hex() + NOTIFIES + (ONE_SESSION if hosts else "")
-    watch = Watch(tag=tag, max_steps=orders.max_steps, max_minutes=orders.max_minutes)
+    watch = Watch(tag=tag, max_steps=options.max_steps, max_minutes=options.max_minutes)
     with children.started(command, watch.environment) as child:
-        exit_code = _attend(child, watch, orders.max_minutes)
+        exit_code = _wait_for_end(child, watch, options.max_minutes)
         halt = watch.halt()
         if halt and halt.host not in _NEVER_ENDS:
             child.wait(_SECONDS_TO_END)
@@ -62,14 +62,14 @@ def supervise(command: Sequence[str], orders: Orders, tell: Callable[[str], None
     if halt:
         report = halt.report._replace(way_on=_WAY_ON)
     elif exit_code is None:
-        report = _overtime_report(command, orders.max_minutes)
+        report = _overtime_report(command, options.max_minutes)
     else:
         return exit_code
-    _announce(report, orders, settings, tell)
+    _announce(report, options, settings, tell)
     return Exit.HALTED
 
 
-def _attend(child: children.Child, watch: Watch, max_minutes: float | None) -> int | None:
+def _wait_for_end(child: children.Child, watch: Watch, max_minutes: float | None) -> int | None:
     """The exit code, or None if the child runs on after a halt or past its time."""
     seconds = (max_minutes or float("inf")) * 60
     deadline = time.monotonic() + seconds + min(seconds * _OVERTIME_SHARE, _MOST_OVERTIME_SECONDS)
@@ -80,7 +80,7 @@ def _attend(child: children.Child, watch: Watch, max_minutes: float | None) -> i
 
 
 def _working_hooks(hosts: list[str]) -> list[Installation]:
-    """For a wrapper, such as `npx` or a script, no host is known, and any host's hook will do."""
+    """The installed hooks that can fire. For a wrapper, such as a script, any host's hook will do."""
     found = installations(working_folder(), hosts)
     if working := [hook for hook in found if not hook.problem]:
         return working
@@ -94,7 +94,7 @@ def _working_hooks(hosts: list[str]) -> list[Installation]:
 
 
 def _check_report_file(path: str | None) -> None:
-    """Now, since at the halt there is nobody to mend it."""
+    """Refuse a path that cannot be written now, since at the halt there is nobody to mend it."""
     if path is None:
         return
     if not os.path.basename(path) or os.path.isdir(path):
@@ -116,17 +116,19 @@ def _never_fired(hooks: list[Installation]) -> str:
     return "\n".join(["unspin: no hook fired, so this run was not protected. See `unspin status`.", *hints])
 
 
-def _announce(report: Report, orders: Orders, settings: Settings, tell: Callable[[str], None]) -> None:
+def _announce(
+    report: Report, options: SuperviseOptions, settings: Settings, tell: Callable[[str], None]
+) -> None:
     text = report.markdown()
     tell(f"\nunspin halted this run.\n\n{text}")
-    problems = [_save(orders.report_file, text)] if orders.report_file else []
-    problems += notify_all(text, settings.notify, orders.notify)
+    problems = [_save(options.report_file, text)] if options.report_file else []
+    problems += notify_all(text, settings.notify, options.notify)
     for problem in filter(None, problems):
         tell(f"unspin: {problem}")
 
 
 def _save(path: str, text: str) -> str | None:
-    """Written in place, since it may be a pipe or a file that CI holds open."""
+    """Write the report in place, since it may be a pipe or a file that CI holds open."""
     try:
         os.makedirs(os.path.dirname(os.path.abspath(path)), exist_ok=True)
         with open(path, "w", encoding="utf-8", errors="replace") as file:

@@ -12,14 +12,24 @@ from unspin.cli.terminal import complain, say
 from unspin.errors import Exit, UnspinError
 from unspin.support.files import discard_output
 
-# Each command is the `command` of the module named after it: a function, or a Typer for a group.
+# For each panel of the help page, its commands and the module of each. A command is that module's
+# `NAME_command`, or else its `command`: a function, or a Typer for a group.
 COMMANDS = {
-    "Protect an agent": ("install", "uninstall", "status", "report", "supervise", "demo", "hook"),
-    "Look back": ("scan",),
-    "Named checks": ("run", "strike", "pass", "reset", "ledger", "self-test", "check"),
-    "Run agents": ("dispatch", "setbacks", "loop"),
+    "Protect an agent": {
+        "install": "install",
+        "uninstall": "install",
+        "status": "status",
+        "report": "report",
+        "supervise": "supervise",
+        "demo": "demo",
+        "hook": "install",
+    },
+    "Look back": {"scan": "scan"},
+    "Named checks": dict.fromkeys(
+        ("run", "strike", "pass", "reset", "ledger", "self-test", "check"), "checks"
+    ),
+    "Run agents": {"dispatch": "dispatch", "setbacks": "report", "loop": "loop"},
 }
-_MODULES = {"pass": "pass_", "self-test": "self_test"}
 _WRAPPERS = ("run", "supervise")
 _INTERRUPTED = 130
 
@@ -44,14 +54,15 @@ def _options(
 
 
 def build_app(only: str | None = None) -> typer.Typer:
-    """With `only`, just that command is imported, which keeps the start quick."""
+    """With `only`, just that command's module is imported, which keeps the start quick."""
     app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
     app.callback(context_settings={"help_option_names": ["-h", "--help"]})(_options)
     for panel, names in COMMANDS.items():
-        for name in names:
+        for name, module_name in names.items():
             if only not in (None, name):
                 continue
-            command = import_module(f"unspin.cli.{_MODULES.get(name, name)}").command
+            module = import_module(f"unspin.cli.{module_name}")
+            command = getattr(module, f"{name.replace('-', '_')}_command", None) or module.command
             if isinstance(command, typer.Typer):
                 app.add_typer(command, name=name, rich_help_panel=panel)
             else:

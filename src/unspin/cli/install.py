@@ -1,4 +1,4 @@
-"""`unspin install`."""
+"""The commands that connect a host: `install`, `uninstall` and `hook`."""
 
 from __future__ import annotations
 
@@ -10,15 +10,15 @@ import typer
 from unspin.cli.terminal import flag, say
 from unspin.hosts.claude import steps
 from unspin.hosts.table import HOSTS
-from unspin.install.hooks import install, project_of
-from unspin.install.skills import SKILLS, install_skills, skill_folders
+from unspin.install.hooks import install, project_of, uninstall
+from unspin.install.skills import SKILLS, install_skills, skill_folders, uninstall_skills
 from unspin.support.paths import home_folder, working_folder
 
 UserFlag = Annotated[bool, flag("--user", "For all your projects, not just this one.")]
 DryRunFlag = Annotated[bool, flag("--dry-run", "Show what would change, and change nothing.")]
 
 
-def command(
+def install_command(
     hosts: Annotated[
         list[str] | None,
         typer.Argument(metavar="HOST", help=f"{', '.join(HOSTS)}. Default: those on this machine."),
@@ -41,14 +41,52 @@ def command(
     Example: unspin install claude --mode warn
     """
     if skill:
-        install_skills(skill, chosen_folders(user), dry_run=True)  # a wrong name must change nothing
+        install_skills(skill, _chosen_folders(user), dry_run=True)  # a wrong name must change nothing
     if hosts or mode or not skill:
         say("\n".join(install(hosts or (), working_folder(), user=user, mode=mode, dry_run=dry_run)))
     if skill:
-        say("\n".join(install_skills(skill, chosen_folders(user), dry_run=dry_run)))
+        say("\n".join(install_skills(skill, _chosen_folders(user), dry_run=dry_run)))
 
 
-def chosen_folders(user: bool) -> list[Path]:
+def _chosen_folders(user: bool) -> list[Path]:
     if user:
         return skill_folders(home_folder(), steps.user_folder())
     return skill_folders(project_of(working_folder()))
+
+
+def uninstall_command(
+    hosts: Annotated[
+        list[str] | None, typer.Argument(metavar="HOST", help=f"{', '.join(HOSTS)}. Default: all.")
+    ] = None,
+    user: UserFlag = False,
+    skill: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help="Remove a skill. Alone, it removes no hook.")
+    ] = None,
+    dry_run: DryRunFlag = False,
+) -> None:
+    """Take unspin's hooks out of an agent host's settings, and leave the rest as it was.
+
+    Example: unspin uninstall claude
+    """
+    if skill:
+        uninstall_skills(skill, _chosen_folders(user), dry_run=True)  # a wrong name must change nothing
+    if hosts or not skill:
+        say("\n".join(uninstall(hosts or (), working_folder(), user=user, dry_run=dry_run)))
+    if skill:
+        say("\n".join(uninstall_skills(skill, _chosen_folders(user), dry_run=dry_run)))
+
+
+def hook_command(
+    host: Annotated[str, typer.Argument(metavar="HOST", help=f"One of: {', '.join(HOSTS)}.")],
+    mode: Annotated[
+        str | None,
+        typer.Option("--mode", metavar="MODE", help="enforce, warn or log. Default: from your settings."),
+    ] = None,
+) -> None:
+    """Answer one event of a host. Hosts call this; `unspin install` sets that up.
+
+    Example: unspin hook claude < payload.json
+    """
+    from unspin.hook import main  # only the help page gets here: `__main__` takes a real call first
+
+    raise typer.Exit(main([host, "--mode", mode] if mode else [host]))

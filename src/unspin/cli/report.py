@@ -1,4 +1,4 @@
-"""`unspin report`."""
+"""The commands that look up halts: `report` and `setbacks`."""
 
 from __future__ import annotations
 
@@ -7,18 +7,18 @@ from typing import Annotated
 
 import typer
 
-from unspin.cli.terminal import JsonFlag, complain, say, say_json
+from unspin.cli.terminal import JsonFlag, complain, say, say_json, say_table
 from unspin.engine.report.report import Report
+from unspin.engine.text import one_line
 from unspin.errors import BadInput
-from unspin.halts import halt_of_run, latest_halt
+from unspin.halts import grouped_setbacks, halt_of_run, latest_halt
 from unspin.live.store import KEEP_DAYS, Halt
-from unspin.scan.judge import reports_in
 from unspin.settings import load_settings
 from unspin.strikes.reports import report_of_check
 from unspin.support.paths import working_folder
 
 
-def command(
+def report_command(
     run: Annotated[
         str | None,
         typer.Argument(
@@ -48,6 +48,8 @@ def command(
 
 
 def _show_transcript(path: str, as_json: bool) -> None:
+    from unspin.scan.judge import reports_in  # slow to import
+
     reports = reports_in(path, load_settings(working_folder()).policy)
     if not reports:
         complain(f"No run in {path} would have been halted.")
@@ -69,3 +71,36 @@ def _show(report: Report, as_json: bool, /, **facts: object) -> None:
         say_json({**facts, **report.to_dict()})
     else:
         say(report.markdown().rstrip("\n"))
+
+
+def setbacks_command(as_json: JsonFlag = False) -> None:
+    """List this project's halts by place and cause, the recurring ones first.
+
+    They come from dispatches, loops, strikes and hooks alike.
+
+    Example: unspin setbacks --json
+    """
+    groups, problems = grouped_setbacks(working_folder())
+    for problem in problems:
+        complain(f"unspin: {problem}")
+    rows = [group.to_dict() for group in groups]
+    if as_json:
+        for row in rows:
+            say_json(row)
+    elif rows:
+        say_table(
+            ("times", "source", "place", "cause", "last", "last error"),
+            (
+                (
+                    row["count"],
+                    row["source"],
+                    one_line(row["place"], 50),
+                    row["cause"],
+                    (row["last"] or "")[:10],
+                    one_line(row["error"], 80),
+                )
+                for row in rows
+            ),
+        )
+    else:
+        say("No setbacks in this project.")

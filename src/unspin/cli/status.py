@@ -7,7 +7,7 @@ import time
 from unspin.cli.terminal import JsonFlag, say, say_json, say_table
 from unspin.engine.text import counted
 from unspin.hosts.table import host_named
-from unspin.install.status import Health, Hook, examine
+from unspin.install.status import HookStatus, Status, read_status
 from unspin.live.store import KEEP_DAYS, RunRecord
 from unspin.support.paths import working_folder
 
@@ -20,32 +20,32 @@ def command(as_json: JsonFlag = False) -> None:
 
     Example: unspin status
     """
-    health = examine(working_folder())
+    status = read_status(working_folder())
     if as_json:
-        say_json(health.to_dict())
+        say_json(status.to_dict())
         return
     for show in (_show_hooks, _show_policy, _show_faults):
-        show(health)
+        show(status)
         say()
-    if health.runs:
-        _show_runs(health.runs)
+    if status.runs:
+        _show_runs(status.runs)
     else:
-        say("No runs yet." if health.is_readable else "The runs cannot be read.")
+        say("No runs yet." if status.is_readable else "The runs cannot be read.")
 
 
-def _show_hooks(health: Health) -> None:
-    if not health.hooks:
-        say(f"No hook is installed for {health.project}. `unspin install` adds one.")
+def _show_hooks(status: Status) -> None:
+    if not status.hooks:
+        say(f"No hook is installed for {status.project}. `unspin install` adds one.")
         return
-    rows = (_hook_row(hook, "never" if health.is_readable else "unknown") for hook in health.hooks)
+    rows = (_hook_row(hook, "never" if status.is_readable else "unknown") for hook in status.hooks)
     say_table(("host", "level", "mode", "last fired", "file"), rows)
-    silent = (hook.installation for hook in health.hooks if hook.last_fired is None and health.is_readable)
+    silent = (hook.installation for hook in status.hooks if hook.last_fired is None and status.is_readable)
     for host in dict.fromkeys(installation.host for installation in silent if not installation.problem):
         setup = host_named(host).SETUP
         say(f"The {setup.title} hook has never fired, or not for {KEEP_DAYS} days. {setup.next_steps}")
 
 
-def _hook_row(hook: Hook, if_unseen: str) -> tuple[str, ...]:
+def _hook_row(hook: HookStatus, if_unseen: str) -> tuple[str, ...]:
     host, level, file, mode, _ = hook.installation
     return (
         host,
@@ -56,21 +56,21 @@ def _hook_row(hook: Hook, if_unseen: str) -> tuple[str, ...]:
     )
 
 
-def _show_policy(health: Health) -> None:
-    policy, _, sources = health.settings
+def _show_policy(status: Status) -> None:
+    policy, _, sources = status.settings
     say(f"Policy: preset {policy.preset}, mode {policy.mode} (from {', '.join(sources) or 'the defaults'})")
     for name, value in policy.to_dict().items():
         if name not in ("preset", "mode") and value != getattr(type(policy), name):
             say(f"  {name} = {list(value) if isinstance(value, tuple) else value}")
 
 
-def _show_faults(health: Health) -> None:
-    for problem in health.problems:
+def _show_faults(status: Status) -> None:
+    for problem in status.problems:
         say(f"Problem: {problem}")
-    for fault in health.faults:
-        if fault.message not in health.problems:
+    for fault in status.faults:
+        if fault.message not in status.problems:
             say(f"Fault ({fault.host or 'hook'}, {_ago(fault.time)}): {fault.message}")
-    if not health.problems and not health.faults:
+    if not status.problems and not status.faults:
         say("No faults.")
 
 

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from unspin.cli.terminal import complain
-from unspin.supervise import Orders, supervise
+from unspin.supervise import SuperviseOptions, supervise
 
 
 def command(
@@ -33,4 +33,4 @@ def command(
 
     Example: unspin supervise --max-minutes 30 -- claude -p "Make the tests pass."
     """
-    raise typer.Exit(supervise(arguments, Orders(max_steps, max_minutes, report, notify), complain))
+    raise typer.Exit(supervise(arguments, SuperviseOptions(max_steps, max_minutes, report, notify), complain))

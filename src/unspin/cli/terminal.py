@@ -29,12 +29,12 @@ JsonFlag = Annotated[bool, flag("--json", "Print JSON, one object a line.")]
 
 
 def say(text: str = "") -> None:
-    """A result, on stdout."""
+    """Print a result on stdout."""
     _write(sys.stdout, text)
 
 
 def complain(text: str) -> None:
-    """Progress or an error, on stderr."""
+    """Print progress or an error on stderr."""
     _write(sys.stderr, text)
 
 
@@ -43,7 +43,7 @@ def say_json(value: object) -> None:
 
 
 def console(*, stderr: bool = False) -> Console:
-    """For colour and layout. It reads no markup; pass outside text through `printable` first."""
+    """A console for colour and layout. It reads no markup; pass outside text through `printable` first."""
     from rich.console import Console
 
     width = None if (sys.stderr if stderr else sys.stdout).isatty() else _PIPE_WIDTH
@@ -51,7 +51,7 @@ def console(*, stderr: bool = False) -> Console:
 
 
 def say_table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    """Folded to fit a terminal. In a pipe, or if it is long, each row is one plain line."""
+    """Print a table, folded to fit a terminal. In a pipe, or if it is long, each row is one plain line."""
     cells = [[printable("" if cell is None else str(cell)) for cell in row] for row in rows]
     if len(cells) > _MOST_FOLDED_ROWS or not sys.stdout.isatty():
         lines = [list(headers), *([" ".join(cell.split()) for cell in row] for row in cells)]

@@ -21,14 +21,14 @@ _RUN_KEYS = ("host", "session", "agent", "project", "updated", "steps", "warning
 _ROOM_NEEDED = 128 << 10
 
 
-class Hook(NamedTuple):
+class HookStatus(NamedTuple):
     installation: Installation
     last_fired: float | None
 
 
-class Health(NamedTuple):
+class Status(NamedTuple):
     project: str
-    hooks: list[Hook]
+    hooks: list[HookStatus]
     settings: Settings
     problems: list[str]
     """What is wrong now."""
@@ -36,7 +36,7 @@ class Health(NamedTuple):
     """What hooks have met lately."""
     runs: list[store.RunRecord]
     is_readable: bool
-    """If not, nothing is known of runs, or of when hooks fired."""
+    """Whether the database could be read. If not, nothing is known of runs, or of when hooks fired."""
 
     def to_dict(self) -> dict[str, Any]:
         return {
@@ -50,7 +50,7 @@ class Health(NamedTuple):
         }
 
 
-def examine(folder: str) -> Health:
+def read_status(folder: str) -> Status:
     project = store.project_key(folder)
     found = installations(folder)
     problems = [installation.problem for installation in found if installation.problem]
@@ -60,13 +60,13 @@ def examine(folder: str) -> Health:
     except UnspinError as error:
         settings = fallback_settings(mode)
         problems.append(f"{error} {FALLBACK_NOTE}")
-    hooks, runs, is_readable = [Hook(installation, None) for installation in found], [], False
+    hooks, runs, is_readable = [HookStatus(installation, None) for installation in found], [], False
     try:
         _check_room()
     except Unavailable as error:
         problems.append(f"{error} (no run is watched until this is mended)")
     try:
-        hooks = [Hook(installation, _last_fired(installation, project)) for installation in found]
+        hooks = [HookStatus(installation, _last_fired(installation, project)) for installation in found]
         runs, is_readable = store.recent_runs(_RUNS_SHOWN), True
         database.check()
     except database.Damaged as error:
@@ -77,7 +77,7 @@ def examine(folder: str) -> Health:
         problems.append(f"{error} (no run is watched until this is mended)")
     if runs and runs[0].updated > time.time() + clock.SLACK_SECONDS:
         problems.append("the clock has been set back: the latest run lies in the future (hooks still work)")
-    return Health(project, hooks, settings, list(dict.fromkeys(problems)), recent_faults(), runs, is_readable)
+    return Status(project, hooks, settings, list(dict.fromkeys(problems)), recent_faults(), runs, is_readable)
 
 
 def _last_fired(installation: Installation, project: str) -> float | None:

@@ -59,7 +59,7 @@ def notify_all(text: str, own_command: str | None, given_command: str | None = N
 
 
 def notify_in_background(command: str, halt: Halt) -> None:
-    """For a hook, which must not keep its host waiting. `unspin status` shows a failure."""
+    """Notify without waiting, as a hook must. `unspin status` shows a failure."""
     if NOTIFIES in halt.tags and not halt.agent:
         return
     try:
@@ -81,7 +81,7 @@ def _home() -> str:
 
 
 def _file_holding(text: str) -> IO[bytes]:
-    """Unlike a pipe, it takes any amount at once, and the command need not read it."""
+    """A temporary file with `text`. Unlike a pipe, it takes any amount, and need not be read."""
     file = tempfile.TemporaryFile()  # noqa: SIM115
     file.write(text.encode(errors="replace"))
     file.seek(0)

@@ -12,7 +12,7 @@ import pytest
 from unspin.errors import BadInput, Unavailable
 from unspin.install.hooks import install
 from unspin.process import child
-from unspin.supervise import Orders, supervise
+from unspin.supervise import SuperviseOptions, supervise
 from unspin.support.paths import user_settings_file
 
 pytestmark = pytest.mark.skipif(os.name != "posix", reason="supervise needs POSIX")
@@ -20,7 +20,7 @@ pytestmark = pytest.mark.skipif(os.name != "posix", reason="supervise needs POSI
 PRELUDE = f"""#!{sys.executable}
 import signal, sys, time
 from pathlib import Path
-sys.path.insert(0, {str(Path(__file__).parents[2])!r})
+sys.path.insert(0, {str(Path(__file__).parents[1])!r})
 from tests.hosts.scripted_hosts import ScriptedCodex
 codex = ScriptedCodex(Path.cwd())
 """
@@ -43,9 +43,9 @@ def host(tmp_path):
     return write
 
 
-def run(*command, **orders):
+def run(*command, **options):
     told = []
-    return supervise(command, Orders(**orders), told.append), "\n".join(told)
+    return supervise(command, SuperviseOptions(**options), told.append), "\n".join(told)
 
 
 def start(*arguments, **options):
@@ -160,7 +160,7 @@ def test_the_child_does_not_outlive_a_supervisor_that_is_killed():
 
 
 @pytest.mark.parametrize(
-    ("program", "orders", "error", "words"),
+    ("program", "options", "error", "words"),
     [
         ("gemini", {}, BadInput, "run `unspin install gemini` first"),
         ("no-such-program", {}, Unavailable, "no-such-program: cannot be started"),
@@ -170,9 +170,9 @@ def test_the_child_does_not_outlive_a_supervisor_that_is_killed():
         ("touch", {"report_file": ".codex/hooks.json/halt.md"}, Unavailable, "cannot be written"),
     ],
 )
-def test_what_is_wrong_is_said_before_anything_starts(project, program, orders, error, words):
+def test_what_is_wrong_is_said_before_anything_starts(project, program, options, error, words):
     with pytest.raises(error, match=words):
-        run(program, "started", **orders)
+        run(program, "started", **options)
     assert not (project / "started").exists()
 
 
