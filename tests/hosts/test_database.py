@@ -17,7 +17,7 @@ import pytest
 
 from tests.hosts.scripted_claude import ScriptedClaude, batch_text, shell
 from tests.rig import AS_USER, hand_over, open_folder, shared_environment
-from unspin.install.status import examine
+from unspin.install.status import read_status
 from unspin.live import store
 from unspin.live.database import SCHEMA_VERSION, database_file
 from unspin.live.faults import recent_faults
@@ -89,11 +89,11 @@ def test_a_corrupt_database_is_set_aside_and_the_watch_goes_on(project, kept):
     file = Path(database_file())
     damaged = file.read_bytes()[:kept].ljust(file.stat().st_size, b"\x07")
     file.write_bytes(damaged)
-    assert "damaged" in examine(project).problems[0]
+    assert "damaged" in read_status(project).problems[0]
     assert claude.spin()[-1] == "halt"
     (aside,) = file.parent.glob("state.db.damaged-*")
     assert aside.read_bytes() == damaged
-    assert aside.name in examine(project).faults[0].message
+    assert aside.name in read_status(project).faults[0].message
 
 
 @pytest.mark.parametrize(("old", "new"), [(b'"breaker"', b'"bre\xffker"'), (b"TABLE runs", b"TAB\xffE runs")])
@@ -102,7 +102,7 @@ def test_damage_that_sqlite_has_no_code_for_is_damage_too(project, old, new):
     claude.reply()
     file = Path(database_file())
     file.write_bytes(file.read_bytes().replace(old, new))
-    assert "damaged" in examine(project).problems[0]
+    assert "damaged" in read_status(project).problems[0]
     assert claude.spin()[-1] == "halt"
 
 
@@ -127,7 +127,7 @@ def test_a_newer_database_is_left_untouched(unspin, project):
     sql(f"PRAGMA user_version = {SCHEMA_VERSION + 1}")
     before = Path(database_file()).read_bytes()
     assert_carries_on(unspin("hook", "claude", stdin=batch_text(project)))
-    assert "newer unspin" in examine(project).problems[0]
+    assert "newer unspin" in read_status(project).problems[0]
     assert unspin("report").returncode == 78
     assert Path(database_file()).read_bytes() == before
 
@@ -176,7 +176,7 @@ def test_a_clock_that_is_set_back_changes_no_verdict(project, shift_clock):
     shift_clock(-400 * DAY)
     assert [first, *claude.spin()] == expected
     assert "clock" in recent_faults()[0].message
-    assert "clock" in examine(project).problems[0]
+    assert "clock" in read_status(project).problems[0]
 
 
 def test_a_clock_that_leaps_back_and_forth_does_not_use_up_a_time_limit(project, shift_clock):
@@ -192,7 +192,7 @@ def test_a_clock_that_jumps_ahead_during_a_call_is_shown(project, shift_clock):
     claude.send("PreToolUse", **fresh_step(1))
     shift_clock(DAY)
     claude.reply()
-    assert "the clock jumped ahead" in examine(project).faults[0].message
+    assert "the clock jumped ahead" in read_status(project).faults[0].message
 
 
 def test_runs_and_halts_expire_after_thirty_days(project, shift_clock):
