@@ -1,4 +1,4 @@
-"""What a door tells the engine."""
+"""What an adapter tells the engine."""
 
 from __future__ import annotations
 

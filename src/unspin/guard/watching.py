@@ -48,9 +48,9 @@ def watched(function: Callable[..., Any], guard: Guard, overlap: Overlap) -> Cal
     names = _positional_names(function)
 
     @contextmanager
-    def call(args: tuple[Any, ...], kwargs: dict[str, Any]) -> Iterator[_Call]:
+    def call(args: tuple[Any, ...], kwargs: dict[str, Any]) -> Iterator[_WatchedCall]:
         with overlap.batch() as batch:
-            this = _Call(guard, tool, _by_name(names, args, kwargs), batch)
+            this = _WatchedCall(guard, tool, _by_name(names, args, kwargs), batch)
             try:
                 yield this
             except Halted:
@@ -77,7 +77,7 @@ def with_warning(text: str, warning: Verdict) -> str:
     return f"{text}\n\n{warning.message}"
 
 
-class _Call:
+class _WatchedCall:
     def __init__(self, guard: Guard, tool: str, arguments: object, batch: str | None) -> None:
         self._guard, self._tool, self._arguments, self._batch = guard, tool, arguments, batch
         self.refusal = guard.before(tool, arguments, batch=batch).message

@@ -23,9 +23,9 @@ from unspin.engine.verdict import Verdict
 from unspin.errors import Halted
 from unspin.guard.announcer import FailingOpen, OnVerdict, log
 from unspin.guard.guard import Guard, check_settings
+from unspin.guard.recalling import RecallingGuard
 from unspin.guard.watching import with_warning
 from unspin.integrations._content import content_text
-from unspin.integrations._recalling import RecallingGuard
 
 __all__ = ["GuardMiddleware"]
 
@@ -80,14 +80,16 @@ class GuardMiddleware(AgentMiddleware[Any, Any, Any]):
             return await handler(request)
         return call.refusal or call.advised(await handler(request))
 
-    def _call(self, request: ToolCallRequest) -> _Call | None:
+    def _call(self, request: ToolCallRequest) -> _ToolCall | None:
         """None after a fault."""
         with FailingOpen():
             saved, messages = _field(request.state, "unspin"), _messages(request.state)
             place = _place_of_reply(messages)
             guard, _ = self._caught_up(saved, messages[:place], quiet=True)
             reply = messages[place] if place < len(messages) else None
-            return _Call(guard, request.tool_call, reply, _batch(reply, place), in_agent=saved is not None)
+            return _ToolCall(
+                guard, request.tool_call, reply, _batch(reply, place), in_agent=saved is not None
+            )
         return None
 
     def _caught_up(
@@ -113,7 +115,7 @@ class GuardMiddleware(AgentMiddleware[Any, Any, Any]):
         return RecallingGuard(self._policy, on_verdict=self._on_verdict)
 
 
-class _Call:
+class _ToolCall:
     """One tool call. In an agent, `before_model` warns and halts; a bare `ToolNode` has only this."""
 
     def __init__(

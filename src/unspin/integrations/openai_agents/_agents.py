@@ -26,7 +26,7 @@ from unspin.engine.policy import Policy
 from unspin.errors import Halted
 from unspin.guard.announcer import FailingOpen, OnVerdict
 from unspin.guard.guard import check_settings
-from unspin.integrations.openai_agents._run import Run
+from unspin.integrations.openai_agents._run import OpenAIRun
 
 AnyAgent = TypeVar("AnyAgent", bound=Agent[Any])
 
@@ -49,11 +49,11 @@ class _Team:
     def __init__(self, policy: Policy | None, on_verdict: OnVerdict | None) -> None:
         check_settings(policy, on_verdict)
         self._policy, self._on_verdict = policy, on_verdict
-        self._runs: weakref.WeakKeyDictionary[RunContextWrapper[Any], Run] = weakref.WeakKeyDictionary()
+        self._runs: weakref.WeakKeyDictionary[RunContextWrapper[Any], OpenAIRun] = weakref.WeakKeyDictionary()
 
-    def run(self, context: RunContextWrapper[Any]) -> Run:
+    def run(self, context: RunContextWrapper[Any]) -> OpenAIRun:
         if context not in self._runs:
-            self._runs[context] = Run(self._policy, self._on_verdict)
+            self._runs[context] = OpenAIRun(self._policy, self._on_verdict)
         return self._runs[context]
 
     def copy_of(self, agent: AnyAgent, copies: dict[int, Any]) -> AnyAgent:

@@ -50,7 +50,7 @@ class _Call(NamedTuple):
     verdict: Verdict = ALLOW
 
 
-class Run:
+class OpenAIRun:
     def __init__(self, policy: Policy | None, on_verdict: OnVerdict | None) -> None:
         self._new_guard = partial(Guard, policy, on_verdict=on_verdict)
         self._guard = self._new_guard()

@@ -24,10 +24,10 @@ from pydantic_ai.tools import ToolDefinition
 from unspin.engine.policy import Policy
 from unspin.engine.verdict import Verdict
 from unspin.guard.announcer import FailingOpen, OnVerdict
+from unspin.guard.recalling import RecallingGuard
 from unspin.guard.watching import with_warning
 from unspin.integrations._content import content_text
-from unspin.integrations._recalling import RecallingGuard
-from unspin.integrations.pydantic_ai._run import Run
+from unspin.integrations.pydantic_ai._run import PydanticRun
 
 _FOR_THE_MODEL = (ModelRetry, ToolFailed, ToolFailedError, ToolRetryError, ValidationError)
 
@@ -41,7 +41,7 @@ class GuardCapability(AbstractCapability[Any]):
     on_verdict: OnVerdict | None = None
 
     def __post_init__(self) -> None:
-        self._run = Run(RecallingGuard(self.policy, on_verdict=self.on_verdict))
+        self._run = PydanticRun(RecallingGuard(self.policy, on_verdict=self.on_verdict))
 
     def get_ordering(self) -> CapabilityOrdering:
         """Outermost, so that it sees each result as the model will."""

@@ -18,12 +18,12 @@ from pydantic_ai.messages import (
 
 from unspin.engine.observe.own_text import is_refusal, without_warning
 from unspin.engine.verdict import Verdict
+from unspin.guard.recalling import RecallingGuard
 from unspin.guard.values import as_text
 from unspin.integrations._content import content_text
-from unspin.integrations._recalling import RecallingGuard
 
 
-class Run:
+class PydanticRun:
     def __init__(self, guard: RecallingGuard) -> None:
         self.guard = guard
         self._replies = 0
