@@ -112,7 +112,7 @@ def test_a_loop_is_halted_although_another_hook_rewrites_the_call():
     breaker = Breaker(Policy())
     for number in range(6):
         breaker.before("Bash", {"command": "test"}, batch=number)
-        verdict = breaker.after(RED._replace(batch=number))
+        verdict = breaker.after(RED._replace(batch=number)).verdict
     assert (verdict.action, breaker.steps) == ("halt", 6)
 
 

@@ -38,9 +38,9 @@ STEPS = st.builds(
 def verdicts(steps, between):
     breaker, given_out = Breaker(POLICY), []
     for step in steps:
-        verdict = breaker.before(step.tool, step.input, time=step.time, batch=step.batch)
+        verdict = breaker.before(step.tool, step.input, time=step.time, batch=step.batch).verdict
         breaker = between(breaker)
-        given_out.append(breaker.after(step) if verdict.action == "allow" else verdict)
+        given_out.append(breaker.after(step).verdict if verdict.action == "allow" else verdict)
         breaker = between(breaker)
     return given_out
 

@@ -27,6 +27,8 @@ _STATE_VERSION = 1
 
 
 class Evidence(NamedTuple):
+    """What one step showed, compared with the steps before it."""
+
     number: int
     outcome: Outcome
     fingerprint: int
@@ -35,18 +37,27 @@ class Evidence(NamedTuple):
     """The earlier step whose result this one repeats."""
 
 
+class Judgement(NamedTuple):
+    """All that the breaker has to say about one call or result."""
+
+    verdict: Verdict
+    evidence: Evidence | None = None
+    """Of a step given to `after`, or refused by `before` because its result is known."""
+    withheld: Verdict | None = None
+    """What the verdict would have been in `enforce` mode, if the mode softened it."""
+    diagnosis: Diagnosis | None = None
+    """The cause behind a verdict that is not `allow`."""
+
+
+ALLOWED = Judgement(ALLOW)
+
+
 class Breaker:
-    """Not thread-safe, and it keeps no clock: the door locks, and passes the time if it has one."""
+    """Not thread-safe, and it keeps no clock: the adapter locks, and passes the time if it has one."""
 
     def __init__(self, policy: Policy) -> None:
         self.policy = policy
         self.halted = False
-        self.evidence: Evidence | None = None
-        """Of the latest step given to `after`, or refused by `before`."""
-        self.withheld: Verdict | None = None
-        """What the latest verdict would have been in `enforce` mode, if the mode softened it."""
-        self.diagnosis: Diagnosis | None = None
-        """Behind the latest verdict that was not `allow`."""
         self._history = History(policy)
         self._flight = Flight()
         self._report: Report | None = None
@@ -59,44 +70,45 @@ class Breaker:
 
     def before(
         self, tool: str, arguments: object, *, time: float | None = None, batch: str | int | None = None
-    ) -> Verdict:
+    ) -> Judgement:
         """`allow`, `block` or `halt`. A refused call is counted here, and needs no `after`."""
         call = call_of(tool, arguments)
-        verdict = self.before_call(call, time, batch)
-        if verdict is ALLOW:
+        judgement = self.before_call(call, time, batch)
+        if judgement.verdict is ALLOW:
             self._announced = (arguments, call)
-        return verdict
+        return judgement
 
-    def before_call(self, call: Call, time: float | None, batch: str | int | None) -> Verdict:
-        """For a replay, which has observed the step already, and passes that on to `after` too."""
-        self.withheld = self.evidence = None
+    def before_call(self, call: Call, time: float | None, batch: str | int | None) -> Judgement:
+        """`before` for a replay, which has observed the step already, and passes that on to `after` too."""
         number, turn = self._flight.next_step(batch)
         if self.halted and self.policy.mode == "enforce":
-            return self._halt_verdict(refusing=True)
+            return self._halt_in_force(refusing=True)
         known = self._known_result(call, time)
         if known and self.policy.mode == "enforce":
-            return self._refuse(known, number, turn)
+            evidence = Evidence(number, known.outcome, known.fingerprint, False, known.number)
+            return self._refuse(known, number, turn)._replace(evidence=evidence)
         self._flight.take_off(call, number, turn)
-        return ALLOW
+        return ALLOWED
 
-    def after(self, step: Step, seen: Observation | None = None) -> Verdict:
+    def after(self, step: Step, seen: Observation | None = None) -> Judgement:
         """`allow`, `warn` or `halt`. Works without a `before`; the echo of a refusal is ignored."""
-        self.withheld = self.evidence = None
         call = seen.call if seen else self._call_of(step)
         if is_refusal(step.output):
             self._flight.forget(call)
-            return ALLOW
+            return ALLOWED
         number, turn = self._flight.land(call, step.batch, step.time)
         seen = seen or observe(step, call)
         sighting = self._history.add(step, seen, number, turn, is_ignored(call, self.policy))
         progress = self._history.records[-1].progress
-        self.evidence = Evidence(number, seen.outcome, seen.fingerprint, progress, sighting.repeats)
+        evidence = Evidence(number, seen.outcome, seen.fingerprint, progress, sighting.repeats)
         if self.halted and self.policy.mode == "enforce":
-            return self._halt_verdict(refusing=False)
+            return self._halt_in_force(refusing=False)._replace(evidence=evidence)
         if self._started is None:
             self._started = step.time
-        verdict = self._over_limit(step.time) or self._judge(assess_history(self._history, self.policy))
-        return verdict if verdict is ALLOW or self.policy.mode == "enforce" else self._softened(verdict)
+        judgement = self._over_limit(step.time) or self._judge(assess_history(self._history, self.policy))
+        if judgement is ALLOWED:
+            return Judgement(ALLOW, evidence)
+        return self._softened(judgement)._replace(evidence=evidence)
 
     def person_spoke(self, text: str, time: float | None = None) -> None:
         """Lifts a halt and resets the ladder."""
@@ -134,35 +146,34 @@ class Breaker:
         enough = DIAGNOSE_AT if last.failed else DIAGNOSE_AT + 1
         return last if call.kind != "delegate" and len(same_tries(history, last)) >= enough else None
 
-    def _refuse(self, known: Record, number: int, turn: int) -> Verdict:
+    def _refuse(self, known: Record, number: int, turn: int) -> Judgement:
         history = self._history
         history.add_refusal(known, number, turn)
-        self.evidence = Evidence(number, known.outcome, known.fingerprint, False, known.number)
         tries = same_tries(history, history.records[-1])
         assessment = assess_history(history, self.policy) or Assessment(
             Stage.STALLED, "repeated-call", f"The same call was made {len(tries)} times.", tries
         )
-        self.diagnosis = diagnosis_of(assessment, history, self.policy)
+        diagnosis = diagnosis_of(assessment, history, self.policy)
         if assessment.stage is Stage.HOPELESS:
-            return self._halt(report_of(assessment, self.diagnosis, history, self.policy), refusing=True)
-        message = messages.refusal(assessment.reason, self.diagnosis)
-        return Verdict("block", message, assessment.rule, _numbers(assessment))
+            return self._halt(report_of(assessment, diagnosis, history, self.policy), refusing=True)
+        message = messages.refusal(assessment.reason, diagnosis)
+        return Judgement(
+            Verdict("block", message, assessment.rule, _numbers(assessment)), diagnosis=diagnosis
+        )
 
-    def _judge(self, assessment: Assessment | None) -> Verdict:
+    def _judge(self, assessment: Assessment | None) -> Judgement:
         if assessment is None:
-            return ALLOW
-        self.diagnosis = diagnosis_of(assessment, self._history, self.policy)
+            return ALLOWED
+        diagnosis = diagnosis_of(assessment, self._history, self.policy)
         if assessment.stage is Stage.HOPELESS and not self._flight.awaits_turn():
-            return self._halt(
-                report_of(assessment, self.diagnosis, self._history, self.policy), refusing=False
-            )
+            return self._halt(report_of(assessment, diagnosis, self._history, self.policy), refusing=False)
         if assessment.stage is Stage.SUSPECT:
             message = messages.reassess(assessment.reason)
         else:
-            message = messages.warning(assessment.reason, self.diagnosis)
-        return Verdict("warn", message, assessment.rule, _numbers(assessment))
+            message = messages.warning(assessment.reason, diagnosis)
+        return Judgement(Verdict("warn", message, assessment.rule, _numbers(assessment)), diagnosis=diagnosis)
 
-    def _over_limit(self, time: float | None) -> Verdict | None:
+    def _over_limit(self, time: float | None) -> Judgement | None:
         policy = self.policy
         if policy.max_steps and self.steps - self._history.since >= policy.max_steps:
             name, limit = "max_steps", counted(policy.max_steps, "step")
@@ -176,29 +187,28 @@ class Breaker:
         else:
             return None
         report = limit_report(name, f"The run reached its limit of {limit}.", self._history, policy)
-        self.diagnosis = report.diagnosis
         return self._halt(report, refusing=False)
 
-    def _halt(self, report: Report, *, refusing: bool) -> Verdict:
+    def _halt(self, report: Report, *, refusing: bool) -> Judgement:
         self.halted, self._report = self.policy.mode == "enforce", report
-        return self._halt_verdict(refusing=refusing)
+        return self._halt_in_force(refusing=refusing)
 
-    def _halt_verdict(self, *, refusing: bool) -> Verdict:
-        assert self._report is not None
-        report, self.diagnosis = self._report, self._report.diagnosis
+    def _halt_in_force(self, *, refusing: bool) -> Judgement:
+        report = self._report
+        assert report is not None
         numbers = tuple(attempt.number for attempt in report.tries)
-        return Verdict("halt", messages.halt(report.reason, refusing=refusing), report.rule, numbers)
+        verdict = Verdict("halt", messages.halt(report.reason, refusing=refusing), report.rule, numbers)
+        return Judgement(verdict, diagnosis=report.diagnosis)
 
-    def _softened(self, verdict: Verdict) -> Verdict:
+    def _softened(self, judgement: Judgement) -> Judgement:
+        """The judgement as far as the mode lets it through."""
+        verdict = judgement.verdict
         if self.policy.mode == "log":
-            self.withheld = verdict
-            return ALLOW
-        if verdict.action != "halt" or self._report is None:
-            return verdict
-        self.withheld = verdict
-        return verdict._replace(
-            action="warn", message=messages.warning(self._report.reason, self._report.diagnosis)
-        )
+            return Judgement(ALLOW, withheld=verdict)
+        if self.policy.mode == "enforce" or verdict.action != "halt" or self._report is None:
+            return judgement
+        message = messages.warning(self._report.reason, self._report.diagnosis)
+        return judgement._replace(verdict=verdict._replace(action="warn", message=message), withheld=verdict)
 
     def to_state(self) -> dict[str, Any]:
         """Versioned JSON values of bounded size, without secrets and without the policy."""

@@ -77,21 +77,19 @@ class Replay:
         if step.rejected:
             return None
         breaker = self._breaker
-        verdict = breaker.before_call(seen.call, step.time, step.batch)
-        if verdict is ALLOW:
+        judgement = breaker.before_call(seen.call, step.time, step.batch)
+        if judgement.verdict is ALLOW:
             return None
-        repeats = breaker.evidence.repeats if breaker.evidence else None
-        evidence = breaker.evidence if is_refusal(step.output) else None
-        return Replayed(
-            step, evidence or _on_its_own(seen, breaker.steps, repeats), verdict, breaker.diagnosis
-        )
+        evidence = judgement.evidence
+        if not (evidence and is_refusal(step.output)):
+            evidence = _on_its_own(seen, breaker.steps, evidence.repeats if evidence else None)
+        return Replayed(step, evidence, judgement.verdict, judgement.diagnosis)
 
     def _result(self, step: Step, seen: Observation, number: int) -> Replayed:
-        breaker = self._breaker
-        verdict = breaker.after(step, seen)
-        if breaker.evidence is None:
+        judgement = self._breaker.after(step, seen)
+        if judgement.evidence is None:
             return Replayed(step, _on_its_own(seen, number, None), _RECORDED_REFUSAL, None)
-        return Replayed(step, breaker.evidence, verdict, breaker.diagnosis if verdict.rule else None)
+        return Replayed(step, judgement.evidence, judgement.verdict, judgement.diagnosis)
 
     def _after_halt(self, step: Step, seen: Observation) -> Replayed:
         """What the recorded step showed is still of interest, although it would not have been made."""

@@ -10,11 +10,11 @@ from subprocess import CalledProcessError, CompletedProcess
 from time import time
 from typing import Any, ParamSpec, Self, TypeVar, overload
 
-from unspin.engine.breaker import Breaker
+from unspin.engine.breaker import ALLOWED, Breaker
 from unspin.engine.events import Step
 from unspin.engine.policy import Policy
 from unspin.engine.report.report import Report
-from unspin.engine.verdict import ALLOW, Verdict
+from unspin.engine.verdict import Verdict
 from unspin.errors import Halted
 from unspin.guard.announcer import Announcer, FailingOpen, OnVerdict
 from unspin.guard.values import as_json, as_text
@@ -51,16 +51,15 @@ class Guard:
         Calls from one model reply should share a `batch`, so that they count as one attempt.
         """
         plain = as_json(arguments)
-        verdict, withheld = ALLOW, None
+        judgement = ALLOWED
         with self._lock, FailingOpen():
-            verdict = self._breaker.before(tool, plain, time=self._clock(), batch=batch)
-            withheld = self._breaker.withheld
-            if verdict.action == "allow":
+            judgement = self._breaker.before(tool, plain, time=self._clock(), batch=batch)
+            if judgement.verdict.action == "allow":
                 self._open_calls[id(arguments)] = arguments, plain
                 if len(self._open_calls) > _MAX_OPEN_CALLS:
                     del self._open_calls[next(iter(self._open_calls))]
-        self._announcer.announce(tool, verdict, withheld)
-        return verdict
+        self._announcer.announce(tool, judgement.verdict, judgement.withheld)
+        return judgement.verdict
 
     def after(
         self,
@@ -86,13 +85,12 @@ class Guard:
             if exit_code is None and type(output) in (CompletedProcess, CalledProcessError):
                 exit_code = vars(output)["returncode"]
             output = as_text(output)
-        verdict, withheld = ALLOW, None
+        judgement = ALLOWED
         with self._lock, FailingOpen():
             step = Step(tool, plain, output, exit_code, error, self._clock(), batch=batch)
-            verdict = self._breaker.after(step)
-            withheld = self._breaker.withheld
-        self._announcer.announce(tool, verdict, withheld)
-        return verdict
+            judgement = self._breaker.after(step)
+        self._announcer.announce(tool, judgement.verdict, judgement.withheld)
+        return judgement.verdict
 
     def user_message(self, text: str) -> None:
         """The person has spoken: this lifts a halt, and allows repeats that they ask for."""

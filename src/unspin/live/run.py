@@ -6,7 +6,7 @@ import json
 from collections.abc import Callable
 from typing import Any
 
-from unspin.engine.breaker import Breaker
+from unspin.engine.breaker import Breaker, Judgement
 from unspin.engine.events import Step
 from unspin.engine.observe.own_text import REFUSAL
 from unspin.engine.policy import Policy
@@ -64,17 +64,20 @@ class Run:
         if call_id in self._open or call_id in self._closed:
             return ALLOW
         batch = self._overlapping_batch() if batch is None else batch
-        verdict = self._breaker.before(tool, arguments, time=self._time, batch=batch)
-        if verdict.action == "allow" and (reason := self._stopped_check(arguments, folder)):
+        judgement = self._breaker.before(tool, arguments, time=self._time, batch=batch)
+        if judgement.verdict.action == "allow" and (reason := self._stopped_check(arguments, folder)):
             # Counted as a failure, so that an agent which keeps at it is halted in the end.
-            verdict = self._breaker.after(Step(tool, arguments, reason, None, True, self._time, None, batch))
+            judgement = self._breaker.after(
+                Step(tool, arguments, reason, None, True, self._time, None, batch)
+            )
+            verdict = judgement.verdict
             action = verdict.action if verdict.action == "halt" else "block"
-            verdict = Verdict(action, f"{REFUSAL} {reason}", verdict.rule)
-        if verdict.action != "allow":
+            judgement = judgement._replace(verdict=Verdict(action, f"{REFUSAL} {reason}", verdict.rule))
+        if judgement.verdict.action != "allow":
             self._close(call_id)
         elif call_id:
             self._open = dict([*self._open.items(), (call_id, [tool[:100], batch])][-_REMEMBERED_CALLS:])
-        return self._recorded(tool, verdict)
+        return self._recorded(tool, judgement)
 
     def after(self, step: Step, call_id: str = "") -> Verdict:
         """The step's time is filled in here, and so is its batch if it has none."""
@@ -145,11 +148,10 @@ class Run:
             note_fault(self._record.host, error)
             return None
 
-    def _recorded(self, tool: str, verdict: Verdict) -> Verdict:
-        record = self._record
+    def _recorded(self, tool: str, judgement: Judgement) -> Verdict:
+        record, verdict, withheld = self._record, judgement.verdict, judgement.withheld
         if verdict.action in ("block", "halt"):
             self._batch_began = None  # no result will come to end the batch
-        withheld = self._breaker.withheld
         if self._listener and (withheld or verdict.action != "allow"):
             self._listener(tool, verdict, withheld)
         reached: str = "would halt" if withheld and withheld.action == "halt" else verdict.action
