@@ -23,11 +23,10 @@ import unspin
 from unspin.engine.policy import Policy
 from unspin.hook import respond
 from unspin.hosts.claude import hook as claude
-from unspin.hosts.protocol import Origin
 from unspin.live import store
 from unspin.live.database import database_file, writing
 from unspin.live.faults import recent_faults
-from unspin.live.session import Session
+from unspin.live.session import Origin, Session
 
 ROUNDS = 40
 CROWD = 16

@@ -9,12 +9,12 @@ from contextlib import suppress
 
 from unspin.engine.policy import Policy
 from unspin.errors import BadInput, Exit, UnspinError
-from unspin.hosts.protocol import Host, Origin, Payload, Reply
+from unspin.hosts.protocol import HookModule, Payload, Reply
 from unspin.hosts.table import host_named
 from unspin.live.database import Damaged, writing
 from unspin.live.faults import note_fault
 from unspin.live.live_settings import FALLBACK_NOTE, fallback_settings, installed_settings
-from unspin.live.session import Session
+from unspin.live.session import Origin, Session
 from unspin.live.store import Halt, project_key
 from unspin.live.watch import restore_environment
 from unspin.settings import Settings
@@ -41,7 +41,7 @@ def main(arguments: list[str]) -> int:
 
 
 def respond(name: str, payload: Payload, mode: str | None = None) -> Reply | None:
-    host = host_named(name)
+    host = host_named(name).hook
     origin = host.origin(payload)
     if origin is None:
         return None
@@ -66,7 +66,7 @@ def _project(folder: str) -> str:
 
 
 def _answer(
-    host: Host, name: str, origin: Origin, payload: Payload, policy: Policy, mode: str | None
+    host: HookModule, name: str, origin: Origin, payload: Payload, policy: Policy, mode: str | None
 ) -> tuple[Reply | None, list[Halt]]:
     with writing() as database:
         session = Session(database, name, origin, policy, time.time(), installed_mode=mode)

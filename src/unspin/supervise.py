@@ -23,7 +23,6 @@ from unspin.support.paths import working_folder
 
 # A halted host gets this long to end by itself and print its result. Codex would only spend requests.
 _SECONDS_TO_END = 10.0
-_NEVER_ENDS = ("codex",)
 # A hook enforces the time limit at the next call, with a better report. This is for a host that makes none.
 _OVERTIME_SHARE = 0.1
 _MOST_OVERTIME_SECONDS = 60.0
@@ -41,7 +40,7 @@ class SuperviseOptions(NamedTuple):
 def supervise(command: Sequence[str], options: SuperviseOptions, tell: Callable[[str], None]) -> int:
     """Run the command to its end or its halt, and return the exit code. `tell` gets all for stderr."""
     settings = load_settings(working_folder(), max_steps=options.max_steps, max_minutes=options.max_minutes)
-    hosts = [name for name in HOSTS if os.path.basename(command[0]) == host_named(name).SETUP.program]
+    hosts = [name for name in HOSTS if os.path.basename(command[0]) == host_named(name).program]
     hooks = _working_hooks(hosts)
     _check_report_file(options.report_file)
     modes = {_mode_of(hook, settings) for hook in hooks}
@@ -53,7 +52,7 @@ def supervise(command: Sequence[str], options: SuperviseOptions, tell: Callable[
     with children.started(command, watch.environment) as child:
         exit_code = _wait_for_end(child, watch, options.max_minutes)
         halt = watch.halt()
-        if halt and halt.host not in _NEVER_ENDS:
+        if halt and host_named(halt.host).ends_on_halt:
             child.wait(_SECONDS_TO_END)
         if halt or exit_code is None:
             child.end()
@@ -111,7 +110,7 @@ def _mode_of(hook: Installation, settings: Settings) -> str:
 
 
 def _never_fired(hooks: list[Installation]) -> str:
-    setups = [host_named(host).SETUP for host in dict.fromkeys(hook.host for hook in hooks)]
+    setups = [host_named(host) for host in dict.fromkeys(hook.host for hook in hooks)]
     hints = [f"  {setup.title}: {setup.next_steps}" for setup in setups]
     return "\n".join(["unspin: no hook fired, so this run was not protected. See `unspin status`.", *hints])
 

@@ -7,7 +7,7 @@ import subprocess
 
 import pytest
 
-from unspin.hosts.opencode.hook import SETUP
+from unspin.hosts.table import HOSTS
 
 pytestmark = pytest.mark.skipif(not shutil.which("node"), reason="needs Node.js")
 
@@ -33,7 +33,7 @@ console.log(JSON.stringify({ ...seen, ...result }))
 @pytest.fixture
 def one_call(tmp_path):
     def run(command, *, hurried=False):
-        source = SETUP.hooks.source(command)
+        source = HOSTS["opencode"].hooks.source(command)
         source = source.replace("TIMEOUT_MS = 10000", f"TIMEOUT_MS = {200 if hurried else 100_000}")
         (tmp_path / "plugin.mjs").write_text(source)
         node = ["node", "--input-type=module", "-e", ONE_CALL]

@@ -30,7 +30,7 @@ def host(request, project):
 
 
 def run_installed(host, payload):
-    setup = host_named(host.name).SETUP
+    setup = host_named(host.name)
     command = installed_command((host.folder / setup.project_file).read_text(), "", setup.hooks)
     options = {"env": {"HOME": os.environ["HOME"]}, "cwd": host.folder, "capture_output": True, "text": True}
     return subprocess.run(command, shell=True, input=json.dumps(payload), **options)
@@ -97,7 +97,7 @@ def test_no_secret_is_stored_or_shown(host):
 
 @pytest.mark.parametrize("name", OWN_SETTINGS)
 def test_uninstall_gives_back_the_settings_byte_for_byte(project, name):
-    file = project / host_named(name).SETUP.project_file
+    file = project / host_named(name).project_file
     file.parent.mkdir()
     file.write_bytes(OWN_SETTINGS[name].encode())
     install([name], project)

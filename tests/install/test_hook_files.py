@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from unspin.errors import BadInput
-from unspin.hosts.protocol import HookEntries, Plugin
+from unspin.hosts.table import HookEntries, Plugin
 from unspin.install.hook_files import installed_command, with_hook, without_hook
 
 COMMAND = "unspin hook claude"
@@ -104,7 +104,7 @@ def test_comments_are_refused_where_the_host_would_refuse_them():
 
 
 def test_a_plugin_file_of_someone_else_is_neither_replaced_nor_removed():
-    plugin = Plugin(lambda command: f"const command = {json.dumps(command)}\n")
+    plugin = Plugin("opencode/plugin.js")
     assert remove(add(None, hooks=plugin), plugin) is None
     assert remove("mine()", plugin) == "mine()"
     with pytest.raises(BadInput, match="not unspin's"):

@@ -91,7 +91,7 @@ def test_what_cannot_be_enforced_is_said_before_the_first_step(bench):
 
 
 def test_a_system_policy_that_would_void_the_rights_of_gemini_is_named(bench, monkeypatch):
-    monkeypatch.setattr("unspin.loops.agents._GEMINI_SYSTEM_POLICIES", ["missing", str(bench.project)])
+    monkeypatch.setattr("unspin.hosts.gemini.launch._SYSTEM_POLICIES", ["missing", str(bench.project)])
     (bench.project / "company.toml").touch()
     bench.stand_in("gemini", "echo done")
 

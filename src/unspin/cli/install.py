@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
+import os
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from unspin.cli.terminal import flag, say
-from unspin.hosts.claude import steps
 from unspin.hosts.table import HOSTS
 from unspin.install.hooks import install, project_of, uninstall
 from unspin.install.skills import SKILLS, install_skills, skill_folders, uninstall_skills
@@ -50,7 +50,7 @@ def install_command(
 
 def _chosen_folders(user: bool) -> list[Path]:
     if user:
-        return skill_folders(home_folder(), steps.user_folder())
+        return skill_folders(home_folder(), os.path.dirname(HOSTS["claude"].user_file()))
     return skill_folders(project_of(working_folder()))
 
 

@@ -41,7 +41,7 @@ def _show_hooks(status: Status) -> None:
     say_table(("host", "level", "mode", "last fired", "file"), rows)
     silent = (hook.installation for hook in status.hooks if hook.last_fired is None and status.is_readable)
     for host in dict.fromkeys(installation.host for installation in silent if not installation.problem):
-        setup = host_named(host).SETUP
+        setup = host_named(host)
         say(f"The {setup.title} hook has never fired, or not for {KEEP_DAYS} days. {setup.next_steps}")
 
 

@@ -1,24 +1,181 @@
-"""The hosts that unspin can protect."""
+"""The hosts that unspin can protect. Each is one row here and one folder of the same name beside this file.
+
+In the folder, `hook.py` answers events, `launch.py` starts the host, and the row names the transcript
+readers. They are imported only when asked for, since a hook must start quickly.
+"""
 
 from __future__ import annotations
 
+import json
+import os
 import sys
-from typing import cast
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
 from unspin.engine.text import unknown_name
 from unspin.errors import BadInput
-from unspin.hosts.protocol import Host
+from unspin.support.paths import home_folder
 
-HOSTS = {
-    "claude": "unspin.hosts.claude.hook",
-    "codex": "unspin.hosts.codex.hook",
-    "gemini": "unspin.hosts.gemini.hook",
-    "opencode": "unspin.hosts.opencode.hook",
-}
+if TYPE_CHECKING:
+    from unspin.hosts.launching import Launcher
+    from unspin.hosts.protocol import HookModule
+    from unspin.transcripts.reader import Reader
+
+
+class UserPath(NamedTuple):
+    """A path in the person's own files: `below` the folder that `variable` names, or else `~/default`."""
+
+    variable: str
+    default: str
+    below: str
+
+    def __call__(self) -> str:
+        base = os.environ.get(self.variable) or os.path.join(home_folder(), self.default)
+        return os.path.normpath(os.path.join(base, self.below))
+
+
+class HookEntries(NamedTuple):
+    """Hooks that are entries under `hooks` in a JSON settings file."""
+
+    events: tuple[str, ...]
+    options: Mapping[str, object]
+    """More keys for each entry, such as the timeout."""
+    comments: bool = False
+    """Whether the host allows comments in the file."""
+
+
+class Plugin(NamedTuple):
+    """A hook that is a whole file of unspin's own, made from this template under `hosts/`."""
+
+    template: str
+
+    def source(self, command: str) -> str:
+        with open(os.path.join(os.path.dirname(__file__), self.template), encoding="utf-8") as file:
+            return file.read().replace('"@COMMAND@"', json.dumps(command))
+
+
+class Host(NamedTuple):
+    name: str
+    title: str
+    program: str
+    project_file: str
+    """Where a project's hooks are installed: relative to it, with `/`."""
+    user_file: UserPath
+    hooks: HookEntries | Plugin
+    next_steps: str
+    """What the person must still do after `install`."""
+    history: Mapping[UserPath, tuple[str, ...]]
+    """The folders of its transcripts, each with their glob patterns."""
+    formats: tuple[str, ...]
+    """Its transcript readers, as `module:Class` in its folder."""
+    resume: str
+    """The command that reopens a session, with `{}` for the session's id."""
+    shared: bool = True
+    """Whether teams commit the project's file, which must then name no path of this machine."""
+    ends_on_halt: bool = True
+    """Whether a hook's reply can end its run."""
+
+    @property
+    def hook(self) -> HookModule:
+        return cast("HookModule", self._module("hook"))
+
+    @property
+    def launcher(self) -> Launcher:
+        return cast("Launcher", self._module("launch"))
+
+    @property
+    def readers(self) -> list[type[Reader]]:
+        places = (place.split(":") for place in self.formats)
+        return [getattr(self._module(module), reader) for module, reader in places]
+
+    def _module(self, name: str) -> Any:
+        __import__(name := f"unspin.hosts.{self.name}.{name}")
+        return sys.modules[name]
+
+
+_ROWS = (
+    Host(
+        name="claude",
+        title="Claude Code",
+        program="claude",
+        project_file=".claude/settings.local.json",
+        user_file=UserPath("CLAUDE_CONFIG_DIR", ".claude", "settings.json"),
+        hooks=HookEntries(
+            (
+                "PreToolUse",
+                "PostToolUseFailure",
+                "PostToolBatch",
+                "UserPromptSubmit",
+                "PostCompact",
+                "SessionEnd",
+            ),
+            {"timeout": 10},
+        ),
+        next_steps="Start a new Claude Code session; if it asks, trust the folder.",
+        history={
+            UserPath("CLAUDE_CONFIG_DIR", ".claude", "projects"): (
+                "*/*.jsonl",
+                "*/*/subagents/**/agent-*.jsonl",
+            )
+        },
+        formats=("transcript:ClaudeCode", "transcript:ClaudeCodeStream"),
+        resume="claude --resume {}",
+        shared=False,
+    ),
+    Host(
+        name="codex",
+        title="Codex",
+        program="codex",
+        project_file=".codex/hooks.json",
+        user_file=UserPath("CODEX_HOME", ".codex", "hooks.json"),
+        hooks=HookEntries(("PreToolUse", "PostToolUse", "UserPromptSubmit", "PostCompact"), {"timeout": 10}),
+        next_steps="Start `codex` once, trust the folder, and accept unspin's hooks in the review "
+        "(`/hooks`). Until then `codex exec` skips them without a word, "
+        "unless it is given --trust and --dangerously-bypass-hook-trust.",
+        history={
+            UserPath("CODEX_HOME", ".codex", folder): ("**/*.jsonl", "**/*.jsonl.zst")
+            for folder in ("sessions", "archived_sessions")
+        },
+        formats=("transcript:Codex", "exec_stream:CodexExec"),
+        resume="codex resume {}",
+        ends_on_halt=False,
+    ),
+    Host(
+        name="gemini",
+        title="Gemini CLI",
+        program="gemini",
+        project_file=".gemini/settings.json",
+        user_file=UserPath("GEMINI_CLI_HOME", "", ".gemini/settings.json"),
+        hooks=HookEntries(
+            ("BeforeTool", "AfterTool", "BeforeAgent", "SessionEnd"),
+            {"name": "unspin", "timeout": 10_000},
+            comments=True,
+        ),
+        next_steps="Start `gemini` and trust the folder; for unattended runs set "
+        "GEMINI_CLI_TRUST_WORKSPACE=true. With --skip-trust only a hook installed with --user runs.",
+        history={
+            UserPath("GEMINI_CLI_HOME", "", ".gemini/tmp"): ("*/chats/**/*.jsonl", "*/chats/session-*.json")
+        },
+        formats=("transcript:Gemini",),
+        resume="gemini --resume {}",
+    ),
+    Host(
+        name="opencode",
+        title="OpenCode",
+        program="opencode",
+        project_file=".opencode/plugins/unspin.js",
+        user_file=UserPath("XDG_CONFIG_HOME", ".config", "opencode/plugins/unspin.js"),
+        hooks=Plugin("opencode/plugin.js"),
+        next_steps="Restart OpenCode if it is running.",
+        history={UserPath("XDG_DATA_HOME", ".local/share", "opencode"): ("opencode*.db",)},
+        formats=("transcript:OpenCode",),
+        resume="opencode --session {}",
+    ),
+)
+HOSTS = {host.name: host for host in _ROWS}
 
 
 def host_named(name: str) -> Host:
     if name not in HOSTS:
         raise BadInput(unknown_name("host", name, HOSTS))
-    __import__(HOSTS[name])
-    return cast(Host, sys.modules[HOSTS[name]])
+    return HOSTS[name]

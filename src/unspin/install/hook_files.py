@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from unspin.errors import BadInput
-from unspin.hosts.protocol import HookEntries, Plugin
+from unspin.hosts.table import HookEntries, Plugin
 from unspin.install.hook_command import is_ours
 from unspin.install.json_text import JsonText, Node
 

@@ -14,8 +14,7 @@ from typing import NamedTuple
 from unspin.engine.policy import Policy
 from unspin.engine.secrets import masked
 from unspin.errors import BadInput, Unavailable, UnspinError
-from unspin.hosts.protocol import Setup
-from unspin.hosts.table import HOSTS, host_named
+from unspin.hosts.table import HOSTS, Host, host_named
 from unspin.install import hook_command, hook_files
 from unspin.support.files import encoding_of, read_text, remove_file, write_atomically
 from unspin.support.paths import project_folder
@@ -54,7 +53,7 @@ def install(
     mode = _checked_mode(mode)
     changes, lines = [], []
     for host in _named(hosts) or _hosts_on_this_machine():
-        setup = host_named(host).SETUP
+        setup = host_named(host)
         change, *others = _installing(host, setup, folder, user, mode)
         changes += [other for other in (*others, change) if other not in changes]
         done = ("would install" if dry_run else "installed") if change.needed else "already installed"
@@ -80,7 +79,7 @@ def uninstall(hosts: Sequence[str], folder: str, *, user: bool = False, dry_run:
     """Remove the hooks of the hosts named, or of all. Returns lines for the person."""
     changes, lines = [], []
     for host in _named(hosts) or HOSTS:
-        setup = host_named(host).SETUP
+        setup = host_named(host)
         found = installations(folder, [host])
         file = _hook_file(setup, folder, user)
         # Unless its host was named, a broken file that makes no mention of unspin is none of our business.
@@ -117,7 +116,7 @@ def project_of(folder: str) -> str:
     return os.path.abspath(folder) if is_home else project
 
 
-def _installing(host: str, setup: Setup, folder: str, user: bool, mode: str | None) -> list[_FileChange]:
+def _installing(host: str, setup: Host, folder: str, user: bool, mode: str | None) -> list[_FileChange]:
     """The change to the host's file, then those that go with it."""
     file = _hook_file(setup, folder, user)
     old = _current_text(file)
@@ -132,7 +131,7 @@ def _installing(host: str, setup: Setup, folder: str, user: bool, mode: str | No
     )
 
 
-def _removal(file: str, setup: Setup) -> _FileChange:
+def _removal(file: str, setup: Host) -> _FileChange:
     old = _current_text(file)
     new = old and hook_files.without_hook(old, file, setup.hooks)
     if new is None and os.path.islink(file) and file.endswith(".json"):
@@ -141,7 +140,7 @@ def _removal(file: str, setup: Setup) -> _FileChange:
 
 
 def _installation(host: str, folder: str, user: bool) -> Installation | None:
-    setup = host_named(host).SETUP
+    setup = host_named(host)
     try:
         found = Installation(host, "user" if user else "project", _hook_file(setup, folder, user), None, None)
     except Unavailable:
@@ -161,7 +160,7 @@ def _installation(host: str, folder: str, user: bool) -> Installation | None:
     return found._replace(mode=mode, problem=problem)
 
 
-def _hook_file(setup: Setup, folder: str, user: bool) -> str:
+def _hook_file(setup: Host, folder: str, user: bool) -> str:
     return setup.user_file() if user else os.path.join(project_of(folder), *setup.project_file.split("/"))
 
 
@@ -170,7 +169,7 @@ def _named(hosts: Sequence[str]) -> list[str]:
 
 
 def _hosts_on_this_machine() -> list[str]:
-    if found := [host for host in HOSTS if shutil.which(host_named(host).SETUP.program)]:
+    if found := [host for host in HOSTS if shutil.which(host_named(host).program)]:
         return found
     raise BadInput(
         f"found no agent host on the PATH; name one of {', '.join(HOSTS)}: `unspin install claude`"

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from unspin.errors import Unavailable, UnspinError
 from unspin.install.hooks import Installation, installations
 from unspin.live import clock, database, store
-from unspin.live.faults import Fault, recent_faults
+from unspin.live.faults import HookFault, recent_faults
 from unspin.live.live_settings import FALLBACK_NOTE, fallback_settings, installed_settings, mildest
 from unspin.settings import Settings
 from unspin.support.paths import state_folder
@@ -32,7 +32,7 @@ class Status(NamedTuple):
     settings: Settings
     problems: list[str]
     """What is wrong now."""
-    faults: list[Fault]
+    faults: list[HookFault]
     """What hooks have met lately."""
     runs: list[store.RunRecord]
     is_readable: bool

@@ -31,14 +31,15 @@ from unspin.errors import Halted
 from unspin.guard.announcer import Announcer, FailingOpen, OnVerdict
 from unspin.guard.guard import check_settings
 from unspin.hosts.claude import hook as claude
-from unspin.hosts.protocol import HookEntries, Payload
+from unspin.hosts.protocol import Payload
+from unspin.hosts.table import HOSTS, HookEntries
 from unspin.live import database
 from unspin.live.session import Session
 
 __all__ = ["GuardedClient", "guarded_query"]
 
 # `SessionEnd` only tells a person at a terminal of the halt.
-_EVENTS = [event for event in cast(HookEntries, claude.SETUP.hooks).events if event != "SessionEnd"]
+_EVENTS = [event for event in cast(HookEntries, HOSTS["claude"].hooks).events if event != "SessionEnd"]
 
 
 def guarded_query(

@@ -19,7 +19,7 @@ _MOST_KEPT = 10
 _SHOWN_SECONDS = 7 * 86400
 
 
-class Fault(NamedTuple):
+class HookFault(NamedTuple):
     time: float
     """When it last happened."""
     host: str
@@ -29,7 +29,7 @@ class Fault(NamedTuple):
 def note_fault(host: str, problem: Exception | str) -> None:
     """Never raises: with nowhere to write, `unspin status` finds that out for itself."""
     text = str(problem) if isinstance(problem, UnspinError | str) else _unexpected(problem)
-    fault = Fault(time.time(), one_line(host, 40), one_line(excerpt(text, 600), 600))
+    fault = HookFault(time.time(), one_line(host, 40), one_line(excerpt(text, 600), 600))
     with suppress(UnspinError, OSError):
         faults = [fault, *(other for other in recent_faults() if other[1:] != fault[1:])]
         os.makedirs(state_folder(), mode=0o700, exist_ok=True)
@@ -38,11 +38,11 @@ def note_fault(host: str, problem: Exception | str) -> None:
         )
 
 
-def recent_faults() -> list[Fault]:
+def recent_faults() -> list[HookFault]:
     """Newest first."""
     try:
         rows = json.loads(read_text(_file()))["faults"]
-        faults = [Fault(float(when), str(host), str(message)) for when, host, message in rows]
+        faults = [HookFault(float(when), str(host), str(message)) for when, host, message in rows]
     except (UnspinError, ValueError, TypeError, KeyError, RecursionError):
         return []
     return [fault for fault in faults if abs(time.time() - fault.time) < _SHOWN_SECONDS]

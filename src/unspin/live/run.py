@@ -25,7 +25,7 @@ _REMEMBERED_CALLS = 64
 _BATCH_SECONDS = 2.0
 
 
-class Run:
+class LiveRun:
     """A call with an id counts once, however many installed hooks report it."""
 
     def __init__(self, record: RunRecord, policy: Policy, now: float, listener: Listener | None) -> None:

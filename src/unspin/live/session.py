@@ -4,19 +4,25 @@ from __future__ import annotations
 
 import sqlite3
 import zlib
-from typing import Any
+from typing import Any, NamedTuple
 
 from unspin.engine.observe.own_text import WARNING
 from unspin.engine.policy import Policy
-from unspin.hosts.protocol import Origin
 from unspin.live import store
 from unspin.live.live_settings import mildest
-from unspin.live.run import Listener, Run
+from unspin.live.run import Listener, LiveRun
 from unspin.live.watch import ONE_SESSION, inherited_tags
 
 _MOST_TOKENS = 64
 _MOST_NEWS = 5
 _MODE_OUTLASTS_EVENTS = 8
+
+
+class Origin(NamedTuple):
+    session: str
+    """The host's name for the conversation. Sub-agents share their parent's."""
+    folder: str
+    """Any folder of the project."""
 
 
 class Session:
@@ -49,7 +55,7 @@ class Session:
         """Whether a parent process will learn of a halt."""
         return bool(self.run().tags)
 
-    def run(self, agent: str = "") -> Run:
+    def run(self, agent: str = "") -> LiveRun:
         """The main run, or a sub-agent's."""
         agent = _identifier(agent)
         if agent not in self._runs:
@@ -87,12 +93,12 @@ class Session:
         store.expire(self._database, self.now)
         return halts
 
-    def _load(self, agent: str) -> Run:
+    def _load(self, agent: str) -> LiveRun:
         name = _digest(f"{self._host}\0{self._id}\0{agent}")
         fresh = store.RunRecord(name, self._host, self._id, agent, self._project, "", self.now)
-        return Run(store.load_run(self._database, name) or fresh, self._policy, self.now, self._listener)
+        return LiveRun(store.load_run(self._database, name) or fresh, self._policy, self.now, self._listener)
 
-    def _with_mildest_mode(self, main: Run, installed_mode: str | None) -> Run:
+    def _with_mildest_mode(self, main: LiveRun, installed_mode: str | None) -> LiveRun:
         """Two hooks installed in different modes race for each call, so the milder holds while it fires."""
         other_mode, events_left = main.notes.pop("_mode", (None, 0))
         if events_left and mildest([other_mode, self._policy.mode]) != self._policy.mode:
@@ -103,7 +109,7 @@ class Session:
             main.notes["_mode"] = [self._policy.mode, _MODE_OUTLASTS_EVENTS]
         return main
 
-    def _take_tags(self, main: Run) -> None:
+    def _take_tags(self, main: LiveRun) -> None:
         """An agent that a watched agent starts from its shell inherits the tags, but they are not its own."""
         tags = inherited_tags()
         if tags != self.notes.get("_tags", ""):

@@ -13,6 +13,12 @@ from unspin.support.paths import project_folder
 
 KEEP_DAYS = 30
 
+# Stored names, in the order of the fields of `RunRecord` and `Halt`. Renaming a field changes no format.
+_RUN_COLUMNS = (
+    "name, host, session, agent, project, tags, updated, steps, warnings, blocks, verdict, in_call, state"
+)
+_HALT_COLUMNS = "run, host, session, agent, project, tags, time, enforced, report"
+
 
 class RunRecord(NamedTuple):
     name: str
@@ -55,7 +61,9 @@ def project_key(folder: str) -> str:
 def recent_runs(limit: int) -> list[RunRecord]:
     """Those that made a step, newest first."""
     with reading() as database:
-        rows = database.execute("SELECT * FROM runs WHERE steps ORDER BY updated DESC LIMIT ?", (limit,))
+        rows = database.execute(
+            f"SELECT {_RUN_COLUMNS} FROM runs WHERE steps ORDER BY updated DESC LIMIT ?", (limit,)
+        )
         return [RunRecord(*row) for row in rows]
 
 
@@ -73,7 +81,7 @@ def halts(*, project: str | None = None, tag: str = "") -> list[Halt]:
     """Newest first, with those of sub-agents and those that were not enforced."""
     with reading() as database:
         rows = database.execute(
-            f"SELECT {', '.join(Halt._fields)} FROM halts"
+            f"SELECT {_HALT_COLUMNS} FROM halts"
             " WHERE project = coalesce(?, project) AND instr(tags, ?) ORDER BY number DESC",
             (project and storable(project), tag),
         ).fetchall()
@@ -81,7 +89,7 @@ def halts(*, project: str | None = None, tag: str = "") -> list[Halt]:
 
 
 def load_run(database: sqlite3.Connection, name: str) -> RunRecord | None:
-    row = database.execute("SELECT * FROM runs WHERE name = ?", (name,)).fetchone()
+    row = database.execute(f"SELECT {_RUN_COLUMNS} FROM runs WHERE name = ?", (name,)).fetchone()
     return RunRecord(*row) if row else None
 
 
@@ -104,12 +112,14 @@ def is_tag_taken(database: sqlite3.Connection, tag: str, *, other_than: str) -> 
 
 
 def save_run(database: sqlite3.Connection, run: RunRecord) -> None:
-    database.execute(f"INSERT OR REPLACE INTO runs VALUES ({', '.join('?' * len(run))})", run)
+    database.execute(
+        f"INSERT OR REPLACE INTO runs ({_RUN_COLUMNS}) VALUES ({', '.join('?' * len(run))})", run
+    )
 
 
 def save_halt(database: sqlite3.Connection, halt: Halt) -> None:
     database.execute(
-        f"INSERT INTO halts ({', '.join(Halt._fields)}) VALUES ({', '.join('?' * len(halt))})",
+        f"INSERT INTO halts ({_HALT_COLUMNS}) VALUES ({', '.join('?' * len(halt))})",
         (*halt[:-1], json.dumps(halt.report.to_dict())),
     )
 

@@ -11,11 +11,11 @@ from typing import NamedTuple
 
 from unspin.dispatch.agent import run_agent
 from unspin.engine.secrets import excerpt
-from unspin.loops.agents import Agent, Folders
+from unspin.hosts.launching import Folders, Rights
+from unspin.loops.agents import Agent
 from unspin.loops.failures import Failure, failure_of_check
 from unspin.loops.interrupts import deferring_ctrl_c
 from unspin.loops.model import Check
-from unspin.loops.rights import Rights
 from unspin.process.commands import run_command
 from unspin.support.paths import project_folder
 

@@ -5,10 +5,9 @@ from __future__ import annotations
 import shutil
 
 from unspin.errors import BadInput, Unavailable
-from unspin.loops.agents import AGENTS, Agent
+from unspin.loops.agents import AGENTS, READ_ONLY, Agent, rights_to_act
 from unspin.loops.calls import Options
 from unspin.loops.model import Loop, LoopFile
-from unspin.loops.rights import READ_ONLY, rights_to_act
 from unspin.support.validation import check_seconds
 
 

@@ -7,10 +7,10 @@ from dataclasses import dataclass, field
 
 from unspin.engine.report.attempts import Attempt
 from unspin.engine.secrets import excerpt, masked
+from unspin.hosts.launching import Rights
 from unspin.loops.failures import Failure, diagnosis_of, like_the_last
 from unspin.loops.model import Loop
 from unspin.loops.outline import describe_check
-from unspin.loops.rights import Rights
 
 _READ_ONLY = "This step is read-only: look at whatever you need, and change nothing."
 _LISTED_TRIES = 8

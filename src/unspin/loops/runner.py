@@ -8,7 +8,9 @@ from pathlib import Path
 from unspin.engine.secrets import masked
 from unspin.engine.text import counted, one_line
 from unspin.errors import Halted
+from unspin.hosts.launching import Rights
 from unspin.loops import endings
+from unspin.loops.agents import READ_ONLY, rights_to_act
 from unspin.loops.calls import Calls, Options
 from unspin.loops.endings import Ending
 from unspin.loops.failures import Failure, refusal, stall_in
@@ -17,7 +19,6 @@ from unspin.loops.model import HARD_CAP, Loop, Rule
 from unspin.loops.outline import describe_check
 from unspin.loops.person import NobodyToAsk, Person
 from unspin.loops.prompts import Memory, act_prompt, plan_prompt, reflect_prompt
-from unspin.loops.rights import READ_ONLY, Rights, rights_to_act
 
 _PLAN_GATE = "a human approves the plan first"
 _REVIEW_GATE = "a human reviews before stopping"

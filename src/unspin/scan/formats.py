@@ -11,11 +11,7 @@ from typing import Any
 from unspin.engine.events import Event
 from unspin.engine.text import unknown_name
 from unspin.errors import BadInput
-from unspin.hosts.claude.transcript import ClaudeCode, ClaudeCodeStream
-from unspin.hosts.codex.exec_stream import CodexExec
-from unspin.hosts.codex.transcript import Codex
-from unspin.hosts.gemini.transcript import Gemini
-from unspin.hosts.opencode.transcript import OpenCode
+from unspin.hosts.table import HOSTS
 from unspin.transcripts.atif import Atif
 from unspin.transcripts.json_records import Record
 from unspin.transcripts.messages import AnthropicMessages, OpenAIMessages
@@ -30,12 +26,7 @@ from unspin.transcripts.swe_agent import SweAgent
 
 # The first reader that recognises a record gets the file, so the loosest formats come last.
 READERS: tuple[type[Reader], ...] = (
-    ClaudeCode,
-    ClaudeCodeStream,
-    Codex,
-    CodexExec,
-    Gemini,
-    OpenCode,
+    *(reader for host in HOSTS.values() for reader in host.readers),
     Pi,
     Atif,
     SweAgent,

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from unspin.errors import BadInput
-from unspin.scan.history import history_places
+from unspin.hosts.table import HOSTS
 from unspin.transcripts.source import STDIN
 
 _NEVER_ENTERED = (".git", ".hg", ".venv", "__pycache__", "node_modules")
@@ -68,8 +68,8 @@ def _files_under(folder: str) -> Iterator[str]:
 
 
 def _history() -> Iterator[tuple[str, bool]]:
-    for place in history_places():
-        patterns = (os.path.join(glob.escape(place.folder), pattern) for pattern in place.patterns)
+    for folder, globs in (place for host in HOSTS.values() for place in host.history.items()):
+        patterns = (os.path.join(glob.escape(folder()), pattern) for pattern in globs)
         paths = {path for pattern in patterns for path in glob.glob(pattern, recursive=True)}
         # While Codex packs or unpacks a session, it is there twice.
         paths -= {f"{path}.zst" for path in paths}

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Sequence
 
 from unspin.errors import BadInput
-from unspin.scan.history import history_places
+from unspin.hosts.table import HOSTS
 from unspin.scan.inputs import find_inputs
 from unspin.scan.results import FileResult, Request, RunResult
 from unspin.scan.spread import OnProgress, core_count, scan_all
@@ -60,5 +60,5 @@ class Scanner:
 
 
 def where_history_was_sought() -> str:
-    places = "".join(f"  {place.host:<12} {place.folder}\n" for place in history_places())
+    places = "".join(f"  {host.title:<12} {folder()}\n" for host in HOSTS.values() for folder in host.history)
     return f"No agent history found. Looked in:\n{places}To scan something else, name files or folders."

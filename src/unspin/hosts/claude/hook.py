@@ -9,10 +9,10 @@ from __future__ import annotations
 import os
 
 from unspin.errors import BadInput
-from unspin.hosts.claude.steps import is_from_person, is_notification, step_of, user_folder
-from unspin.hosts.protocol import HookEntries, Origin, Payload, Reply, Setup
-from unspin.live.run import Run
-from unspin.live.session import Session
+from unspin.hosts.claude.steps import is_from_person, is_notification, step_of
+from unspin.hosts.protocol import Payload, Reply
+from unspin.live.run import LiveRun
+from unspin.live.session import Origin, Session
 from unspin.support.json_values import text_field
 
 MAX_BATCH_CALLS = 1000
@@ -94,11 +94,11 @@ def _ended(payload: Payload, session: Session) -> Reply | None:
     return Reply(stderr=run.stop_reason()) if run.halted and unattended else None
 
 
-def _run_of(payload: Payload, session: Session) -> Run:
+def _run_of(payload: Payload, session: Session) -> LiveRun:
     return session.run(text_field(payload, "agent_id"))
 
 
-def _stop(run: Run) -> dict[str, object]:
+def _stop(run: LiveRun) -> dict[str, object]:
     return {"continue": False, "stopReason": run.stop_reason()}
 
 
@@ -110,10 +110,6 @@ def _for_model(payload: Payload, **fields: str) -> dict[str, object]:
     return {"hookSpecificOutput": {"hookEventName": payload["hook_event_name"], **fields}}
 
 
-def _user_file() -> str:
-    return os.path.join(user_folder(), "settings.json")
-
-
 _HANDLERS = {
     "PreToolUse": _before_call,
     "PostToolUseFailure": _call_failed,
@@ -122,12 +118,3 @@ _HANDLERS = {
     "PostCompact": _compacted,
     "SessionEnd": _ended,
 }
-
-SETUP = Setup(
-    title="Claude Code",
-    program="claude",
-    project_file=".claude/settings.local.json",
-    user_file=_user_file,
-    hooks=HookEntries(tuple(_HANDLERS), {"timeout": 10}),
-    next_steps="Start a new Claude Code session; if it asks, trust the folder.",
-)

@@ -2,12 +2,9 @@
 
 from __future__ import annotations
 
-import os
-
 from unspin.engine.events import Step
 from unspin.engine.text import LazyPattern
 from unspin.support.content_blocks import text_of
-from unspin.support.paths import home_folder
 
 _EXIT_CODE = LazyPattern(r"Exit code (-?[0-9]{1,10})\b")
 _SHELLS = ("Bash", "PowerShell")
@@ -33,11 +30,6 @@ _APPROVAL_PROMPTS = (
     "be checked before it runs",
     "Approve only if ",
 )
-
-
-def user_folder() -> str:
-    """Holds the person's settings and history."""
-    return os.environ.get("CLAUDE_CONFIG_DIR") or os.path.join(home_folder(), ".claude")
 
 
 def step_of(

@@ -11,12 +11,12 @@ import os
 
 from unspin.engine.events import Step
 from unspin.hosts.codex import steps
-from unspin.hosts.codex.lookups import Manner, finished_item, model_replies
-from unspin.hosts.codex.open_calls import BegunCalls, Call
-from unspin.hosts.codex.steps import PATCH, SHELL, user_folder
-from unspin.hosts.protocol import HookEntries, Origin, Payload, Reply, Setup
-from unspin.live.run import Run
-from unspin.live.session import Session
+from unspin.hosts.codex.lookups import ShellOptions, finished_item, model_replies
+from unspin.hosts.codex.open_calls import CodexCall, OpenCalls
+from unspin.hosts.codex.steps import PATCH, SHELL
+from unspin.hosts.protocol import Payload, Reply
+from unspin.live.run import LiveRun
+from unspin.live.session import Origin, Session
 from unspin.support.content_blocks import text_of
 from unspin.support.json_values import object_at, text_field
 
@@ -37,13 +37,13 @@ def answer(payload: Payload, session: Session) -> Reply | None:
     return _HANDLERS[payload["hook_event_name"]](payload, session, run)
 
 
-def _before_call(payload: Payload, session: Session, run: Run) -> Reply | None:
+def _before_call(payload: Payload, session: Session, run: LiveRun) -> Reply | None:
     call_id, cwd = payload["tool_use_id"], text_field(payload, "cwd")
-    transcript, begun = payload.get("transcript_path"), BegunCalls(run.notes)
+    transcript, begun = payload.get("transcript_path"), OpenCalls(run.notes)
     call = _call_of(payload)
     if reply := next(model_replies(transcript), None):
-        manner = reply.manner_of(call_id) if call.tool == SHELL else Manner()
-        call = call._replace(reply=reply.name, folder=manner.folder, escalated=manner.escalated)
+        options = reply.options_of(call_id) if call.tool == SHELL else ShellOptions()
+        call = call._replace(reply=reply.name, folder=options.folder, escalated=options.escalated)
     failed = begun.take_failed(call_id, call.reply, transcript, cwd)
     advice = [run.after(step, failed_id).message for failed_id, step in failed.items()]
     # While a command's folder is in doubt, so is its result.
@@ -57,9 +57,9 @@ def _before_call(payload: Payload, session: Session, run: Run) -> Reply | None:
     return _advise(payload, run, advice)
 
 
-def _after_call(payload: Payload, session: Session, run: Run) -> Reply | None:
+def _after_call(payload: Payload, session: Session, run: LiveRun) -> Reply | None:
     call_id, response, call = payload["tool_use_id"], payload.get("tool_response"), _call_of(payload)
-    begun = BegunCalls(run.notes).take(call_id) or call._replace(folder=None)
+    begun = OpenCalls(run.notes).take(call_id) or call._replace(folder=None)
     item = finished_item(payload.get("transcript_path"), call_id) if call.tool == SHELL else {}
     folder = steps.folder_of(item.get("cwd")) if begun.folder is None else begun.folder
     arguments = call._replace(folder=folder, escalated=begun.escalated).arguments(text_field(payload, "cwd"))
@@ -75,37 +75,33 @@ def _after_call(payload: Payload, session: Session, run: Run) -> Reply | None:
     return _advise(payload, run, [verdict.message])
 
 
-def _prompted(payload: Payload, session: Session, run: Run) -> None:
+def _prompted(payload: Payload, session: Session, run: LiveRun) -> None:
     if not payload.get("agent_id"):
         session.person_spoke(text_field(payload, "prompt"))
-        BegunCalls(run.notes).clear()
+        OpenCalls(run.notes).clear()
 
 
-def _compacted(payload: Payload, session: Session, run: Run) -> None:
+def _compacted(payload: Payload, session: Session, run: LiveRun) -> None:
     run.compacted()
 
 
-def _call_of(payload: Payload) -> Call:
+def _call_of(payload: Payload) -> CodexCall:
     name, arguments = text_field(payload, "tool_name")[:200], payload.get("tool_input", {})
     tool = _TOOL_NAMES.get(name, name)
     if tool in (SHELL, PATCH):
-        return Call(None, tool, text_field(arguments, "command") or text_of(arguments))
-    return Call(None, tool, json.dumps(arguments, ensure_ascii=False))
+        return CodexCall(None, tool, text_field(arguments, "command") or text_of(arguments))
+    return CodexCall(None, tool, json.dumps(arguments, ensure_ascii=False))
 
 
-def _advise(payload: Payload, run: Run, advice: list[str]) -> Reply | None:
+def _advise(payload: Payload, run: LiveRun, advice: list[str]) -> Reply | None:
     text = "\n\n".join(dict.fromkeys(filter(None, advice)))
     return _reply(payload, run, additionalContext=text) if text else None
 
 
-def _reply(payload: Payload, run: Run, **for_model: str) -> Reply:
+def _reply(payload: Payload, run: LiveRun, **for_model: str) -> Reply:
     for_person = {"systemMessage": run.stop_reason()} if run.halted else {}
     event = {"hookEventName": payload["hook_event_name"]}
     return Reply({"hookSpecificOutput": {**event, **for_model}, **for_person})
-
-
-def _user_file() -> str:
-    return os.path.join(user_folder(), "hooks.json")
 
 
 _HANDLERS = {
@@ -114,17 +110,3 @@ _HANDLERS = {
     "UserPromptSubmit": _prompted,
     "PostCompact": _compacted,
 }
-
-SETUP = Setup(
-    title="Codex",
-    program="codex",
-    project_file=".codex/hooks.json",
-    user_file=_user_file,
-    hooks=HookEntries(tuple(_HANDLERS), {"timeout": 10}),
-    shared=True,
-    next_steps=(
-        "Start `codex` once, trust the folder, and accept unspin's hooks in the review (`/hooks`). "
-        "Until then `codex exec` skips them without a word, "
-        "unless it is given --trust and --dangerously-bypass-hook-trust."
-    ),
-)

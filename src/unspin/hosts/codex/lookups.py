@@ -17,7 +17,7 @@ _OUTPUTS = ("function_call_output", "custom_tool_call_output")
 _WORKDIR = LazyPattern(r"""workdir["']?\s*:\s*(["'`])([^"'`$\\\n]{0,1000})\1\s*[,}]""")
 
 
-class Manner(NamedTuple):
+class ShellOptions(NamedTuple):
     """What decides a command's result besides its text."""
 
     folder: str | None = ""
@@ -36,11 +36,11 @@ class ModelReply(NamedTuple):
         """The first call's id, which is known while the rest of the reply is still arriving."""
         return next(reversed(self.calls))
 
-    def manner_of(self, call_id: str) -> Manner:
+    def options_of(self, call_id: str) -> ShellOptions:
         """From the command's own arguments, or else from the scripts that may have run it."""
         scripts = (script for script in self.calls.values() if f"tools.{SHELL}" in script)
         source = self.calls.get(call_id) or "\n".join(scripts)
-        return Manner(_folder_in(source) if source else None, ESCALATED in source)
+        return ShellOptions(_folder_in(source) if source else None, ESCALATED in source)
 
     def rejections(self) -> list[str]:
         """Codex's words for each call that it would not run, oldest first."""

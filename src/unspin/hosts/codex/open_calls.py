@@ -20,7 +20,7 @@ _LONGEST_KEPT_TEXT = 4000
 _REPLIES_SEARCHED = 8
 
 
-class Call(NamedTuple):
+class CodexCall(NamedTuple):
     reply: str | None
     tool: str
     text: str
@@ -39,19 +39,19 @@ class Call(NamedTuple):
             return self.text
 
 
-class BegunCalls:
+class OpenCalls:
     """Kept in a run's notes, by call id."""
 
     def __init__(self, notes: dict[str, Any]) -> None:
         self._calls: dict[str, Any] = notes.setdefault("begun", {})
 
-    def add(self, call_id: str, call: Call) -> None:
+    def add(self, call_id: str, call: CodexCall) -> None:
         self._calls[call_id] = call._replace(text=excerpt(call.text, _LONGEST_KEPT_TEXT))
         if len(self._calls) > _MOST_BEGUN:
             del self._calls[next(iter(self._calls))]
 
-    def take(self, call_id: str) -> Call | None:
-        return Call(*self._calls.pop(call_id)) if call_id in self._calls else None
+    def take(self, call_id: str) -> CodexCall | None:
+        return CodexCall(*self._calls.pop(call_id)) if call_id in self._calls else None
 
     def clear(self) -> None:
         self._calls.clear()
@@ -73,9 +73,11 @@ class BegunCalls:
                 steps[call_id] = Step(call.tool, call.arguments(cwd), words, error=True, batch=call.reply)
         return steps
 
-    def _take_overdue(self, current_id: str, reply: str | None) -> dict[str, Call]:
+    def _take_overdue(self, current_id: str, reply: str | None) -> dict[str, CodexCall]:
         """Without a transcript, only patches: they never run beside another call."""
-        calls = {call_id: Call(*fields) for call_id, fields in self._calls.items() if call_id != current_id}
+        calls = {
+            call_id: CodexCall(*fields) for call_id, fields in self._calls.items() if call_id != current_id
+        }
         overdue = {
             call_id: call
             for call_id, call in calls.items()
@@ -86,7 +88,7 @@ class BegunCalls:
         return overdue
 
 
-def _take_rejection(rejections: list[str], call: Call) -> str | None:
+def _take_rejection(rejections: list[str], call: CodexCall) -> str | None:
     is_patch = call.tool == PATCH or call.text.startswith(PATCH)
     for text in rejections:
         if text.startswith((PATCH, "patch")) == is_patch:

@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 
 from unspin.engine.text import LazyPattern
-from unspin.support.paths import home_folder
 
 SHELL = "exec_command"
 """Hooks call it `Bash`."""
@@ -28,11 +27,6 @@ _REJECTIONS = (
 _EXIT_CODE = LazyPattern(
     r"(?:Chunk ID: \w+\n)?(?:Wall time: [^\n]*\n)?(?:Process exited with code|Exit code:) (-?[0-9]{1,10})\n"
 )
-
-
-def user_folder() -> str:
-    """Holds the person's settings and history."""
-    return os.environ.get("CODEX_HOME") or os.path.join(home_folder(), ".codex")
 
 
 def shell_input(command: str, folder: str | None, cwd: str, *, escalated: bool = False) -> dict[str, str]:

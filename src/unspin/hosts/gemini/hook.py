@@ -14,10 +14,10 @@ from typing import NamedTuple
 
 from unspin.engine.verdict import Verdict
 from unspin.hosts.gemini.lookups import FailedCall, call_that_ended_run, recent_history
-from unspin.hosts.gemini.steps import is_from_person, step_of, user_folder
-from unspin.hosts.protocol import HookEntries, Origin, Payload, Reply, Setup
-from unspin.live.run import Run
-from unspin.live.session import Session
+from unspin.hosts.gemini.steps import is_from_person, step_of
+from unspin.hosts.protocol import Payload, Reply
+from unspin.live.run import LiveRun
+from unspin.live.session import Origin, Session
 from unspin.support.content_blocks import text_of
 from unspin.support.json_values import object_at, text_field
 
@@ -169,12 +169,8 @@ def _words(verdict: Verdict, agent: str) -> str:
     return f"{verdict.message}\n{_STOP_AGENT}" if agent and verdict.action == "halt" else verdict.message
 
 
-def _stop(run: Run) -> dict[str, object]:
+def _stop(run: LiveRun) -> dict[str, object]:
     return {"continue": False, "stopReason": run.stop_reason()}
-
-
-def _user_file() -> str:
-    return os.path.join(user_folder(), "settings.json")
 
 
 _HANDLERS = {
@@ -183,16 +179,3 @@ _HANDLERS = {
     "BeforeAgent": _prompted,
     "SessionEnd": _ended,
 }
-
-SETUP = Setup(
-    title="Gemini CLI",
-    program="gemini",
-    project_file=".gemini/settings.json",
-    user_file=_user_file,
-    hooks=HookEntries(tuple(_HANDLERS), {"name": "unspin", "timeout": 10_000}, comments=True),
-    shared=True,
-    next_steps=(
-        "Start `gemini` and trust the folder; for unattended runs set GEMINI_CLI_TRUST_WORKSPACE=true. "
-        "With --skip-trust only a hook installed with --user runs."
-    ),
-)

@@ -22,7 +22,7 @@ class FailedCall(NamedTuple):
     error: str
 
 
-class History(NamedTuple):
+class RecentHistory(NamedTuple):
     reply: str | None
     """The id of the model's latest reply."""
     failed_calls: Sequence[FailedCall] = ()
@@ -30,7 +30,7 @@ class History(NamedTuple):
     compacted: bool = False
 
 
-def recent_history(path: object, known_reply: str | None) -> History:
+def recent_history(path: object, known_reply: str | None) -> RecentHistory:
     """What was written since the reply with this id."""
     latest, compacted = None, False
     for record in records_from_end(path, b'"gemini"', b'"messages"'):
@@ -40,11 +40,11 @@ def recent_history(path: object, known_reply: str | None) -> History:
         reply = str(record.get("id"))[:100]
         latest = latest or reply
         if reply == known_reply:
-            return History(latest, list(_failed_calls(record.get("toolCalls"))), compacted)
+            return RecentHistory(latest, list(_failed_calls(record.get("toolCalls"))), compacted)
         if known_reply is None:
-            return History(latest)
+            return RecentHistory(latest)
     # The known reply is out of reach, and what is not known must not lead to a block.
-    return History(latest, compacted=True)
+    return RecentHistory(latest, compacted=True)
 
 
 def call_that_ended_run(path: object) -> tuple[str, object] | None:

@@ -2,12 +2,9 @@
 
 from __future__ import annotations
 
-import os
-
 from unspin.engine.events import Step
 from unspin.engine.observe.own_text import without_warning
 from unspin.engine.text import LazyPattern
-from unspin.support.paths import home_folder
 
 SHELL = "run_shell_command"
 
@@ -19,11 +16,6 @@ _EXIT_CODE = LazyPattern(
 _CLOSING_LINES = 2000
 _REPLACED_BY_HOOK = "Tool result blocked: "
 _NOT_THE_PERSON = ("<session_context>", "<state_snapshot>", "System: ")
-
-
-def user_folder() -> str:
-    """Holds the person's settings and history."""
-    return os.path.join(os.environ.get("GEMINI_CLI_HOME") or home_folder(), ".gemini")
 
 
 def step_of(

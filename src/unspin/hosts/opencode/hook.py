@@ -7,17 +7,15 @@ The plugin adds `cwd`, `rootSessionID` and `messageID` to each event. It acts on
 
 from __future__ import annotations
 
-import json
 import os
 
 from unspin.engine.events import Step
 from unspin.hosts.opencode.steps import step_of, words_of_person
-from unspin.hosts.protocol import Origin, Payload, Plugin, Reply, Setup
-from unspin.live.run import Run
-from unspin.live.session import Session
+from unspin.hosts.protocol import Payload, Reply
+from unspin.live.run import LiveRun
+from unspin.live.session import Origin, Session
 from unspin.support.content_blocks import text_of
 from unspin.support.json_values import object_at, text_field
-from unspin.support.paths import home_folder
 
 _ABORTED = "Tool execution aborted"
 
@@ -83,7 +81,7 @@ def _judge(payload: Payload, session: Session, step: Step, call_id: str) -> Repl
     return Reply({"warn": advice}) if advice else None
 
 
-def _stop(payload: Payload, run: Run) -> dict[str, object]:
+def _stop(payload: Payload, run: LiveRun) -> dict[str, object]:
     if not run.halted:
         return {}
     return {"halt": True} if _agent(payload) else {"halt": True, "show": run.stop_reason()}
@@ -108,16 +106,6 @@ def _agent(payload: Payload) -> str:
     return "" if text_field(payload, "rootSessionID") in ("", own) else own
 
 
-def _plugin_source(command: str) -> str:
-    with open(os.path.join(os.path.dirname(__file__), "plugin.js"), encoding="utf-8") as file:
-        return file.read().replace('"@COMMAND@"', json.dumps(command))
-
-
-def _user_file() -> str:
-    folder = os.environ.get("XDG_CONFIG_HOME") or os.path.join(home_folder(), ".config")
-    return os.path.join(folder, "opencode", "plugins", "unspin.js")
-
-
 _HANDLERS = {
     "tool.execute.before": _before_call,
     "tool.execute.after": _after_call,
@@ -125,13 +113,3 @@ _HANDLERS = {
     "chat.message": _prompted,
     "session.compacted": _compacted,
 }
-
-SETUP = Setup(
-    title="OpenCode",
-    program="opencode",
-    project_file=".opencode/plugins/unspin.js",
-    user_file=_user_file,
-    hooks=Plugin(_plugin_source),
-    shared=True,
-    next_steps="Restart OpenCode if it is running.",
-)

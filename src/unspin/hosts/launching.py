@@ -1,11 +1,14 @@
-"""What an agent may do in one phase of a loop."""
+"""What a host's `launch.py` provides. The host reads the prompt on stdin and answers on stdout."""
 
 from __future__ import annotations
 
-from collections.abc import Collection
-from typing import NamedTuple
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple, Protocol
 
-from unspin.loops.model import Loop
+from unspin.process.commands import Command
+
+OWN_RULES_GIVE_WAY = "the loop's rights take the place of the tool rules in your own settings for this agent"
 
 _COMMAND_OF = {"push": "git push", "delete": "rm"}
 # No one command stands for these.
@@ -14,7 +17,7 @@ _KNOWN = ("edit", *_COMMAND_OF, *_NEED_THE_SHELL)
 
 
 class Rights(NamedTuple):
-    """Reading is always granted. The names are the file's own, and may be prose."""
+    """What an agent may do besides reading. The names are a `.loop` file's own, and may be prose."""
 
     granted: tuple[str, ...] = ()
     withheld: tuple[str, ...] = ()
@@ -47,11 +50,23 @@ class Rights(NamedTuple):
         return gaps
 
 
-READ_ONLY = Rights()
+class Launch(NamedTuple):
+    command: Command
+    env: dict[str, str]
 
 
-def rights_to_act(loop: Loop, approved: Collection[str]) -> Rights:
-    """`approved` holds the `ask me before` rights that a person granted. Asking outranks `allow`."""
-    withheld = dict.fromkeys(right for right in loop.ask_before if right not in approved)
-    granted = dict.fromkeys(right for right in ("edit", *loop.allow, *approved) if right not in withheld)
-    return Rights(tuple(granted), tuple(withheld))
+class Folders(NamedTuple):
+    project: Path | None
+    """Where the agent starts in a subfolder, the project that it may also work in."""
+    scratch: Path
+    """Lasts as long as the call."""
+
+    def project_as(self, option: str) -> list[str]:
+        return [option, str(self.project)] if self.project else []
+
+
+class Launcher(Protocol):
+    def launch(self, rights: Rights, folders: Folders) -> Launch: ...
+
+    def gaps(self, rights: Rights) -> Iterator[str]:
+        """What the host cannot be held to, when it acts with these rights."""

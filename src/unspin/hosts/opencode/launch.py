@@ -1,0 +1,37 @@
+"""Starting OpenCode with given rights."""
+
+from __future__ import annotations
+
+import json
+import os
+from collections.abc import Iterator
+
+from unspin.errors import BadInput
+from unspin.hosts.launching import OWN_RULES_GIVE_WAY, Folders, Launch, Rights
+
+
+def launch(rights: Rights, folders: Folders) -> Launch:
+    # The last rule that matches wins. Only an agent of our own keeps the rules in this order: a top-level
+    # `permission` is merged, key by key, with the user's.
+    permission: dict[str, object] = {
+        "*": "deny",
+        **dict.fromkeys(("glob", "grep", "list", "invalid"), "allow"),
+        "read": {"*": "allow", "*.env": "deny", "*.env.*": "deny", "*.env.example": "allow"},
+    }
+    if rights.may_edit:
+        permission["edit"] = "allow"
+    if rights.whole_shell:
+        permission["bash"] = {"*": "allow", **{f"{name} *": "deny" for name in rights.withheld_commands}}
+    elif rights.granted_commands:
+        permission["bash"] = {f"{name} *": "allow" for name in rights.granted_commands}
+    variable = "OPENCODE_CONFIG_CONTENT"
+    try:
+        config = json.loads(os.environ.get(variable) or "{}")
+        config.setdefault("agent", {})["unspin-loop"] = {"mode": "primary", "permission": permission}
+    except (ValueError, AttributeError, TypeError):
+        raise BadInput(f"{variable} must be a JSON object without comments, as unspin adds to it") from None
+    return Launch(["opencode", "run", "--agent", "unspin-loop"], {variable: json.dumps(config)})
+
+
+def gaps(rights: Rights) -> Iterator[str]:
+    yield OWN_RULES_GIVE_WAY
