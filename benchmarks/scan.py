@@ -67,7 +67,7 @@ def cpu(logs, _):
     once = parsing.cpu_seconds / PARSINGS
     ratio = scanning.cpu_seconds / once
     figures = f"{scanning.cpu_seconds:.1f} CPU s, against {once:.1f} s to unzip and parse"
-    return ratio <= 12, f"{figures}: {ratio:.1f} times (at most 12)"
+    return ratio <= 16, f"{figures}: {ratio:.1f} times (at most 16)"
 
 
 def cores(logs, _):

@@ -24,8 +24,9 @@ from unspin.errors import Halted
 from unspin.guard.announcer import FailingOpen, OnVerdict, log
 from unspin.guard.guard import Guard, check_settings
 from unspin.guard.recalling import RecallingGuard
+from unspin.guard.values import as_json
 from unspin.guard.watching import with_warning
-from unspin.integrations._content import content_text
+from unspin.support.content_blocks import text_of
 
 __all__ = ["GuardMiddleware"]
 
@@ -171,7 +172,7 @@ def _read(
             if verdict.action == "warn":
                 yield _warned(message, verdict)
         elif isinstance(message, HumanMessage) and "lc_source" not in message.additional_kwargs:
-            guard.user_message(content_text(message.content))
+            guard.user_message(text_of(as_json(message.content)))
 
 
 def _recall(guard: RecallingGuard, calls: Sequence[ToolCall], batch: str | int) -> None:
@@ -183,7 +184,7 @@ def _recall(guard: RecallingGuard, calls: Sequence[ToolCall], batch: str | int) 
 def _after(guard: Guard, call: ToolCall, result: ToolMessage, batch: str | int) -> Verdict:
     # "success" is only the default status: a tool that returns an error's text has it too.
     error = True if result.status == "error" else None
-    output = without_warning(content_text(result.content))
+    output = without_warning(text_of(as_json(result.content)))
     return guard.after(call["name"], call["args"], output, error=error, batch=batch)
 
 

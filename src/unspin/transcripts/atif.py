@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from typing import Any
 
+from unspin.support.content_blocks import text_of
 from unspin.support.json_values import field
 from unspin.transcripts.reader import Reader
-from unspin.transcripts.values import api_tokens, arguments_of, flag, role_in, seconds_of, text_of
+from unspin.transcripts.values import api_tokens, arguments_of, flag, role_in, seconds_of
 
 _SOURCES = ("system", "user", "agent")
 

@@ -18,7 +18,6 @@ Record = tuple[int | None, Any]
 """The line on which a value starts, and the value."""
 
 _LINES_TO_TELL = 8
-_READ_AHEAD = 300_000
 _BLANKS = re.compile(r"\s*")
 _OPENS_DOCUMENT = re.compile(r'[\s\[]*+(?:\{\s*(?:"|$)|$)')
 _decoder = json.JSONDecoder(strict=False)
@@ -57,31 +56,13 @@ def numbered_lines(text: TextIO, skips: Skips) -> Iterator[tuple[int, str]]:
 
 
 def _line_values(lines: Iterator[tuple[int, str]], skips: Skips) -> Iterator[Record]:
-    """It reads ahead, since parsing and judging by turns keeps emptying the processor's caches."""
-    ready: list[Record] = []
-    size = 0
-    try:
-        for number, line in lines:
-            size += len(line)
-            try:
-                ready.append((number, _decoder.decode(line)))
-            except _NOT_JSON:
-                # What came before it goes first, so that faults are named in the order of their lines.
-                yield from _drained(ready)
-                yield from _salvaged(number, line, skips)
-            if size > _READ_AHEAD:
-                yield from _drained(ready)
-                size = 0
-    except Exception:
-        yield from ready  # Where a file breaks off, the lines before still count.
-        raise
-    yield from ready
-
-
-def _drained(records: list[Record]) -> list[Record]:
-    taken = records.copy()
-    records.clear()
-    return taken
+    for number, line in lines:
+        try:
+            value = _decoder.decode(line)
+        except _NOT_JSON:
+            yield from _salvaged(number, line, skips)
+        else:
+            yield number, value
 
 
 def _salvaged(number: int, line: str, skips: Skips) -> Iterator[Record]:

@@ -5,9 +5,10 @@ from __future__ import annotations
 import re
 from typing import Any
 
+from unspin.support.content_blocks import text_of
 from unspin.support.json_values import field
 from unspin.transcripts.reader import Reader
-from unspin.transcripts.values import api_tokens, label, seconds_of, text_of, whole_number
+from unspin.transcripts.values import api_tokens, label, seconds_of, whole_number
 
 _FENCES = ("```bash", "```mswea_bash_command")
 _RETURN_CODE = re.compile(r"<returncode>(-?\d{1,9})</returncode>")

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from typing import Any
 
+from unspin.support.content_blocks import text_of
 from unspin.support.json_values import field
 from unspin.transcripts.reader import Reader
-from unspin.transcripts.values import arguments_of, blocks_of, seconds_of, text_of, token_sum, whole_number
+from unspin.transcripts.values import arguments_of, blocks_of, seconds_of, token_sum, whole_number
 
 
 class Pi(Reader):

@@ -5,8 +5,9 @@ from __future__ import annotations
 from typing import Any
 
 from unspin.engine.events import Step
+from unspin.support.content_blocks import text_of
 from unspin.transcripts.reader import Reader, Run
-from unspin.transcripts.values import check_nesting, flag, seconds_of, text_of, whole_number
+from unspin.transcripts.values import check_nesting, flag, seconds_of, whole_number
 
 
 class StepLog(Reader):

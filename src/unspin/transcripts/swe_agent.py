@@ -5,8 +5,8 @@ from __future__ import annotations
 from typing import Any
 
 from unspin.engine.events import Step
+from unspin.support.content_blocks import text_of
 from unspin.transcripts.reader import Reader
-from unspin.transcripts.values import text_of
 
 # An action is a line of shell. These words are the agent's own commands; any other goes to bash.
 _COMMANDS = frozenset({

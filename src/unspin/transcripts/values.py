@@ -1,4 +1,4 @@
-"""Fields as logs really write them: a number in quotes, a time in any unit, text in blocks."""
+"""Fields as logs really write them: a number in quotes, a time in any unit."""
 
 from __future__ import annotations
 
@@ -9,27 +9,12 @@ from typing import Any
 
 from unspin.engine.secrets import excerpt
 from unspin.engine.text import one_line
-from unspin.support import content_blocks
 from unspin.support.json_values import field, is_nested_deeper
 
 MAX_NESTING = 100
 
 _LAST_SECOND = 32_503_680_000  # The year 3000. A larger time is in a smaller unit.
-_MEDIA = ("image", "image_url", "input_image", "document", "tool_reference")
 _FLAGS = {"true": True, "false": False, "1": True, "0": False, "yes": True, "no": False}
-
-
-def text_of(content: Any) -> str:
-    """What the model read: a text, a list of blocks, or any other JSON value."""
-    if isinstance(content, str):
-        return content
-    if content is None or (isinstance(content, list) and content and all(map(_is_block, content))):
-        return content_blocks.text_of(content)
-    return json.dumps(content, ensure_ascii=False)
-
-
-def _is_block(item: Any) -> bool:
-    return isinstance(item, dict) and (isinstance(item.get("text"), str) or item.get("type") in _MEDIA)
 
 
 def blocks_of(content: Any, *kinds: str) -> list[dict[str, Any]]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from unspin.hosts.claude import steps
-from unspin.support import content_blocks
+from unspin.support.content_blocks import text_of
 from unspin.support.json_values import field
 from unspin.transcripts.reader import Reader
 from unspin.transcripts.values import api_tokens, blocks_of, seconds_of
@@ -72,7 +72,7 @@ class ClaudeCode(Reader):
             self._read_prompt(record, content, time)
 
     def _read_prompt(self, record: dict[str, Any], content: Any, time: float | None) -> None:
-        text = content_blocks.text_of(content)
+        text = text_of(content)
         if steps.is_notification(text):
             self.add_disturbance(time)
         elif (

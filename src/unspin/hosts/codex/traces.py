@@ -10,9 +10,10 @@ from typing import Any
 from unspin.engine.events import Step
 from unspin.hosts.codex import steps
 from unspin.hosts.codex.steps import ESCALATED, PATCH, SHELL
+from unspin.support.content_blocks import text_of
 from unspin.support.json_values import field
 from unspin.transcripts.reader import Call
-from unspin.transcripts.values import arguments_of, text_of, whole_number
+from unspin.transcripts.values import arguments_of, whole_number
 
 _SHELLS = (SHELL, "shell", "shell_command")
 _SHELL_FLAGS = ("-lc", "-c", "-Command")

@@ -10,9 +10,10 @@ from typing import Any
 
 from unspin.engine.events import Step
 from unspin.hosts.codex import traces
+from unspin.support.content_blocks import text_of
 from unspin.support.json_values import field
 from unspin.transcripts.reader import Call, Reader
-from unspin.transcripts.values import arguments_of, seconds_of, text_of, token_sum, whole_number
+from unspin.transcripts.values import arguments_of, seconds_of, token_sum, whole_number
 
 _LINES = ("session_meta", "response_item", "event_msg", "turn_context")
 _CALLS = ("function_call", "custom_tool_call", "local_shell_call")

@@ -7,10 +7,11 @@ from typing import Any
 
 from unspin.errors import BadInput
 from unspin.hosts.gemini import steps
+from unspin.support.content_blocks import text_of
 from unspin.support.files import read_text
 from unspin.support.json_values import field
 from unspin.transcripts.reader import Reader
-from unspin.transcripts.values import label, seconds_of, text_of, token_sum
+from unspin.transcripts.values import label, seconds_of, token_sum
 
 
 class Gemini(Reader):

@@ -27,9 +27,9 @@ from unspin.engine.verdict import ALLOW, Verdict
 from unspin.errors import Halted
 from unspin.guard.announcer import FailingOpen, OnVerdict
 from unspin.guard.guard import Guard
-from unspin.guard.values import as_text
+from unspin.guard.values import as_json, as_text
 from unspin.guard.watching import with_warning
-from unspin.integrations._content import content_text
+from unspin.support.content_blocks import text_of
 
 _BOOKKEEPING = ("id", "call_id", "type", "status", "caller")
 _HANDOFF_RESULT = '{"assistant": '
@@ -65,12 +65,12 @@ class OpenAIRun:
         # A caller may hand one context wrapper, which is all that tells runs apart, to several of them.
         if not follows_calls and items and items[-1].get("role") == "user":
             self._guard, self._unanswered = self._new_guard(), {}
-            self._guard.user_message(content_text(items[-1].get("content")))
+            self._guard.user_message(text_of(as_json(items[-1].get("content"))))
         # No guardrail sees the result of a shell, patch or computer call, or of a call that the SDK refused.
         results = {item.get("call_id"): item["output"] for item in items if "output" in item}
         for call_id, call in self._unanswered.items():
             if call.verdict.action == "allow" and call_id in results:
-                self._after_unless_passing_on(call, content_text(results[call_id]))
+                self._after_unless_passing_on(call, text_of(as_json(results[call_id])))
         self._unanswered.clear()
         try:
             self._guard.raise_if_halted()
@@ -131,7 +131,9 @@ class OpenAIRun:
         if call is None or context.tool_call is None:
             return ToolGuardrailFunctionOutput.allow()
         shown = ItemHelpers.tool_call_output_item(context.tool_call, data.output)["output"]
-        verdict = self._after(call, error or (data.output if isinstance(shown, str) else content_text(shown)))
+        verdict = self._after(
+            call, error or (data.output if isinstance(shown, str) else text_of(as_json(shown)))
+        )
         is_read_by_a_program = getattr(getattr(context.tool_call, "caller", None), "type", None) == "program"
         if verdict.action != "warn" or is_read_by_a_program:
             return ToolGuardrailFunctionOutput.allow()

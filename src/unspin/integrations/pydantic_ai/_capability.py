@@ -25,9 +25,10 @@ from unspin.engine.policy import Policy
 from unspin.engine.verdict import Verdict
 from unspin.guard.announcer import FailingOpen, OnVerdict
 from unspin.guard.recalling import RecallingGuard
+from unspin.guard.values import as_json
 from unspin.guard.watching import with_warning
-from unspin.integrations._content import content_text
 from unspin.integrations.pydantic_ai._run import PydanticRun
+from unspin.support.content_blocks import text_of
 
 _FOR_THE_MODEL = (ModelRetry, ToolFailed, ToolFailedError, ToolRetryError, ValidationError)
 
@@ -54,7 +55,7 @@ class GuardCapability(AbstractCapability[Any]):
             if ctx.prompt is None:
                 fresh._run.recall(ctx.messages)
             else:
-                fresh._run.guard.user_message(content_text(ctx.prompt))
+                fresh._run.guard.user_message(text_of(as_json(ctx.prompt)))
         return fresh
 
     async def before_model_request(

@@ -19,8 +19,8 @@ from pydantic_ai.messages import (
 from unspin.engine.observe.own_text import is_refusal, without_warning
 from unspin.engine.verdict import Verdict
 from unspin.guard.recalling import RecallingGuard
-from unspin.guard.values import as_text
-from unspin.integrations._content import content_text
+from unspin.guard.values import as_json, as_text
+from unspin.support.content_blocks import text_of
 
 
 class PydanticRun:
@@ -85,4 +85,6 @@ def _prompt_in(message: ModelMessage) -> str:
     """Beside a tool's result, such a part holds more of that result, or a warning."""
     if any(isinstance(part, ToolReturnPart) for part in message.parts):
         return ""
-    return "\n".join(content_text(part.content) for part in message.parts if isinstance(part, UserPromptPart))
+    return "\n".join(
+        text_of(as_json(part.content)) for part in message.parts if isinstance(part, UserPromptPart)
+    )
