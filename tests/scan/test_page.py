@@ -3,7 +3,7 @@ import pytest
 from tests.scan.chromium import chromium, chromium_path
 from tests.transcripts.writers import HEALTHY, STUCK, TASK, step_log
 from unspin.scan import page as page_module
-from unspin.scan import strip
+from unspin.scan import page_steps
 
 NASTY = '</script><img src="x" onerror="document.title=1"><!-- <script> {{ 7 * 7 }} \x1b[31mred\x1b[0m'
 SHOWN = '</script><img src="x" onerror="document.title=1"><!-- <script> {{ 7 * 7 }} red'
@@ -155,7 +155,7 @@ def test_the_page_follows_the_systems_theme_and_fits_a_phone(open_page):
 def test_a_link_opens_a_step_of_a_long_run_and_many_runs_come_a_screen_at_a_time(
     open_page, logs, monkeypatch
 ):
-    monkeypatch.setattr(strip, "MAX_STEPS_WITH_TEXT", 1200)
+    monkeypatch.setattr(page_steps, "MAX_STEPS_WITH_TEXT", 1200)
     (logs / "long.jsonl").write_text(step_log(STUCK * 100, "long"))
     (logs / "many.jsonl").write_text("".join(step_log(HEALTHY, f"r{n}") for n in range(50)))
     page = open_page("#run-1-step-1002")

@@ -8,7 +8,7 @@ from tests.transcripts import writers
 from tests.transcripts.writers import FAILURE, HEALTHY, PROJECT, STUCK, TOKENS, lines, step_log
 from unspin.engine.policy import Policy
 from unspin.errors import BadInput
-from unspin.scan import judge, tallies
+from unspin.scan import one_file
 from unspin.transcripts.source import zstd
 
 
@@ -142,8 +142,8 @@ def test_runs_whose_lines_are_mixed_are_judged_apart_even_if_few_fit_in_memory(s
     logs = [step_log(STUCK, f"r{n}").splitlines(keepends=True) for n in range(5)]
     (project / "log").write_text("".join(line for log in logs for line in log))
     in_turn = scan("--json", "--steps", "log").out
-    monkeypatch.setattr(tallies, "MAX_OPEN_RUNS", 1)
-    monkeypatch.setattr(tallies, "MAX_MIXED_RUNS", 2)
+    monkeypatch.setattr(one_file, "MAX_OPEN_RUNS", 1)
+    monkeypatch.setattr(one_file, "MAX_MIXED_RUNS", 2)
     assert scan("--json", "--steps", "log").out == in_turn
     (project / "log").write_text("".join(line for row in zip(*logs, strict=True) for line in row))
     assert scan("--json", "--steps", "log").out == in_turn
@@ -152,9 +152,9 @@ def test_runs_whose_lines_are_mixed_are_judged_apart_even_if_few_fit_in_memory(s
 def test_a_transcript_gives_the_report_of_each_halt(logs, unspin):
     report = json.loads(unspin("report", "--json", logs / "stuck.jsonl").stdout)
     assert (report["run"], report["command"]) == ("stuck", "pytest -q")
-    assert judge.reports_in(str(logs / "healthy.jsonl"), Policy()) == []
+    assert one_file.reports_in(str(logs / "healthy.jsonl"), Policy()) == []
     with pytest.raises(BadInput, match="not a transcript"):
-        judge.reports_in(__file__, Policy())
+        one_file.reports_in(__file__, Policy())
 
 
 @pytest.fixture

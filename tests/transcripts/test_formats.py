@@ -10,7 +10,7 @@ from tests.transcripts.writers import FORMAT_OF, HEALTHY, STUCK, TASK, TOKENS
 from unspin.engine.events import PersonMessage
 from unspin.engine.policy import Policy
 from unspin.scan.formats import FORMATS
-from unspin.scan.judge import judge_file
+from unspin.scan.one_file import replay_file
 from unspin.scan.results import Request
 from unspin.transcripts.skips import Unreadable
 
@@ -18,7 +18,7 @@ every_writer = pytest.mark.parametrize("write", FORMAT_OF, ids=lambda write: wri
 
 
 def judged(path, **options):
-    return judge_file(str(path), Request(Policy(), **options))
+    return replay_file(str(path), Request(Policy(), **options))
 
 
 def test_every_format_has_a_sample():
@@ -108,7 +108,7 @@ def test_damaged_records_never_crash_a_scan_nor_invent_steps(tmp_path, write):
     for _ in range(25):
         (tmp_path / "run").write_text(damaged_text(text, chance))
         try:
-            runs = judged(tmp_path / "run", timeline=True, strip=True).runs
+            runs = judged(tmp_path / "run", timeline=True, page_steps=True).runs
         except Unreadable:
             continue
         readable += 1

@@ -48,7 +48,7 @@ def report_command(
 
 
 def _show_transcript(path: str, as_json: bool) -> None:
-    from unspin.scan.judge import reports_in  # slow to import
+    from unspin.scan.one_file import reports_in  # slow to import
 
     reports = reports_in(path, load_settings(working_folder()).policy)
     if not reports:

@@ -74,7 +74,7 @@ def command(
         format_named(format_name) if format_name else None,
         parse_selection(since, project),
         timeline=steps,
-        strip=html is not None,
+        page_steps=html is not None,
         folder=working_folder(),
     )
     scanner, page = Scanner(paths or [], request, complain), Page()
@@ -101,7 +101,7 @@ def _progress(total_bytes: int, as_json: bool) -> contextlib.AbstractContextMana
     # Lines of JSON would run into the bar, also by way of a pipe.
     if not sys.stderr.isatty() or (as_json and (sys.stdout.isatty() or not sys.stdout.seekable())):
         return contextlib.nullcontext(lambda _: None)
-    from unspin.scan.progress import progress_bar
+    from unspin.scan.display import progress_bar
 
     return progress_bar(total_bytes, console(stderr=True))
 

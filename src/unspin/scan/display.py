@@ -1,12 +1,15 @@
-"""The summary, as the terminal shows it."""
+"""A scan in the terminal: the progress bar and the summary."""
 
 from __future__ import annotations
 
+import contextlib
 import os
 import shlex
-from collections.abc import Iterator
+import time
+from collections.abc import Callable, Iterator
 
 from rich.console import Console
+from rich.progress import BarColumn, Progress, TaskProgressColumn, TimeElapsedColumn
 from rich.table import Column, Table
 from rich.text import Text
 
@@ -16,6 +19,8 @@ from unspin.scan.results import RunResult
 from unspin.scan.summary import Summary, stuck_on, verdict_of
 
 _CAUSES = 5
+_BAR_AFTER_SECONDS = 1.0
+_REDRAW_SECONDS = 0.1
 _NARROWEST, _UNBOUNDED = 80, 2000
 _FIGURES_WIDTH, _PROJECT_WIDTH = 42, 14
 _COLOURS = {"halted": "bold red", "blocked": "yellow", "warned": "yellow", "clear": "dim"}
@@ -107,3 +112,26 @@ def _table(*columns: Column) -> Table:
 
 def _figure(header: str) -> Column:
     return Column(header, justify="right", no_wrap=True)
+
+
+@contextlib.contextmanager
+def progress_bar(total_bytes: int, console: Console) -> Iterator[Callable[[int], None]]:
+    """Appears only if the scan turns out to be long. It has no thread, since workers may be forked."""
+    console.soft_wrap = True  # Messages now pass through it, and a path must stay in one piece.
+    columns = ("Scanning", BarColumn(), TaskProgressColumn(), TimeElapsedColumn())
+    bar = Progress(*columns, console=console, transient=True, auto_refresh=False, redirect_stdout=False)
+    task = bar.add_task("", total=total_bytes or None)
+    next_drawing = time.monotonic() + _BAR_AFTER_SECONDS
+
+    def show(done: int) -> None:
+        nonlocal next_drawing
+        if time.monotonic() >= next_drawing:
+            next_drawing = time.monotonic() + _REDRAW_SECONDS
+            bar.start()
+            bar.update(task, completed=done, refresh=True)
+
+    try:
+        yield show
+    finally:
+        if bar.live.is_started:
+            bar.stop()

@@ -18,7 +18,7 @@ from unspin.transcripts.messages import AnthropicMessages, OpenAIMessages
 from unspin.transcripts.mini_swe_agent import MiniSweAgent
 from unspin.transcripts.openhands import OpenHands
 from unspin.transcripts.pi import Pi
-from unspin.transcripts.reader import WRONG_SHAPE, Reader, Run
+from unspin.transcripts.reader import WRONG_SHAPE, LoggedRun, Reader
 from unspin.transcripts.skips import NO_TRANSCRIPT, PLAIN_LINE, Skips, Unreadable
 from unspin.transcripts.source import STDIN, open_file, read_records
 from unspin.transcripts.step_log import StepLog
@@ -52,7 +52,7 @@ class Transcript:
         self.format = format_name
         self.skips = Skips()
 
-    def events(self, on_progress: Callable[[int], None] | None = None) -> Iterator[tuple[Run, Event]]:
+    def events(self, on_progress: Callable[[int], None] | None = None) -> Iterator[tuple[LoggedRun, Event]]:
         """Raises `Unreadable`. `on_progress` is told now and then how many bytes have been read."""
         with open_file(self.path) as file, contextlib.closing(read_records(file, self.skips)) as source:
             reader, records = self._choose_reader(source)

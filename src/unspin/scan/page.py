@@ -39,7 +39,7 @@ class Page:
         from markupsafe import Markup
 
         runs = [run for *_, run in sorted(self._kept, reverse=True)]
-        packs = [run.strip.packs if run.strip else [] for run in runs]
+        packs = [run.page_steps.packs if run.page_steps else [] for run in runs]
         plain = sum(len(pack) for run_packs in packs for pack in run_packs) <= _PLAIN_UP_TO
         causes = summary.recurring_causes(_CAUSES)
         cause_numbers = {key: number for number, (key, _) in enumerate(causes)}
@@ -85,8 +85,12 @@ def _row(run: RunResult, cause_numbers: dict[str, int]) -> dict[str, Any]:
         "halt": run.halt,
         "after": run.after_halt._asdict(),
     }
-    if run.strip:
-        row |= {"kinds": run.strip.kinds, "marks": run.strip.marks, "task": one_line(run.strip.task, 140)}
+    if run.page_steps:
+        row |= {
+            "kinds": run.page_steps.kinds,
+            "marks": run.page_steps.marks,
+            "task": one_line(run.page_steps.task, 140),
+        }
     if report := run.report:
         row |= {
             "rule": report.rule,

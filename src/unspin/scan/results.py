@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+import io
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from unspin.engine.policy import Policy
+from unspin.engine.replay import Replayed
+from unspin.engine.report.attempts import shown_fingerprint
 from unspin.engine.report.report import Report
+from unspin.scan.page_steps import PageSteps
 from unspin.scan.selection import Selection
-from unspin.scan.strip import Strip
-from unspin.scan.timeline import Timeline
 from unspin.transcripts.skips import Skip
 
 
@@ -17,7 +20,7 @@ class Request(NamedTuple):
     format: str | None = None
     selection: Selection = Selection()
     timeline: bool = False
-    strip: bool = False
+    page_steps: bool = False
     folder: str = ""
     """Where relative paths start. A cluster's workers have working folders of their own."""
 
@@ -37,6 +40,35 @@ class Cost(NamedTuple):
         )
 
 
+_Kind = tuple[str, str, bool, str]
+
+
+class Timeline:
+    """The verdict on every step of a run, small enough to hold a million."""
+
+    def __init__(self) -> None:
+        self._known: dict[_Kind, _Kind] = {}
+        self._kinds: list[_Kind] = []
+        self._fingerprints = bytearray()  # One a line: a list of texts would be five times as large.
+
+    def add(self, replayed: Replayed) -> None:
+        evidence = replayed.evidence
+        kind = (replayed.step.tool, evidence.outcome, evidence.progress, replayed.verdict.action)
+        self._kinds.append(self._known.setdefault(kind, kind))
+        self._fingerprints += f"{shown_fingerprint(evidence.fingerprint)}\n".encode()
+
+    def __iter__(self) -> Iterator[dict[str, object]]:
+        lines = io.BytesIO(self._fingerprints)
+        for (tool, outcome, progress, action), line in zip(self._kinds, lines, strict=True):
+            yield {
+                "tool": tool,
+                "outcome": outcome,
+                "fingerprint": line[:-1].decode(),
+                "progress": progress,
+                "action": action,
+            }
+
+
 class RunResult(NamedTuple):
     run: str
     file: str
@@ -54,7 +86,7 @@ class RunResult(NamedTuple):
     after_halt: Cost
     """What the run spent while it would have stood halted: until the person next spoke, or it ended."""
     timeline: Timeline | None
-    strip: Strip | None
+    page_steps: PageSteps | None
 
 
 class FileResult(NamedTuple):

@@ -7,8 +7,8 @@ from collections.abc import Callable, Iterator, Sequence
 from unspin.errors import BadInput
 from unspin.hosts.table import HOSTS
 from unspin.scan.inputs import find_inputs
+from unspin.scan.parallel import OnProgress, core_count, scan_all
 from unspin.scan.results import FileResult, Request, RunResult
-from unspin.scan.spread import OnProgress, core_count, scan_all
 from unspin.scan.summary import Summary
 from unspin.transcripts.skips import NO_TRANSCRIPT
 

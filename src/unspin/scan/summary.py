@@ -13,7 +13,7 @@ from unspin.scan.results import Cost, FileResult, RunResult
 WORST_RUNS = 10
 
 
-class Cause(NamedTuple):
+class SharedCause(NamedTuple):
     """Halts on the same result, whichever runs met it."""
 
     runs: int
@@ -33,7 +33,7 @@ class Summary:
         self.unselected = self.old_files = 0
         self.skipped_files = self.skipped_lines = self.files_cut_short = 0
         self._timed = self._with_tokens = 0
-        self._causes: dict[str, Cause] = {}
+        self._causes: dict[str, SharedCause] = {}
 
     def add(self, result: FileResult) -> None:
         self.files += not result.unreadable
@@ -49,7 +49,7 @@ class Summary:
         self.steps += run.steps
         self.verdicts[verdict_of(run)] += 1
         if len(self.worst) < WORST_RUNS or severity(run) > severity(self.worst[-1]):
-            contenders = [*self.worst, run._replace(timeline=None, strip=None)]
+            contenders = [*self.worst, run._replace(timeline=None, page_steps=None)]
             self.worst = sorted(contenders, key=severity, reverse=True)[:WORST_RUNS]
         if run.report:
             self._add_halt(run.report, run.after_halt)
@@ -59,13 +59,13 @@ class Summary:
         self._timed += cost.seconds is not None or not cost.steps
         self._with_tokens += cost.tokens is not None or not cost.steps
         self.patterns[report.diagnosis.pattern] += 1
-        key, first = cause_key(report), Cause(0, 0, report.diagnosis.pattern, stuck_on(report))
+        key, first = cause_key(report), SharedCause(0, 0, report.diagnosis.pattern, stuck_on(report))
         cause = self._causes.get(key, first)
         self._causes[key] = cause._replace(
             runs=cause.runs + 1, steps_after_halt=cause.steps_after_halt + cost.steps
         )
 
-    def recurring_causes(self, limit: int) -> list[tuple[str, Cause]]:
+    def recurring_causes(self, limit: int) -> list[tuple[str, SharedCause]]:
         recurring = [(key, cause) for key, cause in self._causes.items() if cause.runs > 1]
         return sorted(recurring, key=lambda item: item[1][:2], reverse=True)[:limit]
 

@@ -1,4 +1,4 @@
-"""The text of a message or a result, which hosts and frameworks give as it is, as blocks, or as other JSON."""
+"""The text of a message or a result, given as it is, as content blocks, or as other JSON."""
 
 from __future__ import annotations
 

@@ -17,13 +17,13 @@ WRONG_SHAPE = (ArithmeticError, AttributeError, LookupError, RecursionError, Typ
 _REMEMBERED = 20_000
 
 
-class Call(NamedTuple):
+class LoggedCall(NamedTuple):
     tool: str
     arguments: object
     order: int
 
 
-class Run:
+class LoggedRun:
     """One agent's stretch of work. A sub-agent is a run of its own."""
 
     def __init__(self, name: str, parent: str | None = None) -> None:
@@ -35,7 +35,7 @@ class Run:
         """Spent, but on no step yet. The next step takes them."""
         self.unplaced_tokens = 0
         """Known only as a total, so they cannot be counted as before or after a halt."""
-        self.calls: dict[object, Call] = {}
+        self.calls: dict[object, LoggedCall] = {}
         """Those that await a result."""
         self.answered: list[tuple[int, Step]] = []
         self.reply = 0
@@ -53,12 +53,12 @@ class Reader:
     def __init__(self, path: str, stem: str, skips: Skips) -> None:
         self.path = path
         self.stem = stem
-        self.run = Run(stem)
+        self.run = LoggedRun(stem)
         """The run being read. Until the file names it, it has the file's name."""
-        self.found: list[tuple[Run, Event]] = []
+        self.found: list[tuple[LoggedRun, Event]] = []
         self.line: int | None = None
         self._skips = skips
-        self._runs: dict[str, Run] = {}
+        self._runs: dict[str, LoggedRun] = {}
         self._names: Counter[str] = Counter()
         self._seen: OrderedDict[object, None] = OrderedDict()
         self._order = 0
@@ -110,14 +110,16 @@ class Reader:
         self._settle()
         base = _name_of(name) or self.stem
         self._names[base] += 1
-        self.run = Run(base if self._names[base] == 1 else f"{base}#{self._names[base]}", _name_of(parent))
+        self.run = LoggedRun(
+            base if self._names[base] == 1 else f"{base}#{self._names[base]}", _name_of(parent)
+        )
         self.run.project = _name_of(project)
 
     def switch_run(self, name: object, parent: object = None, project: object = None) -> None:
         """For formats in which the records of several runs are mixed."""
         key = _name_of(name) or self.stem
         if key not in self._runs:
-            self._runs[key] = Run(key, _name_of(parent))
+            self._runs[key] = LoggedRun(key, _name_of(parent))
         self.run = self._runs[key]
         self.run.project = self.run.project or _name_of(project)
 
@@ -140,16 +142,16 @@ class Reader:
             raise ValueError("a call has no tool name")
         self._order += 1
         key = (self._order,) if call_id in (None, "") else call_id
-        self.run.calls[key] = Call(tool, arguments, self._order)
+        self.run.calls[key] = LoggedCall(tool, arguments, self._order)
 
-    def close_call(self, call_id: object) -> Call | None:
+    def close_call(self, call_id: object) -> LoggedCall | None:
         """A result whose call was never seen is no step. One without an id answers the oldest call."""
         calls = self.run.calls
         if call_id in (None, ""):
             call_id = next(iter(calls), None)
         return calls.pop(call_id, None)
 
-    def add_step(self, step: Step, call: Call | None = None) -> None:
+    def add_step(self, step: Step, call: LoggedCall | None = None) -> None:
         """Held until the reply is over, since results come in any order and hooks see them in the calls'."""
         check_nesting(step.input)
         self._order += 1

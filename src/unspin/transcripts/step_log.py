@@ -6,7 +6,7 @@ from typing import Any
 
 from unspin.engine.events import Step
 from unspin.support.content_blocks import text_of
-from unspin.transcripts.reader import Reader, Run
+from unspin.transcripts.reader import LoggedRun, Reader
 from unspin.transcripts.values import check_nesting, flag, seconds_of, whole_number
 
 
@@ -29,7 +29,7 @@ class StepLog(Reader):
         name = line.get("run")
         name = self.stem if name is None or name == "" else str(name)
         if name != self.run.name:
-            self.run = Run(name)
+            self.run = LoggedRun(name)
         time = seconds_of(line.get("time"))
         if line.get("tool") is not None:
             self.found.append((self.run, _step(line, time)))

@@ -12,7 +12,7 @@ from unspin.hosts.codex import steps
 from unspin.hosts.codex.steps import ESCALATED, PATCH, SHELL
 from unspin.support.content_blocks import text_of
 from unspin.support.json_values import field
-from unspin.transcripts.reader import Call
+from unspin.transcripts.reader import LoggedCall
 from unspin.transcripts.values import arguments_of, whole_number
 
 _SHELLS = (SHELL, "shell", "shell_command")
@@ -31,7 +31,7 @@ def command_of(words: Any) -> str:
     return str(words[-1]) if len(words) > 2 and words[-2] in _SHELL_FLAGS else shlex.join(words)
 
 
-def direct_step(call: Call, output: str, cwd: str) -> Step:
+def direct_step(call: LoggedCall, output: str, cwd: str) -> Step:
     arguments, exit_code = call.arguments, steps.exit_code_in(output)
     command = field(arguments, "cmd") or field(arguments, "command")
     if call.tool == PATCH:

@@ -12,7 +12,7 @@ from unspin.engine.events import Step
 from unspin.hosts.codex import traces
 from unspin.support.content_blocks import text_of
 from unspin.support.json_values import field
-from unspin.transcripts.reader import Call, Reader
+from unspin.transcripts.reader import LoggedCall, Reader
 from unspin.transcripts.values import arguments_of, seconds_of, token_sum, whole_number
 
 _LINES = ("session_meta", "response_item", "event_msg", "turn_context")
@@ -65,7 +65,7 @@ class Codex(Reader):
                 arguments = arguments_of(item.get("arguments") or item.get("action"))
                 self.open_call(item["call_id"], item.get("name", "shell"), item.get("input", arguments))
 
-    def _read_output(self, call: Call, output: Any, time: float | None) -> None:
+    def _read_output(self, call: LoggedCall, output: Any, time: float | None) -> None:
         cwd = self.run.project or ""
         if call.tool == _SCRIPT and isinstance(call.arguments, str):
             steps = traces.unrecorded_steps(call.arguments, output, self._script_steps, cwd)
@@ -100,7 +100,7 @@ class Codex(Reader):
                 self._script_steps += 1
                 self.add_step(traces.as_scripted(step, script)._replace(time=time))
 
-    def _as_called(self, step: Step, call: Call) -> Step:
+    def _as_called(self, step: Step, call: LoggedCall) -> Step:
         called = traces.direct_step(call, "", self.run.project or "")
         return step._replace(tool=called.tool, input=called.input)
 

@@ -1,16 +1,18 @@
-"""Spreading files over cores or a cluster. Results come back in the order of the files, wherever they ran."""
+"""Scanning on several cores or a Dask cluster. Results come back in the order of the files."""
 
 from __future__ import annotations
 
+import contextlib
 import os
 import signal
+import sys
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
-from unspin.errors import Unavailable
+from unspin.errors import BadInput, Unavailable
 from unspin.scan.inputs import Input
-from unspin.scan.judge import scan_file, scan_files
+from unspin.scan.one_file import scan_file
 from unspin.scan.results import FileResult, Request
 from unspin.transcripts.source import STDIN
 
@@ -19,6 +21,8 @@ if TYPE_CHECKING:
 
 OnProgress = Callable[[int], None]
 """Gets the number of bytes read so far."""
+
+CONNECT_SECONDS = 10
 
 # Small files travel together, since a task costs about as much as reading one of them.
 _BUNDLE_BYTES = 500_000
@@ -37,9 +41,7 @@ def scan_all(
 ) -> Iterator[FileResult]:
     bundles = _bundled(inputs)
     if cluster:
-        from unspin.scan.cluster import cluster_executor
-
-        with cluster_executor(cluster) as executor:
+        with _cluster(cluster) as executor:
             yield from _scan_on(executor, bundles, request, on_progress)
     elif min(jobs, len(bundles)) > 1:
         yield from _scan_on_cores(min(jobs, len(bundles)), bundles, request, on_progress)
@@ -117,7 +119,7 @@ def _scan_on(
     finished: deque[int] = deque()  # The sizes of bundles, added by the executor's threads.
 
     def start(index: int) -> None:
-        futures[index] = executor.submit(scan_files, [item.path for item in bundles[index]], request)
+        futures[index] = executor.submit(_scan_bundle, [item.path for item in bundles[index]], request)
         futures[index].add_done_callback(lambda _: finished.append(_size(bundles[index])))
 
     done = started = 0
@@ -139,5 +141,54 @@ def _scan_on(
             on_progress(done)
 
 
+def _scan_bundle(paths: list[str], request: Request) -> list[FileResult]:
+    return [scan_file(path, request) for path in paths]
+
+
 def _size(bundle: list[Input]) -> int:
     return sum(item.size for item in bundle)
+
+
+@contextlib.contextmanager
+def _cluster(address: str) -> Iterator[Executor]:
+    """Dask itself scans a lost worker's files again elsewhere."""
+    import logging
+    from concurrent.futures import CancelledError
+
+    try:
+        import distributed
+    except ImportError:
+        raise BadInput("--cluster needs Dask: install unspin with its extra, as 'unspin[dask]'") from None
+    dask: Any = distributed
+    # Its client logs a traceback for each fault that is reported below in a line.
+    for name in ("distributed", "distributed.client"):
+        logging.getLogger(name).setLevel(logging.CRITICAL)
+    try:
+        client = dask.Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
+    except (ValueError, TypeError, RuntimeError) as error:
+        raise BadInput(f"--cluster {address}: {error}; write it like tcp://HOST:8786") from None
+    except OSError:
+        raise Unavailable(f"--cluster {address}: no Dask scheduler answered in {CONNECT_SECONDS} s") from None
+    with client:
+        if not client.nthreads():
+            print(f"Waiting for a worker to join {address}", file=sys.stderr)
+        try:
+            _check_version(client)
+            yield client.get_executor(pure=False)
+        except dask.KilledWorker:
+            raise Unavailable("the same files ended several workers, perhaps for lack of memory") from None
+        except (CancelledError, dask.client.FutureCancelledError, dask.comm.CommClosedError):
+            raise Unavailable(f"--cluster {address}: the scheduler went away") from None
+
+
+def _check_version(client: Any) -> None:
+    """Another version could give other verdicts."""
+    from importlib.metadata import version
+
+    ours = version("unspin")
+    try:
+        theirs = client.submit(version, "unspin", pure=False).result()
+    except ImportError:
+        theirs = "none"
+    if theirs != ours:
+        raise Unavailable(f"the workers need unspin {ours} installed, and have {theirs}")

@@ -5,19 +5,18 @@ from __future__ import annotations
 from unspin.engine.events import Event, PersonMessage, Step
 from unspin.engine.replay import Replay, Replayed
 from unspin.engine.report.report import Report
-from unspin.scan.results import Cost, Request, RunResult
-from unspin.scan.strip import StripBuilder
-from unspin.scan.timeline import Timeline
-from unspin.transcripts.reader import Run
+from unspin.scan.page_steps import PageStepsBuilder
+from unspin.scan.results import Cost, Request, RunResult, Timeline
+from unspin.transcripts.reader import LoggedRun
 
 
-class Tally:
+class RunReplay:
     def __init__(self, request: Request) -> None:
         self._replay: Replay | None = Replay(request.policy)
         self._halt: int | None = None
         self._report: Report | None = None
         self._timeline = Timeline() if request.timeline else None
-        self._strip = StripBuilder() if request.strip else None
+        self._page_steps = PageStepsBuilder() if request.page_steps else None
         self._steps = self._failed = 0
         self._tokens: int | None = None
         self._warnings: list[int] = []
@@ -35,8 +34,8 @@ class Tally:
         if isinstance(event, PersonMessage):
             self._halted = False
             self._clock = event.time or self._clock
-        if self._strip:
-            self._strip.add_aside(event)
+        if self._page_steps:
+            self._page_steps.add_aside(event)
 
     def _count(self, replayed: Replayed) -> None:
         step, action = replayed.step, replayed.verdict.action
@@ -55,23 +54,23 @@ class Tally:
             self._tokens = (self._tokens or 0) + step.tokens
         if self._timeline:
             self._timeline.add(replayed)
-        if self._strip:
-            self._strip.add(replayed)
+        if self._page_steps:
+            self._page_steps.add(replayed)
 
     def _seconds_until(self, time: float | None) -> float | None:
         return None if time is None or self._clock is None else max(time - self._clock, 0)
 
     def finish(self) -> None:
-        """Lets go of the engine's state, which is most of a tally."""
+        """Lets go of the engine's state, which takes most of the memory."""
         replay, self._replay = self._replay, None
         if replay:
             for replayed in replay.finish():
                 self._count(replayed)
             self._halt, self._report = replay.halt, replay.report
-        if self._strip:
-            self._strip.pack()
+        if self._page_steps:
+            self._page_steps.pack()
 
-    def result(self, run: Run, path: str, format_name: str) -> RunResult:
+    def result(self, run: LoggedRun, path: str, format_name: str) -> RunResult:
         self.finish()
         closing = Cost(tokens=run.loose_tokens)
         return RunResult(
@@ -90,5 +89,5 @@ class Tally:
             report=self._report,
             after_halt=self._after_halt.plus(closing) if self._halted else self._after_halt,
             timeline=self._timeline,
-            strip=self._strip.finished() if self._strip else None,
+            page_steps=self._page_steps.finished() if self._page_steps else None,
         )

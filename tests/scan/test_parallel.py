@@ -10,7 +10,7 @@ import pytest
 from rich.console import Console
 
 from tests.transcripts.writers import HEALTHY, STUCK, step_log
-from unspin.scan import cluster, progress, spread
+from unspin.scan import display, parallel
 
 
 def write_logs(folder, count, repeats=1):
@@ -20,8 +20,8 @@ def write_logs(folder, count, repeats=1):
 
 
 def test_several_cores_give_the_output_of_one(scan, logs, monkeypatch):
-    monkeypatch.setattr(spread, "_BUNDLE_FILES", 3)
-    monkeypatch.setattr(spread, "_ROUND", 2)
+    monkeypatch.setattr(parallel, "_BUNDLE_FILES", 3)
+    monkeypatch.setattr(parallel, "_ROUND", 2)
     write_logs(logs, 30)
     one, two = (scan("--json", "--steps", "--jobs", jobs, "logs") for jobs in (1, 2))
     assert len(one.runs) == 33
@@ -41,13 +41,13 @@ def test_no_worker_outlives_a_scan_that_is_killed(logs):
 def test_the_progress_bar_appears_only_once_a_scan_is_long(monkeypatch):
     def drawn():
         screen = io.StringIO()
-        with progress.progress_bar(200, Console(file=screen, force_terminal=True, _environ={})) as show:
+        with display.progress_bar(200, Console(file=screen, force_terminal=True, _environ={})) as show:
             show(100)
         return screen.getvalue()
 
-    monkeypatch.setattr(progress, "_BAR_AFTER_SECONDS", 3600)
+    monkeypatch.setattr(display, "_BAR_AFTER_SECONDS", 3600)
     assert drawn() == ""
-    monkeypatch.setattr(progress, "_BAR_AFTER_SECONDS", 0)
+    monkeypatch.setattr(display, "_BAR_AFTER_SECONDS", 0)
     assert "50%" in drawn()
 
 
@@ -131,7 +131,7 @@ def test_a_scheduler_that_goes_away_or_never_answers_is_a_clear_error(dask_clust
     assert (scanning.returncode, "Traceback" in errors) == (78, False), errors
     assert "the scheduler went away" in errors
 
-    monkeypatch.setattr(cluster, "CONNECT_SECONDS", 1)
+    monkeypatch.setattr(parallel, "CONNECT_SECONDS", 1)
     done = scan("--cluster", address, logs)
     assert done.code == 78
     assert "no Dask scheduler answered" in done.err

@@ -21,7 +21,7 @@ _MARKS = {"allow": ".", "warn": "w", "block": "b", "halt": "h"}
 _ASIDES = {Compaction: "the host cut the model's memory.", Disturbance: "work in the background ended."}
 
 
-class Strip(NamedTuple):
+class PageSteps(NamedTuple):
     kinds: str
     """A letter a step: `p` progress, `r` repeat, `f` new failure, `x` repeated failure, `w` wait."""
     marks: str
@@ -32,7 +32,7 @@ class Strip(NamedTuple):
     """The steps' texts, in order: compressed JSON lists."""
 
 
-class StripBuilder:
+class PageStepsBuilder:
     def __init__(self) -> None:
         self._kinds = bytearray()
         self._marks = bytearray()
@@ -65,9 +65,9 @@ class StripBuilder:
         if len(self._open) == _STEPS_PER_PACK:
             self.pack()
 
-    def finished(self) -> Strip:
+    def finished(self) -> PageSteps:
         self.pack()
-        return Strip(self._kinds.decode(), self._marks.decode(), self._task, self._packs)
+        return PageSteps(self._kinds.decode(), self._marks.decode(), self._task, self._packs)
 
     def pack(self) -> None:
         if self._open:

@@ -1,0 +1,113 @@
+"""Replaying the runs in one file. This is what every core and every cluster worker runs."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import pickle
+from collections import OrderedDict
+from collections.abc import Callable
+from tempfile import TemporaryFile
+from typing import IO
+
+from unspin.engine.policy import Policy
+from unspin.engine.report.report import Report
+from unspin.engine.secrets import excerpt
+from unspin.errors import BadInput
+from unspin.scan.formats import Transcript
+from unspin.scan.results import FileResult, Request
+from unspin.scan.run_replay import RunReplay
+from unspin.transcripts.reader import LoggedRun
+from unspin.transcripts.skips import Skip, Unreadable
+from unspin.transcripts.source import STDIN
+
+MAX_OPEN_RUNS = 8
+MAX_MIXED_RUNS = 500
+
+
+def scan_file(path: str, request: Request, on_progress: Callable[[int], None] | None = None) -> FileResult:
+    """Never raises: whatever is wrong with one file, the scan goes on to the next."""
+    try:
+        return replay_file(path, request, on_progress)
+    except Unreadable as error:
+        skip = error.skip
+    except MemoryError:
+        skip = Skip(None, "too large for the memory at hand")
+    except Exception as error:
+        skip = Skip(None, f"unspin failed on this file: {excerpt(repr(error), 200)}")
+    return FileResult(path, [], [skip], unreadable=True)
+
+
+def replay_file(path: str, request: Request, on_progress: Callable[[int], None] | None = None) -> FileResult:
+    """Raises `Unreadable`."""
+    place = path if path == STDIN else os.path.join(request.folder, path)
+    if place != STDIN and os.path.isfile(place):  # Unlike a pipe, it can be read a second time.
+        with contextlib.suppress(_RunsAreMixed):
+            return _replayed(path, Transcript(place, request.format), _OpenRuns(request, None), on_progress)
+    with TemporaryFile() as shelf:
+        return _replayed(path, Transcript(place, request.format), _OpenRuns(request, shelf), on_progress)
+
+
+def _replayed(
+    path: str, transcript: Transcript, replays: _OpenRuns, on_progress: Callable[[int], None] | None
+) -> FileResult:
+    runs: dict[str, LoggedRun] = {}
+    for run, event in transcript.events(on_progress):
+        runs[run.name] = run
+        replays.of(run.name).feed(event)
+    results = [replays.take(name).result(run, path, transcript.format or "") for name, run in runs.items()]
+    wanted = [result for result in results if replays.request.selection.wants(result.ended, result.project)]
+    skips = transcript.skips
+    return FileResult(path, wanted, skips.named, skips.count, skips.cut_short, len(results) - len(wanted))
+
+
+def reports_in(path: str, policy: Policy) -> list[tuple[str, Report]]:
+    """The name and the report of each run in the file that would have been halted."""
+    result = scan_file(path, Request(policy))
+    if result.unreadable:
+        raise BadInput(result.skips[0].described(path))
+    return [(run.run, run.report) for run in result.runs if run.report]
+
+
+class _RunsAreMixed(Exception):
+    """A run went on after it had been taken for finished."""
+
+
+class _OpenRuns:
+    """The replays of one file's runs, in bounded memory.
+
+    Without a shelf, a run not heard from lately is over, as in most files. With one it waits on disk,
+    which is slower but takes lines in any mix.
+    """
+
+    def __init__(self, request: Request, shelf: IO[bytes] | None) -> None:
+        self.request = request
+        self._shelf = shelf
+        self._recent: OrderedDict[str, RunReplay] = OrderedDict()
+        self._finished: dict[str, RunReplay] = {}
+        self._offsets: dict[str, int] = {}
+
+    def of(self, name: str) -> RunReplay:
+        if name in self._recent:
+            self._recent.move_to_end(name)
+        elif name in self._finished:
+            raise _RunsAreMixed
+        else:
+            self._recent[name] = self.take(name)
+            if len(self._recent) > (MAX_MIXED_RUNS if self._shelf else MAX_OPEN_RUNS):
+                self._put_away(*self._recent.popitem(last=False))
+        return self._recent[name]
+
+    def take(self, name: str) -> RunReplay:
+        if self._shelf and name in self._offsets:
+            self._shelf.seek(self._offsets.pop(name))
+            self._recent[name] = pickle.load(self._shelf)
+        return self._recent.pop(name, None) or self._finished.pop(name, None) or RunReplay(self.request)
+
+    def _put_away(self, name: str, replay: RunReplay) -> None:
+        if self._shelf:
+            self._offsets[name] = self._shelf.seek(0, os.SEEK_END)
+            pickle.dump(replay, self._shelf)
+        else:
+            replay.finish()
+            self._finished[name] = replay
