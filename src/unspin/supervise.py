@@ -8,9 +8,9 @@ import time
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from unspin.engine.events import Step
-from unspin.engine.report.attempts import attempt_of
-from unspin.engine.report.diagnosis import Diagnosis
+from unspin.engine.patterns.causes import OVERTIME
+from unspin.engine.report.attempts import failed_attempt
+from unspin.engine.report.diagnosis import diagnose
 from unspin.engine.report.report import Report, build_report
 from unspin.errors import BadInput, Exit, Unavailable
 from unspin.hosts.table import HOSTS, host_named
@@ -139,23 +139,12 @@ def _save(path: str, text: str) -> str | None:
 
 def _overtime_report(command: Sequence[str], max_minutes: float | None) -> Report:
     limit = f"the limit of {max_minutes:g} minutes"
-    attempt = attempt_of(Step("supervise", {"command": shlex.join(command)}, "Still running.", error=True), 1)
-    diagnosis = Diagnosis(
-        pattern="EXTERNAL_DEPENDENCY",
-        attempts=1,
-        last_action=attempt.call,
-        root_cause="No hook halted the run at the limit, so the host may have been waiting for a command, "
-        "its model or an answer.",
-        corrective_action="Read the end of the host's output to see what it was waiting for.",
-        escalate_to_human=True,
-        confidence="low",
-        proof="The last entry of the host's transcript.",
-    )
+    attempt = failed_attempt(shlex.join(command), "Still running.", tool="supervise")
     return build_report(
         "max-minutes",
         f"The host was still running after {limit}.",
         [attempt],
         way_on="Run the command again, with a higher --max-minutes if the work needs longer.",
         check=limit,
-        diagnosis=diagnosis,
+        diagnosis=diagnose([attempt], known=OVERTIME, confidence="low"),
     )

@@ -19,6 +19,8 @@ from unspin.engine.observe.calls import call_of
         ("git checkout main", "edit"),
         ("pytest > log 2>&1", "run"),
         ("CI=1 timeout 60 npm test", "run"),
+        ("sudo -u bob cat f", "read"),
+        ("/usr/bin/env -u HOME timeout -s KILL 5 stdbuf -o L cat f", "read"),
         ("find . -exec ./fix {} +", "run"),
         ('echo "$(./rotate)"', "run"),
         ("git push", "run"),

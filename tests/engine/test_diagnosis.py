@@ -6,18 +6,18 @@ from tests.engine.steps import edit, play, shell, tool
 from unspin.engine.patterns import causes
 from unspin.engine.report.report import Report
 
-# One error for each row of `causes.WORDED`, in its order, with the pattern and a word of the advice.
+# For each row of `causes.WORDED`, in its order, the pattern and a word of the advice.
 WORDED = [
-    ("Error: No such tool available: Bash", "WRONG_TOOL", "Bash does not exist"),
-    ("bash: rg: command not found", "WRONG_TOOL", "`rg`"),
-    ("File has not been read yet.", "MISSING_CONTEXT", "Read the file"),
-    ("String to replace not found in file.", "WRONG_ASSUMPTION", "exact lines"),
-    ("KeyError: 'SHOP_DATABASE_URL'", "MISSING_CONTEXT", "`SHOP_DATABASE_URL`"),
-    ("error: missing required argument: region", "MISSING_CONTEXT", "argument"),
-    ("error: patch does not apply", "WRONG_TOOL", "file-editing tool"),
-    ("Command timed out after 2m 0s", "WRONG_ASSUMPTION", "background"),
-    ("Your edit has introduced new syntax errors.", "WRONG_ASSUMPTION", "whole block"),
-    ("ModuleNotFoundError: No module named 'cart'", "WRONG_ASSUMPTION", "`cart`"),
+    ("WRONG_TOOL", "Bash does not exist"),
+    ("WRONG_TOOL", "`rg`"),
+    ("MISSING_CONTEXT", "Read the file"),
+    ("WRONG_ASSUMPTION", "exact lines"),
+    ("MISSING_CONTEXT", "`SHOP_DATABASE_URL`"),
+    ("MISSING_CONTEXT", "argument"),
+    ("WRONG_TOOL", "file-editing tool"),
+    ("WRONG_ASSUMPTION", "background"),
+    ("WRONG_ASSUMPTION", "whole block"),
+    ("WRONG_ASSUMPTION", "`cart`"),
 ]
 
 
@@ -25,13 +25,10 @@ def diagnosis_for(output, tries=3, **settings):
     return play([shell("./check", output, 1)] * tries, **settings).steps[-1].diagnosis
 
 
-@pytest.mark.parametrize(
-    ("row", "sample"), list(zip(causes.WORDED, WORDED, strict=True)), ids=lambda value: value[0]
-)
-def test_an_errors_words_give_its_cause_away(row, sample):
-    output, pattern, advice = sample
+@pytest.mark.parametrize(("row", "expected"), list(zip(causes.WORDED, WORDED, strict=True)))
+def test_an_errors_words_give_its_cause_away(row, expected):
+    output, (pattern, advice) = row.sample, expected
     diagnosis = diagnosis_for(output)
-    assert row[0].regex.search(output)
     assert diagnosis.pattern == pattern
     assert advice in diagnosis.corrective_action
     assert f"«{output}»" in diagnosis.root_cause

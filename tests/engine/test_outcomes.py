@@ -8,30 +8,6 @@ from unspin.engine.observe.observation import observe
 from unspin.engine.observe.outcomes import telling_lines
 from unspin.engine.patterns import signs
 
-# For each sign, the line that it is there for.
-SIGN_SAMPLES = {
-    "counted-failures": "Tests:       2 failed, 9 passed, 11 total",
-    "passed": "===== 14 passed in 0.31s =====",
-    "exception": "KeyError: 'total'",
-    "traceback": "thread 'main' panicked at src/main.rs:4:5:",
-    "error-line": "main.c:3:5: error: unknown type name 'strng'",
-    "failed-line": "FAIL\texample.org/queue\t0.004s",
-    "system-error": "bash: line 1: frobnicate: command not found",
-    "crash": "Segmentation fault (core dumped)",
-    "make": "make: *** No rule to make target 'docs'.  Stop.",
-    "summary": "3 warnings; errors occurred while linking",
-    "apt": "E: Package 'nosuch' has no installation candidate",
-    "node-crash": "Node.js v20.11.1",
-    "curl": "curl: (3) URL rejected: Malformed input",
-    "git": " ! [rejected]        main -> main (fetch first)",
-    "tap": "not ok 3 - adds tax",
-    "fixable": "[*] 2 fixable with the `--fix` option.",
-    "http": "HTTP/1.1 404 Not Found",
-    "http-fine": "HTTP/2 200",
-    "exit-status": "exit status 2",
-    "go-compiler": "./main.go:12:2: undefined: total",
-}
-
 FAILED_RUNS = [
     "Finished in 0.02 seconds\n5 examples, 1 failure",
     "3 runs, 4 assertions, 0 failures, 1 errors, 0 skips",
@@ -87,13 +63,9 @@ def outcome(step):
     return observe(step).outcome
 
 
-def test_every_sign_has_a_sample():
-    assert set(SIGN_SAMPLES) == {sign.name for sign in signs.SIGNS}
-
-
-@pytest.mark.parametrize(("name", "line"), SIGN_SAMPLES.items())
-def test_each_sign_knows_its_line(name, line):
-    assert [sign.name for sign, _ in telling_lines(line)] == [name]
+@pytest.mark.parametrize("sign", signs.SIGNS, ids=lambda sign: sign.name)
+def test_no_earlier_sign_takes_a_signs_sample(sign):
+    assert [found for found, _ in telling_lines(sign.sample)] == [sign]
 
 
 @pytest.mark.parametrize("output", FAILED_RUNS)
@@ -189,7 +161,7 @@ def test_a_refusal_is_told_from_a_failure_of_the_work(output, obstacle):
     assert (seen.outcome, seen.obstacle) == ("blocked" if obstacle else "failure", obstacle)
 
 
-@pytest.mark.parametrize("phrase", signs.CHALLENGES)
+@pytest.mark.parametrize("phrase", signs.CHALLENGE.hints)
 def test_a_bot_check_is_a_refusal_but_an_article_about_them_is_not(phrase):
     assert observe(tool("browser_click", f"Please: {phrase.title()}", ref=1)).obstacle == "challenge"
     assert outcome(tool("web_fetch", f"{phrase}\n{'On bot checks. ' * 400}", url="x")) == "success"

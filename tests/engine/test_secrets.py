@@ -32,11 +32,6 @@ FORMS = [
 ]
 
 
-def test_every_pattern_has_a_form_here():
-    planted = "\n".join(form.format(BODY) for form in FORMS)
-    assert [secret.hints for secret in secrets._SECRETS if not secret.pattern.regex.search(planted)] == []
-
-
 @pytest.mark.parametrize("form", FORMS)
 def test_a_secret_reaches_neither_the_state_nor_a_message_nor_the_report(form):
     planted = form.format(BODY)

@@ -90,7 +90,7 @@ def test_every_row_has_samples():
 @pytest.mark.parametrize(("name", "text"), [(name, text) for name in SAMPLES for text in SAMPLES[name]])
 def test_each_row_knows_its_samples(name, text):
     fault = classify_failure(f"starting\n{text}\n")
-    assert (fault and fault[:2]) == (ROWS[name].kind and (ROWS[name].kind, name))
+    assert (fault and fault[:2]) == (ROWS[name].means.kind and (ROWS[name].means.kind, name))
 
 
 @pytest.mark.parametrize("wording", STATUS_WORDINGS)

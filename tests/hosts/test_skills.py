@@ -12,14 +12,14 @@ from unspin import assess
 from unspin.cli.app import COMMANDS
 from unspin.engine.checker import CYCLE_AT, STALL_AT
 from unspin.engine.patterns import causes
+from unspin.engine.report.attempts import failed_attempt
 from unspin.engine.report.diagnosis import DIAGNOSE_AT, ESCALATE_AFTER, REASSESS_AT, Diagnosis, diagnose
 from unspin.errors import BadInput
 from unspin.install.skills import SKILLS, install_skills, skill_folders, uninstall_skills
 from unspin.strikes.counting import STOP_AT
-from unspin.strikes.reports import failed_attempt
 
 SOURCE = Path(__file__).resolve().parents[2] / "skills"
-CAUSES = [*vars(causes).values(), *causes.EXTERNAL.values(), *(cause for _, cause in causes.WORDED)]
+CAUSES = [*vars(causes).values(), *causes.EXTERNAL.values(), *(row.means for row in causes.WORDED)]
 PATTERNS = {cause.pattern for cause in CAUSES if isinstance(cause, causes.Cause)}
 HOST_FOLDERS = (".agents", ".claude")
 

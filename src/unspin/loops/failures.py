@@ -6,8 +6,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from unspin.engine.checker import assess
-from unspin.engine.events import Step
-from unspin.engine.report.attempts import Attempt, attempt_of
+from unspin.engine.report.attempts import Attempt, failed_attempt
 from unspin.engine.report.diagnosis import Diagnosis, diagnose
 from unspin.loops.model import Check, Loop
 from unspin.loops.outline import describe_check
@@ -20,17 +19,20 @@ class Failure(NamedTuple):
     check: str
     how: str
     """A few words, such as `exit 1`."""
-    step: Step
+    command: str
+    output: str
+    exit_code: int | None = None
+    tool: str = "shell"
 
     def attempt(self, number: int, note: str) -> Attempt:
-        attempt = attempt_of(self.step, number, note)
+        attempt = failed_attempt(self.command, self.output, self.exit_code, number, note, self.tool)
         # The file says what passing means, even where a tool call like this one would count as fine.
         return attempt if attempt.outcome == "blocked" else attempt._replace(outcome="failure")
 
 
 def refusal(gate: str, remark: str) -> Failure:
     said = f"The person said no: {remark}" if remark else "The person said no."
-    return Failure(gate, "refused", Step(_PERSON, {"command": gate}, said, error=True))
+    return Failure(gate, "refused", gate, said, tool=_PERSON)
 
 
 def failure_of_check(check: Check, command: str, finished: Finished, run: int) -> Failure | None:
@@ -46,8 +48,7 @@ def failure_of_check(check: Check, command: str, finished: Finished, run: int) -
         return None
     if check.times > 1:
         how += f" on run {run} of {check.times}"
-    step = Step("shell", {"command": command}, output, finished.exit_code, error=True)
-    return Failure(describe_check(check), how, step)
+    return Failure(describe_check(check), how, command, output, finished.exit_code)
 
 
 def diagnosis_of(loop: Loop, tries: Sequence[Attempt]) -> Diagnosis:

@@ -7,11 +7,12 @@ import threading
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from unspin.engine.events import Step
-from unspin.engine.report.attempts import Attempt, attempt_of
+from unspin.engine.patterns.causes import EXTERNAL
+from unspin.engine.report.attempts import Attempt, failed_attempt
+from unspin.engine.report.diagnosis import diagnose
 from unspin.engine.report.report import Report, build_report
 from unspin.engine.secrets import excerpt
-from unspin.retry.diagnoses import diagnosis_of
+from unspin.retry.causes import CAUSES
 from unspin.retry.failures import Failure
 from unspin.support.validation import check_seconds
 
@@ -75,7 +76,8 @@ class Tries:
                 reason=f"{self.name} {last.what}. {last.report.reason}", way_on=way_on
             )
         attempts = [self._attempt(number) for number in range(1, len(self.failures) + 1)]
-        diagnosis = diagnosis_of(attempts, last.cause, last.fault_kind)
+        known = EXTERNAL[last.fault_kind] if last.fault_kind else CAUSES.get(last.cause)
+        diagnosis = diagnose(attempts, known=known, confidence="high" if last.fault_kind else "medium")
         report = build_report(
             last.cause, self._reason(), attempts, way_on=way_on, check=self.name, diagnosis=diagnosis
         )
@@ -94,5 +96,4 @@ class Tries:
 
     def _attempt(self, number: int) -> Attempt:
         failure = self.failures[number - 1]
-        step = Step("shell", {"command": self.call}, failure.error, failure.exit_code or None, error=True)
-        return attempt_of(step, number, failure.what)
+        return failed_attempt(self.call, failure.error, failure.exit_code or None, number, failure.what)

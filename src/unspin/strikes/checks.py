@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from unspin.engine.report.attempts import Attempt
+from unspin.engine.report.attempts import Attempt, failed_attempt
 from unspin.engine.secrets import excerpt
 from unspin.errors import BadInput, Exit
 from unspin.process.streaming import run_streaming
@@ -13,7 +13,7 @@ from unspin.strikes.commands import command_id, command_ids_in, commands_in
 from unspin.strikes.counting import STOP_AT, Check
 from unspin.strikes.ledger import Ledger
 from unspin.strikes.outputs import keep_output
-from unspin.strikes.reports import failed_attempt, report_of_stop
+from unspin.strikes.reports import report_of_stop
 from unspin.strikes.wording import (
     MAX_NAME_CHARACTERS,
     STOP,

@@ -9,6 +9,7 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from unspin.engine.observe.shell import SHELLS, WRAPPERS
 from unspin.engine.secrets import masked
 from unspin.strikes.shell_words import CLOSE, OPEN, split_commands
 
@@ -21,19 +22,6 @@ _MAX_NESTING = 4
 _MAX_WRAPPERS = 8
 _MAX_SEQUENCE = 8
 
-_SHELLS = ("sh", "bash", "dash", "zsh", "ksh")
-# Programs that run the rest of their arguments, each with those of its options that take a value.
-_WRAPPERS = {
-    "command": (),
-    "env": ("-u",),
-    "exec": (),
-    "nice": ("-n",),
-    "nohup": (),
-    "stdbuf": ("-i", "-o", "-e"),
-    "sudo": ("-u", "-g"),
-    "time": ("-f", "-o"),
-    "timeout": ("-k", "-s"),
-}
 # These do not change what is tested, so `timeout 60 make` is known again as `timeout 600 make`.
 _NEUTRAL_WRAPPERS = ("nice", "nohup", "stdbuf", "time", "timeout")
 # Inside a longer line these steer the shell, and test nothing.
@@ -134,7 +122,7 @@ def _script_of(words: Sequence[str]) -> str | None:
     """The script in `sh -c SCRIPT`, `bash -lc SCRIPT`, `eval SCRIPT` and the like."""
     if len(words) > 1 and words[0] == "eval":
         return " ".join(words[1:])
-    if len(words) < 3 or program_of(words[0]) not in _SHELLS or not words[1].startswith("-"):
+    if len(words) < 3 or program_of(words[0]) not in SHELLS or not words[1].startswith("-"):
         return None
     return words[-1] if re.fullmatch(r"-[a-z]*+(?<=c)", words[-2]) else None
 
@@ -155,10 +143,11 @@ def _wrapped_words(words: list[str]) -> list[str]:
     if re.match(r"[A-Za-z_]\w*+=", words[0]):
         return words[1:]
     program = program_of(words[0])
-    if program not in _WRAPPERS or words[:2] in (["command", "-v"], ["command", "-V"]):
+    # `xargs` adds arguments of its own, which makes another command of it.
+    if program not in WRAPPERS or program == "xargs" or words[:2] in (["command", "-v"], ["command", "-V"]):
         return []
     start = 1
     while start < len(words) and words[start].startswith("-"):
-        start += 2 if words[start] in _WRAPPERS[program] else 1
+        start += 2 if words[start] in WRAPPERS[program] else 1
     duration = 1 if program == "timeout" else 0
     return words[start + duration :]

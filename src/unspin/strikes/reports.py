@@ -5,8 +5,7 @@ from __future__ import annotations
 from datetime import datetime
 from typing import NamedTuple
 
-from unspin.engine.events import Step
-from unspin.engine.report.attempts import Attempt, attempt_of
+from unspin.engine.report.attempts import Attempt, failed_attempt
 from unspin.engine.report.diagnosis import diagnose
 from unspin.engine.report.report import Report, build_report
 from unspin.engine.text import counted, one_line, unknown_name
@@ -83,10 +82,6 @@ def report_of_stop(
         diagnosis=diagnose(tries, strict=True),
     )
     return report._replace(check=safe_name(check.name), output=_outputs(tries))
-
-
-def failed_attempt(command: str, output: str, exit_code: int | None, number: int = 1) -> Attempt:
-    return attempt_of(Step("shell", {"command": command}, output, exit_code, error=True), number)
 
 
 def _attempt_of_strike(strike: Entry, number: int) -> Attempt:

@@ -1,10 +1,11 @@
-"""Refusals and missing programs, and what each is about, so that one wall is known from any side."""
+"""Refusals and missing programs, and what each is about, so that one obstacle is known from any side."""
 
 from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
 from unspin.engine.patterns import signs
+from unspin.engine.patterns.pattern import Pattern
 from unspin.engine.text import LazyPattern, digest
 
 if TYPE_CHECKING:
@@ -24,25 +25,17 @@ _HOST = LazyPattern(r"://([\w.-]+)")
 def refusal_in(text: str) -> str:
     """The line in which a gate, a hook or the system says no, if there is one near either end."""
     ends = text if len(text) <= 2 * _ENDS else f"{text[:_ENDS]}\n{text[-_ENDS:]}"
-    lowered = ends.lower()
-    if "assert" in lowered or not (hints := [hint for hint in signs.REFUSED_HINTS if hint in lowered]):
-        return ""
-    for line in ends.split("\n"):
-        said = line.lower()
-        if any(hint in said for hint in hints) and signs.REFUSED.regex.search(said):
-            return line.strip()
-    return ""
+    return "" if "assert" in ends.lower() else _line_with(signs.REFUSED, ends)
 
 
 def challenge_in(text: str) -> str:
     """The line in which a site demands proof that a person is present."""
-    if len(text) > _LONGEST_CHALLENGE:
-        return ""
-    lowered = text.lower()
-    for hint in signs.CHALLENGES:
-        if hint in lowered:
-            return next(line.strip() for line in text.split("\n") if hint in line.lower())
-    return ""
+    return _line_with(signs.CHALLENGE, text) if len(text) <= _LONGEST_CHALLENGE else ""
+
+
+def _line_with(sign: Pattern[None], text: str) -> str:
+    lines = text.split("\n") if sign.hinted(text.lower()) else []
+    return next((line.strip() for line in lines if sign.found(line.lower())), "")
 
 
 def wall_of(seen: Observation) -> list[int]:

@@ -8,6 +8,7 @@ from unspin.engine.events import Step
 from unspin.engine.observe.calls import Call
 from unspin.engine.observe.wrappers import Result, inner_text
 from unspin.engine.patterns import signs
+from unspin.engine.patterns.pattern import Pattern
 
 # For these programs exit code 1 is an answer: no match, or a difference.
 _ASKING_PROGRAMS = frozenset(
@@ -57,9 +58,7 @@ def is_running(step: Step, call: Call, result: Result) -> bool:
         text = f"{text[:150]}\n{text[-450:]}"
         return "still running" in text or "no new output" in text
     lowered = text.lower()
-    return any(hint in lowered for hint in signs.RUNNING_HINTS) and any(
-        map(signs.RUNNING.regex.search, lowered.split("\n"))
-    )
+    return signs.RUNNING.hinted(lowered) and any(map(signs.RUNNING.regex.search, lowered.split("\n")))
 
 
 def has_ended(result: Result) -> bool:
@@ -84,7 +83,7 @@ def claims_no_success(text: str) -> bool:
     return not (is_silent or signs.GOOD_NEWS.regex.search(tail) or signs.MEASUREMENT.regex.search(tail))
 
 
-def telling_lines(text: str) -> Iterator[tuple[signs.Sign, str]]:
+def telling_lines(text: str) -> Iterator[tuple[Pattern[bool], str]]:
     """The lines near both ends that show a sign, last first."""
     ends = text if len(text) <= _HEAD + _TAIL else f"{text[:_HEAD]}\n{text[-_TAIL:]}"
     lowered = ends.lower()
@@ -97,7 +96,7 @@ def telling_lines(text: str) -> Iterator[tuple[signs.Sign, str]]:
         said = line[:_LONGEST_LINE].lower()
         held = {hint for hint in hints if hint in said}
         for sign in signs.SIGNS:
-            if not held.isdisjoint(sign.hints) and sign.pattern.regex.search(said):
+            if not held.isdisjoint(sign.hints) and sign.regex.search(said):
                 yield sign, line
                 break
 
@@ -127,7 +126,7 @@ def _is_an_answer(call: Call, text: str) -> bool:
 
 def _run_failed(text: str) -> bool:
     for sign, _ in telling_lines(text):
-        return sign.failed and not _ends_well(text)
+        return sign.means and not _ends_well(text)
     last = text[text.rfind("\n") + 1 :]
     return _json_failed(text if text[0] == "{" and last[:1] != "{" else last)
 
@@ -157,9 +156,7 @@ def _tool_failed(call: Call, text: str) -> bool:
     first = text[:200].lower().partition("\n")[0]
     if call.kind == "edit" and signs.EDIT_FAILURE.regex.search(first):
         return True
-    return any(hint in first for hint in signs.TOOL_FAILURE_HINTS) and bool(
-        signs.TOOL_FAILURE.regex.match(first)
-    )
+    return signs.TOOL_FAILURE.hinted(first) and bool(signs.TOOL_FAILURE.regex.match(first))
 
 
 def _json_failed(text: str, whole: bool = True) -> bool:
@@ -167,9 +164,4 @@ def _json_failed(text: str, whole: bool = True) -> bool:
         return False
     if 'rror": true' in text[-100:] or 'rror":true' in text[-100:]:
         return True
-    head = text[:250].lower()
-    return (
-        whole
-        and any(hint in head for hint in signs.JSON_FAILURE_HINTS)
-        and bool(signs.JSON_FAILURE.regex.search(head))
-    )
+    return whole and signs.JSON_FAILURE.found(text[:250].lower())

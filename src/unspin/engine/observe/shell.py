@@ -53,10 +53,19 @@ _GIT = {
     **_all(Effect.READ, "blame cat-file diff grep log ls-files ls-tree rev-list rev-parse show status"),
     **_all(Effect.WRITE, "add apply checkout clean mv reset restore rm stash"),
 }
-_PREFIXES = frozenset(
-    "! ( { command do elif else env exec if nice nohup sudo then time timeout until while xargs".split()  # noqa: SIM905
-)
-_SHELLS = ("bash", "sh", "zsh")
+_KEYWORDS = frozenset(("!", "(", "{", "do", "elif", "else", "if", "then", "until", "while"))
+# Programs that run the rest of their arguments, each with those of its options that take a value.
+WRAPPERS = {
+    **dict.fromkeys(("command", "exec", "nohup"), ()),
+    "env": ("-u",),
+    "nice": ("-n",),
+    "stdbuf": ("-i", "-o", "-e"),
+    "sudo": ("-u", "-g"),
+    "time": ("-f", "-o"),
+    "timeout": ("-k", "-s"),
+    "xargs": ("-I", "-n", "-P", "-L"),
+}
+SHELLS = ("sh", "bash", "dash", "zsh", "ksh")
 _WRITING_OPTIONS = {
     "sed": ("-i", "--in-place", "-Ei", "-ri", "-ni"),
     "perl": ("-i", "-pi", "-0pi"),
@@ -96,7 +105,7 @@ def command_of(text: str) -> Command:
 
 def script_of(words: list[str]) -> str:
     """The command that a list of arguments stands for."""
-    if len(words) == 3 and words[0].rpartition("/")[2] in _SHELLS and words[1] in ("-c", "-lc"):
+    if len(words) == 3 and words[0].rpartition("/")[2] in SHELLS and words[1] in ("-c", "-lc"):
         return words[2]
     return " ".join(words)
 
@@ -125,8 +134,13 @@ def _parts(bare: str) -> list[str]:
 
 
 def _program(words: list[str]) -> tuple[str, Effect]:
-    for position, word in enumerate(words):  # noqa: B007
-        if not (word in _PREFIXES or "=" in word or word[0] in "-0123456789>"):
+    valued: tuple[str, ...] = ()
+    for position, word in enumerate(words):
+        if (program := word.rpartition("/")[2]) in WRAPPERS:
+            valued = WRAPPERS[program]
+        elif not (
+            word in _KEYWORDS or "=" in word or word[0] in "-0123456789>" or words[position - 1] in valued
+        ):
             break
     else:
         return "", Effect.NONE

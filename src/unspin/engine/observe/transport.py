@@ -9,6 +9,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
+from unspin.engine.patterns.pattern import Pattern
 from unspin.engine.patterns.transport_signs import (
     DECISIVE_SIGNS,
     MONEY_SIGN,
@@ -16,7 +17,7 @@ from unspin.engine.patterns.transport_signs import (
     REFUSALS,
     SIGNS,
     FaultKind,
-    Sign,
+    Meaning,
 )
 from unspin.engine.text import LazyPattern, without_terminal_codes
 
@@ -101,10 +102,10 @@ def _of_status(status: int, line: int) -> _Found:
     return _Found(line, 1, _STATUS_KINDS.get(status), f"http-{status}")
 
 
-def _first_of(signs: Iterable[Sign], lowered: str, *, codes_only: bool = False) -> _Found | None:
+def _first_of(signs: Iterable[Pattern[Meaning]], lowered: str, *, codes_only: bool = False) -> _Found | None:
     for sign in signs:
         for number in _lines_with(sign, lowered, codes_only=codes_only):
-            return _Found(number, 0, sign.kind, sign.name)
+            return _Found(number, 0, sign.means.kind, sign.name)
     return None
 
 
@@ -117,7 +118,7 @@ def _spent_quota(lowered: str, is_refusal: bool) -> _Found | None:
 
 def _last(lowered: str) -> _Found | None:
     finds = [
-        _Found(number, -order, sign.kind, sign.name)
+        _Found(number, -order, sign.means.kind, sign.name)
         for order, sign in enumerate(SIGNS)
         for number in _lines_with(sign, lowered)
     ]
@@ -129,16 +130,15 @@ def _last(lowered: str) -> _Found | None:
     return max(finds, key=lambda found: found[:2], default=None)
 
 
-def _lines_with(sign: Sign, lowered: str, *, codes_only: bool = False) -> Iterator[int]:
+def _lines_with(sign: Pattern[Meaning], lowered: str, *, codes_only: bool = False) -> Iterator[int]:
     hints = [hint for hint in sign.hints if hint in lowered]
-    if not hints or (sign.unless and sign.unless.regex.search(lowered)):
+    if not hints or (sign.means.unless and sign.means.unless.regex.search(lowered)):
         return
     for number, line in enumerate(lowered.split("\n")):
         if any(hint in line for hint in hints) and not _quotes(line):
             said = _TEST_NAME.regex.sub("", line).rstrip() if "test_" in line else line.rstrip()
             said = "|".join(_ERROR_CODE.regex.findall(said)) if codes_only else said
-            # A pattern is compiled at its first use, which a hook should be spared where it can.
-            if any(hint in said for hint in hints) and (not sign.pattern or sign.pattern.regex.search(said)):
+            if sign.found(said):
                 yield number
 
 

@@ -6,6 +6,7 @@ import re
 from typing import NamedTuple
 
 from unspin.engine.observe.own_text import without_warning
+from unspin.engine.patterns.host_wrappers import CODE, HEADS, TAILS
 from unspin.engine.text import LazyPattern, digest, without_terminal_codes
 
 # Of a longer result only both ends are read, with a digest standing in for the middle.
@@ -22,60 +23,12 @@ class Result(NamedTuple):
     """The wrapper itself says that the call failed."""
 
 
-class _Wrapper(NamedTuple):
-    hints: tuple[str, ...]
-    pattern: LazyPattern
-    """It may name the groups `code`, `running` and `rejected`."""
-
-
-def _wrapper(hints: str, pattern: str) -> _Wrapper:
-    return _Wrapper(tuple(hints.split("|")), LazyPattern(pattern))
-
-
-_CODE = r"(?P<code>-?\d{1,10})"
-
-# A result that starts with one of the hints loses what the pattern matches there.
-_HEADS = (
-    _wrapper("<untrusted_context>", r"<untrusted_context>\n?"),
-    _wrapper(
-        "Chunk ID: |Wall time",
-        rf"(?:Chunk ID: \w+\n)?Wall time[^\n]*\n(?:Process exited with code {_CODE}\n"
-        r"|(?P<running>Process running)[^\n]*\n)?(?:Original token count: \d+\n)?Output:\n?",
-    ),
-    _wrapper(
-        "Script ",
-        r"Script (?:(?P<running>running)|(?P<rejected>failed)|completed)[^\n]*\nWall time[^\n]*\nOutput:\n?",
-    ),
-    _wrapper("Exit code", rf"Exit code:? {_CODE}(?:\n|$)(?:Wall time[^\n]*\n(?:Total[^\n]*\n)?Output:\n?)?"),
-    _wrapper("<returncode>", rf"<returncode>{_CODE}</returncode>\n(?:<output>\n)?"),
-    _wrapper("[exit_code=", rf"\[exit_code={_CODE}\]"),
-    _wrapper("<tool_use_error>", r"(?P<rejected><tool_use_error>)"),
-    _wrapper("Command: ", r"Command: [\s\S]{1,4000}?\nDirectory: [^\n]*\n(?=Output: )"),
-    _wrapper("Output: ", r"Output: "),
-    _wrapper("<persisted-output>|[persisted_output]", r"(?:[^\n]*\n){2}"),
-)
-_HEAD_HINTS = tuple(hint for wrapper in _HEADS for hint in wrapper.hints)
-
-# A result that holds one of the hints near its end loses all from where the pattern matches.
-_TAILS = (
-    _wrapper("Error: (none)", rf"\nError: \(none\)\nExit Code: {_CODE}"),
-    _wrapper("</", r"</(?:output|untrusted_context|tool_use_error)>\s*$"),
-    _wrapper("</usage>", r"\n(?:agentId: [^\n]*\n)?<usage>"),
-    _wrapper(
-        "Process Group PGID", rf"(?:\nExit Code: {_CODE})?\n(?:Background PIDs[^\n]*\n)?Process Group PGID"
-    ),
-    _wrapper(
-        "exit code",
-        rf"\[(?:The command completed|Command finished) with exit code {_CODE}\.?\](?:\n\[[^\n]*)*\s*$",
-    ),
-    _wrapper("exited with code", rf"\(?(?:Command|Process) exited with code {_CODE}[.)]*\s*$"),
-    _wrapper("Exit Code: ", rf"\nExit Code: {_CODE}\s*$"),
-)
+_HEAD_HINTS = tuple(hint for wrapper in HEADS for hint in wrapper.hints)
 _NO_OUTPUT = frozenset(
     {"(empty)", "(no output)", "(no new output)", "(Bash completed with no output)", "(No content)"}
 )
 _ENVELOPE = LazyPattern(r'.*"text": ?"')
-_JSON_EXIT_CODE = LazyPattern(rf'"(?:exit_?[cC]ode|return_?code)": ?{_CODE}')
+_JSON_EXIT_CODE = LazyPattern(rf'"(?:exit_?[cC]ode|return_?code)": ?{CODE}')
 _JSON_EXIT_HINTS = ('"exit_code"', '"exitCode"', '"returncode"', '"return_code"')
 
 _CUT_HINTS = ("truncated", "omitted", "elided", " cut", "too long", "too large", "persisted")
@@ -92,9 +45,9 @@ def result_of(output: str) -> Result:
         output = f"{output[:_END]}\n{digest(output[_END:-_END])}\n{output[-_END:]}"
     text = without_terminal_codes(without_warning(output))
     found: dict[str, str | None] = {}
-    if text.startswith(_HEAD_HINTS):
-        for hints, pattern in _HEADS:
-            if text.startswith(hints) and (match := pattern.regex.match(text)):
+    if text[:30].lower().startswith(_HEAD_HINTS):
+        for wrapper in HEADS:
+            if text[:30].lower().startswith(wrapper.hints) and (match := wrapper.regex.match(text)):
                 text = text[match.end() :]
                 found |= match.groupdict()
     text = _without_tails(text, found).strip()
@@ -132,9 +85,9 @@ def is_cut(output: str) -> bool:
 
 
 def _without_tails(text: str, found: dict[str, str | None]) -> str:
-    edge = text[-_EDGE:]
-    for (hint,), pattern in _TAILS:
-        if hint in edge and (match := pattern.regex.search(text, max(0, len(text) - _EDGE))):
+    edge = text[-_EDGE:].lower()
+    for wrapper in TAILS:
+        if wrapper.hints[0] in edge and (match := wrapper.regex.search(text, max(0, len(text) - _EDGE))):
             text = text[: match.start()]
             found["code"] = match.groupdict().get("code") or found.get("code")
     return text

@@ -7,33 +7,32 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from unspin.engine.text import LazyPattern
+from unspin.engine.patterns.pattern import Pattern
 
 
 class Cause(NamedTuple):
     pattern: str
     root_cause: str
-    probe: str
-    """What the model can do by itself."""
-    ask: str
-    """What it does under `strict`, which sends it to the person."""
     needed: str
     """What the person is asked for."""
     proof: str
+    probe: str = ""
+    """What the model can do by itself. Where no model is at work, it is `needed`."""
+    ask: str = ""
+    """What the model does instead under `strict`, which sends it to the person."""
     only_person_knows: bool = False
 
 
 PERMISSION = Cause(
     "PERMISSION_BLOCKED",
     "A hook, a gate or the system refuses the call",
-    "Stop, show the person the refusal word for word, and try no workaround.",
-    "Stop, show the person the refusal word for word, and try no workaround.",
     "Grant the permission if the call is wanted, or tell the agent to do without it.",
     "The same call works for someone who has the permission.",
+    "Stop, show the person the refusal word for word, and try no workaround.",
 )
 _PAUSE = "Pause, and tell the person what blocks the work and that "
 EXTERNAL = {
-    kind: Cause("EXTERNAL_DEPENDENCY", cause, _PAUSE + remedy, _PAUSE + remedy, needed, proof)
+    kind: Cause("EXTERNAL_DEPENDENCY", cause, needed, proof, _PAUSE + remedy)
     for kind, cause, remedy, needed, proof in (
         (
             "passing",
@@ -83,221 +82,191 @@ EXTERNAL = {
 MISSED_EDIT = Cause(
     "WRONG_ASSUMPTION",
     "The text that the edit looks for is not in the file as written",
-    "Read the exact lines again and copy them, spacing included, or write the whole file anew.",
-    "Say what you take the file to contain, and ask the person to confirm or correct it.",
     "Check that the agent edits the right file, or make this one edit yourself.",
     "A search of the file for the old text, spacing included, finds nothing.",
+    "Read the exact lines again and copy them, spacing included, or write the whole file anew.",
+    "Say what you take the file to contain, and ask the person to confirm or correct it.",
 )
 _NAME = r"[\"'`‘]?([\w./@:+-]{1,120}?)[\"'`’]?"  # noqa: RUF001
 
 # The first row whose pattern is found in the output decides.
-WORDED: tuple[tuple[LazyPattern, Cause], ...] = tuple(
-    (LazyPattern("(?im)" + pattern), cause)
-    for pattern, cause in (
-        (
-            r"no such tool|unknown tool|tool \S{1,80} (?:is |was )?not (?:found|available)|not a valid tool"
-            r"|unsupported (?:call|tool)|unavailable tool",
-            Cause(
-                "WRONG_TOOL",
-                "There is no tool named {tool}",
-                "Use a tool from the list that you were given, since {tool} does not exist.",
-                "Use a tool from the list that you were given, since {tool} does not exist.",
-                "Enable {tool}, or tell the agent which tool to use.",
-                "The host's list of tools lacks {tool}.",
-            ),
-        ),
-        (
-            rf"(?:^|: ){_NAME}: (?:command )?not found$|command not found: {_NAME}$"
-            rf"|^{_NAME} is not recognized as",
-            Cause(
-                "WRONG_TOOL",
-                "The program {subject} is not installed, or not on the PATH",
-                "Find with `command -v` an installed program that does the job of {subject}, and use that.",
-                "Name an installed program that does the job of {subject}, say why, and use that.",
-                "Install {subject}, or tell the agent what to use in its place.",
-                "`command -v` finds no {subject} in the agent's shell.",
-            ),
-        ),
-        (
-            r"has not been read|must read (?:the )?file|read it first"
-            r"|modified since (?:it was )?(?:last )?read",
-            Cause(
-                "MISSING_CONTEXT",
-                "The file is edited without having been read as it is now",
-                "Read the file, then edit it.",
-                "Ask the person whether to read the file anew and redo the edit, and wait for the answer.",
-                "Tell the agent to read the file before it edits it.",
-                "The edit is accepted after a fresh read.",
-            ),
-        ),
-        (
-            r"string to replace not found|0 occurrences|did not appear verbatim"
-            r"|failed to find (?:expected|context)"
-            r"|could not find (?:the )?(?:old|exact)|old_?(?:string|str|text) not found",
-            MISSED_EDIT,
-        ),
-        (
-            rf"(?:variable|setting) {_NAME} (?:is )?(?:not set|missing|required|must be set)"
-            r"|\b((?-i:[A-Z][A-Z\d]{1,30}_[A-Z\d_]{1,40}))\W{0,2} (?:\w{1,12} ){0,3}?(?:not set|unset"
-            r"|not defined"
-            r"|must be set|missing|required|unbound variable)|keyerror: '((?-i:[A-Z][A-Z\d]*_[A-Z\d_]+))'"
-            r"|(identity) unknown|missing (settings?|configuration)",
-            Cause(
-                "MISSING_CONTEXT",
-                "The work needs {subject}, which was never given",
-                "Look for {subject} in the project's docs and settings; if it is not there, ask the person "
-                "for it.",
-                "Ask the person what {subject} should be, and wait for the answer.",
-                "Supply {subject}.",
-                "The call gets further once {subject} is set.",
-                only_person_knows=True,
-            ),
-        ),
-        (
-            r"field required|is required|required (?:argument|parameter|property|field|positional)"
-            r"|missing (?:\w{1,10} ){0,2}(?:argument|parameter|field|operand)|validation (?:error|failed)"
-            r"|invalid (?:argument|param|input|type)|^usage: (?!.*not found)",
-            Cause(
-                "MISSING_CONTEXT",
-                "The call lacks an argument, or gives one in the wrong form",
-                "Read what {tool} expects, and supply the argument that the error names.",
-                "Ask the person for the argument that the error names, and wait for the answer.",
-                "Tell the agent which arguments this call needs.",
-                "The call is accepted with the argument that the error names.",
-            ),
-        ),
-        (
-            r"unexpected eof|syntax error near unexpected|syntax error: (?:unexpected|unterminated)|^sed: -e "
-            r"|hunk #\d+ failed|patch does not apply|corrupt patch|here-document",
-            Cause(
-                "WRONG_TOOL",
-                "The shell cannot take this text as it is quoted or patched",
-                "Put the text in a file with the file-editing tool, which needs no quoting, and keep "
-                "commands short.",
-                "Put the text in a file with the file-editing tool, which needs no quoting, and keep "
-                "commands short.",
-                "Tell the agent to change files with its editing tool, and to send one plain command at a "
-                "time.",
-                "The same text goes in without an error through the editing tool.",
-            ),
-        ),
-        (
-            r"(?:command|execution) (?:\w{1,9} )?timed out|timed out and",
-            Cause(
-                "WRONG_ASSUMPTION",
-                "The command is taken to end by itself, but it hangs, or waits for input or for the network",
-                "Run it in the background with its output in a file, and read there where it stops.",
-                "State how long you expect it to take, and ask the person to confirm or correct it.",
-                "Run the command yourself, and see what it waits for.",
-                "The command does not end in your own terminal either, or asks a question.",
-            ),
-        ),
-        (
-            r"not (?:been )?applied|introduced new syntax error",
-            Cause(
-                "WRONG_ASSUMPTION",
-                "The edit is rejected because it does not fit the lines around it",
-                "Read the lines around the edit again, and replace a whole block with its indentation.",
-                "Say what you take those lines to be, and ask the person to confirm or correct it.",
-                "Make this one edit yourself, or tell the agent which lines to replace.",
-                "The edit, made by hand, leaves the file with a syntax error.",
-            ),
-        ),
-        (
-            rf"no module named {_NAME}$|cannot find (?:module|package) {_NAME}(?:\s|$)"
-            rf"|has no attribute {_NAME}(?:\s|$)"
-            rf"|cannot import name {_NAME} |{_NAME}: no such file"
-            rf"|no such file or directory[:,] (?:\w+ )?{_NAME}(?:\s|$)"
-            rf"|(?:does not exist|not found): {_NAME}(?:\s|$)"
-            rf"|{_NAME} (?<!file )(?<!path )(?<!directory )(?:does not exist|not found|is not defined"
-            r"|is not a function)|no such file|(?:not found|does not exist)(?!: )",
-            Cause(
-                "WRONG_ASSUMPTION",
-                "The call assumes that {subject} exists, and the error says that it does not",
-                "List or search what does exist before you use {subject} again; ask the person only if that "
-                "fails.",
-                "State that you assumed {subject} exists, and ask the person to confirm or correct it.",
-                "Say where {subject} is, or what to use in its place.",
-                "A listing or search shows no {subject} where the call looks for it.",
-            ),
-        ),
-    )
-)
+WORDED = (
+    Pattern("no-tool", Cause("WRONG_TOOL",
+            "There is no tool named {tool}",
+            "Enable {tool}, or tell the agent which tool to use.",
+            "The host's list of tools lacks {tool}.",
+            "Use a tool from the list that you were given, since {tool} does not exist."),
+        "", "Error: No such tool available: Bash",
+        r"(?im)no such tool|unknown tool|tool \S{1,80} (?:is |was )?not (?:found|available)|not a valid tool"
+        r"|unsupported (?:call|tool)|unavailable tool"),
+    Pattern("no-program", Cause("WRONG_TOOL",
+            "The program {subject} is not installed, or not on the PATH",
+            "Install {subject}, or tell the agent what to use in its place.",
+            "`command -v` finds no {subject} in the agent's shell.",
+            "Find with `command -v` an installed program that does the job of {subject}, and use that.",
+            "Name an installed program that does the job of {subject}, say why, and use that."),
+        "", "bash: rg: command not found",
+        rf"(?im)(?:^|: ){_NAME}: (?:command )?not found$|command not found: {_NAME}$"
+        rf"|^{_NAME} is not recognized as"),
+    Pattern("unread-file", Cause("MISSING_CONTEXT",
+            "The file is edited without having been read as it is now",
+            "Tell the agent to read the file before it edits it.",
+            "The edit is accepted after a fresh read.",
+            "Read the file, then edit it.",
+            "Ask the person whether to read the file anew and redo the edit, and wait for the answer."),
+        "", "File has not been read yet.",
+        r"(?im)has not been read|must read (?:the )?file|read it first"
+        r"|modified since (?:it was )?(?:last )?read"),
+    Pattern("missed-edit", MISSED_EDIT, "", "String to replace not found in file.",
+        r"(?im)string to replace not found|0 occurrences|did not appear verbatim"
+        r"|failed to find (?:expected|context)"
+        r"|could not find (?:the )?(?:old|exact)|old_?(?:string|str|text) not found"),
+    Pattern("missing-setting", Cause("MISSING_CONTEXT",
+            "The work needs {subject}, which was never given",
+            "Supply {subject}.",
+            "The call gets further once {subject} is set.",
+            "Look for {subject} in the project's docs and settings; if it is not there, ask the person "
+            "for it.",
+            "Ask the person what {subject} should be, and wait for the answer.",
+            only_person_knows=True),
+        "", "KeyError: 'SHOP_DATABASE_URL'",
+        rf"(?im)(?:variable|setting) {_NAME} (?:is )?(?:not set|missing|required|must be set)"
+        r"|\b((?-i:[A-Z][A-Z\d]{1,30}_[A-Z\d_]{1,40}))\W{0,2} (?:\w{1,12} ){0,3}?(?:not set|unset"
+        r"|not defined"
+        r"|must be set|missing|required|unbound variable)|keyerror: '((?-i:[A-Z][A-Z\d]*_[A-Z\d_]+))'"
+        r"|(identity) unknown|missing (settings?|configuration)"),
+    Pattern("bad-argument", Cause("MISSING_CONTEXT",
+            "The call lacks an argument, or gives one in the wrong form",
+            "Tell the agent which arguments this call needs.",
+            "The call is accepted with the argument that the error names.",
+            "Read what {tool} expects, and supply the argument that the error names.",
+            "Ask the person for the argument that the error names, and wait for the answer."),
+        "", "error: missing required argument: region",
+        r"(?im)field required|is required|required (?:argument|parameter|property|field|positional)"
+        r"|missing (?:\w{1,10} ){0,2}(?:argument|parameter|field|operand)|validation (?:error|failed)"
+        r"|invalid (?:argument|param|input|type)|^usage: (?!.*not found)"),
+    Pattern("bad-quoting", Cause("WRONG_TOOL",
+            "The shell cannot take this text as it is quoted or patched",
+            "Tell the agent to change files with its editing tool, and to send one plain command at a "
+            "time.",
+            "The same text goes in without an error through the editing tool.",
+            "Put the text in a file with the file-editing tool, which needs no quoting, and keep "
+            "commands short."),
+        "", "error: patch does not apply",
+        r"(?im)unexpected eof|syntax error near unexpected|syntax error: (?:unexpected|unterminated)"
+        r"|^sed: -e |hunk #\d+ failed|patch does not apply|corrupt patch|here-document"),
+    Pattern("hangs", Cause("WRONG_ASSUMPTION",
+            "The command is taken to end by itself, but it hangs, or waits for input or for the network",
+            "Run the command yourself, and see what it waits for.",
+            "The command does not end in your own terminal either, or asks a question.",
+            "Run it in the background with its output in a file, and read there where it stops.",
+            "State how long you expect it to take, and ask the person to confirm or correct it."),
+        "", "Command timed out after 2m 0s",
+        r"(?im)(?:command|execution) (?:\w{1,9} )?timed out|timed out and"),
+    Pattern("rejected-edit", Cause("WRONG_ASSUMPTION",
+            "The edit is rejected because it does not fit the lines around it",
+            "Make this one edit yourself, or tell the agent which lines to replace.",
+            "The edit, made by hand, leaves the file with a syntax error.",
+            "Read the lines around the edit again, and replace a whole block with its indentation.",
+            "Say what you take those lines to be, and ask the person to confirm or correct it."),
+        "", "Your edit has introduced new syntax errors.",
+        r"(?im)not (?:been )?applied|introduced new syntax error"),
+    Pattern("missing-thing", Cause("WRONG_ASSUMPTION",
+            "The call assumes that {subject} exists, and the error says that it does not",
+            "Say where {subject} is, or what to use in its place.",
+            "A listing or search shows no {subject} where the call looks for it.",
+            "List or search what does exist before you use {subject} again; ask the person only if that "
+            "fails.",
+            "State that you assumed {subject} exists, and ask the person to confirm or correct it."),
+        "", "ModuleNotFoundError: No module named 'cart'",
+        rf"(?im)no module named {_NAME}$|cannot find (?:module|package) {_NAME}(?:\s|$)"
+        rf"|has no attribute {_NAME}(?:\s|$)"
+        rf"|cannot import name {_NAME} |{_NAME}: no such file"
+        rf"|no such file or directory[:,] (?:\w+ )?{_NAME}(?:\s|$)"
+        rf"|(?:does not exist|not found): {_NAME}(?:\s|$)"
+        rf"|{_NAME} (?<!file )(?<!path )(?<!directory )(?:does not exist|not found|is not defined"
+        r"|is not a function)|no such file|(?:not found|does not exist)(?!: )"),
+)  # fmt: skip
 
 # Where the words give nothing away, the shape of the run does.
 UNTOUCHED_FAILURE = Cause(
     "WRONG_ASSUMPTION",
     "The changes do not touch the failure, so its cause is not where it is being sought",
+    "Read the failure, and tell the agent where its cause lies.",
+    "The failure stays the same with the changes reverted.",
     "Stop editing; find out with one probe which code produces the failure, and whether it is the code that "
     "you edit.",
     "State where you assume the fault to be, and ask the person to confirm or correct it.",
-    "Read the failure, and tell the agent where its cause lies.",
-    "The failure stays the same with the changes reverted.",
 )
 UNTOUCHED_OUTPUT = Cause(
     "WRONG_ASSUMPTION",
     "The edits do not change what the script prints, so it may not run the code that is being edited",
+    "Check that the script loads the edited copy, and tell the agent which code produces this output.",
+    "The script prints the same with the changes reverted, or with an error put into the edited code.",
     "Stop editing; print which file and function the script really uses, and compare that with what you "
     "edit.",
     "State which code you assume the script to run, and ask the person to confirm or correct it.",
-    "Check that the script loads the edited copy, and tell the agent which code produces this output.",
-    "The script prints the same with the changes reverted, or with an error put into the edited code.",
 )
 SPREADING_EDITS = Cause(
     "SCOPE_CREEP",
     "Edits have spread over {subject} while the task's own check stays red",
-    "Return to the failing check, and note the other changes as deferred.",
-    "Return to the failing check, and note the other changes as deferred.",
     "Say which of the changes belong to the task, and have the rest set aside.",
     "The diff holds changes that the failing check never reaches.",
+    "Return to the failing check, and note the other changes as deferred.",
 )
 SEESAW = Cause(
     "WRONG_ASSUMPTION",
     "The same edits are made, undone or repeated, as if one of those versions must be right",
-    "Work out what each version gets wrong, and look for one that meets every demand.",
-    "State the demands that seem to conflict, and ask the person which one holds.",
     "Decide which behaviour is wanted, or point to another way.",
     "Each version has already been tried without success.",
+    "Work out what each version gets wrong, and look for one that meets every demand.",
+    "State the demands that seem to conflict, and ask the person which one holds.",
 )
 SAME_FAILURE = Cause(
     "WRONG_ASSUMPTION",
     "The call is repeated as if it could end otherwise, but nothing that it depends on has changed",
+    "Read the failure, then mend its cause or tell the agent what to try.",
+    "The call fails in the same way when you run it yourself.",
     "Read the error, test one guess about its cause with another call, and change something before any "
     "rerun.",
     "State what you assume to be the cause, and ask the person to confirm or correct it.",
-    "Read the failure, then mend its cause or tell the agent what to try.",
-    "The call fails in the same way when you run it yourself.",
 )
 SAME_ANSWER = Cause(
     "WRONG_ASSUMPTION",
     "The agent expects these calls to show or do something more, and they do not",
+    "Tell the agent whether the result that it has is enough, or what to try next.",
+    "The calls give the same results when you make them yourself.",
     "Act on the result that you have, or take another route; if there is none, tell the person what is "
     "missing.",
     "State what you expected these calls to give, and ask the person to confirm or correct it.",
-    "Tell the agent whether the result that it has is enough, or what to try next.",
-    "The calls give the same results when you make them yourself.",
 )
 FRUITLESS_SEARCH = Cause(
     "MISSING_CONTEXT",
     "What the agent is looking for is not in the places where it keeps looking",
-    "Work with what you have found; if one fact is still missing, ask the person for exactly that.",
-    "Ask the person one specific question about what you are looking for, and wait for the answer.",
     "Give the agent the fact that it is looking for, or tell it to go on without.",
     "The results in the tries above do not hold the answer.",
+    "Work with what you have found; if one fact is still missing, ask the person for exactly that.",
+    "Ask the person one specific question about what you are looking for, and wait for the answer.",
 )
 CHANGING_FAILURE = Cause(
     "WRONG_ASSUMPTION",
     "Something that the work relies on is not as it was taken to be",
-    "Read the latest error, and test one guess about its cause before you change anything more.",
-    "State what you assume to be the cause, and ask the person to confirm or correct it.",
     "Read the failure, then mend its cause or tell the agent what to try.",
     "Running the call yourself, and following its first error to the source.",
+    "Read the latest error, and test one guess about its cause before you change anything more.",
+    "State what you assume to be the cause, and ask the person to confirm or correct it.",
 )
 LIMIT = Cause(
     "WRONG_ASSUMPTION",
     "The work is larger than the limit that was set for it; no loop was found",
-    "Tell the person what is done and what is left.",
-    "Tell the person what is done and what is left.",
     "Look at what is done so far, and decide whether the run should go on.",
     "The run finishes under a higher limit.",
+    "Tell the person what is done and what is left.",
+)
+OVERTIME = Cause(
+    "EXTERNAL_DEPENDENCY",
+    "No hook halted the run at the limit, so the host may have been waiting for a command, its model or an "
+    "answer",
+    "Read the end of the host's output to see what it was waiting for.",
+    "The last entry of the host's transcript.",
 )

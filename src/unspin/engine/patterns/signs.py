@@ -2,30 +2,10 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
-
+from unspin.engine.patterns.pattern import Pattern
 from unspin.engine.text import LazyPattern
 
-
-class Sign(NamedTuple):
-    name: str
-    failed: bool
-    hints: tuple[str, ...]
-    """The pattern is tried only on lines that hold one of these."""
-    pattern: LazyPattern
-
-
-def _sign(name: str, hints: str, *forms: str, failed: bool = True) -> Sign:
-    return Sign(name, failed, _hints(hints), _any_of(*forms))
-
-
-def _hints(hints: str) -> tuple[str, ...]:
-    return tuple(hints.split("|"))
-
-
-def _any_of(*forms: str) -> LazyPattern:
-    return LazyPattern("|".join(forms))
-
+FAILED, PASSED = True, False
 
 _SOME = r"(?<![\w.])[1-9]\d{0,8}"
 _LEVEL = r"^\W{0,4}(?:(?:npm|cmake|fatal|parse|php fatal|==\d+==) ?)?(?:error|fatal|err!|critical)\b"
@@ -34,114 +14,104 @@ _WORK = r"(?:\w*command|compilation|merge|step|tests?|job|installation|verificat
 
 # The last line that shows a sign decides; on one line, the first row does.
 SIGNS = (
-    _sign(
-        "counted-failures",
-        "fail|error",
+    Pattern("counted-failures", FAILED, "fail|error", "Tests:       2 failed, 9 passed, 11 total",
         rf"{_SOME} (?:tests? |suites? |checks? |specs? |examples? )?(?:failed|failing|failures?|errors?)\b"
         r"(?! \(ignored|[ -](?:handl|code|mess|case|log))",
-        r"\b(?:failures|errors|failed|fail|errorcount)\"?(?:[:=] {0,8}\"?| (?=\d+$))[1-9]",
-    ),
-    _sign(
-        "passed",
-        "passed|success|passing|0 fail|0 error|(ignored)",
+        r"\b(?:failures|errors|failed|fail|errorcount)\"?(?:[:=] {0,8}\"?| (?=\d+$))[1-9]"),
+    Pattern("passed", PASSED, "passed|success|passing|0 fail|0 error|(ignored)",
+        "===== 14 passed in 0.31s =====",
         rf"{_SOME} (?:tests? )?(?:passed|passing)\b",
         r"all (?:\w+ )?(?:tests|checks) passed",
         r"^(?:\[info\] )?build success",
         r"^success(?:fully)?\b(?!: false)",
         r"(?<![\w.])0 (?:tests )?(?:failures|failed|errors(?! and))\b",
-        r"error \d+ \(ignored\)",
-        failed=False,
-    ),
-    _sign(
-        "exception",
-        "error|exception",
+        r"error \d+ \(ignored\)"),
+    Pattern("exception", FAILED, "error|exception", "KeyError: 'total'",
         r"^(?:e +|uncaught |caused by: |unhandled exception\. )?[\w.$]*(?:error|exception)(?::|$| \[)",
         r"^\*\* \([\w.]+error\)",
-        r":in [`'].*\([\w:]+error\)$",
-    ),
-    _sign(
-        "traceback",
-        "traceback|panic|exception in",
-        r"^traceback \(most|^stack traceback:|^panic: |panicked at|^exception in ",
-    ),
-    _sign(
-        "error-line",
-        "error|fatal|err!|critical",
+        r":in [`'].*\([\w:]+error\)$"),
+    Pattern("traceback", FAILED, "traceback|panic|exception in", "thread 'main' panicked at src/main.rs:4:5:",
+        r"^traceback \(most|^stack traceback:|^panic: |panicked at|^exception in "),
+    Pattern("error-line", FAILED, "error|fatal|err!|critical", "main.c:3:5: error: unknown type name 'strng'",
         rf"{_LEVEL}(?! handl)(?:\[\w+\]|\W*[:\]]| [a-z]{{1,3}}\d| at | in | while | from |$)",
         r"^npm (?:error|err!)",
         r"^\S{1,300}(?: -|:)? (?:fatal )?error(?::| [a-z]{1,3}\d|\[)",
         r"^(?:\S+: )?error (?:response|during|loading|reading|opening|connecting|parsing|running)\b",
         r"^\d+:\d+ +error ",
-        r"^[\d\[][-\d:.,tz+/\[\] ]{7,40}(?:error|fatal|critical)\b",
-    ),
-    _sign(
-        "failed-line",
-        "fail",
+        r"^[\d\[][-\d:.,tz+/\[\] ]{7,40}(?:error|fatal|critical)\b"),
+    Pattern("failed-line", FAILED, "fail", "FAIL\texample.org/queue\t0.004s",
         r"^\W{0,4}(?:fail|failed|failure)\b(?![:=] ?0|\W+(?:0|none|false|null)\b)",
         r"\bbuild fail",
         r"[✗✘❌].*fail",
-        rf"^(?!\[[\w/-]+ \w{{7}}).*\b{_WORK} (?:has )?failed\b",
-    ),
-    _sign(
-        "system-error",
+        rf"^(?!\[[\w/-]+ \w{{7}}).*\b{_WORK} (?:has )?failed\b"),
+    Pattern("system-error", FAILED,
         "not found|no such|denied|not permitted|cannot |can't |a directory|no space|unable to|unexpected"
         "|invalid|unrecognized|unknown|no module|is not recognized",
+        "bash: line 1: frobnicate: command not found",
         rf"{_PROGRAM_SAYS}(?:command not found|not found$|no such file|no module named|no space left"
         r"|permission denied|operation not permitted|cannot |can't |unable to|(?:is|not) a directory"
         r"|syntax error|unexpected eof|(?:invalid|unrecognized|unknown) (?:option|argument|command))",
         r"^(?:permission|access) denied",
         r"^command not found",
         r"is not recognized as",
-        r"^can't .* at \S+ line \d+\.$",
-    ),
-    _sign(
-        "crash",
-        "segmentation|core dumped|abort|killed|terminated|timed out|floating point",
+        r"^can't .* at \S+ line \d+\.$"),
+    Pattern("crash", FAILED, "segmentation|core dumped|abort|killed|terminated|timed out|floating point",
+        "Segmentation fault (core dumped)",
         r"segmentation fault|core dumped|\d floating point exception",
         r"^(?:==\d+==)?abort(?:ing|ed)\W*$|(?:^|\d )killed\b(?! \d)",
         r"^compilation terminated|compilation aborted",
-        r"^(?:command|execution) timed out|timed out and",
-    ),
-    _sign("exit-status", "exit status|non-zero", r"^exit status [1-9]|returned (?:a )?non-zero"),
-    _sign("make", "*** ", r"^\S+: \*\*\* "),
-    _sign("summary", "errors occurred|errors were", r"\berrors (?:occurred|were (?:found|encountered))"),
-    _sign("apt", "e: ", r"^e: [a-z]+ \S"),
-    _sign("go-compiler", ".go:", r"^(?:vet: )?\S+\.go:\d+:\d+: "),
-    _sign("node-crash", "node.js v", r"^node\.js v\d"),
-    _sign("curl", "curl: (", r"curl: \(\d+\)"),
-    _sign("git", "conflict|could not|rejected", r"^conflict \(|^could not \w|^! \[(?:remote )?rejected\]"),
-    _sign("tap", "not ok", r"^not ok \d(?!.*# todo)"),
-    _sign("fixable", "fixable with|fix available|fixes available", r"^\[\*\] \d+ fixable|^\d+ \w+ fix"),
-    _sign("http", "http/|http 4|http 5|<title>", r"^(?:< )?http(?:/[\d.]+)? [45]\d\d\b|<title>[45]\d\d "),
-    _sign("http-fine", "http/", r"^(?:< )?http/[\d.]+ 2\d\d\b", failed=False),
-)
+        r"^(?:command|execution) timed out|timed out and"),
+    Pattern("exit-status", FAILED, "exit status|non-zero", "exit status 2",
+        r"^exit status [1-9]|returned (?:a )?non-zero"),
+    Pattern("make", FAILED, "*** ", "make: *** No rule to make target 'docs'.  Stop.", r"^\S+: \*\*\* "),
+    Pattern("summary", FAILED, "errors occurred|errors were", "3 warnings; errors occurred while linking",
+        r"\berrors (?:occurred|were (?:found|encountered))"),
+    Pattern("apt", FAILED, "e: ", "E: Package 'nosuch' has no installation candidate", r"^e: [a-z]+ \S"),
+    Pattern("go-compiler", FAILED, ".go:", "./main.go:12:2: undefined: total",
+        r"^(?:vet: )?\S+\.go:\d+:\d+: "),
+    Pattern("node-crash", FAILED, "node.js v", "Node.js v20.11.1", r"^node\.js v\d"),
+    Pattern("curl", FAILED, "curl: (", "curl: (3) URL rejected: Malformed input", r"curl: \(\d+\)"),
+    Pattern("git", FAILED, "conflict|could not|rejected", "! [rejected] main -> main",
+        r"^conflict \(|^could not \w|^! \[(?:remote )?rejected\]"),
+    Pattern("tap", FAILED, "not ok", "not ok 3 - adds tax", r"^not ok \d(?!.*# todo)"),
+    Pattern("fixable", FAILED, "fixable with|fix available|fixes available",
+        "[*] 2 fixable with the `--fix` option.",
+        r"^\[\*\] \d+ fixable|^\d+ \w+ fix"),
+    Pattern("http", FAILED, "http/|http 4|http 5|<title>", "HTTP/1.1 404 Not Found",
+        r"^(?:< )?http(?:/[\d.]+)? [45]\d\d\b|<title>[45]\d\d "),
+    Pattern("http-fine", PASSED, "http/", "HTTP/2 200", r"^(?:< )?http/[\d.]+ 2\d\d\b"),
+)  # fmt: skip
 
-JSON_FAILURE = LazyPattern(
+JSON_FAILURE = Pattern(
+    "json-failure", None, "error|false|fail|status|level", '{"ok": false}',
     r"""["'](?:is_?error["']: ?true|(?:ok|success)["']: ?false"""
     r"""|(?:level|severity)["']: ?(?:"error|"fatal|[56]0\b)"""
     r"""|(?:status|type|object)["']: ?["'](?:error|failed|failure)["']|status(?:_?code)?["']: ?"?[45]\d\d\b"""
     r"""|error["']: ?(?:["'][^"']|\{\s*["']|true)|errors["']: ?\[\s*[{"'])"""
-)
-JSON_FAILURE_HINTS = ("error", "false", "fail", "status", "level")
+)  # fmt: skip
 
 # How the result of a tool that is no shell starts when it failed.
-TOOL_FAILURE = LazyPattern(
+TOOL_FAILURE = Pattern(
+    "tool-failure", None,
+    "err|exception|fail|valid|not|n't|un|denied|forbidden|no such|usage|missing|40|50",
+    "Error: no such order",
     r"\W{0,6}(?:(?:an? |mcp |tool |api |http |script |validation )?(?:error|exception)(?: occurred)?"
     r"(?:[:(]| -?\d| (?:while|when|in|executing|calling|\w+ing)\b|$)|\w*(?:error|exception)[:(]"
     r"|(?:fail(?:ed|ure)|invalid|unable to|could not|couldn't|cannot|unknown (?:tool|command|action))\b"
     r"|(?:permission|access) denied|unauthori[sz]ed|forbidden|no such (?:file|tool)|usage: |missing required"
     r"|[45]\d\d [a-z]"
     r"|(?:\S+ ){1,6}(?:failed(?::| with| to|\.|$)|does not exist|is not a valid|not found(?:\.|:|$| in\b)))"
-)
-TOOL_FAILURE_HINTS = _hints(
-    "err|exception|fail|valid|not|n't|un|denied|forbidden|no such|usage|missing|40|50"
-)
+)  # fmt: skip
 EDIT_FAILURE = LazyPattern(
     r"not (?:been )?applied|no (?:replacement|changes|edits)|introduced new syntax error|did not appear"
 )
 
 # Something other than the work itself said no.
-REFUSED = LazyPattern(
+REFUSED = Pattern(
+    "refused", None,
+    "permi|denied|eacces|eperm|read-only|401|403|forbidden|authori|allowed|ed by |hook |approv|was blocked"
+    "|before it runs|granted|proceed|user |insufficient| root|outside|password is",
+    "Permission denied",
     r"permission denied|operation not permitted|access (?:is )?denied|accessdenied|\beacces\b|\beperm\b"
     r"|permissionerror|read-only file system|\b(?:401|403)\b.{0,30}(?:unauthori[sz]ed|forbidden)"
     r"|(?:error|status|http)\W{1,4}40[13]\b"
@@ -151,30 +121,20 @@ REFUSED = LazyPattern(
     r"|requested permissions|haven't granted|doesn't want to proceed"
     r"|user (?:rejected|denied|declined)|insufficient (?:permission|privilege|scope)|must be (?:run as )?root"
     r"|permission to use|outside (?:of )?(?:the )?(?:allowed|workspace)|a password is required"
-)
-REFUSED_HINTS = _hints(
-    "permi|denied|eacces|eperm|read-only|401|403|forbidden|authori|allowed|ed by |hook |approv|was blocked"
-    "|before it runs|granted|proceed|user |insufficient| root|outside|password is"
-)
+)  # fmt: skip
 
 # The tick box "I'm not a robot" is missing on purpose: it also stands on forms that can be filled in.
-CHALLENGES = (
-    "unusual traffic from your",
-    "/sorry/index",
-    "verify you are human",
-    "verifying you are human",
-    "verify you are a human",
-    "confirm you are human",
-    "are you a robot",
-    "checking your browser",
-    "select all images",
-    "select all matching images",
-    "select all squares",
-    "complete the security check",
-    "enable javascript and cookies to continue",
-)
+CHALLENGE = Pattern(
+    "challenge", None,
+    "unusual traffic from your|/sorry/index|verify you are human|verifying you are human|are you a robot"
+    "|verify you are a human|confirm you are human|checking your browser|complete the security check"
+    "|select all images|select all matching images|select all squares"
+    "|enable javascript and cookies to continue",
+    "Verify you are human",
+)  # fmt: skip
 
-RUNNING = LazyPattern(
+RUNNING = Pattern(
+    "running", None, "ing|queued|progress|background|no new output|not |please wait", "Status: RUNNING",
     r"\bstill (?:running|in progress|working|pending|building)"
     r"|(?:running in|sent to|moved to) (?:the )?background"
     r"|(?:status|state|phase)\W{1,5}(?:running|pending|queued|in.progress|processing|waiting|starting"
@@ -182,8 +142,7 @@ RUNNING = LazyPattern(
     r"|(?:^|: |\bis |\t|  )(?:running|pending|queued|in.progress|processing|provisioning"
     r"|containercreating)(?:\W*$|\t|  | \()"
     r"|no new output (?:for|after)|not (?:yet )?(?:ready|finished|done|complete)|please wait|_in_progress\b"
-)
-RUNNING_HINTS = ("ing", "queued", "progress", "background", "no new output", "not ", "please wait")
+)  # fmt: skip
 BUSY_STATE = LazyPattern(r'"(?:status|state|phase)": ?"(?:building|deploying|in_progress|queued|running)"')
 PENDING = LazyPattern(
     r"(?m)\t(?:pending|queued|in_progress)\t|^waiting for [^\n]{1,200} to (?:finish|complete)"

@@ -4,27 +4,22 @@ from __future__ import annotations
 
 from typing import Literal, NamedTuple
 
+from unspin.engine.patterns.pattern import Pattern
 from unspin.engine.text import LazyPattern
 
 FaultKind = Literal["passing", "unreachable", "quota", "login"]
 """`unreachable` is in doubt: an outage, or a server that was never started, or a typo."""
 
 
-class Sign(NamedTuple):
-    name: str
+class Meaning(NamedTuple):
     kind: FaultKind | None
     """`None` for a failure that is none of the kinds, whatever else its text holds."""
-    hints: tuple[str, ...]
-    """The pattern is tried only if the text holds one of these."""
-    pattern: LazyPattern | None
-    """Without a pattern, a hint is enough."""
-    unless: LazyPattern | None
+    unless: LazyPattern | None = None
     """If this is found anywhere in the text, the sign does not count."""
 
 
-def _sign(name: str, kind: FaultKind | None, hints: str, pattern: str = "", unless: str = "") -> Sign:
-    wording, veto = (LazyPattern(source) if source else None for source in (pattern, unless))
-    return Sign(name, kind, tuple(hints.split("|")), wording, veto)
+_PASSING, _UNREACHABLE = Meaning("passing"), Meaning("unreachable")
+_QUOTA, _LOGIN, _OTHER = Meaning("quota"), Meaning("login"), Meaning(None)
 
 
 def _any_spelling(pattern: str) -> str:
@@ -55,61 +50,37 @@ _SHORT_WINDOW = (
 # These decide wherever they stand, and in this order, because they come dressed as passing faults:
 # a spent quota as a 429, a bad certificate as a connection error.
 DECISIVE_SIGNS = (
-    _sign(
-        "no-credit",
-        "quota",
+    Pattern("no-credit", _QUOTA,
         "insufficient_quota|billing_hard_limit_reached|credit_balance_exhausted|_spend_limit_exceeded"
-        "|billing_error|credit balance is too low|insufficient credits",
-    ),
-    _sign(
-        "usage-limit",
-        "quota",
+        "|billing_error|credit balance is too low|insufficient credits", "Your credit balance is too low"),
+    Pattern("usage-limit", _QUOTA,
         "usage_limit_exceeded|usage_limit_reached|usage limit reached|reached your specified api usage limits"
-        "|hit your usage limit|you've hit your limit",
-    ),
-    _sign(
-        "daily-quota",
-        "quota",
-        "perday|limit: 0|daily|per day",
+        "|hit your usage limit|you've hit your limit", "You've hit your usage limit."),
+    Pattern("daily-quota", _QUOTA, "perday|limit: 0|daily|per day", "Daily quota exceeded",
         r"quotaid\W{1,8}[\w-]{0,80}perday|quota[^\n]{0,200}limit: 0(?![\d.]\d|\d)"
         r"|(?:exhausted|exceeded|reached) your daily [\w. -]{0,40}quota"
         r"|daily (?:\w{1,20} )?(?:quota|limit) (?:exceeded|exhausted|reached)"
-        r"|(?:quota exceeded|limit reached) for [^\n]{0,200}per day",
-    ),
+        r"|(?:quota exceeded|limit reached) for [^\n]{0,200}per day"),
     # Gemini words a limit per minute in the same way.
-    _sign(
-        "spent-quota",
-        "quota",
-        "quota",
-        r"exceeded your (?:current|monthly) quota|(?<!disk )\bquota (?:is |has been )?(?:exceeded|exhausted)",
-        unless=f"resource_exhausted|{_SHORT_WINDOW}",
-    ),
-    _sign(
-        "bad-key",
-        "login",
-        "api key|api_key|api-key|authentication_error|bad credentials",
+    Pattern("spent-quota", Meaning("quota", LazyPattern(f"resource_exhausted|{_SHORT_WINDOW}")), "quota",
+        "You exceeded your current quota",
+        r"exceeded your (?:current|monthly) quota"
+        r"|(?<!disk )\bquota (?:is |has been )?(?:exceeded|exhausted)"),
+    Pattern("bad-key", _LOGIN, "api key|api_key|api-key|authentication_error|bad credentials",
+        "Incorrect API key provided",
         r"(?:invalid|incorrect)[ _](?:x-)?api[ _-]key\b|api_key_invalid|api key (?:not valid|expired)"
-        r"|\bauthentication_error\b|bad credentials",
-    ),
-    _sign(
-        "not-logged-in",
-        "login",
+        r"|\bauthentication_error\b|bad credentials"),
+    Pattern("not-logged-in", _LOGIN,
         "please run /login|oauth token has expired|could not read username for|authentication failed for '"
-        "|permission denied (publickey|code eneedauth|gh auth login",
-    ),
-    _sign(
-        "bad-certificate",
-        None,
+        "|permission denied (publickey|code eneedauth|gh auth login", "Please run /login"),
+    Pattern("bad-certificate", _OTHER,
         "certificate_verify_failed|ssl certificate problem|certificate verification failed|self_signed_cert"
         "|self-signed certificate|cert_has_expired|unable_to_verify_leaf_signature",
-    ),
-    _sign(
-        "context-too-long",
-        None,
+        "[SSL: CERTIFICATE_VERIFY_FAILED]"),
+    Pattern("context-too-long", _OTHER,
         "context_length_exceeded|maximum context length|prompt is too long"
-        "|exceeds the maximum number of tokens allowed",
-    ),
-)
+        "|exceeds the maximum number of tokens allowed", "prompt is too long"),
+)  # fmt: skip
 
 _LONG_PERIOD = r"daily|weekly|monthly|yearly|annual|per (?:day|week|month)|(?<![a-z])(?:day|week|month)"
 _ALLOWANCE = r"usage|spend|spending|billing|cost|credits?|budget|plan|trial|subscription"
@@ -117,78 +88,56 @@ _ALLOWANCE = r"usage|spend|spending|billing|cost|credits?|budget|plan|trial|subs
 # Services word a spent quota as they like, and so does code about quotas. So these loose wordings count
 # only in the code of a JSON error, or where a request was refused with one of `REFUSALS`.
 QUOTA_SIGNS = (
-    _sign(
-        "daily-quota",
-        "quota",
-        "daily|day|week|month|yearly|annual",
+    Pattern("daily-quota", _QUOTA, "daily|day|week|month|yearly|annual", "weekly_limit_reached",
         _spent(rf"(?:{_LONG_PERIOD})(?: [a-z]{{1,12}}?)?? (?:quota|limit|cap|allowance)")
-        + _any_spelling(r"|(?:quota|limit) per (?:day|week|month) (?:exceeded|exhausted|reached)"),
-    ),
-    _sign("usage-limit", "quota", "limit|cap", _spent(rf"(?:{_ALLOWANCE})(?: hard)? (?:limit|cap)")),
-    _sign("no-credit", "quota", "credit", _spent("credits?+(?: balance)?")),
-    _sign("spent-quota", "quota", "quota", _spent("(?<!disk.)quota"), unless=_SHORT_WINDOW),
-)
+        + _any_spelling(r"|(?:quota|limit) per (?:day|week|month) (?:exceeded|exhausted|reached)")),
+    Pattern("usage-limit", _QUOTA, "limit|cap", "spend cap exceeded",
+        _spent(rf"(?:{_ALLOWANCE})(?: hard)? (?:limit|cap)")),
+    Pattern("no-credit", _QUOTA, "credit", "out of credits", _spent("credits?+(?: balance)?")),
+    Pattern("spent-quota", Meaning("quota", LazyPattern(_SHORT_WINDOW)), "quota", "QuotaExceeded",
+        _spent("(?<!disk.)quota")),
+)  # fmt: skip
 # In the error of a user's own program, these are more often about its users' money.
-MONEY_SIGN = _sign("no-credit", "quota", "balance|funds|budget", _spent(r"balance|funds|(?<!retry.)budget"))
+MONEY_SIGN = Pattern(
+    "no-credit", _QUOTA, "balance|funds|budget", "no funds", _spent(r"balance|funds|(?<!retry.)budget")
+)
 REFUSALS = ("http-403", "http-429", "rate-limit")
 
 # Of these and the statuses, the last in the text decides. On one line a status wins.
 SIGNS = (
-    _sign(
-        "timeout",
-        "passing",
-        "timed out|timeout|etimedout|too slow|deadline",
+    Pattern("timeout", _PASSING, "timed out|timeout|etimedout|too slow|deadline", "Read timed out.",
         r"\b(?:request|read|connect|connection|operation|handshake|socket) timed out"
         r"|request to \S{1,200} timed out|(?:error:?|timeout:) timed out(?![ \w])"
         r"|timed out while waiting for response|\b(?:read|connect|write|pool|api)timeout(?:error)?(?:[:(]|$)"
         r"|network timeout at|\betimedout\b|operation too slow|i/o timeout|tls handshake timeout"
-        r"|\bdeadline_exceeded\b|timeout of \d{1,9}ms exceeded|^(?:error: )?[\w.]{0,40}\btimeouterror:?$",
-    ),
-    _sign("connection-reset", "passing", "connection reset|econnreset|connectionreseterror|httpx.readerror"),
-    _sign(
-        "connection-dropped",
-        "passing",
+        r"|\bdeadline_exceeded\b|timeout of \d{1,9}ms exceeded|^(?:error: )?[\w.]{0,40}\btimeouterror:?$"),
+    Pattern("connection-reset", _PASSING, "connection reset|econnreset|connectionreseterror|httpx.readerror",
+        "npm error code ECONNRESET"),
+    Pattern("connection-dropped", _PASSING,
         "remote end closed connection|server disconnected|empty reply from server|socket hang up"
         "|connection aborted|remote end hung up unexpectedly|error: rpc failed|stream disconnected before"
-        "|socket connection was closed unexpectedly",
-    ),
-    _sign(
-        "cut-short",
-        "passing",
+        "|socket connection was closed unexpectedly", "Empty reply from server"),
+    Pattern("cut-short", _PASSING,
         "incompleteread(|peer closed connection without|transfer closed with|incomplete-download",
-    ),
-    _sign(
-        "overloaded",
-        "passing",
-        "overloaded",
+        "IncompleteRead(5 bytes read)"),
+    Pattern("overloaded", _PASSING, "overloaded", "overloaded_error",
         r"overloaded_error|error: overloaded(?! \w)"
-        r"|(?:model|server|service|engine) is (?:\w{1,12} )?overloaded",
-    ),
-    _sign(
-        "rate-limit",
-        "passing",
+        r"|(?:model|server|service|engine) is (?:\w{1,12} )?overloaded"),
+    Pattern("rate-limit", _PASSING,
         "rate limit|rate_limit|ratelimit|rate-limit|resource_exhausted|many requests|many_requests"
-        "|manyrequests|throttlingexception",
+        "|manyrequests|throttlingexception", "Error: Too Many Requests",
         r"\brate_limit_(?:error|exceeded)|rate[ -]limit (?:reached|exceeded)|ratelimiterror:"
         r"|\bresource_exhausted\b|(?:^|: |\")too many requests|throttlingexception[:)]"
-        r"""|:\s?\\?["'][a-z_]{0,20}?(?:rate_?limit(?:ed|_?exceeded)|too_?many_?requests)\\?["']""",
-    ),
-    _sign(
-        "connection-refused",
-        "unreachable",
+        r"""|:\s?\\?["'][a-z_]{0,20}?(?:rate_?limit(?:ed|_?exceeded)|too_?many_?requests)\\?["']"""),
+    Pattern("connection-refused", _UNREACHABLE,
         "connection refused|econnrefused|couldn't connect to server|could not connect to server"
         "|all connection attempts failed|failed to establish a new connection|network is unreachable"
-        "|no route to host",
-    ),
-    _sign(
-        "name-lookup",
-        "unreachable",
+        "|no route to host", "Connection refused"),
+    Pattern("name-lookup", _UNREACHABLE,
         "failure in name resolution|could not resolve host|name or service not known|failed to resolve '"
         "|nodename nor servname|eai_again|getaddrinfo enotfound|code enotfound|no such host",
-    ),
-    _sign(
-        "no-connection",
-        "unreachable",
+        "Could not resolve host: h"),
+    Pattern("no-connection", _UNREACHABLE,
         "connection error.|apiconnectionerror:|typeerror: fetch failed|unable to connect to api",
-    ),
-)
+        "Connection error."),
+)  # fmt: skip

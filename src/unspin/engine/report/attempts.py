@@ -34,7 +34,16 @@ class Attempt(NamedTuple):
     """What else is known of this try, such as what was changed before it."""
 
 
-def attempt_of(step: Step, number: int, note: str = "") -> Attempt:
+def failed_attempt(
+    command: str,
+    output: str,
+    exit_code: int | None = None,
+    number: int = 1,
+    note: str = "",
+    tool: str = "shell",
+) -> Attempt:
+    """The try of a command that its caller has seen fail."""
+    step = Step(tool, {"command": command}, output, exit_code, error=True)
     return attempt_from(observe(step), number)._replace(note=excerpt(note, 300))
 
 
@@ -71,7 +80,7 @@ def _gist(seen: Observation) -> str:
         return seen.obstacle_line
     text = inner_text(seen.result.text)
     if seen.failed and (seen.call.command or seen.call.runs_code):
-        lines = {sign.name: line for sign, line in reversed(list(telling_lines(text))) if sign.failed}
+        lines = {sign.name: line for sign, line in reversed(list(telling_lines(text))) if sign.means}
         best = next((lines[name] for name in _TELLING_SIGNS if name in lines), None)
         if best or lines or seen.call.command:
             return best or next(reversed(lines.values()), text[text.rfind("\n") + 1 :])

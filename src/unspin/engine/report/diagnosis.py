@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from unspin.engine.text import one_line
 
 if TYPE_CHECKING:
+    from unspin.engine.patterns.causes import Cause
     from unspin.engine.report.attempts import Attempt
 
 REASSESS_AT = 2
@@ -47,28 +48,39 @@ class Diagnosis(NamedTuple):
 
 
 def diagnose(
-    attempts: Sequence[Attempt], *, strict: bool = False, rule: str = "", edited: Sequence[str] = ()
+    attempts: Sequence[Attempt],
+    *,
+    strict: bool = False,
+    rule: str = "",
+    edited: Sequence[str] = (),
+    known: Cause | None = None,
+    confidence: str = "medium",
 ) -> Diagnosis:
-    """From the last three of the attempts, the rule that fired and the files edited meanwhile."""
+    """From the last three of the attempts, the rule that fired and the files edited meanwhile.
+
+    A caller that saw how the work ended gives the `known` cause and its `confidence`; a person is then asked.
+    """
     # Most hook calls need no diagnosis, and so need not load its tables.
     from unspin.engine.report.explaining import explain
 
-    cause, subject, confidence, quoted = explain(attempts, rule, edited)
+    cause, subject, confidence, quoted = (
+        (known, "", confidence, "") if known else explain(attempts, rule, edited)
+    )
     last = attempts[-1]
 
     def filled(text: str) -> str:
         return text.format(tool=last.tool, subject=subject)
 
     root_cause = filled(cause.root_cause)
-    if confidence == "low":
+    if confidence == "low" and not known:
         root_cause = f"The evidence is thin, but likely {root_cause[0].lower()}{root_cause[1:]}"
-    asks = cause.only_person_knows or (strict and cause.ask != cause.probe)
+    asks = bool(known or cause.only_person_knows or (strict and cause.ask))
     return Diagnosis(
         pattern=cause.pattern,
         attempts=len(attempts),
         last_action=f"Called {last.tool} with {quotation(last.call, 120)}.",
         root_cause=f"{root_cause} (output, quoted: {quotation(quoted)})." if quoted else f"{root_cause}.",
-        corrective_action=filled(cause.ask if strict else cause.probe),
+        corrective_action=filled((strict and cause.ask) or cause.probe or cause.needed),
         escalate_to_human=asks or cause.pattern in _ALWAYS_ESCALATED or len(attempts) > ESCALATE_AFTER,
         confidence=confidence,
         proof=filled(cause.proof),

@@ -68,10 +68,11 @@ def _from_words(failure: Attempt, confidence: str) -> Explanation | None:
     # The telling line comes first, since the rest of a long output may mention anything.
     texts = (failure.gist, failure.output) if len(failure.output) < 600 else (failure.gist,)
     for text in texts:
-        for pattern, cause in causes.WORDED:
-            if found := pattern.regex.search(text):
+        for row in causes.WORDED:
+            if found := row.regex.search(text):
                 name = next(filter(None, found.groups()), "")
-                return Explanation(cause, f"`{name}`" if name else "what it names", confidence, failure.gist)
+                subject = f"`{name}`" if name else "what it names"
+                return Explanation(row.means, subject, confidence, failure.gist)
     return None
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from unspin.engine.report.attempts import Attempt, checked
 from unspin.engine.report.diagnosis import Diagnosis, diagnose
@@ -65,18 +65,38 @@ class Report(NamedTuple):
         return "\n\n".join(parts) + "\n"
 
     def to_dict(self) -> dict[str, Any]:
-        tries = [attempt._asdict() for attempt in self.tries]
-        return {**self._asdict(), "tries": tries, "diagnosis": self.diagnosis._asdict()}
+        return _stored(self) | {"tries": [*map(_stored, self.tries)], "diagnosis": _stored(self.diagnosis)}
 
     @classmethod
     def from_dict(cls, stored: Mapping[str, Any]) -> Report:
-        tries = tuple(checked(Attempt(**attempt)) for attempt in stored["tries"])
+        tries = tuple(checked(_restored(Attempt, attempt)) for attempt in stored["tries"])
         if not tries:
             raise ValueError("a report has no tries")
-        return cls(**{**stored, "tries": tries, "diagnosis": Diagnosis(**stored["diagnosis"])})
+        return _restored(
+            Report, {**stored, "tries": tries, "diagnosis": _restored(Diagnosis, stored["diagnosis"])}
+        )
 
     def __str__(self) -> str:
         return self.markdown()
+
+
+# What earlier releases stored, field by field. A field may be renamed; its key and its place may not change.
+_KEYS: dict[type, str] = {
+    Report: "rule reason check command output tries diagnosis needed way_on exemption",
+    Attempt: "number tool call outcome output gist fingerprint note",
+    Diagnosis: "pattern attempts last_action root_cause corrective_action escalate_to_human confidence proof"
+    " needed",
+}
+_Part = TypeVar("_Part", Report, Attempt, Diagnosis)
+
+
+def _stored(part: _Part) -> dict[str, Any]:
+    return dict(zip(_KEYS[type(part)].split(), part, strict=True))
+
+
+def _restored(kind: type[_Part], stored: Mapping[str, Any]) -> _Part:
+    fields = zip(_KEYS[kind].split(), kind._fields, strict=True)
+    return kind(**{field: stored[key] for key, field in fields if key in stored})
 
 
 def build_report(

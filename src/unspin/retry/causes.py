@@ -1,87 +1,60 @@
 """The likely cause of a halt, where the way in which the work ended says more than its output."""
 
-from __future__ import annotations
+from unspin.engine.patterns.causes import Cause
 
-from collections.abc import Sequence
-
-from unspin.engine.patterns.causes import EXTERNAL, Cause
-from unspin.engine.report.attempts import Attempt
-from unspin.engine.report.diagnosis import Diagnosis, diagnose
-
-
-def _cause(pattern: str, root_cause: str, needed: str, proof: str) -> Cause:
-    return Cause(pattern, root_cause, needed, needed, needed, proof)
-
-
-_STOPPED = _cause(
+_STOPPED = Cause(
     "EXTERNAL_DEPENDENCY",
     "The work was stopped from outside, and had not failed",
     "Decide whether the rest is to run.",
     "A resume finishes it with nothing changed.",
 )
-_CAUSES = {
+CAUSES = {
     "interrupted": _STOPPED,
     "ended": _STOPPED,
     "lost": _STOPPED,
-    "timeout": _cause(
+    "timeout": Cause(
         "EXTERNAL_DEPENDENCY",
         "The work hangs, waits for a service, or needs more time than it was given",
         "Find what it waits for, or raise its timeout.",
         "Run by hand with no timeout, it either finishes or stands still at one place.",
     ),
-    "cannot-start": _cause(
+    "cannot-start": Cause(
         "WRONG_TOOL",
         "The program is not installed, not on the PATH or not executable",
         "Install the program, or correct the command.",
         "The command does not start in your own shell either.",
     ),
-    "crash": _cause(
+    "crash": Cause(
         "EXTERNAL_DEPENDENCY",
         "The program crashed, or was killed from outside, as when memory runs out",
         "Find what ended it, and check what it left half done.",
         "The system's log names the signal and its sender.",
     ),
-    "output-lost": _cause(
+    "output-lost": Cause(
         "EXTERNAL_DEPENDENCY", "The disk is full", "Free some space.", "`df` shows no room there."
     ),
-    "empty-return": _cause(
+    "empty-return": Cause(
         "MISSING_CONTEXT",
         "The work ended without an answer, or put it somewhere other than stdout or its return value",
         "Check whether the work was done, and have it give its answer.",
         "Run by hand, it gives no answer either.",
     ),
-    "malformed-return": _cause(
+    "malformed-return": Cause(
         "MISSING_CONTEXT",
         "The order does not hold the job to the form of delivery that is expected",
         "State the form in the order, or change what is expected.",
         "The delivery, or the error about it, is shown above.",
     ),
-    "contradicts-order": _cause(
+    "contradicts-order": Cause(
         "SCOPE_CREEP",
         "The job did something other than what was ordered, or the check is too strict",
         "Read the rejected delivery and see what the job has changed, then mend the order or the check.",
         "The check fails on that delivery when you run it yourself.",
     ),
-    "unverified": _cause(
+    "unverified": Cause(
         "WRONG_TOOL",
         "The check itself does not work, so nothing is known about the delivery",
         "Mend the check.",
         "The check fails in the same way on any input.",
     ),
 }
-
-
-def diagnosis_of(attempts: Sequence[Attempt], cause: str, fault_kind: str = "") -> Diagnosis:
-    diagnosis = diagnose(attempts)
-    known = EXTERNAL[fault_kind] if fault_kind else _CAUSES.get(cause)
-    if known is None:
-        return diagnosis
-    return diagnosis._replace(
-        pattern=known.pattern,
-        root_cause=f"{known.root_cause}.",
-        corrective_action=known.ask,
-        escalate_to_human=True,
-        confidence="high" if fault_kind else "medium",
-        proof=known.proof,
-        needed=known.needed,
-    )
