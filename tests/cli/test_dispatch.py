@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.dispatch.waiting import is_alive, pid_in, wait_for
+from tests.process.waiting import is_alive, pid_in, wait_for
 
 EXAMPLE = Path(__file__).parents[2] / "examples/dispatch/plan.toml"
 

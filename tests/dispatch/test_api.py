@@ -6,7 +6,7 @@ import threading
 
 import pytest
 
-from tests.dispatch.waiting import wait_for
+from tests.process.waiting import wait_for
 from unspin import Halted, Job, run_jobs
 
 

@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from tests.dispatch.waiting import is_alive, pid_in, wait_for
+from tests.process.waiting import is_alive, pid_in, wait_for
 from unspin.dispatch.setbacks import logged_setbacks
 
 SHORT = "each cycle: act, observe\n"

@@ -11,8 +11,8 @@ from typing import Annotated
 import typer
 
 from unspin.cli.terminal import JsonFlag, complain, flag, say, say_json, say_table
-from unspin.dispatch.account import Account
 from unspin.dispatch.plan_file import read_plan
+from unspin.dispatch.results import DispatchResult
 from unspin.dispatch.run import notify_of, run_plan
 from unspin.errors import BadInput, Exit
 from unspin.settings import load_settings
@@ -49,16 +49,16 @@ def command(
     jobs = read_plan(plan)
     folder = working_folder()
     own_notify = load_settings(folder).notify
-    account = run_plan(jobs, Path(folder), dispatch_id or resume, tell=_tell, warn=_tell)
-    if account.outcome != "done":
-        _tell(f"\n{account.text}")
-    for problem in notify_of(account, own_notify, notify):
+    result = run_plan(jobs, Path(folder), dispatch_id or resume, tell=_tell, warn=_tell)
+    if result.outcome != "done":
+        _tell(f"\n{result.text}")
+    for problem in notify_of(result, own_notify, notify):
         _tell(f"unspin: {problem}")
     if as_json:
-        say_json(account.to_dict())
+        say_json(result.to_dict())
     else:
-        _say_summary(account)
-    raise typer.Exit(_EXITS[account.outcome])
+        _say_summary(result)
+    raise typer.Exit(_EXITS[result.outcome])
 
 
 def _tell(text: str) -> None:
@@ -67,9 +67,9 @@ def _tell(text: str) -> None:
         complain(text)
 
 
-def _say_summary(account: Account) -> None:
-    rows = [(name, job.state, job.tries, job.note or job.what) for name, job in account.records.items()]
+def _say_summary(result: DispatchResult) -> None:
+    rows = [(name, job.state, job.tries, job.note or job.what) for name, job in result.records.items()]
     say_table(("job", "state", "tries", "note"), rows)
-    if account.council:
-        say(account.council.sentence())
-    say(f"Report and deliveries: {os.path.relpath(account.convene.folder)}")
+    if result.council:
+        say(result.council.sentence())
+    say(f"Report and deliveries: {os.path.relpath(result.dispatch.folder)}")

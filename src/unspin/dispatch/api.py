@@ -10,9 +10,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from unspin.dispatch.account import Account, Outcome
 from unspin.dispatch.deliveries import value_of
 from unspin.dispatch.jobs import Job, Plan, checked_names
+from unspin.dispatch.results import DispatchResult, Outcome
 from unspin.dispatch.run import notify_of, run_plan
 from unspin.engine.report.report import Report
 from unspin.errors import BadInput, Halted
@@ -68,23 +68,23 @@ def run_jobs(
     program = f"python:{os.path.basename(sys.argv[0]) if sys.argv else ''}"
     plan = Plan(program, jobs, parallel, checked_names("council", council), Backoff(backoff, max_wait))
     own_notify = load_settings(os.fspath(folder)).notify
-    account = run_plan(plan, Path(folder).resolve(), resume or False, tell=_log.info, warn=_log.warning)
-    for problem in notify_of(account, own_notify):
+    result = run_plan(plan, Path(folder).resolve(), resume or False, tell=_log.info, warn=_log.warning)
+    for problem in notify_of(result, own_notify):
         _log.warning(problem)
-    if account.halt:
-        raise JobsHalted(account.halt.report, _results(account)) from account.halt.error
-    return _results(account)
+    if result.halt:
+        raise JobsHalted(result.halt.report, _results(result)) from result.halt.error
+    return _results(result)
 
 
-def _results(account: Account) -> JobResults:
-    outcome, convene, records, council, *_ = account
+def _results(result: DispatchResult) -> JobResults:
+    outcome, dispatch, records, council, *_ = result
     return JobResults(
-        id=convene.id,
-        folder=convene.folder,
+        id=dispatch.id,
+        folder=dispatch.folder,
         outcome=outcome,
         states={name: record.state for name, record in records.items()},
         deliveries={
-            name: value_of(convene.delivery(name), record.is_json)
+            name: value_of(dispatch.delivery(name), record.is_json)
             for name, record in records.items()
             if record.has_delivered
         },

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 import graphlib
 import hashlib
 import json
@@ -14,8 +13,9 @@ from typing import Any
 from unspin.dispatch.deliveries import Expect
 from unspin.dispatch.incident_log import IncidentLog
 from unspin.engine.text import one_line, unknown_name
-from unspin.process.commands import GRACE_SECONDS, Command, shown
-from unspin.retry.tries import Backoff
+from unspin.process.commands import Command, shown
+from unspin.process.stopping import GRACE_SECONDS
+from unspin.retry.tries import Backoff, name_of
 from unspin.support.validation import BadValue, check_seconds
 
 MAX_JOBS = 1000
@@ -26,7 +26,7 @@ _EXPECTS = ("text", "json")
 
 @dataclass(frozen=True)
 class Job:
-    """One work order."""
+    """One piece of work for `run_jobs`: a command or a function."""
 
     name: str
     command: Command | Callable[..., Any]
@@ -82,7 +82,7 @@ class Plan:
         return os.path.isabs(self.source)
 
     def digest(self) -> str:
-        """Of all but the jobs."""
+        """A hash of the plan's settings, without its jobs."""
         log = self.incident_log and (self.incident_log.file, self.incident_log.template)
         waits = (self.backoff.backoff, self.backoff.max_wait, self.grace)
         return _digest([self.parallel, list(self.council), [*map(float, waits)], log])
@@ -95,12 +95,6 @@ def digest_of(job: Job) -> str:
 
 def call_of(command: Command | Callable[..., Any]) -> str:
     return f"{name_of(command)}()" if callable(command) else shown(command)
-
-
-def name_of(function: Callable[..., Any]) -> str:
-    while isinstance(function, functools.partial):
-        function = function.func
-    return str(getattr(function, "__qualname__", type(function).__qualname__)).rpartition("<locals>.")[2]
 
 
 def checked_names(key: str, names: object) -> tuple[str, ...]:

@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 from unspin.dispatch.functions import start_thread
 from unspin.dispatch.jobs import Job
-from unspin.dispatch.worker import Setting, Worker
+from unspin.dispatch.worker import Worker, WorkerContext
 from unspin.errors import Unavailable
 from unspin.process.commands import Running
 
@@ -22,7 +22,7 @@ from unspin.process.commands import Running
 _ECHO_SECONDS = 0.3
 
 
-class Stop(NamedTuple):
+class HaltCause(NamedTuple):
     """Why a dispatch halts: a worker's job has failed, or a signal has come."""
 
     worker: Worker | None
@@ -33,12 +33,12 @@ class Stop(NamedTuple):
 class Scheduler:
     """Workers and signal handlers only post events. The thread that calls `run` acts on them."""
 
-    def __init__(self, setting: Setting, on_stop: Callable[[Stop], None]) -> None:
-        self._setting = setting
-        self._records = setting.convene.state.jobs
+    def __init__(self, context: WorkerContext, on_stop: Callable[[HaltCause], None]) -> None:
+        self._context = context
+        self._records = context.dispatch.saved.jobs
         self._on_stop = on_stop
         self._events: queue.SimpleQueue[Callable[[], None]] = queue.SimpleQueue()
-        self._waiting = [job for job in setting.plan.jobs if not self._records[job.name].has_delivered]
+        self._waiting = [job for job in context.plan.jobs if not self._records[job.name].has_delivered]
         self._in_flight: dict[str, Worker] = {}
         self._has_stopped = False
         self._first_interrupt = math.inf
@@ -57,7 +57,7 @@ class Scheduler:
     def _take_over(self) -> None:
         """Collect what an earlier dispatcher left, so that a failure in it is known before any start."""
         left = [job for job in self._waiting if self._records[job.name].state == "in-flight"]
-        folder_of = self._setting.convene.work_folder
+        folder_of = self._context.dispatch.work_folder
         over = {job.name for job in left if Running(folder_of(self._records[job.name].work)).is_over()}
         for job in left:
             self._start(job, adopting=True)
@@ -65,9 +65,9 @@ class Scheduler:
             self._next_event()
 
     def _start_what_is_ready(self) -> bool:
-        """Whether anything is in flight."""
+        """Start every job that may start, and say whether anything is in flight."""
         for job in list(self._waiting):
-            if self._setting.halting.is_set() or len(self._in_flight) >= self._setting.plan.parallel:
+            if self._context.halting.is_set() or len(self._in_flight) >= self._context.plan.parallel:
                 break
             if all(self._records[need].state in ("done", "finding") for need in job.needs):
                 self._start(job)
@@ -75,7 +75,7 @@ class Scheduler:
 
     def _start(self, job: Job, *, adopting: bool = False) -> None:
         self._waiting.remove(job)
-        worker = self._in_flight[job.name] = Worker(job, self._setting)
+        worker = self._in_flight[job.name] = Worker(job, self._context)
         start_thread(self._work, worker, adopting)
 
     def _work(self, worker: Worker, adopting: bool) -> None:
@@ -105,26 +105,26 @@ class Scheduler:
     def _note_fault(self, error: BaseException) -> None:
         """Even if unspin itself fails, the work in flight is left to finish."""
         self._fault = self._fault or error
-        self._setting.halting.set()
+        self._context.halting.set()
 
     def _on_failure(self, worker: Worker) -> None:
         self._events.put(lambda: self._stop(worker, ""))
-        self._setting.halting.set()
+        self._context.halting.set()
 
     def _stop(self, worker: Worker | None, signal_name: str) -> None:
-        self._setting.halting.set()
+        self._context.halting.set()
         if self._has_stopped:
             return
         self._has_stopped = True
         others = [name for name, other in self._in_flight.items() if other is not worker]
-        self._on_stop(Stop(worker, signal_name, others))
+        self._on_stop(HaltCause(worker, signal_name, others))
         if worker:
             self._tell_of_waiting(others)
 
     def _tell_of_waiting(self, names: list[str]) -> None:
         if names:
             keys = "Ctrl-C twice" if self._first_interrupt == math.inf else "Ctrl-C again"
-            self._setting.tell(f"Nothing new starts. Waiting for {', '.join(names)}; {keys} ends them.")
+            self._context.tell(f"Nothing new starts. Waiting for {', '.join(names)}; {keys} ends them.")
 
     def _on_signal(self, number: int, when: float) -> None:
         is_again = number == signal.SIGINT and when - self._first_interrupt > _ECHO_SECONDS
@@ -134,7 +134,7 @@ class Scheduler:
         if not is_again:
             self._tell_of_waiting(list(self._in_flight))
         else:
-            self._setting.tell("Ending the jobs in flight. Ctrl-C once more leaves without waiting.")
+            self._context.tell("Ending the jobs in flight. Ctrl-C once more leaves without waiting.")
             for worker in self._in_flight.values():
                 worker.call_off()
             signal.signal(signal.SIGINT, signal.default_int_handler)

@@ -16,6 +16,7 @@ from unspin.support.files import StrPath, append_entry
 from unspin.support.paths import project_folder
 
 VERSION = 1
+_KEYS = ("time", "source", "place", "cause", "error", "details")
 _READ_BYTES = 16 << 20
 _LAST_TIME = 32_000_000_000
 
@@ -46,7 +47,9 @@ def setback_of(source: str, place: str, report: Report, when: float | None, deta
 def log_setback(folder: StrPath, source: str, place: str, report: Report, details: str = "") -> None:
     """Log a halt in the project that holds `folder`."""
     setback = setback_of(source, place, report, round(time.time(), 3), details)
-    append_entry(_log_file(folder), json.dumps({"version": VERSION, **setback._asdict()}) + "\n")
+    append_entry(
+        _log_file(folder), json.dumps({"version": VERSION, **dict(zip(_KEYS, setback, strict=True))}) + "\n"
+    )
 
 
 def logged_setbacks(folder: StrPath) -> tuple[list[Setback], list[str]]:
@@ -74,7 +77,7 @@ def _log_file(folder: StrPath) -> Path:
 def _setback_in(line: bytes) -> Setback | None:
     try:
         entry = json.loads(line)
-        setback = Setback(*(entry[name] for name in Setback._fields))
+        setback = Setback(*(entry[name] for name in _KEYS))
         is_whole = 0 <= entry["time"] < _LAST_TIME and all(isinstance(text, str) for text in setback[1:])
         return setback if entry["version"] == VERSION and is_whole else None
     except (ValueError, LookupError, TypeError, RecursionError):

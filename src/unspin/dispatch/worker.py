@@ -11,10 +11,10 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from unspin.dispatch.agent import HookWatch
-from unspin.dispatch.convene import Convene
 from unspin.dispatch.deliveries import status_of, value_of
 from unspin.dispatch.functions import FunctionCall, Returned, delivery_of
 from unspin.dispatch.jobs import Job, Plan, call_of
+from unspin.dispatch.state import DispatchState
 from unspin.engine.secrets import excerpt
 from unspin.engine.text import one_line
 from unspin.process.commands import Command, Finished, Running, start_command
@@ -26,31 +26,31 @@ _CHECK_BROKE = ("cannot-start", "crash", "ended", "lost", "timeout")
 _NOT_RUN_BY_SHELL = (126, 127)
 
 
-class Setting(NamedTuple):
+class WorkerContext(NamedTuple):
     """What the workers of one dispatch share."""
 
     plan: Plan
-    convene: Convene
+    dispatch: DispatchState
     cwd: Path
     halting: threading.Event
     tell: Callable[[str], None]
 
 
 class Worker:
-    def __init__(self, job: Job, setting: Setting) -> None:
+    def __init__(self, job: Job, context: WorkerContext) -> None:
         self.job = job
-        self.tries = Tries(f"Job {job.name!r}", call_of(job.command), setting.plan.backoff)
+        self.tries = Tries(f"Job {job.name!r}", call_of(job.command), context.plan.backoff)
         self.error: BaseException | None = None
         """What a function raised last."""
-        self._setting = setting
-        self._convene = setting.convene
-        self._record = setting.convene.state.jobs[job.name]
+        self._context = context
+        self._dispatch = context.dispatch
+        self._record = context.dispatch.saved.jobs[job.name]
         self._current: Running | FunctionCall | None = None
 
     def run(self, on_failure: Callable[[Worker], None], *, adopting: bool) -> None:
         """`on_failure` is called as soon as it is known that the job has failed for good."""
         result = self._adopt() if adopting else self._try()
-        halting, tell = self._setting.halting, self._setting.tell
+        halting, tell = self._context.halting, self._context.tell
         while isinstance(result, Failure) and self.tries.may_retry(result, halting, tell):
             result = self._try()
         if isinstance(result, Returned):
@@ -69,16 +69,16 @@ class Worker:
     def _adopt(self) -> Returned | Failure | None:
         """The result of the try that an earlier dispatcher left in flight, if it has one."""
         record = self._record
-        running = self._current = Running(self._convene.work_folder(record.work))
+        running = self._current = Running(self._dispatch.work_folder(record.work))
         if not running.is_over():
-            self._setting.tell(f"{self.tries.name} still runs from before; waiting for it")
+            self._context.tell(f"{self.tries.name} still runs from before; waiting for it")
         watch = HookWatch(record.work)
         finished = running.wait(watch.is_overstaying)
         for folder in running.folder.glob("verify-*"):
             Running(folder).wait()
         result = self._result_of(finished, watch)
         if finished.was_cut_off and not (isinstance(result, Failure) and result.report):
-            self._setting.tell(f"{self.tries.name} was cut off and left no result")
+            self._context.tell(f"{self.tries.name} was cut off and left no result")
             self._settle(state="never-started", tries=0)
             return None
         if record.tries > 1:
@@ -86,19 +86,19 @@ class Worker:
         return result
 
     def _try(self) -> Returned | Failure | None:
-        if self._setting.halting.is_set():
+        if self._context.halting.is_set():
             return None
         work = os.urandom(8).hex()
         self._settle(state="in-flight", work=work, tries=len(self.tries.failures) + 1, **self._last_failure())
         if not self.tries.failures:
-            self._setting.tell(f"{self.tries.name} starts")
+            self._context.tell(f"{self.tries.name} starts")
         needs = {name: self._delivery_of(name) for name in self.job.needs}
         if callable(self.job.command):
             value = self._call(self.job.command, needs)
             return value if isinstance(value, Failure) else delivery_of(value, self.job)
         stdin = json.dumps(needs, ensure_ascii=False) + "\n" if needs else ""
         watch = HookWatch(work)
-        running = self._start(self.job.command, self._convene.work_folder(work), stdin, watch.environment)
+        running = self._start(self.job.command, self._dispatch.work_folder(work), stdin, watch.environment)
         return self._result_of(running.wait(watch.is_overstaying), watch)
 
     def _result_of(self, finished: Finished, watch: HookWatch) -> Returned | Failure:
@@ -113,11 +113,11 @@ class Worker:
             answer = self._call(verify, value_of(*returned))
             failure = Failure("error", "returned False", "") if answer is False else answer
         else:
-            folder = self._convene.work_folder(self._record.work) / f"verify-{os.urandom(4).hex()}"
+            folder = self._dispatch.work_folder(self._record.work) / f"verify-{os.urandom(4).hex()}"
             failure = failure_of_command(self._start(verify, folder, returned.text, {}).wait())
         if not isinstance(failure, Failure):
             return None
-        self._convene.write(self._convene.rejected_file(self.job.name), returned.text)
+        self._dispatch.write(self._dispatch.rejected_file(self.job.name), returned.text)
         is_broken = failure.cause in _CHECK_BROKE or failure.exit_code in _NOT_RUN_BY_SHELL
         cause, verdict = ("unverified", "could not judge") if is_broken else ("contradicts-order", "rejects")
         what = (
@@ -126,12 +126,12 @@ class Worker:
         return Failure(cause, what, failure.error, exit_code=failure.exit_code)
 
     def _start(self, command: Command, folder: Path, stdin: str, env: dict[str, str]) -> Running:
-        plan, cwd = self._setting.plan, self._setting.cwd
+        plan, cwd = self._context.plan, self._context.cwd
         # Copies, and only of what it needs, so that no job can change a delivery or stumble on a peer's.
         deliveries = folder / "deliveries"
         deliveries.mkdir(parents=True)
         for name in self.job.needs:
-            shutil.copy(self._convene.delivery_file(name), deliveries)
+            shutil.copy(self._dispatch.delivery_file(name), deliveries)
         env = {**env, "UNSPIN_JOB": self.job.name, "UNSPIN_DELIVERIES": str(deliveries)}
         if plan.is_file:
             env["UNSPIN_PLAN_FOLDER"] = os.path.dirname(plan.source)
@@ -142,18 +142,18 @@ class Worker:
 
     def _call(self, function: Callable[..., Any], argument: object) -> Any | Failure:
         call = self._current = FunctionCall(function, argument, self.job.timeout)
-        result = call.wait(self._setting.plan.grace)
+        result = call.wait(self._context.plan.grace)
         self.error = call.error
         return result
 
     def _delivery_of(self, name: str) -> Any:
-        return value_of(self._convene.delivery(name), self._convene.state.jobs[name].is_json)
+        return value_of(self._dispatch.delivery(name), self._dispatch.saved.jobs[name].is_json)
 
     def _record_delivery(self, returned: Returned) -> None:
         status, note = status_of(returned.text), self.tries.note()
-        self._convene.deliver(self.job.name, returned.text)
+        self._dispatch.deliver(self.job.name, returned.text)
         self._settle(state=status, note=note, is_json=returned.is_json)
-        self._setting.tell(f"{self.tries.name} has delivered: {status}" + (f"; it {note}" if note else ""))
+        self._context.tell(f"{self.tries.name} has delivered: {status}" + (f"; it {note}" if note else ""))
 
     def _record_failure(self) -> None:
         is_empty = self.tries.failures[-1].cause == "empty-return"
@@ -164,8 +164,8 @@ class Worker:
         return {"cause": last.cause, "what": last.what, "error": last.error}
 
     def _settle(self, *, work: str = "", **changes: object) -> None:
-        """Record the changes, then drop the files of the last try, whose output is not masked."""
+        """JobRecord the changes, then drop the files of the last try, whose output is not masked."""
         before = self._record.work
-        self._convene.update(self.job.name, work=work, **changes)
+        self._dispatch.update(self.job.name, work=work, **changes)
         if before:
-            shutil.rmtree(self._convene.work_folder(before), ignore_errors=True)
+            shutil.rmtree(self._dispatch.work_folder(before), ignore_errors=True)

@@ -3,11 +3,9 @@
 from __future__ import annotations
 
 import os
-import signal
 import subprocess
 import sys
 import tempfile
-from contextlib import suppress
 from typing import IO
 
 from unspin.engine.secrets import excerpt
@@ -15,6 +13,7 @@ from unspin.engine.text import one_line
 from unspin.live.faults import note_fault
 from unspin.live.store import Halt
 from unspin.live.watch import NOTIFIES
+from unspin.process.stopping import ProcessTree
 
 TIMEOUT_SECONDS = 60
 
@@ -40,9 +39,7 @@ def notify(command: str, text: str, *, at_home: bool = False, timeout: float = T
             try:
                 exit_code = process.wait(timeout)
             except subprocess.TimeoutExpired:
-                with suppress(OSError):
-                    os.killpg(process.pid, signal.SIGKILL)
-                process.wait()
+                ProcessTree(process.pid, lambda: process.poll() is None).stop(grace=1)
                 return f"the notify command was ended after {timeout:g} seconds"
             printed.seek(0)
             words = one_line(excerpt(printed.read(_SHOWN_BYTES).decode(errors="replace"), 300), 400)

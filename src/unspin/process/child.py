@@ -5,15 +5,12 @@ from __future__ import annotations
 import os
 import signal
 import subprocess
-import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from typing import Any
 
 from unspin.errors import Unavailable
-
-POLL_SECONDS = 0.02
-GRACE_SECONDS = 10.0
+from unspin.process.stopping import GRACE_SECONDS, ProcessTree, send
 
 _PASSED_ON = ("SIGHUP", "SIGINT", "SIGQUIT", "SIGTERM", "SIGUSR1", "SIGUSR2", "SIGWINCH", "SIGCONT")
 _KILLED_BY_SIGNAL = 128
@@ -22,7 +19,7 @@ _WATCHDOG = 'read -r _; kill -s TERM -- "-$1"; kill -s CONT -- "-$1"'
 
 
 class Child:
-    """It leads a process group of its own, so that a signal reaches it once, and reaches nothing else."""
+    """A child that leads its own process group, so that a signal reaches it once, and nothing else."""
 
     def __init__(self, process: subprocess.Popen[bytes]) -> None:
         self._process = process
@@ -37,26 +34,15 @@ class Child:
 
     def end(self) -> None:
         """Interrupt it as a person would, so that it saves its session. Only then use force."""
-        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGKILL):
-            self.send(number)
-            if self._outwait(GRACE_SECONDS if self._process.returncode is None else GRACE_SECONDS / 5):
-                return
+        tree = ProcessTree(self._process.pid, lambda: self._process.poll() is None)
+        tree.stop(GRACE_SECONDS, first=signal.SIGINT)
 
-    def send(self, number: int) -> bool:
-        try:
-            os.killpg(self._process.pid, number)
-        except OSError:
-            return False
-        return True
-
-    def _outwait(self, seconds: float) -> bool:
-        """Whether the whole group has ended within this time."""
-        deadline = time.monotonic() + seconds
-        while self._process.poll() is None or self.send(0):
-            if time.monotonic() > deadline:
-                return False
-            time.sleep(POLL_SECONDS)
-        return True
+    def pass_on(self, number: int) -> None:
+        if number == signal.SIGTSTP:  # A group without a terminal would ignore it.
+            send(-self._process.pid, signal.SIGSTOP)
+            os.kill(os.getpid(), signal.SIGSTOP)
+        else:
+            send(-self._process.pid, number)
 
 
 @contextmanager
@@ -78,9 +64,9 @@ def started(command: Sequence[str], environment: Mapping[str, str]) -> Iterator[
         )
         cleanup.enter_context(watchdog)
         cleanup.callback(watchdog.kill)
-        _handle_signals(cleanup, lambda number: _pass_on(child, number))
+        _handle_signals(cleanup, child.pass_on)
         for number in early_signals:
-            _pass_on(child, number)
+            child.pass_on(number)
         yield child
 
 
@@ -97,11 +83,3 @@ def _handle_signals(cleanup: ExitStack, handle: Callable[[int], None]) -> None:
         # What was ignored, as under `nohup`, stays ignored for the child too.
         if signal.getsignal(number) is not signal.SIG_IGN:
             cleanup.callback(signal.signal, number, signal.signal(number, lambda got, _: handle(got)))
-
-
-def _pass_on(child: Child, number: int) -> None:
-    if number == signal.SIGTSTP:  # A group without a terminal would ignore it.
-        child.send(signal.SIGSTOP)
-        os.kill(os.getpid(), signal.SIGSTOP)
-    else:
-        child.send(number)

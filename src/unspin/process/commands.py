@@ -17,19 +17,23 @@ from typing import Literal, NamedTuple, cast
 
 from unspin.errors import Unavailable
 from unspin.process import keeper
+from unspin.process.stopping import GRACE_SECONDS
 from unspin.support.files import StrPath
 
 Command = str | Sequence[str]
 """A line for `sh`, or a program and its arguments."""
-Ending = Literal["exited", "timed-out", "unstarted", "called-off", "unkept", "lost"]
+HowEnded = Literal["exited", "timed-out", "unstarted", "called-off", "unkept", "lost"]
 """`unkept`: its output could not be written. `lost`: its keeper was killed, so the outcome is unknown."""
 
-GRACE_SECONDS = 10.0
+_PACKAGE_PARENT = str(Path(__file__).parents[2])
+_START_KEEPER = (
+    "import sys; sys.path += sys.argv[1:2]; from unspin.process.keeper import main; main(*sys.argv[2:])"
+)
 _POLL_SECONDS = 0.25
 
 
 class Finished(NamedTuple):
-    ending: Ending
+    ending: HowEnded
     exit_code: int
     """Negative for the signal that ended the command."""
     stdout: str
@@ -82,7 +86,7 @@ class Running:
         stdout, stderr, record = (self._read(name) for name in ("stdout", "stderr", keeper.ENDING_FILE))
         ending, exit_code, seconds = record.decode().split() or ("lost", "-1", "0")
         return Finished(
-            cast(Ending, ending),
+            cast(HowEnded, ending),
             int(exit_code),
             stdout.decode(errors="surrogateescape"),
             stderr.decode(errors="surrogateescape"),
@@ -175,7 +179,16 @@ def start_command(
             settings = (folder.absolute(), lock.fileno(), lifeline, timeout or math.inf, grace)
             try:
                 process = subprocess.Popen(
-                    [sys.executable, "-I", "-S", keeper.__file__, *map(str, settings), *words],
+                    [
+                        sys.executable,
+                        "-I",
+                        "-S",
+                        "-c",
+                        _START_KEEPER,
+                        _PACKAGE_PARENT,
+                        *map(str, settings),
+                        *words,
+                    ],
                     cwd=cwd,
                     env={**os.environ, **(env or {})},
                     stdin=given,

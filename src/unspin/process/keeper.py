@@ -1,9 +1,9 @@
-"""The process between unspin and a command: `keeper.py FOLDER LOCK LIFELINE TIMEOUT GRACE COMMAND…`.
+"""The process between unspin and a command in the background.
 
 It copies the command's output to files, holds it to its timeout, ends whatever it leaves behind and writes
 down how it ended. Being a process of its own, it goes on doing so when unspin is killed.
 
-It is run as a script before every command, so it imports little, and nothing of unspin.
+It is started before every command, so it imports little.
 """
 
 import os
@@ -11,6 +11,8 @@ import select
 import signal
 import sys
 import time
+
+from unspin.process.stopping import ProcessTree
 
 MAX_OUTPUT_BYTES = 32 << 20
 """Of a longer stream only this much of the start, and the end, are kept."""
@@ -23,7 +25,7 @@ UNSTARTED = 127
 _POLL_SECONDS = 0.2
 _KEPT_END_BYTES = 64 << 10
 _LINGER_SECONDS = 2.0
-_KILL_SECONDS = 5.0
+_DRAIN_SECONDS = 5.0
 _PR_SET_CHILD_SUBREAPER = 36
 
 
@@ -81,11 +83,9 @@ class _Keeper:
             self.called_off |= os.path.exists(self.call_off_file)
         how = "exited" if self.exit_code is not None else "called-off" if self.called_off else "timed-out"
         # A child that outlives the command by a moment is often still writing, as `tee` is.
-        if how != "exited" or not self._outwait(_LINGER_SECONDS):
-            self._signal_all(signal.SIGTERM)
-            self._signal_all(signal.SIGCONT)
-            if not self._outwait(grace):
-                self._outwait(_KILL_SECONDS, killing=True)
+        tree = ProcessTree(self.leader, lambda: self._attend(0), root=os.getpid())
+        if how != "exited" or not tree.ends_within(_LINGER_SECONDS):
+            tree.stop(grace)
         return self._finish_copies() or how
 
     def _start(self, command: list[str]) -> None:
@@ -104,7 +104,8 @@ class _Keeper:
     def _on_signal(self, number: int, frame: object) -> None:
         self.called_off |= number != signal.SIGCHLD
 
-    def _attend(self, seconds: float) -> None:
+    def _attend(self, seconds: float) -> bool:
+        """Copy output and reap children for up to this long, and say whether any child still runs."""
         for ready in select.select([self.alarm, *self.lifelines, *self.open_copies], [], [], seconds)[0]:
             if ready == self.alarm:
                 os.read(ready, 4096)
@@ -112,10 +113,6 @@ class _Keeper:
                 self.called_off, self.lifelines = True, []
             elif not self.open_copies[ready].pump():
                 del self.open_copies[ready]
-        self._reap()
-
-    def _reap(self) -> bool:
-        """Whether any child still runs."""
         try:
             while (ended := os.waitpid(-1, os.WNOHANG))[0]:
                 if ended[0] == self.leader:
@@ -124,37 +121,13 @@ class _Keeper:
             return False
         return True
 
-    def _outwait(self, seconds: float, *, killing: bool = False) -> bool:
-        """Whether everything that the command started has ended within this time."""
-        deadline = time.monotonic() + seconds
-        while self._reap() or _send(-self.leader, 0):
-            if time.monotonic() >= deadline:
-                return False
-            if killing:
-                self._signal_all(signal.SIGKILL)
-            self._attend(0.05)
-        return True
-
-    def _signal_all(self, number: int) -> None:
-        strays = [pid for pid, group in _descendants() if group != self.leader]
-        for target in (-self.leader, *strays):
-            _send(target, number)
-
     def _finish_copies(self) -> str:
-        deadline = time.monotonic() + _KILL_SECONDS
+        deadline = time.monotonic() + _DRAIN_SECONDS
         while select.select(list(self.open_copies), [], [], 0)[0] and time.monotonic() < deadline:
             self._attend(0)
         for copy in self.copies:
             copy.write(copy.end)
         return "unkept" if any(copy.error for copy in self.copies) else ""
-
-
-def _send(target: int, number: int) -> bool:
-    try:
-        os.kill(target, number)
-    except OSError:
-        return False
-    return True
 
 
 def _adopt_orphans() -> None:
@@ -166,24 +139,6 @@ def _adopt_orphans() -> None:
             ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
         except (ImportError, OSError, AttributeError):
             pass
-
-
-def _descendants() -> list[tuple[int, int]]:
-    """Each process below this one, with its group. Empty without a /proc that numbers processes as we do."""
-    if os.path.realpath("/proc/self") != f"/proc/{os.getpid()}":
-        return []
-    children: dict[int, list[tuple[int, int]]] = {}
-    for name in filter(str.isdigit, os.listdir("/proc")):
-        try:
-            with open(f"/proc/{name}/stat", "rb") as file:
-                _, parent, group, *_ = file.read().rpartition(b")")[2].split()
-        except (OSError, ValueError):
-            continue
-        children.setdefault(int(parent), []).append((int(name), int(group)))
-    found = children.pop(os.getpid(), [])
-    for pid, _group in found:
-        found.extend(children.pop(pid, []))
-    return found
 
 
 def main(folder: str, lock: str, lifeline: str, timeout: str, grace: str, *command: str) -> None:
@@ -199,7 +154,3 @@ def main(folder: str, lock: str, lifeline: str, timeout: str, grace: str, *comma
     with open(f"{path}.tmp", "w", encoding="ascii") as file:
         file.write(f"{how} {exit_code:d} {time.monotonic() - started:.3f}\n")
     os.replace(f"{path}.tmp", path)
-
-
-if __name__ == "__main__":
-    main(*sys.argv[1:])

@@ -14,6 +14,7 @@ from typing import IO, NamedTuple
 
 from unspin.engine.secrets import excerpt
 from unspin.errors import Unavailable
+from unspin.process.stopping import ALREADY_ASKED, ProcessTree
 from unspin.support.files import discard_output
 
 _KEPT_BYTES = 128 << 10
@@ -26,7 +27,7 @@ _STDOUT, _STDERR = 1, 2
 _INTERRUPTED = (-signal.SIGINT, 128 + signal.SIGINT, 0xC000013A)
 
 
-class Finished(NamedTuple):
+class StreamResult(NamedTuple):
     exit_code: int
     output: str
     """Stdout and stderr, in the order in which they arrived."""
@@ -92,7 +93,7 @@ class _Relay(threading.Thread):
                 discard_output(self._descriptor)
 
 
-def run_streaming(arguments: Sequence[str]) -> Finished:
+def run_streaming(arguments: Sequence[str]) -> StreamResult:
     """Raises Unavailable if the command cannot be started, and KeyboardInterrupt if it is interrupted."""
     capture = _Capture()
     with _termination_as_exit():
@@ -104,7 +105,8 @@ def run_streaming(arguments: Sequence[str]) -> Finished:
                 relay.start()
             exit_code = process.wait()
         except BaseException as reason:
-            _end(process, already_told=isinstance(reason, KeyboardInterrupt))
+            first = ALREADY_ASKED if isinstance(reason, KeyboardInterrupt) else None
+            ProcessTree(process.pid, lambda: process.poll() is None).stop(_GRACE_SECONDS, first)
             raise
         finally:
             for relay in relays:
@@ -114,7 +116,7 @@ def run_streaming(arguments: Sequence[str]) -> Finished:
     if exit_code:
         for relay in relays:
             relay.end_line()
-    return Finished(exit_code, capture.text())
+    return StreamResult(exit_code, capture.text())
 
 
 def _start(arguments: Sequence[str]) -> subprocess.Popen[bytes]:
@@ -138,19 +140,6 @@ def _streams_are_joined() -> bool:
         return os.fstat(_STDOUT).st_ino != 0 and os.path.sameopenfile(_STDOUT, _STDERR)
     except OSError:
         return False
-
-
-def _end(process: subprocess.Popen[bytes], *, already_told: bool) -> None:
-    """A terminal's Ctrl-C reaches the command too, so it first gets time to end by itself."""
-    try:
-        if already_told:
-            with contextlib.suppress(subprocess.TimeoutExpired):
-                process.wait(_GRACE_SECONDS)
-        process.terminate()
-        with contextlib.suppress(subprocess.TimeoutExpired):
-            process.wait(_GRACE_SECONDS)
-    finally:
-        process.kill()
 
 
 @contextlib.contextmanager

@@ -10,10 +10,9 @@ import time
 from collections.abc import Awaitable, Callable
 from typing import Any, ParamSpec, TypeVar, cast, overload
 
-from unspin.dispatch.jobs import name_of
 from unspin.errors import Halted
 from unspin.retry.exceptions import failure_of_exception
-from unspin.retry.tries import Backoff, Tries
+from unspin.retry.tries import Backoff, Tries, name_of
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -46,8 +45,8 @@ def retry_once(
         _check(function)
         name = name_of(function)
 
-        def call_of(*args: Any, **kwargs: Any) -> _Call:
-            return _Call(lambda: function(*args, **kwargs), Tries(name, f"{name}()", waits), on_note)
+        def call_of(*args: Any, **kwargs: Any) -> _RetriedCall:
+            return _RetriedCall(lambda: function(*args, **kwargs), Tries(name, f"{name}()", waits), on_note)
 
         async def awaited(*args: Any, **kwargs: Any) -> Any:
             return await call_of(*args, **kwargs).awaited()
@@ -70,7 +69,7 @@ def _check(function: object) -> None:
         )
 
 
-class _Call:
+class _RetriedCall:
     def __init__(self, call: Callable[[], Any], tries: Tries, on_note: Callable[[str], object]) -> None:
         self.call = call
         self.tries = tries

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import functools
 import random
 import threading
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 from unspin.engine.patterns.causes import EXTERNAL
 from unspin.engine.report.attempts import Attempt, failed_attempt
@@ -97,3 +99,9 @@ class Tries:
     def _attempt(self, number: int) -> Attempt:
         failure = self.failures[number - 1]
         return failed_attempt(self.call, failure.error, failure.exit_code or None, number, failure.what)
+
+
+def name_of(function: Callable[..., Any]) -> str:
+    while isinstance(function, functools.partial):
+        function = function.func
+    return str(getattr(function, "__qualname__", type(function).__qualname__)).rpartition("<locals>.")[2]

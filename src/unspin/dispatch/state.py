@@ -4,7 +4,7 @@ state.json        the format's version, the outcome, each job's record, each hal
 deliveries/NAME   what each job returned, whole
 rejected/NAME     what a job returned that did not pass its check
 work/             the files of the commands in flight
-report.md         the account of the latest run; halt-N.md keeps that of each halt
+report.md         the report of the latest run; halt-N.md keeps that of each halt
 """
 
 from __future__ import annotations
@@ -33,17 +33,20 @@ VERSION = 1
 STATES = ("never-started", "in-flight", *STATUSES, "failed", "returned-nothing", "held")
 """`held` is a job that needs one that could not."""
 _MOST_JOBS_INDENTED = 50
+# The stored keys, in the order of the fields that they hold.
+_JOB_KEYS = ("digest", "state", "tries", "note", "cause", "what", "error", "is_json", "work")
+_STATE_KEYS = ("plan", "digest", "folder", "outcome", "jobs", "halts")
 
 
 @dataclass
-class Record:
+class JobRecord:
     digest: str
-    """Of the job as the plan had it. Commands may hold secrets, so they are not stored."""
+    """A hash of the job as the plan had it. Commands may hold secrets, so they are not stored."""
     state: str = "never-started"
     tries: int = 0
     note: str = ""
     cause: str = ""
-    """This and the next two are of the latest failed try."""
+    """The cause of the latest failed try, whose words and error are in the next two fields."""
     what: str = ""
     error: str = ""
     is_json: bool = False
@@ -56,35 +59,34 @@ class Record:
 
 
 @dataclass
-class State:
+class StateFile:
     plan: str
     digest: str
     folder: str
     """Where the jobs run, from the project's folder."""
     outcome: str = "running"
-    """Or `done`, `escalated` or `halted`."""
-    jobs: dict[str, Record] = field(default_factory=dict)
+    """`running`, `done`, `escalated` or `halted`."""
+    jobs: dict[str, JobRecord] = field(default_factory=dict)
     halts: list[dict[str, Any]] = field(default_factory=list)
 
 
-class Convene:
-    def __init__(self, folder: Path, state: State) -> None:
+class DispatchState:
+    def __init__(self, folder: Path, state: StateFile) -> None:
         self.folder = folder
         self.id = folder.name
-        self.state = state
+        self.saved = state
         self._saving = threading.Lock()
 
     def update(self, name: str, **changes: object) -> None:
         with self._saving:
-            vars(self.state.jobs[name]).update(changes)
+            vars(self.saved.jobs[name]).update(changes)
         self.save()
 
     def save(self) -> None:
         with self._saving:
             # Indenting takes ten times as long, and a large plan is saved twice for each of its jobs.
-            indent = 1 if len(self.state.jobs) <= _MOST_JOBS_INDENTED else None
-            stored = {"version": VERSION, **vars(self.state)}
-            self.write("state.json", json.dumps(stored, default=vars, indent=indent))
+            indent = 1 if len(self.saved.jobs) <= _MOST_JOBS_INDENTED else None
+            self.write("state.json", json.dumps(self.saved, default=_stored, indent=indent))
 
     def write(self, name: str | Path, text: str) -> None:
         write_atomically(self.folder / name, as_bytes(text), private=True)
@@ -105,7 +107,7 @@ class Convene:
             raise Unavailable(f"{self.delivery_file(name)}: cannot be read: {error.strerror}") from None
 
     def vote(self, name: str) -> str | None:
-        return vote_of(self.delivery(name)) if self.state.jobs[name].state in ("done", "finding") else None
+        return vote_of(self.delivery(name)) if self.saved.jobs[name].state in ("done", "finding") else None
 
     def is_attended(self) -> bool:
         """Whether a dispatcher runs it now."""
@@ -115,7 +117,7 @@ class Convene:
 
     def drop_collected_work(self) -> None:
         """A dispatcher that was killed may have left the raw output of a try that it had recorded."""
-        in_flight = {record.work for record in self.state.jobs.values()}
+        in_flight = {record.work for record in self.saved.jobs.values()}
         for folder in self.folder.glob("work/*"):
             if folder.name not in in_flight:
                 shutil.rmtree(folder, ignore_errors=True)
@@ -124,7 +126,7 @@ class Convene:
         return self.folder / "work" / work
 
 
-class Convenes:
+class DispatchStore:
     """All the dispatches of the project that holds a folder."""
 
     def __init__(self, folder: Path) -> None:
@@ -132,11 +134,11 @@ class Convenes:
         self.project = self.folder.parent.parent
 
     def ids(self) -> list[str]:
-        """Oldest first."""
+        """The ids of the dispatches, oldest first."""
         return sorted(path.parent.name for path in self.folder.glob("*/state.json"))
 
-    def of_plan(self, plan: str) -> Iterator[Convene]:
-        """Latest first, and only to be read."""
+    def of_plan(self, plan: str) -> Iterator[DispatchState]:
+        """The dispatches of a plan, latest first, and only to be read."""
         for dispatch_id in reversed(self.ids()):
             path = self.folder / dispatch_id / "state.json"
             try:
@@ -148,10 +150,10 @@ class Convenes:
                         continue
                 raise
             if state.plan == plan:
-                yield Convene(path.parent, state)
+                yield DispatchState(path.parent, state)
 
     @contextlib.contextmanager
-    def create(self, state: State) -> Iterator[Convene]:
+    def create(self, state: StateFile) -> Iterator[DispatchState]:
         seconds, microseconds = divmod(time.time_ns() // 1000, 1_000_000)
         folder = self.folder / f"{time.strftime('%Y%m%d-%H%M%S', time.gmtime(seconds))}-{microseconds:06}"
         try:
@@ -160,10 +162,10 @@ class Convenes:
         except OSError as error:
             raise Unavailable(f"{folder}: cannot be made: {error.strerror}") from None
         with _alone_in(folder):
-            yield Convene(folder, state)
+            yield DispatchState(folder, state)
 
     @contextlib.contextmanager
-    def reopen(self, dispatch_id: str) -> Iterator[Convene]:
+    def reopen(self, dispatch_id: str) -> Iterator[DispatchState]:
         if dispatch_id not in (ids := self.ids()):
             known = (
                 unknown_name("dispatch", dispatch_id, ids[-10:]) if ids else "there is no dispatch to resume"
@@ -171,7 +173,7 @@ class Convenes:
             raise BadInput(f"{self.folder}: {known}")
         folder = self.folder / dispatch_id
         with _alone_in(folder):
-            yield Convene(folder, _read_state(folder / "state.json"))
+            yield DispatchState(folder, _read_state(folder / "state.json"))
 
 
 @contextlib.contextmanager
@@ -189,13 +191,19 @@ def _alone_in(folder: Path) -> Iterator[None]:
         lock.release()
 
 
-def _read_state(path: Path) -> State:
+def _stored(value: StateFile | JobRecord) -> dict[str, Any]:
+    if isinstance(value, JobRecord):
+        return dict(zip(_JOB_KEYS, vars(value).values(), strict=True))
+    return {"version": VERSION, **dict(zip(_STATE_KEYS, vars(value).values(), strict=True))}
+
+
+def _read_state(path: Path) -> StateFile:
     try:
         stored = json.loads(path.read_bytes())
         if (version := stored.pop("version")) > VERSION:
             raise Unavailable(f"{path}: is of version {version}, from a newer unspin; upgrade to resume it")
-        jobs = {name: Record(**record) for name, record in stored.pop("jobs").items()}
-        state = State(**stored, jobs=jobs)
+        stored["jobs"] = {name: JobRecord(*map(job.pop, _JOB_KEYS)) for name, job in stored["jobs"].items()}
+        state = StateFile(*map(stored.pop, _STATE_KEYS))
     except OSError as error:
         raise Unavailable(f"{path}: cannot be read: {error.strerror}") from None
     except (ValueError, TypeError, KeyError, AttributeError, RecursionError):
@@ -205,12 +213,12 @@ def _read_state(path: Path) -> State:
     return state
 
 
-def _is_sound(state: State) -> bool:
+def _is_sound(state: StateFile) -> bool:
     def is_like(value: object, model: object) -> bool:
         return all(type(vars(value)[key]) is type(example) for key, example in vars(model).items())
 
-    return is_like(state, State("", "", "")) and all(
-        is_like(record, Record(""))
+    return is_like(state, StateFile("", "", "")) and all(
+        is_like(record, JobRecord(""))
         and record.state in STATES
         and (record.work.isalnum() or not record.work)
         and name == os.path.basename(name)

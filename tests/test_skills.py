@@ -18,7 +18,7 @@ from unspin.errors import BadInput
 from unspin.install.skills import SKILLS, install_skills, skill_folders, uninstall_skills
 from unspin.strikes.counting import STOP_AT
 
-SOURCE = Path(__file__).resolve().parents[2] / "skills"
+SOURCE = Path(__file__).resolve().parents[1] / "skills"
 CAUSES = [*vars(causes).values(), *causes.EXTERNAL.values(), *(row.means for row in causes.WORDED)]
 PATTERNS = {cause.pattern for cause in CAUSES if isinstance(cause, causes.Cause)}
 HOST_FOLDERS = (".agents", ".claude")

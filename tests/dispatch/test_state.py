@@ -5,7 +5,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from unspin import Job, run_jobs
-from unspin.dispatch.convene import Convenes
+from unspin.dispatch.state import DispatchStore
 from unspin.errors import Unavailable
 
 JOBS = [Job("only", lambda: "done")]
@@ -49,8 +49,8 @@ def test_state_with_any_value_is_read_or_refused(project, state_file, data, valu
     table[data.draw(st.sampled_from(sorted(table)))] = value
     state_file.write_text(json.dumps(state))
     try:
-        with Convenes(project).reopen(state_file.parent.name) as convene:
-            assert all(isinstance(record.tries, int) for record in convene.state.jobs.values())
+        with DispatchStore(project).reopen(state_file.parent.name) as dispatch:
+            assert all(isinstance(record.tries, int) for record in dispatch.saved.jobs.values())
     except Unavailable as refusal:
         assert str(refusal).startswith(str(state_file))
     finally:

@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from tests.dispatch.waiting import is_alive, pid_in, wait_for
+from tests.process.waiting import is_alive, pid_in, wait_for
 from unspin.process.commands import run_command
 from unspin.process.keeper import MAX_OUTPUT_BYTES
 

@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from tests.dispatch.waiting import is_alive, wait_for
+from tests.process.waiting import is_alive, wait_for
 from tests.strikes.samples import entries, line, python
 from unspin.process.streaming import run_streaming
 from unspin.strikes.checks import run_check
