@@ -8,14 +8,19 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import wraps
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 
 from unspin.engine.verdict import Verdict
 from unspin.errors import Halted
 from unspin.guard.values import mark_of
 
-if TYPE_CHECKING:
-    from unspin.guard.guard import Guard
+
+class Watcher(Protocol):
+    """What the decorator needs of a `Guard`."""
+
+    def before(self, tool: str, arguments: object, *, batch: str | None) -> Verdict: ...
+    def after(self, tool: str, arguments: object, output: object, *, batch: str | None) -> Verdict: ...
+    def raise_if_halted(self) -> None: ...
 
 
 class Overlap:
@@ -41,7 +46,7 @@ class Overlap:
                 self._batch = None
 
 
-def watched(function: Callable[..., Any], guard: Guard, overlap: Overlap) -> Callable[..., Any]:
+def watched(function: Callable[..., Any], guard: Watcher, overlap: Overlap) -> Callable[..., Any]:
     if inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function):
         raise TypeError("a generator has no result to watch; call before and after around it")
     tool = getattr(getattr(function, "func", function), "__name__", type(function).__name__)
@@ -78,7 +83,7 @@ def with_warning(text: str, warning: Verdict) -> str:
 
 
 class _WatchedCall:
-    def __init__(self, guard: Guard, tool: str, arguments: object, batch: str | None) -> None:
+    def __init__(self, guard: Watcher, tool: str, arguments: object, batch: str | None) -> None:
         self._guard, self._tool, self._arguments, self._batch = guard, tool, arguments, batch
         self.refusal = guard.before(tool, arguments, batch=batch).message
         guard.raise_if_halted()
