@@ -9,7 +9,6 @@ from unspin.engine.judge.memory import FadingMap, FadingSet
 from unspin.engine.observe.calls import Call
 from unspin.engine.observe.edits import change_of, written_file
 from unspin.engine.observe.observation import Observation
-from unspin.engine.observe.obstacles import wall_of
 from unspin.engine.text import LazyPattern, digest
 
 Finding = Literal[
@@ -86,7 +85,7 @@ class Novelty:
             sighting = Sighting("nothing", earlier >> 1 or None)
         else:
             sighting = self._compare(seen, earlier)
-        if seen.failed and answers.is_only_a_refusal(seen) and (marks := wall_of(seen)):
+        if seen.failed and answers.is_only_a_refusal(seen) and (marks := seen.obstacle_marks()):
             sighting = self._at_wall(marks, sighting)
         results.put(pair, number << 1 | bool(earlier))
         results.put(call.key, number << 1)

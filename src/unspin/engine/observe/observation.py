@@ -7,7 +7,7 @@ from typing import NamedTuple
 from unspin.engine.events import Outcome, Step
 from unspin.engine.observe.calls import Call, call_of
 from unspin.engine.observe.fingerprints import Lines, fingerprint_of, lines_of_failure, lines_of_success
-from unspin.engine.observe.obstacles import challenge_in, refusal_in
+from unspin.engine.observe.obstacles import challenge_in, marks_of_obstacle, refusal_in
 from unspin.engine.observe.outcomes import has_failed, is_running
 from unspin.engine.observe.transport import classify_failure
 from unspin.engine.observe.wrappers import Result, result_of
@@ -32,6 +32,9 @@ class Observation(NamedTuple):
     @property
     def may_pass(self) -> bool:
         return self.obstacle in ("passing", "unreachable")
+
+    def obstacle_marks(self) -> list[int]:
+        return marks_of_obstacle(self.call, self.result.text, self.obstacle, self.obstacle_line)
 
 
 def observe(step: Step, call: Call | None = None) -> Observation:

@@ -2,14 +2,10 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
+from unspin.engine.observe.calls import Call
 from unspin.engine.patterns import signs
 from unspin.engine.patterns.pattern import Pattern
 from unspin.engine.text import LazyPattern, digest
-
-if TYPE_CHECKING:
-    from unspin.engine.observe.observation import Observation
 
 _ENDS = 600
 # A bot check stands alone on its page. A longer page merely holds one, or speaks of them.
@@ -38,16 +34,15 @@ def _line_with(sign: Pattern[None], text: str) -> str:
     return next((line.strip() for line in lines if sign.found(line.lower())), "")
 
 
-def wall_of(seen: Observation) -> list[int]:
+def marks_of_obstacle(call: Call, text: str, obstacle: str, line: str) -> list[int]:
     """The mark of what was refused or is lacking, followed by the marks of the places that the call names."""
-    call, text = seen.call, seen.result.text
-    if not seen.obstacle:
+    if not obstacle:
         lacking = _LACKING.regex.search(text[-_NAMED:].rpartition("\n")[2])
         return [digest(f"lacking {lacking[1] or lacking[2]}")] if lacking else []
     named = (call.text or str(call.arguments))[:_NAMED]
-    if seen.obstacle == "challenge":
+    if obstacle == "challenge":
         subjects = _HOST.regex.findall(f"{text[:_NAMED]} {named}")[:1] or [""]
     else:
-        refused = _PLACE.regex.findall(seen.obstacle_line[:_NAMED])[-1:] or [call.path or seen.obstacle_line]
+        refused = _PLACE.regex.findall(line[:_NAMED])[-1:] or [call.path or line]
         subjects = refused + _PLACE.regex.findall(named)
-    return [digest(f"{seen.obstacle} {subject}") for subject in subjects]
+    return [digest(f"{obstacle} {subject}") for subject in subjects]
