@@ -8,9 +8,8 @@ import pytest
 
 from tests.strikes.samples import FAILS, PASSES, counts, entries, line, python
 from unspin.errors import BadInput
-from unspin.strikes.checks import record_pass, record_reset, record_strike, run_check
+from unspin.strikes.checks import list_checks, record_pass, record_reset, record_strike, run_check
 from unspin.strikes.ledger import Ledger
-from unspin.strikes.listing import list_checks
 from unspin.strikes.reports import list_stops, report_of_check
 
 SECRETS = {

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 from tests.strikes.samples import counts, entries, line
 from unspin.errors import Unavailable
-from unspin.strikes.counting import Tally
+from unspin.strikes.counting import StrikeCounts
 from unspin.strikes.entries import MAX_LEDGER_BYTES, MAX_LINES, parse_entries
 from unspin.strikes.ledger import Ledger
 
@@ -137,7 +137,7 @@ def test_a_full_disk_leaves_no_torn_line(ledger, ledger_file):
     st.lists(st.tuples(st.sampled_from(["strike", "pass", "reset"]), st.sampled_from(["ab", " A\tb", "c"])))
 )
 def test_the_count_is_the_run_of_strikes_at_the_end_of_a_checks_history(history):
-    tally = Tally(parse_entries("".join(line(*entry) for entry in history).encode(), "ledger"))
+    tally = StrikeCounts(parse_entries("".join(line(*entry) for entry in history).encode(), "ledger"))
     for check in tally:
         kinds = "".join(kind[0] for kind, name in history if (name == "c") == (check.name == "c"))
         assert len(check.strikes) == len(kinds) - len(kinds.rstrip("s"))

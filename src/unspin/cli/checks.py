@@ -11,8 +11,7 @@ from unspin.cli.terminal import JsonFlag, complain, say, say_json, say_table
 from unspin.engine.checker import assess
 from unspin.errors import BadInput, Exit
 from unspin.strikes.attempt_log import read_attempts
-from unspin.strikes.checks import Answer, record_pass, record_reset, record_strike, run_check
-from unspin.strikes.listing import list_checks
+from unspin.strikes.checks import CheckReply, list_checks, record_pass, record_reset, record_strike, run_check
 from unspin.strikes.self_test import require_passed, run_self_test, tested_ledger
 
 CheckName = Annotated[
@@ -24,7 +23,7 @@ LedgerOption = Annotated[
 ]
 
 
-def _deliver(answer: Answer) -> NoReturn:
+def _deliver(answer: CheckReply) -> NoReturn:
     say(answer.message)
     raise typer.Exit(answer.exit_code)
 

@@ -9,7 +9,7 @@ import typer
 from unspin.cli.terminal import JsonFlag, complain, flag, say, say_json
 from unspin.errors import BadInput, Exit
 from unspin.loops.agents import AGENTS, chosen_agent
-from unspin.loops.calls import Options
+from unspin.loops.calls import LoopOptions
 from unspin.loops.lint import lint
 from unspin.loops.outline import outline_json, outline_text
 from unspin.loops.parser import load_loop_file
@@ -89,5 +89,5 @@ def run_command(
     Example: unspin loop run fix.loop --agent claude
     """
     parsed = load_loop_file(file)
-    options = Options(chosen_agent(agent, agent_command), agent_timeout, check_timeout, stop_early)
+    options = LoopOptions(chosen_agent(agent, agent_command), agent_timeout, check_timeout, stop_early)
     raise typer.Exit(run_file(parsed, options, say=say, tell=complain))

@@ -10,7 +10,7 @@ from dataclasses import replace
 from unspin.loops import phrases
 from unspin.loops.extensions import BODY_FORMS, take_extension
 from unspin.loops.lines import Line
-from unspin.loops.model import Extension, Loop, Rule
+from unspin.loops.model import Extension, Loop, LoopRule
 from unspin.loops.spelling import unknown_statement
 
 _LAST_FAILURE = "the last failure"
@@ -81,12 +81,12 @@ def _cycle(loop: Loop, line: Line, phrase: str) -> None:
 
 def _when(loop: Loop, line: Line, condition: str, actions: str) -> None:
     on = phrases.parse_condition(line, condition)
-    loop.rules.append(Rule(line.number, on, phrases.parse_actions(line, actions)))
+    loop.rules.append(LoopRule(line.number, on, phrases.parse_actions(line, actions)))
 
 
 def _after(loop: Loop, line: Line, digits: str, actions: str) -> None:
     tries = phrases.parse_count(line, digits)
-    loop.rules.append(Rule(line.number, "tries", phrases.parse_actions(line, actions), tries))
+    loop.rules.append(LoopRule(line.number, "tries", phrases.parse_actions(line, actions), tries))
 
 
 def _plan_gate(loop: Loop, line: Line) -> None:

@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 import shlex
+import signal
 import tempfile
-from collections.abc import Callable
+import threading
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,8 +16,7 @@ from unspin.dispatch.agent import run_agent
 from unspin.engine.secrets import excerpt
 from unspin.hosts.launching import Folders, Rights
 from unspin.loops.agents import Agent
-from unspin.loops.failures import Failure, failure_of_check
-from unspin.loops.interrupts import deferring_ctrl_c
+from unspin.loops.failures import FailedTry, failure_of_check
 from unspin.loops.model import Check
 from unspin.process.commands import run_command
 from unspin.support.paths import project_folder
@@ -22,7 +24,7 @@ from unspin.support.paths import project_folder
 _ANSWER_LIMIT = 20_000
 
 
-class Options(NamedTuple):
+class LoopOptions(NamedTuple):
     agent: Agent | None
     """A file whose loops only observe needs none."""
     agent_timeout: float
@@ -30,13 +32,13 @@ class Options(NamedTuple):
     stop_early: bool
 
 
-class Calls:
-    def __init__(self, folder: Path, options: Options, tell: Callable[[str], None]) -> None:
+class LoopCalls:
+    def __init__(self, folder: Path, options: LoopOptions, tell: Callable[[str], None]) -> None:
         self._folder = folder
         self._options = options
         self._tell = tell
         self.seconds = 0.0
-        """So far. Waiting for a person is not counted."""
+        """The time spent so far. Waiting for a person is not counted."""
 
     def agent(self, phase: str, prompt: str, rights: Rights) -> str:
         """The agent's answer. Raises Halted under the halt policy, or Interrupted."""
@@ -44,7 +46,7 @@ class Calls:
         assert agent, "a file that needs an agent is refused without one"
         with (
             tempfile.TemporaryDirectory(prefix="unspin-") as scratch,
-            deferring_ctrl_c(self._tell) as pressed,
+            _deferring_ctrl_c(self._tell) as pressed,
         ):
             launch = agent.launch(rights, Folders(_project_around(self._folder), Path(scratch)))
             delivered = run_agent(
@@ -65,11 +67,11 @@ class Calls:
             self._tell(f"{phase} {delivered.note}")
         return excerpt(delivered.text, _ANSWER_LIMIT)
 
-    def check(self, check: Check) -> Failure | None:
+    def check(self, check: Check) -> FailedTry | None:
         """Run a command check as many times as it asks for, up to its first failure."""
         command = f"npm test -- {shlex.quote(check.text)}" if check.kind == "test" else check.text
         for run in range(1, check.times + 1):
-            with deferring_ctrl_c(self._tell):
+            with _deferring_ctrl_c(self._tell):
                 finished = run_command(command, cwd=self._folder, timeout=self._options.check_timeout)
             self.seconds += finished.seconds
             if failure := failure_of_check(check, command, finished, run):
@@ -83,3 +85,28 @@ def _project_around(folder: Path) -> Path | None:
     project = Path(project_folder(str(here)))
     holds_home = Path(os.path.realpath(os.path.expanduser("~"))).is_relative_to(project)
     return None if project == here or holds_home else project
+
+
+class Interrupted(Exception):
+    """The person pressed Ctrl-C, and the step under way has since finished."""
+
+
+@contextlib.contextmanager
+def _deferring_ctrl_c(tell: Callable[[str], None]) -> Iterator[threading.Event]:
+    """The first Ctrl-C only sets the event, so that no file is left half written. The second raises."""
+    pressed = threading.Event()
+    usual = signal.getsignal(signal.SIGINT)
+
+    def defer(number: int, frame: object) -> None:
+        signal.signal(signal.SIGINT, usual)
+        pressed.set()
+        tell("nothing new starts once this step has finished; press Ctrl-C again to end it now")
+
+    if usual is not signal.SIG_IGN:
+        signal.signal(signal.SIGINT, defer)
+    try:
+        yield pressed
+    finally:
+        signal.signal(signal.SIGINT, usual)
+    if pressed.is_set():
+        raise Interrupted

@@ -15,7 +15,7 @@ from unspin.process.commands import Finished
 _PERSON = "person"
 
 
-class Failure(NamedTuple):
+class FailedTry(NamedTuple):
     check: str
     how: str
     """A few words, such as `exit 1`."""
@@ -30,12 +30,12 @@ class Failure(NamedTuple):
         return attempt if attempt.outcome == "blocked" else attempt._replace(outcome="failure")
 
 
-def refusal(gate: str, remark: str) -> Failure:
+def refusal(gate: str, remark: str) -> FailedTry:
     said = f"The person said no: {remark}" if remark else "The person said no."
-    return Failure(gate, "refused", gate, said, tool=_PERSON)
+    return FailedTry(gate, "refused", gate, said, tool=_PERSON)
 
 
-def failure_of_check(check: Check, command: str, finished: Finished, run: int) -> Failure | None:
+def failure_of_check(check: Check, command: str, finished: Finished, run: int) -> FailedTry | None:
     output = finished.output
     if finished.ending != "exited":
         how = "ran past its timeout" if finished.ending == "timed-out" else "did not run to its end"
@@ -48,7 +48,7 @@ def failure_of_check(check: Check, command: str, finished: Finished, run: int) -
         return None
     if check.times > 1:
         how += f" on run {run} of {check.times}"
-    return Failure(describe_check(check), how, command, output, finished.exit_code)
+    return FailedTry(describe_check(check), how, command, output, finished.exit_code)
 
 
 def diagnosis_of(loop: Loop, tries: Sequence[Attempt]) -> Diagnosis:

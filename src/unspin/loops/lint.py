@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from unspin.loops.model import HARD_CAP, Loop, LoopFile, Rule
+from unspin.loops.model import HARD_CAP, Loop, LoopFile, LoopRule
 
 MANY_TRIES = 10
 
@@ -31,13 +31,13 @@ _SINGLE_QUOTED = re.compile(r"'[^']*+'")
 _NEGATED = re.compile(r"(?:^|[;&])\s*+!\s")
 
 
-class Finding(NamedTuple):
+class Mistake(NamedTuple):
     line: int
     code: str
     message: str
 
 
-def lint(file: LoopFile) -> list[Finding]:
+def lint(file: LoopFile) -> list[Mistake]:
     findings = list(_of_file(file))
     for loop in file.loops:
         for find in (_of_checks, _of_commands, _of_retries, _of_guards, _of_rules, _of_rights):
@@ -45,107 +45,107 @@ def lint(file: LoopFile) -> list[Finding]:
     return sorted(findings, key=lambda finding: finding.line)
 
 
-def _of_file(file: LoopFile) -> Iterator[Finding]:
+def _of_file(file: LoopFile) -> Iterator[Mistake]:
     if not file.definitions and not file.extensions:
-        yield Finding(1, "no-loop", "the file defines no loop or pipeline")
+        yield Mistake(1, "no-loop", "the file defines no loop or pipeline")
     settings = {extension.name: extension for extension in file.extensions}
     rigor, mode = settings.get("rigor"), settings.get("mode")
     if rigor and mode and (rigor.value, mode.value) == ("vibe coding", "orchestrator"):
-        yield Finding(mode.line, "vibe-unattended", "`vibe coding` has no safeguards for an unattended run")
+        yield Mistake(mode.line, "vibe-unattended", "`vibe coding` has no safeguards for an unattended run")
 
 
-def _of_checks(loop: Loop) -> Iterator[Finding]:
+def _of_checks(loop: Loop) -> Iterator[Mistake]:
     if not loop.checks and not loop.human_review:
-        yield Finding(
+        yield Mistake(
             loop.line, "no-check", 'nothing shows that the goal is met; add `done when "COMMAND" passes`'
         )
     if loop.checks and "observe" not in loop.cycle:
-        yield Finding(loop.line, "no-observe", "the cycle has no `observe`, the step that runs the checks")
+        yield Mistake(loop.line, "no-observe", "the cycle has no `observe`, the step that runs the checks")
     by_skill = [check.kind == "skill" for check in loop.checks]
     if loop.rigorous and by_skill and not any(by_skill):
-        yield Finding(loop.line, "no-eval", "this rigor asks for a skill check beside the tests")
+        yield Mistake(loop.line, "no-eval", "this rigor asks for a skill check beside the tests")
     if loop.rigorous and by_skill and all(by_skill):
-        yield Finding(loop.line, "no-test", "this rigor asks for a test beside the skill checks")
+        yield Mistake(loop.line, "no-test", "this rigor asks for a test beside the skill checks")
     for check in loop.checks:
         if check.lacks_bar:
-            yield Finding(check.line, "no-bar", "a check on the trajectory needs `the bar: TEXT` beneath it")
+            yield Mistake(check.line, "no-bar", "a check on the trajectory needs `the bar: TEXT` beneath it")
 
 
-def _of_commands(loop: Loop) -> Iterator[Finding]:
+def _of_commands(loop: Loop) -> Iterator[Mistake]:
     guarded = bool(loop.guards)
     for check in loop.checks:
         if check.times > 1 and not guarded:
-            yield Finding(
+            yield Mistake(
                 check.line,
                 "times-is-no-ceiling",
                 f"`{check.times} times` reruns the check in each try, and sets no limit; {_ADD_GUARD}",
             )
         if _ALMOST_A_CHECK.fullmatch(check.text):
-            yield Finding(
+            yield Mistake(
                 check.line,
                 "check-as-command",
                 'all of this is run as a command; write "COMMAND" passes [N times], with straight quotes',
             )
         command = _SINGLE_QUOTED.sub("", check.text)
         if check.kind == "finds_nothing" and _ENDS_IN_GREP.search(command) and not _NEGATED.search(command):
-            yield Finding(
+            yield Mistake(
                 check.line,
                 "grep-finds-nothing",
                 "grep exits 1 when it finds nothing, so this can never pass; start the command with `! `",
             )
 
 
-def _of_retries(loop: Loop) -> Iterator[Finding]:
+def _of_retries(loop: Loop) -> Iterator[Mistake]:
     if loop.guards:
         return
     on_failure = loop.rule("fail")
     if loop.has_back_edge:
-        yield Finding(
+        yield Mistake(
             loop.line, "no-guard", f"`when it fails` goes round up to {HARD_CAP} times; {_ADD_GUARD}"
         )
     elif any(check.kind != "human" for check in loop.checks) and not (on_failure and on_failure.stops):
-        yield Finding(
+        yield Mistake(
             loop.line, "implicit-retry", f"a failing check is tried up to {HARD_CAP} times; {_ADD_GUARD}"
         )
 
 
-def _of_guards(loop: Loop) -> Iterator[Finding]:
+def _of_guards(loop: Loop) -> Iterator[Mistake]:
     guards = [guard for guard in loop.guards if not guard.implied]
     for guard in guards:
         yield from _of_count(guard)
         yield from _of_warning(guard)
     if guards and guards[-1].line != loop.last_line:
-        yield Finding(guards[-1].line, "guard-not-last", "put the guard on the last line, where readers look")
+        yield Mistake(guards[-1].line, "guard-not-last", "put the guard on the last line, where readers look")
     if guards and not loop.stopping_guard:
-        yield Finding(
+        yield Mistake(
             guards[-1].line, "guard-never-stops", f"without `stop`, the loop can go on to {HARD_CAP} tries"
         )
 
 
-def _of_count(guard: Rule) -> Iterator[Finding]:
+def _of_count(guard: LoopRule) -> Iterator[Mistake]:
     if guard.tries == 0:
-        yield Finding(guard.line, "zero-tries", f"0 leaves no try at all; {_BUDGET_ADVICE}")
+        yield Mistake(guard.line, "zero-tries", f"0 leaves no try at all; {_BUDGET_ADVICE}")
     elif guard.tries >= HARD_CAP:
-        yield Finding(
+        yield Mistake(
             guard.line, "guard-at-cap", f"every loop ends at {HARD_CAP} tries anyway; {_BUDGET_ADVICE}"
         )
     elif guard.tries > MANY_TRIES:
-        yield Finding(guard.line, "many-tries", f"{guard.tries} tries is a lot; {_BUDGET_ADVICE}")
+        yield Mistake(guard.line, "many-tries", f"{guard.tries} tries is a lot; {_BUDGET_ADVICE}")
 
 
-def _of_warning(guard: Rule) -> Iterator[Finding]:
+def _of_warning(guard: LoopRule) -> Iterator[Mistake]:
     if not guard.stops:
         return
     words = re.findall(r"[\w']+", (guard.warning or "").lower())
     if not words:
-        yield Finding(
+        yield Mistake(
             guard.line, "empty-message", 'say what is stuck and why: `stop and warn "LIKELY CAUSE"`'
         )
     elif all(_FILLER.fullmatch(word) for word in words):
-        yield Finding(guard.line, "generic-message", "this would fit any loop; say what is stuck and why")
+        yield Mistake(guard.line, "generic-message", "this would fit any loop; say what is stuck and why")
 
 
-def _of_rules(loop: Loop) -> Iterator[Finding]:
+def _of_rules(loop: Loop) -> Iterator[Mistake]:
     first_lines: dict[str, int] = {}
     plans = "plan" in loop.cycle
     for rule in loop.rules:
@@ -153,19 +153,19 @@ def _of_rules(loop: Loop) -> Iterator[Finding]:
             continue
         first = first_lines.setdefault(rule.on.removesuffix("_and_goal"), rule.line)
         if first != rule.line:
-            yield Finding(rule.line, "unused-rule", f"never applies: line {first} has the same condition")
+            yield Mistake(rule.line, "unused-rule", f"never applies: line {first} has the same condition")
         elif rule.on == "fail" and rule.does("stop"):
-            yield Finding(
+            yield Mistake(
                 rule.line, "bare-stop", 'stops without a word; write `stop and warn "LIKELY CAUSE"`'
             )
         elif rule.on in ("pass", "pass_and_goal") and not rule.stops:
-            yield Finding(
+            yield Mistake(
                 rule.line, "pass-never-stops", "without `stop`, a loop that passes goes round again"
             )
         elif rule.does("reflect") and not plans:
-            yield Finding(rule.line, "reflect-without-plan", "the cycle has no `plan` to use the reflection")
+            yield Mistake(rule.line, "reflect-without-plan", "the cycle has no `plan` to use the reflection")
 
 
-def _of_rights(loop: Loop) -> Iterator[Finding]:
+def _of_rights(loop: Loop) -> Iterator[Mistake]:
     for line in loop.idle_allow_lines:
-        yield Finding(line, "idle-allow", "this grants nothing; write it like `allow pushes automatically`")
+        yield Mistake(line, "idle-allow", "this grants nothing; write it like `allow pushes automatically`")

@@ -28,17 +28,17 @@ class Check:
 
 
 @dataclass(frozen=True)
-class Action:
+class LoopAction:
     verb: Verb
     text: str = ""
     """The warning, or what to reflect on."""
 
 
 @dataclass(frozen=True)
-class Rule:
+class LoopRule:
     line: int
     on: Condition
-    actions: tuple[Action, ...]
+    actions: tuple[LoopAction, ...]
     tries: int = 0
     implied: bool = False
     """Added by `rigor`, and not written in the loop."""
@@ -67,7 +67,7 @@ class Loop:
     last_line: int = 0
     goal: str = ""
     checks: list[Check] = field(default_factory=list)
-    rules: list[Rule] = field(default_factory=list)
+    rules: list[LoopRule] = field(default_factory=list)
     look_at: tuple[str, ...] = ()
     last_failure: bool = False
     allow: list[str] = field(default_factory=list)
@@ -84,11 +84,11 @@ class Loop:
         return f"loop {own}" if self.pipeline is None else f'stage {own} of "{self.pipeline}"'
 
     @property
-    def guards(self) -> list[Rule]:
+    def guards(self) -> list[LoopRule]:
         return [rule for rule in self.rules if rule.on == "tries"]
 
     @property
-    def stopping_guard(self) -> Rule | None:
+    def stopping_guard(self) -> LoopRule | None:
         """The `after N tries` line that would stop the loop first."""
         return min((rule for rule in self.guards if rule.stops), key=lambda rule: rule.tries, default=None)
 
@@ -120,7 +120,7 @@ class Loop:
     def reflects(self) -> bool:
         return any(rule.on == "fail" and rule.does("reflect") for rule in self.rules)
 
-    def rule(self, *conditions: Condition) -> Rule | None:
+    def rule(self, *conditions: Condition) -> LoopRule | None:
         return next((rule for rule in self.rules if rule.on in conditions), None)
 
 

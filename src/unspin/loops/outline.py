@@ -7,7 +7,7 @@ from typing import Any
 
 from unspin.engine.secrets import masked
 from unspin.engine.text import counted
-from unspin.loops.model import HARD_CAP, Action, Check, Loop, LoopFile, Rule
+from unspin.loops.model import HARD_CAP, Check, Loop, LoopAction, LoopFile, LoopRule
 
 _CHECKS = {
     "passes": '"{}" passes',
@@ -91,11 +91,11 @@ def _rows(loop: Loop) -> Iterator[tuple[str, str]]:
     yield "at most", counted(loop.ceiling, "try", "tries") + capped
 
 
-def _condition(rule: Rule) -> str:
+def _condition(rule: LoopRule) -> str:
     return f"after {rule.tries} tries" if rule.on == "tries" else _CONDITIONS[rule.on]
 
 
-def _action(action: Action) -> str:
+def _action(action: LoopAction) -> str:
     if action.verb == "stop_warn":
         return f'stop and warn "{action.text}"'
     if action.verb == "ask_human":

@@ -11,7 +11,7 @@ from unspin.errors import BadInput
 from unspin.loops.body import read_body
 from unspin.loops.extensions import TOP_FORMS, flow_extensions, take_extension
 from unspin.loops.lines import Line, LineError, statements, take_block
-from unspin.loops.model import DEFAULT_CYCLE, Action, Definition, Extension, Loop, LoopFile, Rule
+from unspin.loops.model import DEFAULT_CYCLE, Definition, Extension, Loop, LoopAction, LoopFile, LoopRule
 from unspin.loops.phrases import parse_cycle
 from unspin.loops.spelling import unknown_statement
 from unspin.support.files import read_text
@@ -92,10 +92,12 @@ class _Parser:
 
 def _add_rules_of_rigor(loop: Loop) -> None:
     if loop.checks and not loop.rule("fail"):
-        loop.rules.append(Rule(loop.line, "fail", (Action("reflect"), Action("plan")), implied=True))
+        loop.rules.append(
+            LoopRule(loop.line, "fail", (LoopAction("reflect"), LoopAction("plan")), implied=True)
+        )
     if not loop.guards:
-        stop = (Action("stop_warn", "thrashing"),)
-        loop.rules.append(Rule(loop.line, "tries", stop, _RIGOR_GUARD_TRIES, implied=True))
+        stop = (LoopAction("stop_warn", "thrashing"),)
+        loop.rules.append(LoopRule(loop.line, "tries", stop, _RIGOR_GUARD_TRIES, implied=True))
 
 
 def _quoted(text: str) -> str | None:

@@ -16,7 +16,7 @@ class NobodyToAsk(Exception):
     """A gate was reached with no terminal. The text is the question."""
 
 
-class Answer(NamedTuple):
+class PersonReply(NamedTuple):
     yes: bool
     remark: str
     """Whatever else the person typed. It goes to the agent."""
@@ -27,9 +27,9 @@ class Person:
         self._tell = tell
         self.present = sys.stdin is not None and sys.stdin.isatty()
 
-    def decide(self, question: str) -> Answer:
+    def decide(self, question: str) -> PersonReply:
         reply = self._ask(question, "[y/N, or say why not]")
-        return Answer(_word(reply) in _YES, "" if _word(reply) in _YES + _NO else reply)
+        return PersonReply(_word(reply) in _YES, "" if _word(reply) in _YES + _NO else reply)
 
     def advise(self, question: str) -> str:
         return self._ask(question, "[type a hint, or just Enter to go on]")

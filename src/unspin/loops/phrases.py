@@ -6,7 +6,7 @@ import re
 
 from unspin.engine.text import one_line, unknown_name
 from unspin.loops.lines import Line, match_words
-from unspin.loops.model import DEFAULT_CYCLE, Action, Check, CheckKind, Condition, Phase, Verb
+from unspin.loops.model import DEFAULT_CYCLE, Check, CheckKind, Condition, LoopAction, Phase, Verb
 
 MAX_COUNT = 1_000_000
 
@@ -101,20 +101,20 @@ def parse_condition(line: Line, phrase: str) -> Condition:
     return _CONDITIONS[phrase.lower()]
 
 
-def parse_actions(line: Line, phrase: str) -> tuple[Action, ...]:
+def parse_actions(line: Line, phrase: str) -> tuple[LoopAction, ...]:
     actions = tuple(_action(line, part) for part in _split(phrase, "then"))
     if not actions:
         raise line.error("an action must follow the colon, such as `reflect, then plan again`")
     return actions
 
 
-def _action(line: Line, phrase: str) -> Action:
+def _action(line: Line, phrase: str) -> LoopAction:
     if verb := _VERBS.get(phrase.lower()):
-        return Action(verb)
+        return LoopAction(verb)
     if found := match_words(r'stop and warn\s+"([^"]*)"', phrase):
-        return Action("stop_warn", found[1])
+        return LoopAction("stop_warn", found[1])
     if found := match_words(r"reflect on\s+(.+)", phrase):
-        return Action("reflect", found[1])
+        return LoopAction("reflect", found[1])
     if match_words(r"stop and warn\b.*", phrase):
         raise line.error('write stop and warn "MESSAGE", with straight double quotes and nothing after')
     known = ["stop", "stop and warn", "reflect", "plan again", "act again", "observe", "ask a human"]

@@ -6,12 +6,12 @@ import shutil
 
 from unspin.errors import BadInput, Unavailable
 from unspin.loops.agents import AGENTS, READ_ONLY, Agent, rights_to_act
-from unspin.loops.calls import Options
+from unspin.loops.calls import LoopOptions
 from unspin.loops.model import Loop, LoopFile
 from unspin.support.validation import check_seconds
 
 
-def refuse_unrunnable(file: LoopFile, options: Options) -> None:
+def refuse_unrunnable(file: LoopFile, options: LoopOptions) -> None:
     if file.extensions:
         uses = (f"{file.path}:{use.line}: `{use.name}` is not supported" for use in file.extensions)
         raise BadInput("\n".join(["only the core of the language is run, so nothing was started", *uses]))
@@ -34,7 +34,7 @@ def _require(agent: Agent | None) -> None:
 
 
 def notices(file: LoopFile, agent: Agent | None, *, attended: bool) -> list[str]:
-    """Each once. In a terminal, the person may yet grant or withhold what the file asks about."""
+    """What to say before the start. In a terminal, the person may yet grant or withhold a right."""
     found: list[str] = []
     for loop in file.loops:
         if agent and loop.needs_agent:

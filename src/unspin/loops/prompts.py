@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from unspin.engine.report.attempts import Attempt
 from unspin.engine.secrets import excerpt, masked
 from unspin.hosts.launching import Rights
-from unspin.loops.failures import Failure, diagnosis_of, like_the_last
+from unspin.loops.failures import FailedTry, diagnosis_of, like_the_last
 from unspin.loops.model import Loop
 from unspin.loops.outline import describe_check
 
@@ -18,28 +18,28 @@ _OUTPUT_LIMIT = 8000
 
 
 @dataclass
-class Memory:
+class LoopMemory:
     """What one call of the agent hands to the next."""
 
     number: int = 0
-    """Of the try under way."""
+    """The number of the try under way."""
     tries: list[Attempt] = field(default_factory=list)
-    failure: Failure | None = None
+    failure: FailedTry | None = None
     plan: str = ""
     work: str = ""
     """The agent's account of its latest act."""
     reflection: str = ""
     hint: str = ""
-    """From the person."""
+    """What the person advised."""
 
 
-def plan_prompt(loop: Loop, memory: Memory, rights: Rights) -> str:
+def plan_prompt(loop: Loop, memory: LoopMemory, rights: Rights) -> str:
     task = f"Plan the next change toward the goal. Answer with a short, concrete plan. {_READ_ONLY}"
     later = _rights(rights) if loop.acts else ""
     return _prompt(task, loop, memory, {"What the step after this one may do": later})
 
 
-def act_prompt(loop: Loop, memory: Memory, rights: Rights) -> str:
+def act_prompt(loop: Loop, memory: LoopMemory, rights: Rights) -> str:
     task = (
         "Make the change that meets the goal, then say briefly what you changed, or why you could not. "
         "The checks are run for you afterwards; never weaken one to make it pass."
@@ -47,12 +47,12 @@ def act_prompt(loop: Loop, memory: Memory, rights: Rights) -> str:
     return _prompt(task, loop, memory, {"What you may do": _rights(rights), "The plan": memory.plan})
 
 
-def reflect_prompt(loop: Loop, memory: Memory, subject: str) -> str:
+def reflect_prompt(loop: Loop, memory: LoopMemory, subject: str) -> str:
     task = f"Work out why this try fell short, and what the next must do differently. {_READ_ONLY}"
     return _prompt(task, loop, memory, {"What was done in this try": memory.work, "Reflect on": subject})
 
 
-def _prompt(task: str, loop: Loop, memory: Memory, own_sections: dict[str, str]) -> str:
+def _prompt(task: str, loop: Loop, memory: LoopMemory, own_sections: dict[str, str]) -> str:
     sections = {
         "The goal": loop.goal,
         "Done when": "\n".join(f"- {masked(describe_check(check))}" for check in loop.checks),
@@ -73,7 +73,7 @@ def _try_line(attempt: Attempt) -> str:
     return f"- try {attempt.number}: {attempt.gist or 'failed with no output'}{note}"
 
 
-def _failure(failure: Failure | None) -> str:
+def _failure(failure: FailedTry | None) -> str:
     if failure is None:
         return ""
     # Indented, so that a line of output cannot pass for a section of the prompt.

@@ -9,8 +9,8 @@ from unspin.dispatch.setbacks import log_setback
 from unspin.engine.secrets import masked
 from unspin.errors import Exit, Unavailable
 from unspin.live.notify import notify_all
-from unspin.loops.calls import Options
-from unspin.loops.endings import Ending
+from unspin.loops.calls import LoopOptions
+from unspin.loops.endings import LoopEnding
 from unspin.loops.model import Loop, LoopFile
 from unspin.loops.person import Person
 from unspin.loops.preflight import notices, refuse_unrunnable
@@ -20,7 +20,7 @@ from unspin.settings import load_settings
 Printer = Callable[[str], None]
 
 
-def run_file(file: LoopFile, options: Options, *, say: Printer, tell: Printer) -> Exit:
+def run_file(file: LoopFile, options: LoopOptions, *, say: Printer, tell: Printer) -> Exit:
     """`say` gets how each loop ended, and `tell` the progress and the questions."""
     refuse_unrunnable(file, options)
     folder = Path(file.path).absolute().parent
@@ -45,7 +45,7 @@ def run_file(file: LoopFile, options: Options, *, say: Printer, tell: Printer) -
     return worst
 
 
-def _record_halt(ending: Ending, loop: Loop, folder: Path, notify_command: str | None) -> list[str]:
+def _record_halt(ending: LoopEnding, loop: Loop, folder: Path, notify_command: str | None) -> list[str]:
     """Returns what went wrong, which must not hide the halt itself."""
     if ending.code != Exit.HALTED or ending.report is None:
         return []

@@ -11,14 +11,13 @@ from unspin.errors import Halted
 from unspin.hosts.launching import Rights
 from unspin.loops import endings
 from unspin.loops.agents import READ_ONLY, rights_to_act
-from unspin.loops.calls import Calls, Options
-from unspin.loops.endings import Ending
-from unspin.loops.failures import Failure, refusal, stall_in
-from unspin.loops.interrupts import Interrupted
-from unspin.loops.model import HARD_CAP, Loop, Rule
+from unspin.loops.calls import Interrupted, LoopCalls, LoopOptions
+from unspin.loops.endings import LoopEnding
+from unspin.loops.failures import FailedTry, refusal, stall_in
+from unspin.loops.model import HARD_CAP, Loop, LoopRule
 from unspin.loops.outline import describe_check
 from unspin.loops.person import NobodyToAsk, Person
-from unspin.loops.prompts import Memory, act_prompt, plan_prompt, reflect_prompt
+from unspin.loops.prompts import LoopMemory, act_prompt, plan_prompt, reflect_prompt
 
 _PLAN_GATE = "a human approves the plan first"
 _REVIEW_GATE = "a human reviews before stopping"
@@ -26,18 +25,18 @@ _REVIEW_GATE = "a human reviews before stopping"
 
 class LoopRun:
     def __init__(
-        self, loop: Loop, folder: Path, options: Options, person: Person, tell: Callable[[str], None]
+        self, loop: Loop, folder: Path, options: LoopOptions, person: Person, tell: Callable[[str], None]
     ) -> None:
         self._loop = loop
         self._stop_early = options.stop_early
         self._person = person
         self._tell = tell
-        self._calls = Calls(folder, options, self._note)
-        self._memory = Memory()
+        self._calls = LoopCalls(folder, options, self._note)
+        self._memory = LoopMemory()
         self._rights = READ_ONLY
         self._needs_approval = loop.human_plan
 
-    def run(self) -> Ending:
+    def run(self) -> LoopEnding:
         loop = self._loop
         try:
             if loop.gate and not self._person.decide(f"Go ahead with this: {loop.gate}?").yes:
@@ -56,7 +55,7 @@ class LoopRun:
         approved = [right for right in asked if self._person.grants(f"Allow this in the loop: {right}?")]
         return rights_to_act(self._loop, approved)
 
-    def _make_tries(self) -> Ending:
+    def _make_tries(self) -> LoopEnding:
         is_priced = False
         while True:
             before = self._calls.seconds
@@ -67,7 +66,7 @@ class LoopRun:
                 self._tell(_price(self._memory.number, self._calls.seconds - before, self._loop.ceiling))
                 is_priced = True
 
-    def _next_try(self) -> Ending | None:
+    def _next_try(self) -> LoopEnding | None:
         memory = self._memory
         memory.number += 1
         memory.work = ""
@@ -84,7 +83,7 @@ class LoopRun:
                 return endings.done(self._loop, memory, rule)
         return self._after_failure(failure)
 
-    def _cycle(self) -> Failure | None:
+    def _cycle(self) -> FailedTry | None:
         """Take the steps as written. A pass counts only if the checks saw the work as it now stands."""
         failure, observed = None, False
         for phase in self._loop.cycle:
@@ -101,7 +100,7 @@ class LoopRun:
             return rejection
         return failure or (None if observed else self._observe())
 
-    def _plan(self) -> Failure | None:
+    def _plan(self) -> FailedTry | None:
         self._note("plan")
         memory = self._memory
         memory.plan = self._calls.agent("plan", plan_prompt(self._loop, memory, self._rights), READ_ONLY)
@@ -116,7 +115,7 @@ class LoopRun:
         prompt = act_prompt(self._loop, self._memory, self._rights)
         self._memory.work = self._calls.agent("act", prompt, self._rights)
 
-    def _observe(self) -> Failure | None:
+    def _observe(self) -> FailedTry | None:
         for check in self._loop.checks:
             described = describe_check(check)
             self._note(f"check {one_line(masked(described))}")
@@ -128,7 +127,7 @@ class LoopRun:
                 return failure
         return None
 
-    def _review(self) -> Failure | None:
+    def _review(self) -> FailedTry | None:
         loop = self._loop
         if not loop.ends_in_review:
             return None
@@ -136,7 +135,7 @@ class LoopRun:
         question = f"{self._memory.work}\n\n{lead} Is the goal met: {loop.goal}?".lstrip()
         return self._ask(_REVIEW_GATE, question)
 
-    def _after_failure(self, failure: Failure) -> Ending | None:
+    def _after_failure(self, failure: FailedTry) -> LoopEnding | None:
         loop, memory = self._loop, self._memory
         memory.failure = failure
         memory.tries.append(failure.attempt(memory.number, one_line(memory.work, 200)))
@@ -156,7 +155,7 @@ class LoopRun:
         self._follow(rule)
         return None
 
-    def _follow(self, rule: Rule | None) -> None:
+    def _follow(self, rule: LoopRule | None) -> None:
         """Do the rule's actions up to a `stop`. Steps named there are labels: each try is a whole cycle."""
         if rule is None:
             return
@@ -171,7 +170,7 @@ class LoopRun:
             elif action.verb == "ask_human" and (self._person.present or not rule.stops):
                 memory.hint = self._person.advise(f"Line {rule.line} asks for you after try {memory.number}.")
 
-    def _ask(self, gate: str, question: str) -> Failure | None:
+    def _ask(self, gate: str, question: str) -> FailedTry | None:
         answer = self._person.decide(question)
         return None if answer.yes else refusal(gate, answer.remark)
 
@@ -179,7 +178,7 @@ class LoopRun:
         self._tell(f"try {self._memory.number} of {self._loop.ceiling}: {text}")
 
 
-def _guard_due(loop: Loop, number: int) -> Rule | None:
+def _guard_due(loop: Loop, number: int) -> LoopRule | None:
     """A guard that only asks or reflects never hides one that stops."""
     due = [guard for guard in loop.guards if guard.tries <= number]
     return max(due, key=lambda guard: (guard.stops, guard.tries), default=None)

@@ -18,7 +18,7 @@ from unspin.process.stopping import ALREADY_ASKED, ProcessTree
 from unspin.support.files import discard_output
 
 _KEPT_BYTES = 128 << 10
-"""Of each end of the output."""
+"""How much is kept of each end of the output."""
 _GRACE_SECONDS = 3
 _LINGER_SECONDS = 2
 _TICK_SECONDS = 0.05

@@ -1,4 +1,4 @@
-"""What `run`, `strike`, `pass` and `reset` do to a named check."""
+"""What `run`, `strike`, `pass`, `reset` and `ledger` do with named checks."""
 
 from __future__ import annotations
 
@@ -7,10 +7,11 @@ from typing import NamedTuple
 
 from unspin.engine.report.attempts import Attempt, failed_attempt
 from unspin.engine.secrets import excerpt
+from unspin.engine.text import one_line
 from unspin.errors import BadInput, Exit
 from unspin.process.streaming import run_streaming
 from unspin.strikes.commands import command_id, command_ids_in, commands_in
-from unspin.strikes.counting import STOP_AT, Check
+from unspin.strikes.counting import STOP_AT, NamedCheck
 from unspin.strikes.ledger import Ledger
 from unspin.strikes.outputs import keep_output
 from unspin.strikes.reports import report_of_stop
@@ -19,9 +20,11 @@ from unspin.strikes.wording import (
     STOP,
     holds_secret,
     report_and_wait,
+    safe_name,
     shown_command,
     shown_name,
 )
+from unspin.support.json_values import text_field
 from unspin.support.paths import working_folder
 
 MAX_NOTE_CHARACTERS = 1000
@@ -29,23 +32,23 @@ _MAX_COMMAND_CHARACTERS = 300
 _MAX_NAMES_SHOWN = 10
 
 
-class Answer(NamedTuple):
+class CheckReply(NamedTuple):
     message: str
     exit_code: Exit = Exit.FINE
 
 
-def record_strike(ledger: Ledger, name: str, note: str = "") -> Answer:
+def record_strike(ledger: Ledger, name: str, note: str = "") -> CheckReply:
     _require_name(name, ledger)
     return _answer_to_strike(ledger.append("strike", name, _stored(note)), ledger, Exit.FINE)
 
 
-def record_pass(ledger: Ledger, name: str, note: str = "") -> Answer:
+def record_pass(ledger: Ledger, name: str, note: str = "") -> CheckReply:
     _require_name(name, ledger)
     ledger.append("pass", name, _stored(note))
-    return Answer(f"pass recorded for {shown_name(name)}")
+    return CheckReply(f"pass recorded for {shown_name(name)}")
 
 
-def record_reset(ledger: Ledger, name: str, note: str) -> Answer:
+def record_reset(ledger: Ledger, name: str, note: str) -> CheckReply:
     _require_name(name, ledger)
     if not note.strip():
         raise BadInput('a reset needs a note: --note "what was fixed"')
@@ -53,21 +56,21 @@ def record_reset(ledger: Ledger, name: str, note: str) -> Answer:
     known = tally.find(name)
     ledger.append("reset", name, _stored(note))
     if known:
-        return Answer(f"reset recorded for {shown_name(name)}; its count starts again")
+        return CheckReply(f"reset recorded for {shown_name(name)}; its count starts again")
     # Most likely a slip of the pen, which must not leave the person thinking that the stop is lifted.
     stopped = ", ".join(shown_name(check.name) for check in tally.stopped()[:_MAX_NAMES_SHOWN]) or "none"
-    return Answer(
+    return CheckReply(
         f"reset recorded, but the ledger had no check {shown_name(name)}. Stopped checks: {stopped}"
     )
 
 
-def run_check(ledger: Ledger, name: str, arguments: Sequence[str]) -> Answer:
+def run_check(ledger: Ledger, name: str, arguments: Sequence[str]) -> CheckReply:
     _require_name(name, ledger)
     if not arguments:
         raise BadInput(f"no command to run: unspin run {shown_name(name)} -- COMMAND")
     folder = working_folder()
     if refusal := _refusal(ledger, name, arguments, folder):
-        return Answer(refusal, Exit.HALTED)
+        return CheckReply(refusal, Exit.HALTED)
     ledger.require_writable()
     finished = run_streaming(arguments)
     if finished.exit_code == 0:
@@ -96,14 +99,16 @@ def _refusal(ledger: Ledger, name: str, arguments: Sequence[str], folder: str) -
     return f"Refused, and nothing was run. {reason}\n{report_and_wait(check.name)}"
 
 
-def _answer_to_strike(check: Check, ledger: Ledger, if_first: Exit, latest: Attempt | None = None) -> Answer:
+def _answer_to_strike(
+    check: NamedCheck, ledger: Ledger, if_first: Exit, latest: Attempt | None = None
+) -> CheckReply:
     name, count = shown_name(check.name), len(check.strikes)
     if not check.stopped:
         advice = "Find the cause before the next try: another failure is a stop."
-        return Answer(f"strike {count} of {STOP_AT} recorded for {name}. {advice}", if_first)
+        return CheckReply(f"strike {count} of {STOP_AT} recorded for {name}. {advice}", if_first)
     report = report_of_stop(check, check.strikes, ledger, latest)
     # The instruction stands last as well, since agents often read only the tail of an output.
-    return Answer(
+    return CheckReply(
         f"{STOP}: {name} has failed {count:,} times in a row. Do not try it again.\n\n"
         f"{report.markdown()}\n{report_and_wait(check.name)}",
         Exit.HALTED,
@@ -126,3 +131,26 @@ def _require_name(name: str, ledger: Ledger) -> None:
 
 def _stored(note: str) -> str:
     return excerpt(note, MAX_NOTE_CHARACTERS)
+
+
+class CheckStatus(NamedTuple):
+    check: str
+    failures: int
+    """The failures in a row."""
+    stopped: bool
+    kind: str
+    """The kind of the latest entry, whose time and note follow."""
+    at: str
+    note: str
+
+
+def list_checks(ledger: Ledger) -> list[CheckStatus]:
+    """Every check, with the stopped ones last, where a long listing leaves them on the screen."""
+    return [_status(check) for check in sorted(ledger.read(), key=lambda check: len(check.strikes))]
+
+
+def _status(check: NamedCheck) -> CheckStatus:
+    at, note = (one_line(excerpt(text_field(check.latest, key), 1000), 200) for key in ("at", "note"))
+    return CheckStatus(
+        safe_name(check.name), len(check.strikes), check.stopped, check.latest["kind"], at, note
+    )

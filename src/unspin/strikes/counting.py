@@ -20,38 +20,38 @@ def check_key(name: str) -> str:
     return normalize("NFC", key)
 
 
-class Check:
+class NamedCheck:
     __slots__ = ("latest", "name", "strikes")
 
     def __init__(self, first: Entry) -> None:
         self.name: str = first["check"]
         self.latest = first
         self.strikes: list[Entry] = []
-        """Since the last pass or reset."""
+        """The strikes since the last pass or reset."""
 
     @property
     def stopped(self) -> bool:
         return len(self.strikes) >= STOP_AT
 
 
-class Tally:
+class StrikeCounts:
     """Every check of a ledger. The order of the lines decides, never their times."""
 
     def __init__(self, entries: Iterable[Entry] = ()) -> None:
-        self._by_key: dict[str, Check] = {}
-        self._by_spelling: dict[str, Check] = {}
+        self._by_key: dict[str, NamedCheck] = {}
+        self._by_spelling: dict[str, NamedCheck] = {}
         self.stops: list[list[Entry]] = []
         """The strikes of each stop there has been, oldest first."""
         for entry in entries:
             self.add(entry)
 
-    def __iter__(self) -> Iterator[Check]:
+    def __iter__(self) -> Iterator[NamedCheck]:
         return iter(self._by_key.values())
 
-    def add(self, entry: Entry) -> Check:
+    def add(self, entry: Entry) -> NamedCheck:
         name = entry["check"]
         if (check := self._by_spelling.get(name)) is None:
-            check = self._by_spelling[name] = self._by_key.setdefault(check_key(name), Check(entry))
+            check = self._by_spelling[name] = self._by_key.setdefault(check_key(name), NamedCheck(entry))
         check.latest = entry
         if entry["kind"] == "strike":
             check.strikes.append(entry)
@@ -61,13 +61,13 @@ class Tally:
             check.strikes = []
         return check
 
-    def find(self, name: str) -> Check | None:
+    def find(self, name: str) -> NamedCheck | None:
         return self._by_key.get(check_key(name))
 
-    def stopped(self) -> list[Check]:
+    def stopped(self) -> list[NamedCheck]:
         return [check for check in self if check.stopped]
 
-    def stopped_running(self, command_ids: set[str]) -> Check | None:
+    def stopped_running(self, command_ids: set[str]) -> NamedCheck | None:
         """A stopped check that failed with one of these commands."""
         for check in self.stopped():
             if any(text_field(strike, "command_id") in command_ids for strike in check.strikes):

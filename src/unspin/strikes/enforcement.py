@@ -44,12 +44,12 @@ def _may_have_a_stop(project: str) -> bool:
     path = os.path.join(project, LEDGER_NAME)
     if not os.path.isfile(path):
         return False
-    from unspin.strikes.counting import Tally
+    from unspin.strikes.counting import StrikeCounts
     from unspin.strikes.entries import parse_entries, read_bytes
 
     try:
         if os.path.getsize(path) > _MAX_COUNTED_BYTES:
             return True
-        return bool(Tally(parse_entries(read_bytes(path), path)).stopped())
+        return bool(StrikeCounts(parse_entries(read_bytes(path), path)).stopped())
     except (OSError, Unavailable):
         return True

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from unspin.strikes.commands import SimpleCommand, command_ids_in, commands_in, program_of, unwrapped
-from unspin.strikes.counting import Check, Tally
+from unspin.strikes.counting import NamedCheck, StrikeCounts
 from unspin.strikes.entries import parse_entries, read_bytes
 from unspin.strikes.wording import report_and_wait, shown_name
 from unspin.support.paths import LEDGER_NAME, project_folder
@@ -34,16 +34,16 @@ class _Ledgers:
 
     def __init__(self) -> None:
         self._data: dict[str, bytes] = {}
-        self._tallies: dict[str, Tally] = {}
+        self._tallies: dict[str, StrikeCounts] = {}
 
     def data(self, path: str) -> bytes:
         if path not in self._data:
             self._data[path] = read_bytes(path) if os.path.isfile(path) else b""
         return self._data[path]
 
-    def tally(self, path: str) -> Tally:
+    def tally(self, path: str) -> StrikeCounts:
         if path not in self._tallies:
-            self._tallies[path] = Tally(parse_entries(self.data(path), path))
+            self._tallies[path] = StrikeCounts(parse_entries(self.data(path), path))
         return self._tallies[path]
 
 
@@ -64,7 +64,7 @@ def find_evasion(line: str | Sequence[str], folder: str) -> str | None:
     return None
 
 
-def _stopped_check_of(commands: list[SimpleCommand], root: str, ledgers: _Ledgers) -> Check | None:
+def _stopped_check_of(commands: list[SimpleCommand], root: str, ledgers: _Ledgers) -> NamedCheck | None:
     path = os.path.join(root, LEDGER_NAME)
     recorded = {found.decode() for found in set(_COMMAND_ID.findall(ledgers.data(path)))}
     matching = recorded and recorded & command_ids_in(commands, root)
@@ -94,7 +94,7 @@ def _judge_own_call(call: _OwnCall, folder: str, ledgers: _Ledgers) -> str | Non
     return _message(check, f"{call.verb} it: only a person may, from their own terminal")
 
 
-def _message(check: Check, deed: str) -> str:
+def _message(check: NamedCheck, deed: str) -> str:
     # The engine reads "not allowed to" as a refusal, and so never advises a change and a retry.
     rule = f"The check {shown_name(check.name)} is stopped, so you are not allowed to {deed}."
     return f"{rule}\n{report_and_wait(check.name)}"

@@ -9,7 +9,7 @@ from contextlib import AbstractContextManager, contextmanager, suppress
 from datetime import UTC, datetime
 
 from unspin.errors import Unavailable
-from unspin.strikes.counting import Check, Tally
+from unspin.strikes.counting import NamedCheck, StrikeCounts
 from unspin.strikes.entries import VERSION, Entry, line_to_append, parse_entries, read_bytes
 from unspin.support.paths import LEDGER_NAME, project_folder, working_folder
 
@@ -28,9 +28,9 @@ class Ledger:
             raise Unavailable(f"{path}: a ledger must be an ordinary file")
         self.path = os.path.realpath(path)
         self.folder = os.path.dirname(os.path.abspath(path))
-        self._counted = b"", Tally()
+        self._counted = b"", StrikeCounts()
 
-    def read(self) -> Tally:
+    def read(self) -> StrikeCounts:
         """Takes no turn, so that a read-only checkout can be read."""
         data = read_bytes(self.path)
         if data and not data.endswith(b"\n"):
@@ -44,7 +44,7 @@ class Ledger:
             if os.path.exists(self.path):
                 open(self.path, "ab").close()
 
-    def append(self, kind: str, name: str, note: str = "", **details: object) -> Check:
+    def append(self, kind: str, name: str, note: str = "", **details: object) -> NamedCheck:
         """The check just after this entry, which no other writer can have come between."""
         with suppress(Unavailable):  # Counted beforehand, so that a long ledger does not make a long turn.
             self._count(read_bytes(self.path))
@@ -57,7 +57,7 @@ class Ledger:
         self._counted = data + line, tally
         return tally.add(entry)
 
-    def _count(self, data: bytes) -> Tally:
+    def _count(self, data: bytes) -> StrikeCounts:
         """Parses only what was appended since the last count."""
         known, tally = self._counted
         added = None
@@ -65,7 +65,7 @@ class Ledger:
             with suppress(Unavailable):  # Only the whole file gives a faulty line its number.
                 added = list(parse_entries(data[len(known) :], self.path))
         if added is None:
-            tally = Tally(parse_entries(data, self.path))
+            tally = StrikeCounts(parse_entries(data, self.path))
         for entry in added or ():
             tally.add(entry)
         self._counted = data, tally

@@ -10,7 +10,7 @@ from unspin.engine.report.diagnosis import diagnose
 from unspin.engine.report.report import Report, build_report
 from unspin.engine.text import counted, one_line, unknown_name
 from unspin.errors import BadInput
-from unspin.strikes.counting import Check, Tally, check_key
+from unspin.strikes.counting import NamedCheck, StrikeCounts, check_key
 from unspin.strikes.entries import Entry
 from unspin.strikes.ledger import Ledger
 from unspin.strikes.outputs import kept_output
@@ -23,7 +23,7 @@ _MAX_STOPS = 500
 _NO_COMMAND = "(no command recorded)"
 
 
-class Stop(NamedTuple):
+class StoppedCheck(NamedTuple):
     check: str
     time: float | None
     """Seconds since the epoch, if the ledger gives a time that can be read."""
@@ -44,7 +44,7 @@ def report_of_check(name: str, ledger: str | None = None) -> Report:
     )
 
 
-def list_stops(folder: str) -> list[Stop]:
+def list_stops(folder: str) -> list[StoppedCheck]:
     """The latest stops in the ledger of the project around `folder`, oldest first."""
     ledger = Ledger(around=folder)
     tally = ledger.read()
@@ -52,11 +52,11 @@ def list_stops(folder: str) -> list[Stop]:
     for strikes in tally.stops[-_MAX_STOPS:]:
         check = _known_check(strikes[0]["check"], tally, ledger)
         report = report_of_stop(check, strikes, ledger)
-        stops.append(Stop(report.check, _time_of(strikes[-1]), report))
+        stops.append(StoppedCheck(report.check, _time_of(strikes[-1]), report))
     return stops
 
 
-def _known_check(name: str, tally: Tally, ledger: Ledger) -> Check:
+def _known_check(name: str, tally: StrikeCounts, ledger: Ledger) -> NamedCheck:
     if check := tally.find(name):
         return check
     names = [safe_name(check.name) for check in tally.stopped() or tally][-50:]
@@ -66,7 +66,7 @@ def _known_check(name: str, tally: Tally, ledger: Ledger) -> Check:
 
 
 def report_of_stop(
-    check: Check, strikes: list[Entry], ledger: Ledger, latest: Attempt | None = None
+    check: NamedCheck, strikes: list[Entry], ledger: Ledger, latest: Attempt | None = None
 ) -> Report:
     """`latest` is the last strike as `run` just saw it, which may not have been kept."""
     numbered = list(enumerate(strikes, 1))
@@ -103,7 +103,7 @@ def _outputs(tries: list[Attempt]) -> str:
     return "\n\n".join(f"[try {attempt.number}]\n{attempt.output or '(no output)'}" for attempt in both)
 
 
-def _way_on(check: Check, ledger: Ledger) -> str:
+def _way_on(check: NamedCheck, ledger: Ledger) -> str:
     option = f" --ledger {quoted(ledger.path)}" if ledger.chosen else ""
     return (
         "Once the cause is fixed, or if this stop was wrong, start the count again from your own terminal: "

@@ -29,7 +29,7 @@ def shown_name(name: str) -> str:
 
 
 def quoted(text: str) -> str:
-    """So that it can be pasted into a shell. Double quotes work in the most shells."""
+    """The text, fit to be pasted into a shell. Double quotes work in the most shells."""
     return f'"{text}"' if set(text).isdisjoint('"$`\\!') else shlex.quote(text)
 
 
