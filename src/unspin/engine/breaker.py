@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 from unspin.engine.events import Outcome, Step
 from unspin.engine.judge.exemptions import is_ignored
 from unspin.engine.judge.history import History
-from unspin.engine.judge.pending_calls import Flight
+from unspin.engine.judge.pending_calls import PendingCalls
 from unspin.engine.judge.records import Record
 from unspin.engine.judge.reporting import diagnosis_of, limit_report, report_of
-from unspin.engine.judge.rules import Assessment, Stage, assess_history
+from unspin.engine.judge.rules import Assessment, Stage, assess
 from unspin.engine.judge.streaks import same_tries
 from unspin.engine.observe.calls import Call, call_of
 from unspin.engine.observe.observation import Observation, observe
@@ -59,14 +59,14 @@ class Breaker:
         self.policy = policy
         self.halted = False
         self._history = History(policy)
-        self._flight = Flight()
+        self._pending = PendingCalls()
         self._report: Report | None = None
         self._started: float | None = None
         self._announced: tuple[object, Call] | None = None
 
     @property
     def steps(self) -> int:
-        return self._flight.steps
+        return self._pending.steps
 
     def before(
         self, tool: str, arguments: object, *, time: float | None = None, batch: str | int | None = None
@@ -80,32 +80,32 @@ class Breaker:
 
     def before_call(self, call: Call, time: float | None, batch: str | int | None) -> Judgement:
         """`before` for a replay, which has observed the step already, and passes that on to `after` too."""
-        number, turn = self._flight.next_step(batch)
+        number, turn = self._pending.next_step(batch)
         if self.halted and self.policy.mode == "enforce":
             return self._halt_in_force(refusing=True)
         known = self._known_result(call, time)
         if known and self.policy.mode == "enforce":
             evidence = Evidence(number, known.outcome, known.fingerprint, False, known.number)
             return self._refuse(known, number, turn)._replace(evidence=evidence)
-        self._flight.take_off(call, number, turn)
+        self._pending.start(call, number, turn)
         return ALLOWED
 
     def after(self, step: Step, seen: Observation | None = None) -> Judgement:
         """`allow`, `warn` or `halt`. Works without a `before`; the echo of a refusal is ignored."""
         call = seen.call if seen else self._call_of(step)
         if is_refusal(step.output):
-            self._flight.forget(call)
+            self._pending.forget(call)
             return ALLOWED
-        number, turn = self._flight.land(call, step.batch, step.time)
+        number, turn = self._pending.finish(call, step.batch, step.time)
         seen = seen or observe(step, call)
-        sighting = self._history.add(step, seen, number, turn, is_ignored(call, self.policy))
+        comparison = self._history.add(step, seen, number, turn, is_ignored(call, self.policy))
         progress = self._history.records[-1].progress
-        evidence = Evidence(number, seen.outcome, seen.fingerprint, progress, sighting.repeats)
+        evidence = Evidence(number, seen.outcome, seen.fingerprint, progress, comparison.repeats)
         if self.halted and self.policy.mode == "enforce":
             return self._halt_in_force(refusing=False)._replace(evidence=evidence)
         if self._started is None:
             self._started = step.time
-        judgement = self._over_limit(step.time) or self._judge(assess_history(self._history, self.policy))
+        judgement = self._over_limit(step.time) or self._judge(assess(self._history, self.policy))
         if judgement is ALLOWED:
             return Judgement(ALLOW, evidence)
         return self._softened(judgement)._replace(evidence=evidence)
@@ -113,16 +113,16 @@ class Breaker:
     def person_spoke(self, text: str, time: float | None = None) -> None:
         """Lifts a halt and resets the ladder."""
         self.halted, self._report, self._started = False, None, time
-        self._flight.forget_all()
+        self._pending.forget_all()
         self._history.person_spoke(text, self.steps)
 
     def compacted(self) -> None:
-        self._flight.forget_results()
+        self._pending.forget_results()
         self._history.novelty.compacted(self.steps)
 
     def disturbed(self) -> None:
         """Something ended in the background, so every call earns a rerun."""
-        self._flight.forget_results()
+        self._pending.forget_results()
 
     def report(self) -> Report | None:
         """The report of the halt in force, or of the one that the mode withheld."""
@@ -137,7 +137,7 @@ class Breaker:
     def _known_result(self, call: Call, time: float | None) -> Record | None:
         """The record of this call's result, if it has come often enough and nothing could have changed it."""
         history = self._history
-        if not self._flight.is_undisturbed(call, time, self.policy.pause_seconds):
+        if not self._pending.is_undisturbed(call, time, self.policy.pause_seconds):
             return None
         last = next((record for record in reversed(history.records) if record.key == call.key), None)
         if last is None or last.progress or last.excuse or history.allowance.covers(call.key):
@@ -150,11 +150,11 @@ class Breaker:
         history = self._history
         history.add_refusal(known, number, turn)
         tries = same_tries(history, history.records[-1])
-        assessment = assess_history(history, self.policy) or Assessment(
-            Stage.STALLED, "repeated-call", f"The same call was made {len(tries)} times.", tries
+        assessment = assess(history, self.policy) or Assessment(
+            Stage.DIAGNOSE, "repeated-call", f"The same call was made {len(tries)} times.", tries
         )
         diagnosis = diagnosis_of(assessment, history, self.policy)
-        if assessment.stage is Stage.HOPELESS:
+        if assessment.stage is Stage.HALT:
             return self._halt(report_of(assessment, diagnosis, history, self.policy), refusing=True)
         message = messages.refusal(assessment.reason, diagnosis)
         return Judgement(
@@ -165,9 +165,9 @@ class Breaker:
         if assessment is None:
             return ALLOWED
         diagnosis = diagnosis_of(assessment, self._history, self.policy)
-        if assessment.stage is Stage.HOPELESS and not self._flight.awaits_turn():
+        if assessment.stage is Stage.HALT and not self._pending.awaits_turn():
             return self._halt(report_of(assessment, diagnosis, self._history, self.policy), refusing=False)
-        if assessment.stage is Stage.SUSPECT:
+        if assessment.stage is Stage.WARN:
             message = messages.reassess(assessment.reason)
         else:
             message = messages.warning(assessment.reason, diagnosis)
@@ -217,7 +217,7 @@ class Breaker:
             "halted": self.halted,
             "started": self._started,
             "report": self._report.to_dict() if self._report else None,
-            "flight": self._flight.to_state(),
+            "flight": self._pending.to_state(),
             "history": self._history.to_state(),
         }
 
@@ -235,7 +235,7 @@ class Breaker:
                 bool(state["halted"]) and breaker._report is not None and policy.mode == "enforce"
             )
             breaker._started = None if state["started"] is None else float(state["started"])
-            breaker._flight.restore(state["flight"])
+            breaker._pending.restore(state["flight"])
             breaker._history.restore(state["history"])
         except (AttributeError, LookupError, OverflowError, TypeError, ValueError) as error:
             raise ValueError(f"the saved state cannot be read: {error}") from error

@@ -1,4 +1,4 @@
-"""What the engine tells a door."""
+"""What the engine tells an adapter."""
 
 from __future__ import annotations
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from unspin.engine.events import Step
 from unspin.engine.judge.allowance import Allowance
-from unspin.engine.judge.novelty import Finding, Novelty, Sighting
+from unspin.engine.judge.novelty import Comparison, Finding, Novelty
 from unspin.engine.judge.records import Excuse, Record
 from unspin.engine.observe.observation import Observation
 from unspin.engine.observe.outcomes import claims_no_success, fails_as_pending, has_ended
@@ -35,7 +35,7 @@ _LEAST_POLL = 0.2
 
 class History:
     def __init__(self, policy: Policy) -> None:
-        self._policy = policy
+        self.policy = policy
         self.novelty = Novelty(policy.window)
         self.allowance = Allowance()
         self.records: deque[Record] = deque(maxlen=policy.window)
@@ -52,11 +52,11 @@ class History:
         self._paused = False
         self._job_seen = 0
 
-    def add(self, step: Step, seen: Observation, number: int, turn: int, ignored: bool) -> Sighting:
-        sighting = self.novelty.judge(seen, number)
+    def add(self, step: Step, seen: Observation, number: int, turn: int, ignored: bool) -> Comparison:
+        comparison = self.novelty.judge(seen, number)
         if seen.call.is_screenshot and self._may_show_another_picture(seen):
-            sighting = Sighting("news")
-        record = Record(number, turn, seen, sighting)
+            comparison = Comparison("news")
+        record = Record(number, turn, seen, comparison)
         gap = step.time - self.time if step.time is not None and self.time is not None else None
         self.time = step.time
         if record.progress:
@@ -66,14 +66,14 @@ class History:
         if ignored:
             record.excuse = "requested"
         elif not record.progress:
-            record.excuse = self._excuse(step, seen, sighting, number, gap)
-            self._count(record, sighting.repeats, gap)
+            record.excuse = self._excuse(step, seen, comparison, number, gap)
+            self._count(record, comparison.repeats, gap)
         elif seen.failed and (seen.may_pass or seen.call.pauses or self._paused):
             record.excuse = "patient"
         self._follow_job(seen, record)
         self._paused = seen.call.kind == "idle" and seen.call.pauses
         self.records.append(record)
-        return sighting
+        return comparison
 
     def add_refusal(self, like: Record, number: int, turn: int) -> None:
         record = like.refused_again(number, turn)
@@ -107,16 +107,16 @@ class History:
         return self._job_seen > 0 and number - self._job_seen <= _JOB_IN_SIGHT
 
     def _excuse(
-        self, step: Step, seen: Observation, sighting: Sighting, number: int, gap: float | None
+        self, step: Step, seen: Observation, comparison: Comparison, number: int, gap: float | None
     ) -> Excuse:
         call = seen.call
         if self._waits_for_live_job(seen, number):
             return "requested" if self.allowance.spend(call.key) else "live"
-        if sighting.finding == "asked" or self.allowance.spend(call.key):
+        if comparison.finding == "asked" or self.allowance.spend(call.key):
             return "requested"
         if seen.may_pass:
             return "patient"
-        if seen.failed and self._outlived_a_change(sighting.repeats) and is_cut(step.output):
+        if seen.failed and self._outlived_a_change(comparison.repeats) and is_cut(step.output):
             return "cut"
         return "patient" if self._may_be_a_wait(seen, number, gap) and not has_ended(seen.result) else ""
 
@@ -139,7 +139,7 @@ class History:
         return (
             call.pauses
             or self._paused
-            or (gap is not None and gap >= self._policy.pause_seconds)
+            or (gap is not None and gap >= self.policy.pause_seconds)
             or (self._job_in_sight(number) and call.kind in ("read", "poll"))
             or (call.kind == "nudge" and len(seen.result.text) < _BRIEF)
         )

@@ -49,15 +49,15 @@ _NEW_WORDS_IN_PROSE = 0.4
 _WORD = LazyPattern(r"(?<![\w-])(?!-)[\w-]+")
 
 
-class Sighting(NamedTuple):
+class Comparison(NamedTuple):
     finding: Finding
     repeats: int | None = None
     """The latest earlier step with this result."""
-    wall: int = 0
+    obstacle: int = 0
     """Equal for refusals of the same thing, however they are worded."""
 
 
-_NEWS, _CHANGE = Sighting("news"), Sighting("change")
+_NEWS, _CHANGE = Comparison("news"), Comparison("change")
 
 
 class Novelty:
@@ -70,33 +70,33 @@ class Novelty:
         """Of the lines that edits added, and of the names of the files that were written whole."""
         self._results = FadingMap(_RESULTS_A_GENERATION)
         """For each call, result, and pair of both: twice its latest step, plus 1 if it came again.
-        For the mark of something refused: its wall."""
+        For the mark of something refused: its obstacle."""
         self._last_news = 0
         self._last_change = 0
         self._last_message = 0
         self._last_compaction = 0
 
-    def judge(self, seen: Observation, number: int) -> Sighting:
+    def judge(self, seen: Observation, number: int) -> Comparison:
         call, results = seen.call, self._results
         # The same edit again is a repeat, even where the tool shows the file that it has grown once more.
         pair = ((1 if answers.is_file_edit(seen) else seen.fingerprint + 2) << 12) ^ call.key
         earlier = results.get(pair)
         if call.kind == "idle" and not seen.failed:
-            sighting = Sighting("nothing", earlier >> 1 or None)
+            comparison = Comparison("nothing", earlier >> 1 or None)
         else:
-            sighting = self._compare(seen, earlier)
+            comparison = self._compare(seen, earlier)
         if seen.failed and answers.is_only_a_refusal(seen) and (marks := seen.obstacle_marks()):
-            sighting = self._at_wall(marks, sighting)
+            comparison = self._at_obstacle(marks, comparison)
         results.put(pair, number << 1 | bool(earlier))
         results.put(call.key, number << 1)
         results.put(seen.fingerprint, number << 1)
-        if sighting.finding in ("news", "change", "rework", "sweep"):
+        if comparison.finding in ("news", "change", "rework", "sweep"):
             self._last_news = number
-            if sighting.finding != "news":
+            if comparison.finding != "news":
                 self._last_change = number
         if number % _STEPS_A_GENERATION == 0:
             self._lines.age()
-        return sighting
+        return comparison
 
     def changed_since(self, number: int) -> bool:
         return self._last_change > number
@@ -109,7 +109,7 @@ class Novelty:
         self._lines.clear()
         self._last_compaction = number
 
-    def _compare(self, seen: Observation, earlier: int) -> Sighting:
+    def _compare(self, seen: Observation, earlier: int) -> Comparison:
         call = seen.call
         has_new_lines = bool(self._lines.learn(seen.lines))
         if earlier:
@@ -119,22 +119,22 @@ class Novelty:
         asked_before = self._results.get(call.key) >> 1
         if call.kind == "delegate" and not self._tells_more(seen.result.text):
             if asked_before:
-                return Sighting("repeat", asked_before)
+                return Comparison("repeat", asked_before)
             if answers.gave_up(seen):
-                return Sighting("overlap")
+                return Comparison("overlap")
         if seen.failed:
             return self._failure(seen, has_new_lines=has_new_lines)
         return self._answer(seen, differs=has_new_lines or bool(asked_before))
 
-    def _failure(self, seen: Observation, *, has_new_lines: bool) -> Sighting:
+    def _failure(self, seen: Observation, *, has_new_lines: bool) -> Comparison:
         same_result = self._results.get(seen.fingerprint) >> 1
         if has_new_lines or not same_result:
             # A merge that stops at a conflict has changed the files all the same.
             return _CHANGE if "CONFLICT (" in seen.result.text[:2000] else _NEWS
         is_absent = answers.says_absent(seen.call, seen.result.text) and self._is_new_question(seen.call)
-        return Sighting("absent" if is_absent else "overlap", same_result)
+        return Comparison("absent" if is_absent else "overlap", same_result)
 
-    def _answer(self, seen: Observation, *, differs: bool) -> Sighting:
+    def _answer(self, seen: Observation, *, differs: bool) -> Comparison:
         call = seen.call
         if call.may_change and not answers.is_view(seen):
             return _CHANGE
@@ -142,28 +142,28 @@ class Novelty:
             return _NEWS
         same_result = self._results.get(seen.fingerprint) >> 1 or None
         if same_result is None and call.kind == "read" and (call.path or call.command):
-            return Sighting("echo")
-        return Sighting("absent" if answers.is_lookup(call) else "overlap", same_result)
+            return Comparison("echo")
+        return Comparison("absent" if answers.is_lookup(call) else "overlap", same_result)
 
-    def _repetition(self, seen: Observation, step: int, *, again: bool, has_new_lines: bool) -> Sighting:
+    def _repetition(self, seen: Observation, step: int, *, again: bool, has_new_lines: bool) -> Comparison:
         if seen.failed:
             # Its lines are new if a build got further before it failed, but also after a compaction.
-            return _NEWS if has_new_lines and step > self._last_compaction else Sighting("repeat", step)
+            return _NEWS if has_new_lines and step > self._last_compaction else Comparison("repeat", step)
         if self._last_message >= step:
-            return Sighting("asked", step)
+            return Comparison("asked", step)
         if self._last_change > step and answers.is_file_edit(seen):
-            return Sighting("undo", step)
+            return Comparison("undo", step)
         if self._last_change > step or self._last_compaction >= step or self._last_news - step > self._window:
-            return Sighting("recheck", step)
-        return Sighting("repeat" if again else "echo", step)
+            return Comparison("recheck", step)
+        return Comparison("repeat" if again else "echo", step)
 
-    def _at_wall(self, marks: list[int], sighting: Sighting) -> Sighting:
+    def _at_obstacle(self, marks: list[int], comparison: Comparison) -> Comparison:
         known = next(filter(None, map(self._results.get, marks)), 0)
         self._results.put(marks[0], known or marks[0])
-        finding = "overlap" if known and sighting.finding == "news" else sighting.finding
-        return Sighting(finding, sighting.repeats, known or marks[0])
+        finding = "overlap" if known and comparison.finding == "news" else comparison.finding
+        return Comparison(finding, comparison.repeats, known or marks[0])
 
-    def _edit(self, call: Call) -> Sighting:
+    def _edit(self, call: Call) -> Comparison:
         change = change_of(call)
         if change is None:
             self._written.learn({digest(written_file(call))})
@@ -175,7 +175,7 @@ class Novelty:
         sweeps = change.swap and self._marks.knows_any((change.swap,))
         self._marks.learn({change.inverse, change.leaves, change.swap} - {0})
         self._written.learn(change.adds)
-        return Sighting("undo" if restores else "rework" if reworks else "sweep" if sweeps else "change")
+        return Comparison("undo" if restores else "rework" if reworks else "sweep" if sweeps else "change")
 
     def runs_own_script(self, call: Call) -> bool:
         """Whether the command holds its code, or names a file that the agent wrote."""

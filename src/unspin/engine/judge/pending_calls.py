@@ -10,7 +10,7 @@ from unspin.engine.text import digest
 _MOST = 64
 
 
-class Flight:
+class PendingCalls:
     def __init__(self) -> None:
         self.steps = 0
         self._turn = 0
@@ -31,14 +31,14 @@ class Flight:
         self._batch = name
         return self.steps, self._turn
 
-    def take_off(self, call: Call, number: int, turn: int) -> None:
+    def start(self, call: Call, number: int, turn: int) -> None:
         self._pending.append((call.key, number, turn, digest(call.tool)))
         if len(self._pending) > _MOST:
             del self._pending[0]
         if call.may_change:
             self._disturb(call)
 
-    def land(self, call: Call, batch: str | int | None, time: float | None) -> tuple[int, int]:
+    def finish(self, call: Call, batch: str | int | None, time: float | None) -> tuple[int, int]:
         """The number and turn that the call was given, or new ones if it was never announced."""
         place = self.forget(call) or self._rewritten(call, batch) or self.next_step(batch)
         if call.may_change:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any, Literal
 
 from unspin.engine.events import Outcome
-from unspin.engine.judge.novelty import PROGRESS, Finding, Sighting
+from unspin.engine.judge.novelty import PROGRESS, Comparison, Finding
 from unspin.engine.observe.observation import Observation
 from unspin.engine.observe.tools import Kind
 from unspin.engine.report.attempts import Attempt, attempt_from, checked
@@ -40,7 +40,7 @@ class Record:
     """Equal for calls that try the same thing: one command, or one tool on one file."""
     fingerprint: int
     failure: int
-    """Its wall if it met one, or else its fingerprint."""
+    """Its obstacle if it met one, or else its fingerprint."""
     kind: Kind
     outcome: Outcome
     finding: Finding
@@ -53,10 +53,10 @@ class Record:
     _path: str
     _seen: Observation | None
 
-    def __init__(self, number: int, turn: int, seen: Observation, sighting: Sighting) -> None:
+    def __init__(self, number: int, turn: int, seen: Observation, comparison: Comparison) -> None:
         call = seen.call
-        self.number, self.turn, self.finding = number, turn, sighting.finding
-        self.failure = sighting.wall or seen.fingerprint
+        self.number, self.turn, self.finding = number, turn, comparison.finding
+        self.failure = comparison.obstacle or seen.fingerprint
         self.key, self.kind, self.is_shell = call.key, call.kind, call.command is not None
         self.fingerprint, self.outcome = seen.fingerprint, seen.outcome
         self.aim = call.key if self.is_shell or call.kind == "run" else digest(call.tool + call.path)

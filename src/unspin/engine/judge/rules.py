@@ -1,4 +1,4 @@
-"""The rules. Each reads the history after a step, and says how stuck the run is and which steps prove it."""
+"""The table of rules. Each row counts something in the recent steps, and holds it against a limit."""
 
 from __future__ import annotations
 
@@ -6,22 +6,34 @@ from collections.abc import Callable, Sequence
 from enum import IntEnum
 from typing import NamedTuple
 
-from unspin.engine.judge import streaks as find
+from unspin.engine.judge import streaks as count
 from unspin.engine.judge.history import History
 from unspin.engine.judge.records import Record
+from unspin.engine.judge.streaks import Streak
 from unspin.engine.policy import Policy
-from unspin.engine.report.diagnosis import DIAGNOSE_AT, REASSESS_AT
 from unspin.engine.text import counted
+
+Condition = Callable[[Streak], bool]
 
 
 class Stage(IntEnum):
     FINE = 0
-    SUSPECT = 1
+    WARN = 1
     """The model is told to pause."""
-    STALLED = 2
-    """It gets the diagnosis."""
-    HOPELESS = 3
-    """The run is halted."""
+    DIAGNOSE = 2
+    """It also gets the diagnosis."""
+    HALT = 3
+
+
+class Rule(NamedTuple):
+    name: str
+    counts: Callable[[History, Record], Streak | None]
+    setting: str
+    """The field of the policy that holds the count at which it halts."""
+    warns: tuple[float, float]
+    """The counts at which it warns and diagnoses, with the setting at its default."""
+    reason: str
+    when: Condition = lambda streak: True
 
 
 class Assessment(NamedTuple):
@@ -31,203 +43,120 @@ class Assessment(NamedTuple):
     proof: Sequence[Record]
 
 
-_LEAST_POLLS = 10
-_LEAST_REWORKS = 2
+def _most(share: float, test: Callable[[Record, Record], bool]) -> Condition:
+    """The condition that this share of the steps passes a test, which also gets the latest step."""
+    return lambda streak: sum(test(each, streak.last) for each in streak.steps) >= share * len(streak.steps)
 
 
-def assess_history(history: History, policy: Policy) -> Assessment | None:
-    """The gravest finding on the latest step. Among equals, the earlier rule wins."""
-    latest = history.records[-1]
-    if latest.excuse == "requested":
-        return None
-    if latest.progress:
-        return _no_effect(history, policy) if latest.is_probe else _two_strikes(history, policy)
-    found = (rule(history, policy) for rule in _RULES)
-    return max((each for each in found if each and each.stage), key=lambda each: each.stage, default=None)
+def _is_refusal(streak: Streak) -> bool:
+    return streak.last.outcome == "blocked"
 
 
-def _two_strikes(history: History, policy: Policy) -> Assessment | None:
-    latest = history.records[-1]
-    if policy.preset != "strict" or not latest.failed or history.allowance.covers(latest.key):
-        return None
-    for record in reversed(history.records):
-        if record.key == latest.key and record.turn != latest.turn and record.number > history.since:
-            reason = "The same call failed twice in a row, and the preset is strict."
-            found = Assessment(Stage.HOPELESS, "two-strikes", reason, [record, latest])
-            return found if record.failed else None
-    return None
+def _is_poll(streak: Streak) -> bool:
+    return streak.last.kind == "poll"
 
 
-def _same_call_fails(history: History, policy: Policy) -> Assessment | None:
-    latest = history.records[-1]
-    if not latest.failed or latest.excuse == "live":
-        return None
-    tries = find.same_tries(history, latest)
-    count = len(tries)
-    if latest.excuse == "patient":
-        reason = f"The same call failed in the same way {count} times, and retrying has not helped."
-        stage = _stage(count, policy.retry_limit // 2, policy.retry_limit * 3 // 4, policy.retry_limit)
-        return Assessment(stage, "endless-retry", reason, tries)
-    unchanged = _since_last_change(history, tries)
-    stage = max(
-        _stage(unchanged, REASSESS_AT, DIAGNOSE_AT, policy.repeat_limit),
-        _stage_across_changes(history, tries, policy),
-    )
-    if unchanged < count:
-        return Assessment(stage, "thrash", _THRASH.format(count), tries)
-    rule = "repeated-refusal" if latest.outcome == "blocked" else "repeated-failure"
-    reason = _with_refusals("The same call failed in the same way {}, with nothing changed in between", tries)
-    return Assessment(stage, "dead-wait" if latest.kind == "poll" else rule, reason, tries)
+def _spans_a_change(streak: Streak) -> bool:
+    return streak.amount < len(streak.steps)
 
 
-def _any_call_fails(history: History, policy: Policy) -> Assessment | None:
-    latest = history.records[-1]
-    if not latest.failed or latest.excuse or latest.finding == "absent":
-        return None
-    tries = find.same_failures(history, latest)
-    if all(record.key == latest.key and record.fingerprint == latest.fingerprint for record in tries):
-        return None
-    unchanged = _since_last_change(history, tries)
-    stage = max(
-        _stage(unchanged, DIAGNOSE_AT, DIAGNOSE_AT, policy.repeat_limit),
-        _stage_across_changes(history, tries, policy),
-    )
-    if latest.outcome == "blocked":
-        return Assessment(stage, "repeated-refusal", f"{len(tries)} calls met the same refusal.", tries)
-    if unchanged < len(tries):
-        return Assessment(stage, "thrash", _THRASH.format(len(tries)), tries)
-    return Assessment(stage, "reworded-failure", f"{len(tries)} calls failed in the same way.", tries)
+def _comes_round(streak: Streak) -> bool:
+    is_repeated = any(each.finding == "repeat" for each in streak.steps)
+    return is_repeated and _most(0.6, lambda each, _: each.finding in ("repeat", "echo"))(streak)
 
 
-def _same_answer(history: History, policy: Policy) -> Assessment | None:
-    latest = history.records[-1]
-    if latest.outcome != "success" or latest.excuse:
-        return None
-    tries = [record for record in find.same_tries(history, latest) if record.excuse != "patient"]
-    reason = _with_refusals("The same call gave the same result {}, with no progress in between", tries)
-    stage = _stage(len(tries), DIAGNOSE_AT, DIAGNOSE_AT + 1, policy.repeat_limit)
-    return Assessment(stage, "dead-wait" if latest.kind == "poll" else "repeated-call", reason, tries)
+_FAILED = "The same call failed in the same way {ran}, with nothing changed in between{refused}."
+_ANSWERED = "The same call gave the same result {ran}, with no progress in between{refused}."
+_REFUSED = "{count} calls met the same refusal."
+_THRASH = "The same failure came back {count} times, whatever was changed in between."
+_STALE = "{count} of the last {span} steps showed nothing new: "
 
-
-def _no_effect(history: History, policy: Policy) -> Assessment | None:
-    """A script that guards a refactoring also stays the same, but there the edits move on."""
-    tries = find.same_probes(history, history.records[-1])
-    stage = _stage_across_changes(history, tries, policy)
-    if not stage or find.gaps_with_rework(history, tries) < max(_LEAST_REWORKS, len(tries) // 2):
-        return None
-    reason = f"The agent's own script printed the same {len(tries)} times, while it kept rewriting its edits."
-    return Assessment(stage, "no-effect", reason, tries)
-
-
-def _nothing_new(history: History, policy: Policy) -> Assessment | None:
-    limit = policy.stale_limit
-    stage = _stage(history.stale, limit * 2 / 3, limit * 5 / 6, limit)
-    if not stage or history.records[-1].excuse:
-        return None
-    proof = find.stale_stretch(history)
-    rule, shape = next((rule, shape) for rule, fits, shape in _SHAPES if fits(proof))
-    span = proof[-1].number - proof[0].number + 1
-    reason = f"{len(proof)} of the last {span} steps showed nothing new: {shape}."
-    return Assessment(stage, rule, reason, proof)
-
-
-def _endless_wait(history: History, policy: Policy) -> Assessment | None:
-    if history.records[-1].excuse != "live":
-        return None
-    minutes = 0.0
-    if history.time is not None and history.progress_time is not None and history.polls >= _LEAST_POLLS:
-        minutes = (history.time - history.progress_time) / 60
-    stage = _stage(max(history.polls / policy.wait_limit, minutes / policy.wait_minutes), 3 / 4, 9 / 10, 1)
-    if not stage:
-        return None
-    how_long = f"for {counted(round(minutes), 'minute')}" if minutes >= 1 else "in all its recent polls"
-    reason = f"A job says that it is running, but it has shown nothing new {how_long}."
-    return Assessment(stage, "endless-wait", reason, find.stale_stretch(history))
-
-
-def _backstop(history: History, policy: Policy) -> Assessment | None:
-    count, limit = history.without_progress, policy.backstop
-    stage = _stage(count, limit * 2 / 3, limit * 5 / 6, limit)
-    if not stage or history.records[-1].excuse == "live":
-        return None
-    reason = f"{count} calls passed without progress."
-    return Assessment(stage, "no-progress", reason, find.stale_stretch(history))
-
-
-_RULES = (
-    _two_strikes,
-    _same_call_fails,
-    _same_answer,
-    _any_call_fails,
-    _nothing_new,
-    _endless_wait,
-    _backstop,
+# Of the rows that count the same thing, the first whose condition holds applies.
+# fmt: off
+RULES = (
+    Rule("two-strikes", count.strikes, "", (2, 2),
+         "The same call failed twice in a row, and the preset is strict."),
+    Rule("endless-retry", count.retries, "retry_limit", (6, 9),
+         "The same call failed in the same way {count} times, and retrying has not helped."),
+    Rule("thrash", count.same_failing_call, "repeat_limit", (2, 3), _THRASH, _spans_a_change),
+    Rule("dead-wait", count.same_failing_call, "repeat_limit", (2, 3), _FAILED, _is_poll),
+    Rule("repeated-refusal", count.same_failing_call, "repeat_limit", (2, 3), _FAILED, _is_refusal),
+    Rule("repeated-failure", count.same_failing_call, "repeat_limit", (2, 3), _FAILED),
+    Rule("thrash", count.same_call_across_changes, "thrash_limit", (4, 5), _THRASH),
+    Rule("dead-wait", count.same_answers, "repeat_limit", (3, 4), _ANSWERED, _is_poll),
+    Rule("repeated-call", count.same_answers, "repeat_limit", (3, 4), _ANSWERED),
+    Rule("repeated-refusal", count.same_failure, "repeat_limit", (3, 3), _REFUSED, _is_refusal),
+    Rule("thrash", count.same_failure, "repeat_limit", (3, 3), _THRASH, _spans_a_change),
+    Rule("reworded-failure", count.same_failure, "repeat_limit", (3, 3),
+         "{count} calls failed in the same way."),
+    Rule("repeated-refusal", count.same_failure_across_changes, "thrash_limit", (4, 5), _REFUSED,
+         _is_refusal),
+    Rule("thrash", count.same_failure_across_changes, "thrash_limit", (4, 5), _THRASH),
+    Rule("no-effect", count.unmoved_probes, "thrash_limit", (4, 5),
+         "The agent's own script printed the same {count} times, while it kept rewriting its edits."),
+    Rule("repeated-refusal", count.stale_steps, "stale_limit", (4, 5),
+         _STALE + "the same refusal is met again and again.",
+         _most(0.6, lambda each, _: each.outcome == "blocked")),
+    Rule("edit-revert", count.stale_steps, "stale_limit", (4, 5),
+         _STALE + "edits are undone, redone or without effect.",
+         _most(0.3, lambda each, _: each.kind == "edit" and not each.failed)),
+    Rule("no-op", count.stale_steps, "stale_limit", (4, 5),
+         _STALE + "the calls do nothing.",
+         _most(0.6, lambda each, _: each.kind == "idle")),
+    Rule("repeated-failure", count.stale_steps, "stale_limit", (4, 5),
+         _STALE + "the same call keeps failing in the same way.",
+         _most(0.7, lambda each, last: each.failed and each.key == last.key)),
+    Rule("repeated-call", count.stale_steps, "stale_limit", (4, 5),
+         _STALE + "the same call keeps giving the same result.",
+         _most(0.7, lambda each, last: each.key == last.key)),
+    Rule("cycle", count.stale_steps, "stale_limit", (4, 5),
+         _STALE + "the same calls come round with the same results.", _comes_round),
+    Rule("reworded-failure", count.stale_steps, "stale_limit", (4, 5),
+         _STALE + "the call is reworded, but the failure stays.",
+         _most(0.5, lambda each, _: each.failed)),
+    Rule("nothing-new", count.stale_steps, "stale_limit", (4, 5),
+         _STALE + "the calls differ, but their results were all seen before."),
+    Rule("endless-wait", count.silent_polls, "wait_limit", (45, 54),
+         "A job says that it is running, but it has shown nothing new {how_long}."),
+    Rule("no-progress", count.calls_without_progress, "backstop", (20, 25),
+         "{amount} calls passed without progress."),
 )
-_THRASH = "The same failure came back {} times, whatever was changed in between."
+# fmt: on
 
 
-def _most(proof: Sequence[Record], test: Callable[[Record], bool], share: float = 0.6) -> bool:
-    return sum(map(test, proof)) >= share * len(proof)
+def assess(history: History, policy: Policy) -> Assessment | None:
+    """The gravest finding on the latest step. Among equals, the earlier row wins."""
+    latest = history.records[-1]
+    if latest.excuse == "requested" or (latest.progress and not (latest.failed or latest.is_probe)):
+        return None
+    gravest: Assessment | None = None
+    counts, streak = None, None
+    for rule in RULES:
+        if rule.counts is not counts:
+            counts, streak = rule.counts, rule.counts(history, latest)
+        if streak and rule.when(streak):
+            stage = _stage(rule, streak.amount, policy)
+            if stage > (gravest.stage if gravest else Stage.FINE):
+                gravest = Assessment(stage, rule.name, _reason(rule, streak), streak.steps)
+            streak = None
+    return gravest
 
 
-def _comes_round(proof: Sequence[Record]) -> bool:
-    is_repeated = any(record.finding == "repeat" for record in proof)
-    return is_repeated and _most(proof, lambda record: record.finding in ("repeat", "echo"))
+def _stage(rule: Rule, amount: float, policy: Policy) -> Stage:
+    if amount >= (getattr(policy, rule.setting) if rule.setting else rule.warns[1]):
+        return Stage.HALT
+    return Stage(sum(amount >= point for point in rule.warns))
 
 
-# The name of a stretch without news is that of the first shape that fits it.
-_SHAPES: tuple[tuple[str, Callable[[Sequence[Record]], bool], str], ...] = (
-    (
-        "repeated-refusal",
-        lambda proof: _most(proof, lambda record: record.outcome == "blocked"),
-        "the same refusal is met again and again",
-    ),
-    (
-        "edit-revert",
-        lambda proof: _most(proof, lambda record: record.kind == "edit" and not record.failed, 0.3),
-        "edits are undone, redone or without effect",
-    ),
-    ("no-op", lambda proof: _most(proof, lambda record: record.kind == "idle"), "the calls do nothing"),
-    (
-        "repeated-failure",
-        lambda proof: _most(proof, lambda record: record.failed and record.key == proof[-1].key, 0.7),
-        "the same call keeps failing in the same way",
-    ),
-    (
-        "repeated-call",
-        lambda proof: _most(proof, lambda record: record.key == proof[-1].key, 0.7),
-        "the same call keeps giving the same result",
-    ),
-    (
-        "cycle",
-        _comes_round,
-        "the same calls come round with the same results",
-    ),
-    (
-        "reworded-failure",
-        lambda proof: _most(proof, lambda record: record.failed, 0.5),
-        "the call is reworded, but the failure stays",
-    ),
-    ("nothing-new", lambda proof: True, "the calls differ, but their results were all seen before"),
-)
-
-
-def _stage(count: float, suspect: float, stalled: float, hopeless: float) -> Stage:
-    if count >= hopeless:
-        return Stage.HOPELESS
-    return Stage.STALLED if count >= stalled else Stage.SUSPECT if count >= suspect else Stage.FINE
-
-
-def _stage_across_changes(history: History, tries: Sequence[Record], policy: Policy) -> Stage:
-    stage = _stage(len(tries), DIAGNOSE_AT + 1, DIAGNOSE_AT + 2, policy.thrash_limit)
-    return Stage.FINE if stage and find.moves_elsewhere(history, tries) else stage
-
-
-def _with_refusals(sentence: str, tries: Sequence[Record]) -> str:
-    refused = sum(record.refused for record in tries)
-    since = f", and was asked for {counted(refused, 'more time')}" if refused else ""
-    return f"{sentence.format(counted(len(tries) - refused, 'time'))}{since}."
-
-
-def _since_last_change(history: History, tries: Sequence[Record]) -> int:
-    return sum(not history.novelty.changed_since(record.number) for record in tries)
+def _reason(rule: Rule, streak: Streak) -> str:
+    steps = streak.steps
+    refused = sum(record.refused for record in steps)
+    minutes = counted(round(streak.minutes), "minute")
+    return rule.reason.format(
+        amount=streak.amount,
+        count=len(steps),
+        span=steps[-1].number - steps[0].number + 1,
+        ran=counted(len(steps) - refused, "time"),
+        refused=f", and was asked for {counted(refused, 'more time')}" if refused else "",
+        how_long=f"for {minutes}" if streak.minutes >= 1 else "in all its recent polls",
+    )

@@ -1,14 +1,104 @@
-"""Which of the recent steps are tries at the same thing as the latest one. Oldest first, and one a turn."""
+"""What the rules count: the recent steps that try the same thing as the latest one."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
+from typing import NamedTuple
 
 from unspin.engine.judge.history import History
 from unspin.engine.judge.records import Record
 
 _VOIDING = ("requested", "cut")
+_LEAST_POLLS = 10
+_LEAST_REWORKS = 2
+
+
+class Streak(NamedTuple):
+    amount: float
+    steps: Sequence[Record]
+    """The steps that prove it: oldest first, and one for each model reply."""
+    minutes: float = 0
+
+    @property
+    def last(self) -> Record:
+        return self.steps[-1]
+
+
+def strikes(history: History, latest: Record) -> Streak | None:
+    if history.policy.preset != "strict" or not latest.failed or history.allowance.covers(latest.key):
+        return None
+    for record in _since_the_person_spoke(history):
+        if record.key == latest.key and record.turn != latest.turn:
+            return Streak(2, [record, latest]) if record.failed else None
+    return None
+
+
+def retries(history: History, latest: Record) -> Streak | None:
+    if latest.progress or not latest.failed or latest.excuse != "patient":
+        return None
+    tries = same_tries(history, latest)
+    return Streak(len(tries), tries)
+
+
+def same_failing_call(history: History, latest: Record) -> Streak | None:
+    if latest.progress or not latest.failed or latest.excuse in ("live", "patient"):
+        return None
+    return _since_last_change(history, same_tries(history, latest))
+
+
+def same_failure(history: History, latest: Record) -> Streak | None:
+    if latest.progress or not latest.failed or latest.excuse or latest.finding == "absent":
+        return None
+    tries = _same_failures(history, latest)
+    if all(record.key == latest.key and record.fingerprint == latest.fingerprint for record in tries):
+        return None
+    return _since_last_change(history, tries)
+
+
+def same_call_across_changes(history: History, latest: Record) -> Streak | None:
+    return _across_changes(history, same_failing_call(history, latest))
+
+
+def same_failure_across_changes(history: History, latest: Record) -> Streak | None:
+    return _across_changes(history, same_failure(history, latest))
+
+
+def same_answers(history: History, latest: Record) -> Streak | None:
+    if latest.progress or latest.outcome != "success" or latest.excuse:
+        return None
+    tries = [record for record in same_tries(history, latest) if record.excuse != "patient"]
+    return Streak(len(tries), tries)
+
+
+def unmoved_probes(history: History, latest: Record) -> Streak | None:
+    """A script that guards a refactoring also stays the same, but there the edits move on."""
+    tries = _same_probes(history, latest) if latest.is_probe else []
+    reworks = [record for record in history.records if record.finding in ("rework", "undo")] if tries else []
+    if _gaps_holding(tries, reworks) < max(_LEAST_REWORKS, len(tries) // 2):
+        return None
+    return _across_changes(history, Streak(0, tries))
+
+
+def stale_steps(history: History, latest: Record) -> Streak | None:
+    return None if latest.progress or latest.excuse else Streak(history.stale, _stale_stretch(history))
+
+
+def silent_polls(history: History, latest: Record) -> Streak | None:
+    """The count of polls, or its equal in time if that is nearer to its limit."""
+    if latest.progress or latest.excuse != "live":
+        return None
+    policy, minutes = history.policy, 0.0
+    if history.time is not None and history.progress_time is not None and history.polls >= _LEAST_POLLS:
+        minutes = (history.time - history.progress_time) / 60
+    polls = max(history.polls, minutes / policy.wait_minutes * policy.wait_limit)
+    return Streak(polls, _stale_stretch(history), minutes)
+
+
+def calls_without_progress(history: History, latest: Record) -> Streak | None:
+    if latest.progress or latest.excuse == "live":
+        return None
+    return Streak(history.without_progress, _stale_stretch(history))
 
 
 def same_tries(history: History, latest: Record) -> list[Record]:
@@ -32,7 +122,7 @@ def same_tries(history: History, latest: Record) -> list[Record]:
     return tries[::-1]
 
 
-def same_failures(history: History, latest: Record) -> list[Record]:
+def _same_failures(history: History, latest: Record) -> list[Record]:
     """This failure, whatever the call. Once one of those calls has worked, the earlier ones are settled."""
     tries: list[Record] = []
     settled: set[int] = set()
@@ -47,7 +137,7 @@ def same_failures(history: History, latest: Record) -> list[Record]:
     return tries[::-1]
 
 
-def same_probes(history: History, latest: Record) -> list[Record]:
+def _same_probes(history: History, latest: Record) -> list[Record]:
     """This script with this output, where an edit lies between each run and the next."""
     tries: list[Record] = []
     edited = True
@@ -63,12 +153,17 @@ def same_probes(history: History, latest: Record) -> list[Record]:
     return tries[::-1]
 
 
-def gaps_with_rework(history: History, tries: Sequence[Record]) -> int:
-    """In how many of the gaps between the tries the agent rewrote its own edits."""
-    return _gaps_holding(tries, [each for each in history.records if each.finding in ("rework", "undo")])
+def _since_last_change(history: History, tries: Sequence[Record]) -> Streak:
+    return Streak(sum(not history.novelty.changed_since(record.number) for record in tries), tries)
 
 
-def moves_elsewhere(history: History, tries: Sequence[Record]) -> bool:
+def _across_changes(history: History, streak: Streak | None) -> Streak | None:
+    if streak is None or _moves_elsewhere(history, streak.steps):
+        return None
+    return Streak(len(streak.steps), streak.steps)
+
+
+def _moves_elsewhere(history: History, tries: Sequence[Record]) -> bool:
     """Whether another check keeps showing news, or a sweep goes on, which makes these tries a side matter."""
     own = {record.key for record in tries}
     seen: set[int] = set()
@@ -83,7 +178,7 @@ def moves_elsewhere(history: History, tries: Sequence[Record]) -> bool:
     return bool(gains) and 2 * _gaps_holding(tries, gains) >= len(tries) - 1
 
 
-def stale_stretch(history: History) -> list[Record]:
+def _stale_stretch(history: History) -> list[Record]:
     """The steps without progress, back to where the run last made some twice running."""
     stretch: list[Record] = []
     progress_running = 0
