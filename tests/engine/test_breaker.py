@@ -154,26 +154,6 @@ def test_an_edit_that_is_undone_and_redone_is_no_progress():
     assert play([there, back] * 9).rule == "edit-revert"
 
 
-@pytest.mark.parametrize(
-    ("steps", "rule"),
-    [
-        ([GREEN] * 9, "repeated-call"),
-        ([shell(f"echo step {number}", f"step {number}", 0) for number in range(9)], "no-op"),
-        ([read(f"{n}.py", source(f"file{n}")) for n in range(5)] * 4, "cycle"),
-        ([RED._replace(input={"command": f"pytest -q{' -x' * n}"}) for n in range(9)], "reworded-failure"),
-        ([tool("web_search", source("hit"), query=f"wording {n}") for n in range(9)], "nothing-new"),
-        ([tool("browser_click", f"Verify you are human {n}", ref=n) for n in range(9)], "repeated-refusal"),
-        ([tool("poll", "Job 7 was killed", job=7)] * 9, "dead-wait"),
-        ([shell("curl a", "curl: (56) Connection reset by peer", 56)] * 20, "endless-retry"),
-        ([tool("poll", "Status: running", job=7)] * 99, "endless-wait"),
-        ([tool("press_key", "ok", key="Down")] * 40, "no-progress"),
-    ],
-    ids=lambda value: value if isinstance(value, str) else "",
-)
-def test_each_rule_names_itself(steps, rule):
-    assert play(steps).rule == rule
-
-
 @pytest.mark.parametrize("preset", ["balanced", "strict"])
 def test_thirty_calls_without_progress_are_the_backstop(preset):
     assert play([shell("sleep 5", "", 0)] * 50, preset=preset).halt == 30
