@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 from unspin.engine.events import Outcome
 from unspin.engine.judge.novelty import PROGRESS, Comparison, Finding
@@ -21,12 +21,19 @@ requested  the person asked for it, or the policy ignores it
 cut        the host left out the part of the result that a change may have touched
 """
 
+# A record is stored as a list in this order, with each word as it is spelt in its type.
 _FIELDS = {
     **dict.fromkeys(("number", "turn", "key", "aim", "fingerprint", "failure"), int),
     **dict.fromkeys(("kind", "outcome", "finding", "excuse"), str),
     **dict.fromkeys(("refused", "is_shell", "is_probe"), bool),
 }
 _STORED_TYPES = [*_FIELDS.values(), str, list]
+STORED_WORDS = {
+    "kind": get_args(Kind),
+    "outcome": get_args(Outcome),
+    "finding": get_args(Finding),
+    "excuse": get_args(Excuse),
+}
 
 
 class Record:
@@ -104,5 +111,7 @@ class Record:
         *values, record._path, attempt = state
         for name, value in zip(_FIELDS, values, strict=True):
             setattr(record, name, value)
+        if any(getattr(record, name) not in words for name, words in STORED_WORDS.items()):
+            raise ValueError("a step's record holds an unknown word")
         record._seen, record._attempt = None, checked(Attempt(*attempt))
         return record
