@@ -3,57 +3,28 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.engine.steps import edit, read, shell, tool
-from unspin.engine.observe import noise
+from unspin.engine.observe.noise import without, without_noise
 from unspin.engine.observe.observation import observe
+from unspin.engine.patterns import noise
 
-# For each kind of noise, two texts that differ only by it.
-NOISE_SAMPLES = {
-    "timestamp": ("2026-03-01T10:00:01.5Z no route", "2026-03-02T11:15:09.7Z no route"),
-    "epoch": ("at 1772359201: no route", "at 1772359377: no route"),
-    "duration": ("gave up (1m3.2s)", "gave up (412 ms)"),
-    "address": ("<Cart at 0x7f3a91c0>", "<Cart at 0x55d1e2a8>"),
-    "object-id": ("<Mock id='140211'>", "<Mock id='139987'>"),
-    "temp-path": ("in /tmp/pytest-of-ci/pytest-3/a0", "in /tmp/pytest-of-ci/pytest-41/a0"),
-    "agent-budget": ("no route; 12 steps left", "no route; 11 steps left"),
-    "url-token": ("GET /a?s=Zk39aQ0pLmXw82hTnRu4 no", "GET /a?s=Bq71xYv5KdWe06sJcMi9 no"),
-    "list-number": ("1. alpha\n2. beta", "1. beta\n2. alpha"),
-    "ephemeral-port": ("from 127.0.0.1 port 49152", "from 127.0.0.1 port 51877"),
-    "agent-step": ("no route. Current step: 3", "no route. Current step: 4"),
-    "prefixed-id": ("see req_4fQx81LmzR0a", "see req_Tz7c30PwkE5n"),
-    "date": ("Date: Mon, 02 Mar 2026 GMT", "Date: Tue, 03 Mar 2026 GMT"),
-    "code-frame": ("no\n  11 | a()\n> 12 | b()", "no\n  14 | c()\n> 15 | b()"),
-    "numbered-source": ("no\n3 let a = b\n          ~", "no\n7 let  a = b\n           ~"),
-    "position": ("cart.rs:12:5: no", "cart.rs:19:9: no"),
-    "bracketed-position": ("a.cs(3,4): no", "a.cs(8,1): no"),
-    "leading-position": ("a.js\n  3:7  no-undef", "a.js\n  9:1  no-undef"),
-    "line-number": ('File "a.py", line 3', 'File "a.py", line 31'),
-    "process-id": ("==4121== bad read", "==977312== bad read"),
-    "worker-id": ("worker 4121 died", "worker 980 died"),
-    "code-offset": ("main.f +0x1d", "main.f +0x2b"),
-    "rate": ("no, at 3.1 MB/s", "no, at 12.0 MB/s"),
-    "time-field": ('{"time": 0.31}', '{"time": 0.47}'),
-    "progress": ("[gw0] [ 40%] test_a", "[gw3] [100%] test_a"),
-    "result-marks": ("test_a.py ..F.", "test_a.py F..."),
-    "transfer-meter": ("no\n  0  12  0 --:--:-- 340", "no\n100  12  0 --:--:-- 977"),
-    "ruler": ("===== no =====", "======= no ======"),
-    "set-order": ("missing {'a', 'b'}", "missing {'b', 'a'}"),
-}
-KINDS = {kind.name: kind for kind in noise.ALWAYS + noise.IN_SHORT_RESULTS + noise.IN_FAILURES}
+KINDS = [
+    *noise.TIMES,
+    *noise.ALWAYS,
+    noise.PREFIXED_ID,
+    *noise.IN_FAILURES,
+    noise.HEX_ID,
+    noise.NAMED_MEASURE,
+]
 
 
 def of_failure(output):
     return observe(shell("./check", output, 1)).fingerprint
 
 
-def test_every_kind_of_noise_has_a_sample():
-    assert set(NOISE_SAMPLES) == set(KINDS)
-
-
-@pytest.mark.parametrize(("name", "pair"), NOISE_SAMPLES.items())
-def test_each_kind_of_noise_is_seen_through(name, pair):
-    text = f"\n{pair[0]}".encode()
-    assert noise.without((KINDS[name],), text) != text
-    assert of_failure(pair[0]) == of_failure(pair[1])
+@pytest.mark.parametrize("kind", KINDS, ids=lambda kind: kind.name)
+def test_each_kind_of_noise_is_taken_out_of_its_sample(kind):
+    text = f"\n{kind.sample}".encode()
+    assert without_noise(text, failed=True) == without((kind,), text) != text
 
 
 @pytest.mark.parametrize(
