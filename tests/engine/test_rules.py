@@ -90,3 +90,19 @@ def test_the_page_gives_each_rule_with_its_warning_and_its_limit():
     }
     assert listed - table == {("two-strikes", "", "2")}
     assert {row[0] for row in listed} == {rule.name for rule in RULES}
+
+
+def setting_of(rule):
+    return next(row.setting for row in RULES if row.name == rule)
+
+
+@each_ladder
+def test_a_limit_that_is_doubled_alone_lets_the_run_go_on_about_twice_as_long(rule, run, steps):
+    setting = setting_of(rule)
+    played = play(run, **{setting: 2 * getattr(Policy(), setting)})
+    assert played.rule == rule
+    assert 1.3 * steps[-1] <= played.halt <= 2 * steps[-1] + 1
+
+
+def test_a_raised_repeat_limit_moves_the_warning_and_the_block_too():
+    assert ladder(play([RED] * 70, repeat_limit=60)) == (20, 30, 31, 60)

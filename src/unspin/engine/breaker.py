@@ -16,7 +16,7 @@ from unspin.engine.judge.streaks import same_tries
 from unspin.engine.observe.calls import Call, call_of
 from unspin.engine.observe.observation import Observation, observe
 from unspin.engine.observe.own_text import is_refusal
-from unspin.engine.policy import Policy
+from unspin.engine.policy import Policy, scale_of
 from unspin.engine.report import messages
 from unspin.engine.report.diagnosis import DIAGNOSE_AT, Diagnosis
 from unspin.engine.report.report import Report
@@ -143,7 +143,7 @@ class Breaker:
         if last is None or last.progress or last.excuse or history.allowance.covers(call.key):
             return None
         # An agent's answer is never known in advance.
-        enough = DIAGNOSE_AT if last.failed else DIAGNOSE_AT + 1
+        enough = max(2, round((DIAGNOSE_AT + (not last.failed)) * scale_of(self.policy, "repeat_limit")))
         return last if call.kind != "delegate" and len(same_tries(history, last)) >= enough else None
 
     def _refuse(self, known: Record, number: int, turn: int) -> Judgement:

@@ -83,6 +83,17 @@ class Policy(_Fields):
     """A gap this long earns a call a rerun, since the world may have changed."""
 
 
+def scale_of(policy: Policy, limit: str) -> float:
+    """How many times its default a limit is."""
+    return float(getattr(policy, limit) / getattr(Policy, limit))
+
+
+def steps_kept(policy: Policy) -> int:
+    """The window, or more if a raised limit could not be reached within it."""
+    raised = max(scale_of(policy, limit) for limit in ("repeat_limit", "thrash_limit", "retry_limit"))
+    return max(policy.window, min(_LARGEST_WINDOW, round(Policy.window * raised) if raised > 1 else 0))
+
+
 def _checked(name: str, value: object) -> object:
     if name in _CHOICES:
         choice = str(value).strip().lower()

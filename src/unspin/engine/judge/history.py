@@ -12,7 +12,7 @@ from unspin.engine.judge.records import Excuse, Record
 from unspin.engine.observe.observation import Observation
 from unspin.engine.observe.outcomes import claims_no_success, fails_as_pending, has_ended
 from unspin.engine.observe.wrappers import is_cut
-from unspin.engine.policy import Policy
+from unspin.engine.policy import Policy, steps_kept
 
 # How much a step without progress counts. One second look is common in good work; a third is not.
 _WEIGHTS: dict[Finding, float] = {
@@ -38,7 +38,7 @@ class History:
         self.policy = policy
         self.novelty = Novelty(policy.window)
         self.allowance = Allowance()
-        self.records: deque[Record] = deque(maxlen=policy.window)
+        self.records: deque[Record] = deque(maxlen=steps_kept(policy))
         self.since = 0
         """The last step before the person's latest message."""
         self.stale = 0.0

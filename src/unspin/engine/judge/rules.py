@@ -10,10 +10,11 @@ from unspin.engine.judge import streaks as count
 from unspin.engine.judge.history import History
 from unspin.engine.judge.records import Record
 from unspin.engine.judge.streaks import Streak
-from unspin.engine.policy import Policy
+from unspin.engine.policy import Policy, scale_of
 from unspin.engine.text import counted
 
 Condition = Callable[[Streak], bool]
+_MOSTLY = 0.7
 
 
 class Stage(IntEnum):
@@ -31,7 +32,7 @@ class Rule(NamedTuple):
     setting: str
     """The field of the policy that holds the count at which it halts."""
     warns: tuple[float, float]
-    """The counts at which it warns and diagnoses, with the setting at its default."""
+    """The counts at which it warns and diagnoses, with the setting at its default. They move with it."""
     reason: str
     when: Condition = lambda streak: True
 
@@ -56,10 +57,6 @@ def _is_poll(streak: Streak) -> bool:
     return streak.last.kind == "poll"
 
 
-def _spans_a_change(streak: Streak) -> bool:
-    return streak.amount < len(streak.steps)
-
-
 def _comes_round(streak: Streak) -> bool:
     is_repeated = any(each.finding == "repeat" for each in streak.steps)
     return is_repeated and _most(0.6, lambda each, _: each.finding in ("repeat", "echo"))(streak)
@@ -78,7 +75,6 @@ RULES = (
          "The same call failed twice in a row, and the preset is strict."),
     Rule("endless-retry", count.retries, "retry_limit", (6, 9),
          "The same call failed in the same way {count} times, and retrying has not helped."),
-    Rule("thrash", count.same_failing_call, "repeat_limit", (2, 3), _THRASH, _spans_a_change),
     Rule("dead-wait", count.same_failing_call, "repeat_limit", (2, 3), _FAILED, _is_poll),
     Rule("repeated-refusal", count.same_failing_call, "repeat_limit", (2, 3), _FAILED, _is_refusal),
     Rule("repeated-failure", count.same_failing_call, "repeat_limit", (2, 3), _FAILED),
@@ -86,7 +82,6 @@ RULES = (
     Rule("dead-wait", count.same_answers, "repeat_limit", (3, 4), _ANSWERED, _is_poll),
     Rule("repeated-call", count.same_answers, "repeat_limit", (3, 4), _ANSWERED),
     Rule("repeated-refusal", count.same_failure, "repeat_limit", (3, 3), _REFUSED, _is_refusal),
-    Rule("thrash", count.same_failure, "repeat_limit", (3, 3), _THRASH, _spans_a_change),
     Rule("reworded-failure", count.same_failure, "repeat_limit", (3, 3),
          "{count} calls failed in the same way."),
     Rule("repeated-refusal", count.same_failure_across_changes, "thrash_limit", (4, 5), _REFUSED,
@@ -131,11 +126,17 @@ def assess(history: History, policy: Policy) -> Assessment | None:
         return None
     gravest: Assessment | None = None
     counts, streak = None, None
+    spared: set[int] = set()
     for rule in RULES:
         if rule.counts is not counts:
             counts, streak = rule.counts, rule.counts(history, latest)
         if streak and rule.when(streak):
-            stage = _stage(rule, streak.amount, policy)
+            numbers = {record.number for record in streak.steps}
+            # A limit that was raised for some steps would mean nothing if a wider rule counted them too.
+            is_spared = len(numbers & spared) >= _MOSTLY * len(numbers)
+            stage = Stage.FINE if is_spared else _stage(rule, streak.amount, policy)
+            if rule.setting and scale_of(policy, rule.setting) > 1:
+                spared |= numbers
             if stage > (gravest.stage if gravest else Stage.FINE):
                 gravest = Assessment(stage, rule.name, _reason(rule, streak), streak.steps)
             streak = None
@@ -145,7 +146,8 @@ def assess(history: History, policy: Policy) -> Assessment | None:
 def _stage(rule: Rule, amount: float, policy: Policy) -> Stage:
     if amount >= (getattr(policy, rule.setting) if rule.setting else rule.warns[1]):
         return Stage.HALT
-    return Stage(sum(amount >= point for point in rule.warns))
+    scale = scale_of(policy, rule.setting) if rule.setting else 1
+    return Stage(sum(amount >= max(2, round(point * scale)) for point in rule.warns))
 
 
 def _reason(rule: Rule, streak: Streak) -> str:

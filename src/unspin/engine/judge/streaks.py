@@ -42,26 +42,19 @@ def retries(history: History, latest: Record) -> Streak | None:
 
 
 def same_failing_call(history: History, latest: Record) -> Streak | None:
-    if latest.progress or not latest.failed or latest.excuse in ("live", "patient"):
-        return None
-    return _since_last_change(history, same_tries(history, latest))
+    return _since_last_change(history, _failures_of_call(history, latest))
 
 
 def same_failure(history: History, latest: Record) -> Streak | None:
-    if latest.progress or not latest.failed or latest.excuse or latest.finding == "absent":
-        return None
-    tries = _same_failures(history, latest)
-    if all(record.key == latest.key and record.fingerprint == latest.fingerprint for record in tries):
-        return None
-    return _since_last_change(history, tries)
+    return _since_last_change(history, _failures_of_any_call(history, latest))
 
 
 def same_call_across_changes(history: History, latest: Record) -> Streak | None:
-    return _across_changes(history, same_failing_call(history, latest))
+    return _across_changes(history, _failures_of_call(history, latest))
 
 
 def same_failure_across_changes(history: History, latest: Record) -> Streak | None:
-    return _across_changes(history, same_failure(history, latest))
+    return _across_changes(history, _failures_of_any_call(history, latest))
 
 
 def same_answers(history: History, latest: Record) -> Streak | None:
@@ -77,7 +70,7 @@ def unmoved_probes(history: History, latest: Record) -> Streak | None:
     reworks = [record for record in history.records if record.finding in ("rework", "undo")] if tries else []
     if _gaps_holding(tries, reworks) < max(_LEAST_REWORKS, len(tries) // 2):
         return None
-    return _across_changes(history, Streak(0, tries))
+    return _across_changes(history, tries)
 
 
 def stale_steps(history: History, latest: Record) -> Streak | None:
@@ -153,14 +146,28 @@ def _same_probes(history: History, latest: Record) -> list[Record]:
     return tries[::-1]
 
 
-def _since_last_change(history: History, tries: Sequence[Record]) -> Streak:
-    return Streak(sum(not history.novelty.changed_since(record.number) for record in tries), tries)
+def _failures_of_call(history: History, latest: Record) -> list[Record]:
+    is_plain = latest.failed and not latest.progress and latest.excuse not in ("live", "patient")
+    return same_tries(history, latest) if is_plain else []
 
 
-def _across_changes(history: History, streak: Streak | None) -> Streak | None:
-    if streak is None or _moves_elsewhere(history, streak.steps):
+def _failures_of_any_call(history: History, latest: Record) -> list[Record]:
+    if latest.progress or not latest.failed or latest.excuse or latest.finding == "absent":
+        return []
+    tries = _same_failures(history, latest)
+    is_one_call = all(each.key == latest.key and each.fingerprint == latest.fingerprint for each in tries)
+    return [] if is_one_call else tries
+
+
+def _since_last_change(history: History, tries: Sequence[Record]) -> Streak | None:
+    tries = [record for record in tries if not history.novelty.changed_since(record.number)]
+    return Streak(len(tries), tries) if tries else None
+
+
+def _across_changes(history: History, tries: Sequence[Record]) -> Streak | None:
+    if not tries or not history.novelty.changed_since(tries[0].number) or _moves_elsewhere(history, tries):
         return None
-    return Streak(len(streak.steps), streak.steps)
+    return Streak(len(tries), tries)
 
 
 def _moves_elsewhere(history: History, tries: Sequence[Record]) -> bool:
