@@ -106,3 +106,9 @@ def test_a_limit_that_is_doubled_alone_lets_the_run_go_on_about_twice_as_long(ru
 
 def test_a_raised_repeat_limit_moves_the_warning_and_the_block_too():
     assert ladder(play([RED] * 70, repeat_limit=60)) == (20, 30, 31, 60)
+
+
+@each_ladder
+def test_the_report_names_the_limit_that_applied(rule, run, steps):
+    setting = setting_of(rule)
+    assert play(run[:70]).report.exemption.endswith(f": {setting} = {2 * getattr(Policy(), setting)}")

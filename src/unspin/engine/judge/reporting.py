@@ -26,7 +26,7 @@ def report_of(assessment: Assessment, diagnosis: Diagnosis, history: History, po
         assessment.reason,
         _tries(assessment, history),
         way_on=_WAY_ON,
-        exemption=exemption_for(assessment.proof, policy),
+        exemption=exemption_for(assessment.proof, policy) + _higher_limit(assessment.setting, policy),
         diagnosis=diagnosis,
     )
 
@@ -39,6 +39,12 @@ def limit_report(name: str, reason: str, history: History, policy: Policy) -> Re
     exemption = f"{name} = {getattr(policy, name) * 2}"
     return build_report(
         name.replace("_", "-"), reason, tries, way_on=_WAY_ON, exemption=exemption, diagnosis=diagnosis
+    )
+
+
+def _higher_limit(setting: str, policy: Policy) -> str:
+    return (
+        f"\n# Or raise the limit that applied: {setting} = {getattr(policy, setting) * 2}" if setting else ""
     )
 
 

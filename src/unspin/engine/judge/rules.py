@@ -42,6 +42,7 @@ class Assessment(NamedTuple):
     rule: str
     reason: str
     proof: Sequence[Record]
+    setting: str = ""
 
 
 def _most(share: float, test: Callable[[Record, Record], bool]) -> Condition:
@@ -138,7 +139,9 @@ def assess(history: History, policy: Policy) -> Assessment | None:
             if rule.setting and scale_of(policy, rule.setting) > 1:
                 spared |= numbers
             if stage > (gravest.stage if gravest else Stage.FINE):
-                gravest = Assessment(stage, rule.name, _reason(rule, streak), streak.steps)
+                gravest = Assessment(
+                    stage, rule.name, _reason(rule, streak), streak.steps, streak.setting or rule.setting
+                )
             streak = None
     return gravest
 

@@ -19,6 +19,8 @@ class Streak(NamedTuple):
     steps: Sequence[Record]
     """The steps that prove it: oldest first, and one for each model reply."""
     minutes: float = 0
+    setting: str = ""
+    """The limit that it is nearest to, if that is not its rule's own."""
 
     @property
     def last(self) -> Record:
@@ -85,7 +87,7 @@ def silent_polls(history: History, latest: Record) -> Streak | None:
     if history.time is not None and history.progress_time is not None and history.polls >= _LEAST_POLLS:
         minutes = (history.time - history.progress_time) / 60
     polls = max(history.polls, minutes / policy.wait_minutes * policy.wait_limit)
-    return Streak(polls, _stale_stretch(history), minutes)
+    return Streak(polls, _stale_stretch(history), minutes, "wait_minutes" if polls > history.polls else "")
 
 
 def calls_without_progress(history: History, latest: Record) -> Streak | None:
