@@ -22,12 +22,12 @@ _LAST_WORDS_SECONDS = 2.0
 _CURL = re.compile(r"(?:\S*/)?curl ")
 _CURL_HTTP_ERROR = 22
 _CURL_FAULTS = {
-    6: Fault("unreachable", "name-lookup", ""),
-    7: Fault("unreachable", "connection-refused", ""),
-    18: Fault("passing", "cut-short", ""),
-    28: Fault("passing", "timeout", ""),
-    52: Fault("passing", "connection-dropped", ""),
-    56: Fault("passing", "connection-reset", ""),
+    6: Fault("unreachable", "name-lookup"),
+    7: Fault("unreachable", "connection-refused"),
+    18: Fault("passing", "cut-short"),
+    28: Fault("passing", "timeout"),
+    52: Fault("passing", "connection-dropped"),
+    56: Fault("passing", "connection-reset"),
 }
 # Heads before the last are those of a proxy, a redirect or `100 Continue`.
 _ERROR_HEAD = re.compile(
@@ -60,7 +60,7 @@ class HookWatch:
             self._halted_at = time.monotonic()
         return self._halted_at is not None and time.monotonic() - self._halted_at > _LAST_WORDS_SECONDS
 
-    def failure(self, call: str, finished: Finished, expect: Expect | None) -> Failure | None:
+    def failure(self, call: str, finished: Finished, expect: Expect) -> Failure | None:
         # A host that a hook has halted may well exit 0, so the hook's word comes first.
         if halt := self._watch.halt():
             return failure_of_halt(halt.report)
@@ -74,26 +74,23 @@ def run_agent(
     way_on: str,
     cwd: StrPath,
     timeout: float | None,
-    stdin: str = "",
-    env: Mapping[str, str] | None = None,
-    expect: Expect | None = "text",
-    backoff: Backoff | None = None,
-    tell: Callable[[str], None] = lambda line: None,
-    halting: threading.Event | None = None,
+    stdin: str,
+    env: Mapping[str, str],
+    tell: Callable[[str], None],
+    halting: threading.Event,
 ) -> Delivered:
     """The agent's delivery, or `Halted`, of which the caller must tell the person's notify command.
 
     `name` begins the report's sentences. `tell` hears of the retry, which `halting` calls off.
     """
-    halting = halting or threading.Event()
-    tries = Tries(name, shown(command), backoff or Backoff())
+    tries = Tries(name, shown(command), Backoff())
     while True:
         watch = HookWatch()
-        environment = {**(env or {}), **watch.environment}
+        environment = {**env, **watch.environment}
         finished = run_command(
             command, cwd=cwd, timeout=timeout, stdin=stdin, env=environment, unless=watch.is_overstaying
         )
-        failure = watch.failure(tries.call, finished, expect)
+        failure = watch.failure(tries.call, finished, "text")
         if failure is None:
             return Delivered(finished.stdout, tries.note(), finished.seconds)
         if not tries.may_retry(failure, halting, tell):

@@ -19,12 +19,10 @@ MAX_DEPTH = 200
 _FENCE = re.compile(r"```(?:json)?[ \t]*\r?\n(.*)\n```", re.DOTALL | re.IGNORECASE)
 
 
-def failure_of_run(finished: Finished, expect: Expect | None) -> Failure | None:
-    """Why a finished command has not delivered. With `expect=None` it need print nothing."""
+def failure_of_run(finished: Finished, expect: Expect) -> Failure | None:
+    """Why a finished command has not delivered."""
     if failure := failure_of_command(finished):
         return failure
-    if expect is None:
-        return None
     if finished.cut:
         what = f"printed more than the limit of {MAX_OUTPUT_BYTES >> 20} MiB"
         return Failure("malformed-return", what, finished.output)

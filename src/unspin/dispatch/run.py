@@ -96,20 +96,13 @@ class HaltRecorder:
 
     def begin(self, stop: HaltCause) -> None:
         dispatch, worker = self._context.dispatch, stop.worker
-        report = worker.tries.report(self._way_on) if worker else self._report_of_signal(stop.signal)
+        report = (worker.tries if worker else self._tries_of_signal(stop.signal)).report(self._way_on)
         place = worker.job.name if worker else dispatch.saved.plan
         file = f"halt-{len(dispatch.saved.halts) + 1}.md"
         self.halt = DispatchHalt(report, stop.in_flight, file, worker.error if worker else None)
         self._context.tell(f"Halting. {report.reason}")
-        dispatch.saved.halts.append(
-            {
-                "time": round(time.time(), 3),
-                "job": worker and worker.job.name,
-                "cause": report.rule,
-                "error": report.output,
-                "in_flight": stop.in_flight,
-            }
-        )
+        halt = {"time": round(time.time(), 3), "job": worker and worker.job.name, "cause": report.rule}
+        dispatch.saved.halts.append({**halt, "error": report.output, "in_flight": stop.in_flight})
         dispatch.save()
         dispatch.write(self.halt.file, report.markdown())
         self._log(place, report, os.path.join(".agentic", "convenes", dispatch.id, self.halt.file))
@@ -127,8 +120,8 @@ class HaltRecorder:
         except Unavailable as error:
             tell(f"The incident was not logged: {error}")
 
-    def _report_of_signal(self, name: str) -> Report:
+    def _tries_of_signal(self, name: str) -> Tries:
         tries = Tries("The dispatch", self._context.dispatch.saved.plan, self._context.plan.backoff)
         words = "Ctrl-C" if name == "SIGINT" else name
         tries.failed(Failure("interrupted", f"was interrupted by {words}", f"unspin received {name}"))
-        return tries.report(self._way_on)
+        return tries

@@ -59,10 +59,6 @@ class Finished(NamedTuple):
         return "\n".join(text.rstrip("\n") for text in (self.stdout, self.stderr) if text.strip())
 
 
-def _never() -> bool:
-    return False
-
-
 class Running:
     """A command whose files are in `folder`. Any process can wait for it, not only its starter."""
 
@@ -78,7 +74,7 @@ class Running:
         with contextlib.suppress(FileNotFoundError):
             (self.folder / keeper.CALL_OFF_FILE).touch()
 
-    def wait(self, unless: Callable[[], bool] = _never) -> Finished:
+    def wait(self, unless: Callable[[], bool] = lambda: False) -> Finished:
         """`unless` is asked a few times a second, and has the command called off by answering yes."""
         while not self._outwait(_POLL_SECONDS):
             if unless():
@@ -130,7 +126,7 @@ def run_command(
     stdin: str = "",
     env: Mapping[str, str] | None = None,
     grace: float = GRACE_SECONDS,
-    unless: Callable[[], bool] = _never,
+    unless: Callable[[], bool] = lambda: False,
 ) -> Finished:
     """`env` adds to the environment. If this process is interrupted or killed, the command is ended."""
     with contextlib.ExitStack() as cleanup:

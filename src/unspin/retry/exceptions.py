@@ -18,35 +18,19 @@ from unspin.errors import Halted
 from unspin.retry.failures import Failure, failure_of_fault, failure_of_halt
 from unspin.retry.waits import wait_in_headers
 
-_CLASSES = (
-    (Fault("quota", "spent-quota", ""), {"ModelQuotaExceededError"}),
-    (Fault("login", "bad-key", ""), {"ModelAuthenticationError"}),
-    (
-        Fault("passing", "timeout", ""),
-        {
-            "TimeoutError",
-            "TimeoutException",
-            "TimeoutExpired",
-            "Timeout",
-            "APITimeoutError",
-            "ModelTimeoutError",
-        },
-    ),
-    (Fault("passing", "rate-limit", ""), {"ModelRateLimitError"}),
-    (
-        Fault("passing", "overloaded", ""),
-        {"ModelUnavailableError", "ModelOverloadedError", "ModelServerError"},
-    ),
-    (Fault("passing", "cut-short", ""), {"IncompleteRead", "ChunkedEncodingError", "ClientPayloadError"}),
-    (
-        Fault("passing", "connection-dropped", ""),
-        {"ConnectionResetError", "ReadError", "WriteError", "RemoteProtocolError", "ServerDisconnectedError"},
-    ),
-    (
-        Fault("unreachable", "no-connection", ""),
-        {"ConnectionError", "ConnectError", "APIConnectionError", "ModelConnectionError", "gaierror"},
-    ),
-)
+_CLASSES = {
+    Fault("quota", "spent-quota"): "ModelQuotaExceededError",
+    Fault("login", "bad-key"): "ModelAuthenticationError",
+    Fault("passing", "timeout"):
+        "TimeoutError TimeoutException TimeoutExpired Timeout APITimeoutError ModelTimeoutError",
+    Fault("passing", "rate-limit"): "ModelRateLimitError",
+    Fault("passing", "overloaded"): "ModelUnavailableError ModelOverloadedError ModelServerError",
+    Fault("passing", "cut-short"): "IncompleteRead ChunkedEncodingError ClientPayloadError",
+    Fault("passing", "connection-dropped"):
+        "ConnectionResetError ReadError WriteError RemoteProtocolError ServerDisconnectedError",
+    Fault("unreachable", "no-connection"):
+        "ConnectionError ConnectError APIConnectionError ModelConnectionError gaierror",
+}  # fmt: skip
 _BUGS = (AssertionError, AttributeError, LookupError, NameError, SyntaxError, TypeError)
 _MAX_CAUSES = 10
 _BODY_LIMIT = TAIL // 2
@@ -120,7 +104,7 @@ def _wait(chain: list[BaseException]) -> float | None:
 
 def _fault_of_class(chain: list[BaseException]) -> Fault | None:
     names = {kind.__name__ for link in chain for kind in type(link).__mro__}
-    return next((fault for fault, classes in _CLASSES if names & classes), None)
+    return next((fault for fault, classes in _CLASSES.items() if names.intersection(classes.split())), None)
 
 
 def _attribute(owner: object, name: str) -> Any:

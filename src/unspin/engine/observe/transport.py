@@ -29,7 +29,7 @@ class Fault(NamedTuple):
     kind: FaultKind
     name: str
     """Such as `rate-limit` or `http-503`."""
-    line: str
+    line: str = ""
     """The line that shows it, not yet masked."""
 
     @property
