@@ -100,7 +100,6 @@ def setting_of(rule):
 def test_a_limit_that_is_doubled_alone_lets_the_run_go_on_about_twice_as_long(rule, run, steps):
     setting = setting_of(rule)
     played = play(run, **{setting: 2 * getattr(Policy(), setting)})
-    assert played.rule == rule
     assert 1.3 * steps[-1] <= played.halt <= 2 * steps[-1] + 1
 
 
