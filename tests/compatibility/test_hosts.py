@@ -70,6 +70,16 @@ def test_a_stored_halt_stands_until_the_person_speaks(project, stored_database):
     assert recent_faults() == []
 
 
+def test_the_first_format_is_read_as_it_is_and_migrated_by_the_first_hook(project, stored_database):
+    before = Path(database_file()).read_bytes()
+    assert {run.session: run.ending for run in store.runs()} == {"halted": "halted", "warned": ""}
+    assert Path(database_file()).read_bytes() == before
+    ScriptedClaude(project, "warned").reply()
+    with closing(sqlite3.connect(database_file())) as database:
+        assert database.execute("PRAGMA user_version").fetchone() == (2,)
+    assert store.runs()[0].started == 1700000000.0
+
+
 def test_a_stored_run_goes_on_where_it_was(project, stored_database):
     claude = ScriptedClaude(project, "warned")
     assert claude.reply() == "warn"

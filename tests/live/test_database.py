@@ -66,6 +66,20 @@ def test_the_database_is_in_wal_mode_and_for_its_owner_alone(project):
     assert stat.S_IMODE(os.stat(os.path.dirname(database_file())).st_mode) == 0o700
 
 
+@pytest.mark.parametrize("begun_on_a_disk", [False, True])
+def test_on_a_network_home_the_database_is_not_in_wal_mode(project, home, monkeypatch, begun_on_a_disk):
+    claude = ScriptedClaude(project)
+    mounts = project / "mounts"
+    monkeypatch.setattr("unspin.live.database._MOUNTS", str(mounts))
+    mounts.write_text(f"/dev/sda / ext4 rw 0 0\nserver:/x {str(home)[:-1]} nfs4 rw 0 0\n")
+    if begun_on_a_disk:
+        claude.reply()
+        assert sql("PRAGMA journal_mode") == [("wal",)]
+    mounts.write_text(f"/dev/sda / ext4 rw 0 0\nserver:/homes {home.parent} nfs4 rw 0 0\n")
+    assert claude.spin()[-1] == "halt"
+    assert (sql("PRAGMA journal_mode"), steps_stored()) == ([("delete",)], 6)
+
+
 def test_sixteen_first_hooks_at_once_lose_no_step(project):
     processes = [start_hook() for _ in range(16)]
     for number, process in enumerate(processes):

@@ -12,9 +12,7 @@ from typing import Any
 from unspin.errors import Unavailable
 from unspin.support.paths import state_folder
 
-SCHEMA_VERSION = 1
-
-_SCHEMA = (
+_TO_VERSION_1 = (
     """CREATE TABLE runs (
         name TEXT PRIMARY KEY, host TEXT NOT NULL, session TEXT NOT NULL, agent TEXT NOT NULL,
         project TEXT NOT NULL, tags TEXT NOT NULL, updated REAL NOT NULL,
@@ -27,8 +25,30 @@ _SCHEMA = (
         agent TEXT NOT NULL, project TEXT NOT NULL, tags TEXT NOT NULL, time REAL NOT NULL,
         enforced INTEGER NOT NULL, report TEXT NOT NULL)""",
     "CREATE INDEX halts_by_age ON halts (time)",
-    f"PRAGMA user_version = {SCHEMA_VERSION}",
 )
+_TO_VERSION_2 = (
+    "ALTER TABLE runs ADD COLUMN started REAL NOT NULL DEFAULT 0",
+    *(
+        f"ALTER TABLE runs ADD COLUMN {column} TEXT NOT NULL DEFAULT ''"
+        for column in ("task", "ending", "last_error", "transcript", "chain", "report")
+    ),
+    "UPDATE runs SET started = updated, ending = CASE verdict WHEN 'halt' THEN 'halted' ELSE '' END",
+    """CREATE TABLE chains (
+        name TEXT PRIMARY KEY, host TEXT NOT NULL, project TEXT NOT NULL, tags TEXT NOT NULL,
+        task TEXT NOT NULL, started REAL NOT NULL, updated REAL NOT NULL, sessions INTEGER NOT NULL,
+        fruitless INTEGER NOT NULL, halted INTEGER NOT NULL, probe_at REAL, latest TEXT NOT NULL,
+        state TEXT NOT NULL, open INTEGER NOT NULL)""",
+    "CREATE INDEX chains_by_age ON chains (updated)",
+    "CREATE INDEX chains_by_project ON chains (project, open)",
+)
+_MIGRATIONS = (_TO_VERSION_1, _TO_VERSION_2)
+SCHEMA_VERSION = len(_MIGRATIONS)
+
+_MOUNTS = "/proc/self/mounts"
+_NETWORK_FILE_SYSTEMS = (
+    "nfs", "cifs", "smb", "afs", "9p", "virtiofs", "ceph", "lustre", "gpfs", "beegfs", "panfs", "wekafs",
+    "gfs2", "ocfs2", "vboxsf", "fuse.",
+)  # fmt: skip
 _PATIENCE_SECONDS = 1.0
 _MOST_WAITS = 6
 # Damage for which SQLite has no code of its own.
@@ -37,6 +57,7 @@ _SIGNS_OF_DAMAGE = (
     "no such column",
     "no column named",
     "already exists",
+    "duplicate column",
     "unsupported file format",
     "Could not decode",
 )
@@ -69,15 +90,19 @@ def writing() -> Iterator[sqlite3.Connection]:
         os.close(handle)
     try:
         with _connected(path) as database:
-            is_new = _version(database, path) == 0
+            version = _version(database, path)
             # Waiting for a disk that the agent keeps busy would hold up every call. A killed process
             # still loses nothing; a power cut may damage the file, which is then set aside.
             database.execute("PRAGMA synchronous = OFF")
-            if is_new:
+            if _is_on_network(path):
+                # WAL keeps its index in shared memory, which two machines cannot share.
+                with suppress(sqlite3.OperationalError):  # another hook has it open; the next will switch
+                    database.execute("PRAGMA journal_mode = DELETE")
+            elif version == 0:
                 _switch_to_wal(database)
             _begin(database)
-            if is_new and _version(database, path) == 0:
-                _create_tables(database)
+            if version < SCHEMA_VERSION:
+                _migrate(database, _version(database, path))
             yield database
             database.execute("COMMIT")
     except Damaged as damage:
@@ -86,15 +111,18 @@ def writing() -> Iterator[sqlite3.Connection]:
 
 @contextmanager
 def reading() -> Iterator[sqlite3.Connection]:
-    """What is stored so far; an empty database if nothing is."""
+    """What is stored so far, in today's format. An older file is migrated in memory, and left as it is."""
     path = database_file()
-    if os.path.exists(path):
-        with _connected(path) as database:
-            if _version(database, path):
-                yield database
-                return
-    with closing(in_memory()) as database:
-        yield database
+    with closing(sqlite3.connect(":memory:", isolation_level=None, factory=_Connection)) as copy:
+        if os.path.exists(path):
+            with _connected(path) as database:
+                if _version(database, path) == SCHEMA_VERSION:
+                    yield database
+                    return
+                database.backup(copy)
+        with _explained(path):
+            _migrate(copy, _version(copy, path))
+            yield copy
 
 
 def check() -> None:
@@ -110,13 +138,28 @@ def check() -> None:
 
 def in_memory() -> sqlite3.Connection:
     database = sqlite3.connect(":memory:", isolation_level=None, check_same_thread=False)
-    _create_tables(database)
+    _migrate(database, 0)
     return database
 
 
-def _create_tables(database: sqlite3.Connection) -> None:
-    for statement in _SCHEMA:
-        database.execute(statement)
+def _migrate(database: sqlite3.Connection, version: int) -> None:
+    for statements in _MIGRATIONS[version:]:
+        for statement in statements:
+            database.execute(statement)
+    database.execute(f"PRAGMA user_version = {SCHEMA_VERSION}")
+
+
+def _is_on_network(path: str) -> bool:
+    """Known on Linux by the mount, and on Windows by the path. On macOS SQLite declines WAL by itself."""
+    path = os.path.realpath(path)
+    try:
+        with open(_MOUNTS, encoding="utf-8", errors="surrogateescape") as file:
+            mounts = [line.split(" ", 3)[1:3] for line in file]
+    except OSError:
+        return path.startswith("\\\\")
+    kinds = {place.replace("\\040", " ").rstrip("/") + "/": kind for place, kind in mounts}
+    nearest = max((place for place in kinds if path.startswith(place)), key=len, default="")
+    return kinds.get(nearest, "").startswith(_NETWORK_FILE_SYSTEMS)
 
 
 @contextmanager

@@ -95,7 +95,9 @@ class Session:
 
     def _load(self, agent: str) -> LiveRun:
         name = _digest(f"{self._host}\0{self._id}\0{agent}")
-        fresh = store.RunRecord(name, self._host, self._id, agent, self._project, "", self.now)
+        fresh = store.RunRecord(
+            name, self._host, self._id, agent, self._project, "", self.now, started=self.now
+        )
         return LiveRun(store.load_run(self._database, name) or fresh, self._policy, self.now, self._listener)
 
     def _with_mildest_mode(self, main: LiveRun, installed_mode: str | None) -> LiveRun:

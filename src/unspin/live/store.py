@@ -1,4 +1,4 @@
-"""The runs and halts in the database."""
+"""The runs, chains and halts in the database."""
 
 from __future__ import annotations
 
@@ -13,9 +13,14 @@ from unspin.support.paths import project_folder
 
 KEEP_DAYS = 30
 
-# Stored names, in the order of the fields of `RunRecord` and `Halt`. Renaming a field changes no format.
+# Stored names, in the order of the fields of the records below. Renaming a field changes no format.
 _RUN_COLUMNS = (
-    "name, host, session, agent, project, tags, updated, steps, warnings, blocks, verdict, in_call, state"
+    "name, host, session, agent, project, tags, updated, steps, warnings, blocks, verdict, in_call, state, "
+    "started, task, ending, last_error, transcript, chain, report"
+)
+_CHAIN_COLUMNS = (
+    "name, host, project, tags, task, started, updated, sessions, fruitless, halted, probe_at, latest, "
+    "state, open"
 )
 _HALT_COLUMNS = "run, host, session, agent, project, tags, time, enforced, report"
 
@@ -38,6 +43,44 @@ class RunRecord(NamedTuple):
     """The sternest since the person last spoke; `would halt` if the mode held a halt back."""
     in_call: bool = False
     state: str = ""
+    started: float = 0.0
+    task: str = ""
+    """The first prompt, masked and on one line."""
+    ending: str = ""
+    """That of the last turn: `clean`, `stuck`, `bypassed` or `halted`. Empty during a turn."""
+    last_error: str = ""
+    """The gist of the latest failed step, or of the error on which the host ended."""
+    transcript: str = ""
+    chain: str = ""
+    report: str = ""
+    """As JSON: the report of a bad ending, or else of the latest warning or block."""
+
+    def parsed_report(self) -> Report | None:
+        return _report(self.report)
+
+
+class ChainRecord(NamedTuple):
+    """Sessions that a program starts one after another on the same job."""
+
+    name: str
+    host: str
+    project: str
+    tags: str
+    """The tag of the `supervise` that it runs under, if any."""
+    task: str
+    started: float
+    updated: float
+    sessions: int = 0
+    fruitless: int = 0
+    """How many in a row, up to now."""
+    halted: bool = False
+    probe_at: float | None = None
+    """From when a halted chain may try one session again."""
+    latest: str = ""
+    """The run that holds the chain's memory."""
+    state: str = ""
+    open: bool = True
+    """Whether another session may join it."""
 
 
 class Halt(NamedTuple):
@@ -67,6 +110,24 @@ def recent_runs(limit: int) -> list[RunRecord]:
         return [RunRecord(*row) for row in rows]
 
 
+def runs(*, project: str | None = None, tag: str = "", limit: int | None = None) -> list[RunRecord]:
+    """Newest first. Without `tag`, only those that have a task or made a step."""
+    with reading() as database:
+        rows = database.execute(
+            f"SELECT {_RUN_COLUMNS} FROM runs WHERE project = coalesce(?, project) AND instr(tags, ?)"
+            " AND (steps OR task != '' OR ?) ORDER BY updated DESC LIMIT ?",
+            (project and storable(project), tag, bool(tag), -1 if limit is None else limit),
+        )
+        return [RunRecord(*row) for row in rows]
+
+
+def chains(*, project: str | None = None, tag: str = "") -> list[ChainRecord]:
+    """Those of more than one session, newest first."""
+    with reading() as database:
+        condition = "project = coalesce(?, project) AND instr(tags, ?) AND sessions > 1"
+        return find_chains(database, condition, project and storable(project), tag)
+
+
 def last_fired(*, host: str | None = None, project: str | None = None, tag: str = "") -> float | None:
     with reading() as database:
         latest: float | None = database.execute(
@@ -93,6 +154,14 @@ def load_run(database: sqlite3.Connection, name: str) -> RunRecord | None:
     return RunRecord(*row) if row else None
 
 
+def find_chains(database: sqlite3.Connection, condition: str, *values: object) -> list[ChainRecord]:
+    rows = database.execute(
+        f"SELECT {_CHAIN_COLUMNS} FROM chains WHERE {condition} ORDER BY updated DESC", values
+    )
+    found = (ChainRecord(*row) for row in rows)
+    return [chain._replace(halted=bool(chain.halted), open=bool(chain.open)) for chain in found]
+
+
 def halted_agents(database: sqlite3.Connection, host: str, session: str) -> list[str]:
     rows = database.execute(
         "SELECT agent FROM runs WHERE session = ? AND host = ? AND verdict = 'halt' AND agent != ''",
@@ -112,27 +181,31 @@ def is_tag_taken(database: sqlite3.Connection, tag: str, *, other_than: str) -> 
 
 
 def save_run(database: sqlite3.Connection, run: RunRecord) -> None:
-    database.execute(
-        f"INSERT OR REPLACE INTO runs ({_RUN_COLUMNS}) VALUES ({', '.join('?' * len(run))})", run
-    )
+    _save(database, "runs", _RUN_COLUMNS, run)
 
 
 def save_halt(database: sqlite3.Connection, halt: Halt) -> None:
-    database.execute(
-        f"INSERT INTO halts ({_HALT_COLUMNS}) VALUES ({', '.join('?' * len(halt))})",
-        (*halt[:-1], json.dumps(halt.report.to_dict())),
-    )
+    _save(database, "halts", _HALT_COLUMNS, (*halt[:-1], json.dumps(halt.report.to_dict())))
+
+
+def save_chain(database: sqlite3.Connection, chain: ChainRecord) -> None:
+    _save(database, "chains", _CHAIN_COLUMNS, chain)
 
 
 def expire(database: sqlite3.Connection, now: float) -> None:
     oldest = now - KEEP_DAYS * 86400
     database.execute("DELETE FROM runs WHERE updated < ?", (oldest,))
+    database.execute("DELETE FROM chains WHERE updated < ?", (oldest,))
     database.execute("DELETE FROM halts WHERE time < ?", (oldest,))
 
 
 def storable(text: str) -> str:
     """SQLite refuses the lone surrogates that stand for a file name's undecodable bytes."""
     return text.encode("utf-8", "backslashreplace").decode()
+
+
+def _save(database: sqlite3.Connection, table: str, columns: str, row: tuple[object, ...]) -> None:
+    database.execute(f"INSERT OR REPLACE INTO {table} ({columns}) VALUES ({', '.join('?' * len(row))})", row)
 
 
 def _report(text: str) -> Report | None:

@@ -15,6 +15,8 @@ _SPARED = "GEMINI_CLI_"
 
 ONE_SESSION = "+one"
 """In a tag: the child is the host itself, so any later session is that of an agent which it started."""
+CHAIN = "+chain"
+"""In a tag: the sessions of the child are one chain."""
 NOTIFIES = "+notifies"
 """In a tag: the watcher runs the person's notify command, so the hook need not."""
 
