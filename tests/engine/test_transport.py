@@ -15,7 +15,14 @@ SAMPLES = {
         "API Error: 400 Your credit balance is too low to access the API",
         '{\n "error": {\n  "code": "project_spend_limit_exceeded"\n }\n}\ncurl: (22) returned error: 429',
     ],
-    "usage-limit": ["400 You have reached your specified API usage limits", "You've hit your usage limit."],
+    "usage-limit": [
+        "400 You have reached your specified API usage limits",
+        "You've hit your usage limit.",
+        "You've hit your limit · resets 3pm",
+        "You\u2019ve hit your session limit · resets 3pm",
+        "API Error: 429 You've hit your weekly limit",
+    ],
+    "http-500": ["ERROR: We\u2019re currently experiencing high demand, which may cause temporary errors."],
     "daily-quota": [
         GEMINI + "', 'details': [{'quotaId': 'GenerateRequestsPerDayPerProjectPerModel'}]}}",
         GEMINI + " Quota exceeded for metric: requests, limit: 0'}}",
@@ -50,17 +57,29 @@ SAMPLES = {
         "curl: (52) Empty reply from server",
     ],
     "cut-short": [
+        "API Error: Connection lost mid-response. The response above may be incomplete.",
         "http.client.IncompleteRead: IncompleteRead(5 bytes read, 95 more expected)",
         "peer closed connection without sending complete message body (received 5 bytes, expected 100)",
         "curl: (18) transfer closed with 95 bytes remaining to read",
     ],
-    "overloaded": ["APIStatusError: Overloaded (path: /v1/messages, type: overloaded_error)"],
-    "rate-limit": ["Rate limit reached for gpt. Please try again in 120ms.", "Error: Too Many Requests"],
+    "overloaded": [
+        "ERROR: Selected model is at capacity. Please try a different model.",
+        "APIStatusError: Overloaded (path: /v1/messages, type: overloaded_error)",
+    ],
+    "rate-limit": [
+        "API Error: Server is temporarily limiting requests (not your usage limit)",
+        "Rate limit reached for gpt. Please try again in 120ms.",
+        "Error: Too Many Requests",
+    ],
     "connection-refused": [
         "URLError: <urlopen error [Errno 111] Connection refused>",
         "curl: (7) Failed to connect to h port 503 after 0 ms: Couldn't connect to server",
     ],
-    "name-lookup": ["curl: (6) Could not resolve host: h", "[Errno -3] Temporary failure in name resolution"],
+    "name-lookup": [
+        "API Error: Unable to connect to API (ENOTFOUND)",
+        "curl: (6) Could not resolve host: h",
+        "[Errno -3] Temporary failure in name resolution",
+    ],
     "no-connection": ["openai.APIConnectionError: Connection error."],
 }
 ROWS = {sign.name: sign for sign in (*DECISIVE_SIGNS, *SIGNS)}
@@ -77,6 +96,8 @@ STATUS_WORDINGS = [
     "ERROR: HTTP error {} while getting http://h/",
     "(Caused by ResponseError('too many {} error responses'))",
     "API Error: {} message",
+    "API Error: Request rejected ({}) · message",
+    "    at main (cli.js:1:2) {{\n  status: {}\n}}",
     "ERROR: exceeded retry limit, last status: {}",
     "Request failed with status code {}",
     "HTTP/1.1 {} Reason",
@@ -95,7 +116,9 @@ def test_each_row_knows_its_samples(name, text):
 
 @pytest.mark.parametrize("wording", STATUS_WORDINGS)
 def test_a_status_is_read_in_each_wording(wording):
-    kinds = {401: "login", 402: "quota"} | dict.fromkeys((408, 429, 500, 502, 503, 504, 529), "passing")
+    kinds = {401: "login", 402: "quota"} | dict.fromkeys(
+        (408, 429, 500, 502, 503, 504, 520, 524, 529), "passing"
+    )
     for status in (*kinds, 400, 403, 404, 409, 413, 422, 501):
         fault = classify_failure(wording.format(status))
         assert (fault and fault.kind) == kinds.get(status), status
@@ -109,6 +132,7 @@ def test_a_status_is_read_in_each_wording(wording):
         "Tests  2 failed | 500 passed (502)",
         "Found 429 errors in 503 files",
         "error code 5031",
+        "FileNotFoundError: the queue is at capacity",
         "took 0.503 s",
         "E       assert 503 == 200\nE        +  where 503 = <Response [503 Service Unavailable]>.status_code",
         "AssertionError: 'HTTP 429' != 'HTTP 200'",
@@ -250,3 +274,19 @@ def test_a_fault_quotes_a_line_of_the_text(text):
 def test_an_assertion_long_before_the_fault_does_not_hide_it():
     assert classify_failure("AssertionError\n" + "working\n" * 20 + "API Error: 529").kind == "passing"
     assert classify_failure("API Error: 529\n" + "working\n" * 20 + "AssertionError") is None
+
+
+@pytest.mark.parametrize(
+    ("text", "passes"),
+    [
+        ("You've hit your weekly limit", True),
+        ("API Error: 500", True),
+        ("Unable to connect to API", True),
+        ("Credit balance is too low", False),
+        ("You're out of usage credits", False),
+        ("API Error: 402", False),
+        ("Please run /login", False),
+    ],
+)
+def test_limits_and_outages_pass_with_time_but_logins_and_balances_do_not(text, passes):
+    assert classify_failure(text).passes_with_time is passes

@@ -36,15 +36,21 @@ class Fault(NamedTuple):
     def worth_a_retry(self) -> bool:
         return self.kind in ("passing", "unreachable")
 
+    @property
+    def passes_with_time(self) -> bool:
+        """An outage or a usage limit, after which work often resumes; not a refused login or spent money."""
+        return self.worth_a_retry or self.name in ("usage-limit", "daily-quota", "spent-quota")
+
 
 _STATUS_KINDS: dict[int, FaultKind] = {
     401: "login",
     402: "quota",
-    **dict.fromkeys((408, 429, 500, 502, 503, 504, 529), "passing"),
+    **dict.fromkeys((408, 429, 500, 502, 503, 504, *range(520, 525), 529), "passing"),
 }
 _STATUS_HINTS = (*map(str, _STATUS_KINDS), "403")
 _STATUS = LazyPattern(
     r"(?:\bhttp(?:/[\d.]{1,3})?(?: error| status)?:? |returned error: |\berror code:? |\bapi error:? \(?"
+    r"|\brequest rejected \(|^ {2}status: (?=\d{3},?$)|\bapi_error_status\W{1,4}"
     r"|(?:client|server) error '|npm (?:error|err!) code e|\btoo many (?=\d{3} error)"
     r"|\b(?:unexpected|last|returned|with|got|response) status(?: code)?:? |\bstatus[ _]?code\W{1,4}"
     r"|[\"']status\\?[\"']: ?|\berror\W{1,12}code\W{1,4}"

@@ -52,10 +52,13 @@ _SHORT_WINDOW = (
 DECISIVE_SIGNS = (
     Pattern("no-credit", _QUOTA,
         "insufficient_quota|billing_hard_limit_reached|credit_balance_exhausted|_spend_limit_exceeded"
-        "|billing_error|credit balance is too low|insufficient credits", "Your credit balance is too low"),
-    Pattern("usage-limit", _QUOTA,
-        "usage_limit_exceeded|usage_limit_reached|usage limit reached|reached your specified api usage limits"
-        "|hit your usage limit|you've hit your limit", "You've hit your usage limit."),
+        "|billing_error|credit balance is too low|insufficient credits|out of usage credits"
+        "|org is out of usage|hit your monthly spend limit", "Your credit balance is too low"),
+    Pattern("usage-limit", Meaning("quota", LazyPattern(r"you.ve hit your rate limit")),
+        "usage_limit_|limit reached|hit your|reached your|out of extra usage", "You've hit your usage limit.",
+        r"usage_limit_(?:exceeded|reached)|(?:usage|\d-hour|opus weekly) limit reached|out of extra usage"
+        r"|you.ve hit your (?:\w{1,12} ){0,2}limit|(?:hit|reached) your (?:\w{1,12} ){0,2}usage limit"
+        r"|hit your (?:session|weekly) limit"),
     Pattern("daily-quota", _QUOTA, "perday|limit: 0|daily|per day", "Daily quota exceeded",
         r"quotaid\W{1,8}[\w-]{0,80}perday|quota[^\n]{0,200}limit: 0(?![\d.]\d|\d)"
         r"|(?:exhausted|exceeded|reached) your daily [\w. -]{0,40}quota"
@@ -118,24 +121,29 @@ SIGNS = (
         "|connection aborted|remote end hung up unexpectedly|error: rpc failed|stream disconnected before"
         "|socket connection was closed unexpectedly", "Empty reply from server"),
     Pattern("cut-short", _PASSING,
-        "incompleteread(|peer closed connection without|transfer closed with|incomplete-download",
+        "incompleteread(|peer closed connection without|transfer closed with|incomplete-download"
+        "|connection lost mid-response|connection closed mid-response",
         "IncompleteRead(5 bytes read)"),
-    Pattern("overloaded", _PASSING, "overloaded", "overloaded_error",
+    Pattern("overloaded", _PASSING, "overloaded|at capacity", "overloaded_error",
         r"overloaded_error|error: overloaded(?! \w)"
-        r"|(?:model|server|service|engine) is (?:\w{1,12} )?overloaded"),
+        r"|(?:model|server|service|engine) is (?:\w{1,12} )?(?:overloaded|at capacity)"
+        r"|(?:error|we.re|we are):? (?:\w{1,12} )?at capacity"),
+    # Codex's only words for a 500.
+    Pattern("http-500", _PASSING, "experiencing high demand", "We're currently experiencing high demand"),
     Pattern("rate-limit", _PASSING,
         "rate limit|rate_limit|ratelimit|rate-limit|resource_exhausted|many requests|many_requests"
-        "|manyrequests|throttlingexception", "Error: Too Many Requests",
+        "|manyrequests|throttlingexception|temporarily limiting requests", "Error: Too Many Requests",
         r"\brate_limit_(?:error|exceeded)|rate[ -]limit (?:reached|exceeded)|ratelimiterror:"
         r"|\bresource_exhausted\b|(?:^|: |\")too many requests|throttlingexception[:)]"
+        r"|temporarily limiting requests"
         r"""|:\s?\\?["'][a-z_]{0,20}?(?:rate_?limit(?:ed|_?exceeded)|too_?many_?requests)\\?["']"""),
     Pattern("connection-refused", _UNREACHABLE,
         "connection refused|econnrefused|couldn't connect to server|could not connect to server"
         "|all connection attempts failed|failed to establish a new connection|network is unreachable"
-        "|no route to host", "Connection refused"),
+        "|no route to host|(connectionrefused)", "Connection refused"),
     Pattern("name-lookup", _UNREACHABLE,
         "failure in name resolution|could not resolve host|name or service not known|failed to resolve '"
-        "|nodename nor servname|eai_again|getaddrinfo enotfound|code enotfound|no such host",
+        "|nodename nor servname|eai_again|no such host| enotfound|(enotfound|'enotfound|\"enotfound",
         "Could not resolve host: h"),
     Pattern("no-connection", _UNREACHABLE,
         "connection error.|apiconnectionerror:|typeerror: fetch failed|unable to connect to api",
