@@ -36,6 +36,20 @@ def project(tmp_path):
 
 
 @pytest.fixture
+def checkout(project):
+    """`project` as a real repository with one commit."""
+    for line in ("init -q", "-c user.name=A -c user.email=a@example.com commit -q --allow-empty -m Start"):
+        subprocess.run(["git", *line.split()], cwd=project, check=True)
+    return project
+
+
+@pytest.fixture
+def worktree(checkout):
+    subprocess.run(["git", "worktree", "add", "-q", "../worktree"], cwd=checkout, check=True)
+    return checkout.parent / "worktree"
+
+
+@pytest.fixture
 def unspin(project):
     """Runs the real command, by default in `project`."""
 

@@ -10,7 +10,7 @@ from unspin.engine.policy import Policy
 from unspin.engine.text import unknown_name
 from unspin.errors import BadInput, Unavailable
 from unspin.support.files import parse_toml, read_text
-from unspin.support.paths import SETTINGS_NAME, project_folder, user_settings_file
+from unspin.support.paths import SETTINGS_NAME, main_checkout, project_folder, user_settings_file
 
 _ENVIRONMENT = {"UNSPIN_PRESET": "preset", "UNSPIN_MODE": "mode"}
 
@@ -44,8 +44,15 @@ def load_settings(folder: str, **overrides: object) -> Settings:
     return Settings(Policy(**values), notify, tuple(sources))
 
 
+def project_settings_file(folder: str) -> str:
+    """The project's `unspin.toml`, which may not exist. A worktree without one uses its main checkout's."""
+    project = project_folder(folder)
+    own = os.path.join(project, SETTINGS_NAME)
+    return own if os.path.exists(own) else os.path.join(main_checkout(project), SETTINGS_NAME)
+
+
 def _settings_files(folder: str) -> list[tuple[str, bool]]:
-    project_file = os.path.join(project_folder(folder), SETTINGS_NAME)
+    project_file = project_settings_file(folder)
     try:
         user_file = user_settings_file()
     except Unavailable:

@@ -1,7 +1,7 @@
 """The hosts that unspin can protect. Each is one row here and one folder of the same name beside this file.
 
-In the folder, `hook.py` answers events, `launch.py` starts the host, and the row names the transcript
-readers. They are imported only when asked for, since a hook must start quickly.
+In the folder, `hook.py` answers events, `launch.py` starts the host, `usage.py` counts what it spends, and
+the row names the transcript readers. They are imported only when asked for, since a hook must start quickly.
 """
 
 from __future__ import annotations
@@ -19,6 +19,7 @@ from unspin.support.paths import home_folder
 if TYPE_CHECKING:
     from unspin.hosts.launching import Launcher
     from unspin.hosts.protocol import HookModule
+    from unspin.transcripts.meter import Meter
     from unspin.transcripts.reader import Reader
 
 
@@ -82,6 +83,10 @@ class Host(NamedTuple):
     @property
     def launcher(self) -> Launcher:
         return cast("Launcher", self._module("launch"))
+
+    @property
+    def meter(self) -> type[Meter]:
+        return cast("type[Meter]", self._module("usage").SessionMeter)
 
     @property
     def readers(self) -> list[type[Reader]]:

@@ -19,7 +19,7 @@ _MAX_RUNS = 8
 _COMMAND_ID = re.compile(rb'"command_id": *"(\w+)"')
 
 
-class _OwnCall(NamedTuple):
+class OwnCall(NamedTuple):
     """A call of unspin itself."""
 
     folder: str | None
@@ -51,7 +51,7 @@ def find_evasion(line: str | Sequence[str], folder: str) -> str | None:
     ledgers = _Ledgers()
     commands = commands_in(line, folder)
     runs = [commands]
-    for call in _own_calls(commands):
+    for call in own_calls(commands):
         if message := _judge_own_call(call, call.folder or folder, ledgers):
             return message
         if call.verb == "run" and call.rest and len(runs) < _MAX_RUNS:
@@ -71,7 +71,7 @@ def _stopped_check_of(commands: list[SimpleCommand], root: str, ledgers: _Ledger
     return ledgers.tally(path).stopped_running(matching) if matching else None
 
 
-def _judge_own_call(call: _OwnCall, folder: str, ledgers: _Ledgers) -> str | None:
+def _judge_own_call(call: OwnCall, folder: str, ledgers: _Ledgers) -> str | None:
     if "--help" in call.options or "-h" in call.options or "--dry-run" in call.options:
         return None
     default = os.path.join(project_folder(folder), LEDGER_NAME)
@@ -100,7 +100,8 @@ def _message(check: NamedCheck, deed: str) -> str:
     return f"{rule}\n{report_and_wait(check.name)}"
 
 
-def _own_calls(commands: list[SimpleCommand]) -> Iterator[_OwnCall]:
+def own_calls(commands: list[SimpleCommand]) -> Iterator[OwnCall]:
+    """The calls of unspin itself among these commands, however it is launched."""
     for command in commands:
         for folder, words in [[command], *unwrapped(command)][-1]:
             if arguments := _own_arguments(words):
@@ -111,6 +112,8 @@ def _own_arguments(words: list[str]) -> list[str]:
     program = program_of(words[0])
     if program == "unspin":
         return words[1:]
+    if program in ("sh", "bash") and words[1:] and program_of(words[1]) == "unspin":  # a launcher script
+        return words[2:]
     if (program in _LAUNCHERS or program.startswith("python")) and "unspin" in words:
         start = words.index("unspin")
         # As in `uv run --project . unspin`: only options and their values follow `run`.
@@ -120,7 +123,7 @@ def _own_arguments(words: list[str]) -> list[str]:
     return []
 
 
-def _parse_own_call(folder: str | None, arguments: list[str]) -> _OwnCall:
+def _parse_own_call(folder: str | None, arguments: list[str]) -> OwnCall:
     options = {}
     plain: list[str] = []
     words = iter(arguments[1:])
@@ -132,4 +135,4 @@ def _parse_own_call(folder: str | None, arguments: list[str]) -> _OwnCall:
             options[option] = next(words, "") if option in _OPTIONS_WITH_VALUE and not equals else value
         else:
             plain.append(word)
-    return _OwnCall(folder, arguments[0], plain[0] if plain else "", options, plain[1:])
+    return OwnCall(folder, arguments[0], plain[0] if plain else "", options, plain[1:])

@@ -44,6 +44,20 @@ def project_folder(start: str) -> str:
     return folder
 
 
+def main_checkout(project: str) -> str:
+    """For a linked git worktree, the checkout that it was made from. For any other folder, that folder."""
+    try:
+        with open(os.path.join(project, ".git"), "rb") as file:
+            link = os.fsdecode(file.read(4096)).removeprefix("gitdir:").strip()
+        worktrees = os.path.dirname(os.path.realpath(os.path.join(project, link)))
+    except (OSError, ValueError):
+        return project
+    repository, name = os.path.split(worktrees)
+    # A submodule has such a file too, and a bare repository has no checkout.
+    is_linked = name == "worktrees" and os.path.basename(repository) == ".git"
+    return os.path.dirname(repository) if is_linked else project
+
+
 def _user_folder(xdg_variable: str, windows_variable: str, *under_home: str) -> str:
     base = os.environ.get(windows_variable if sys.platform == "win32" else xdg_variable, "")
     if not os.path.isabs(base):

@@ -29,7 +29,7 @@ _INDEXES = (
 
 
 def database_records(source: str | io.BufferedIOBase, skips: Skips) -> Iterator[Record]:
-    with _faults_noted(skips), contextlib.closing(_connect(source)) as database:
+    with _faults_noted(skips), contextlib.closing(connect(source)) as database:
         yield from _sessions(database, skips)
 
 
@@ -58,7 +58,7 @@ def _faults_noted(skips: Skips) -> Iterator[None]:
         skips.rest(f"the database cannot be read: {error}")
 
 
-def _connect(source: str | io.BufferedIOBase) -> sqlite3.Connection:
+def connect(source: str | io.BufferedIOBase) -> sqlite3.Connection:
     if isinstance(source, str):
         # Even a read-only connection creates the log files of a closed database, unless it is immutable.
         path = Path(source).resolve()

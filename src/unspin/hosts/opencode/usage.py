@@ -1,0 +1,56 @@
+"""What a session of OpenCode has spent. It prices each reply itself."""
+
+from __future__ import annotations
+
+import glob
+import os
+import sqlite3
+from contextlib import closing, suppress
+
+from unspin.hosts.table import host_named
+from unspin.support.json_values import object_at, text_field
+from unspin.support.prices import Usage
+from unspin.transcripts.meter import Meter, dollars_at, json_object, tokens_at
+from unspin.transcripts.opencode_database import connect
+
+_MESSAGES = """
+    WITH RECURSIVE family(id) AS (
+        SELECT ? UNION SELECT session.id FROM session, family WHERE parent_id = family.id
+    )
+    SELECT id, time_created, time_updated, data FROM message WHERE session_id IN family AND time_updated >= ?
+"""
+
+
+def usage_in(info: object) -> Usage | None:
+    """The usage in a message's `info`."""
+    if not (counts := object_at(info, "tokens")):
+        return None
+    return Usage(
+        text_field(info, "modelID"),
+        tokens_at(counts, "input"),
+        tokens_at(counts, "output") + tokens_at(counts, "reasoning"),
+        tokens_at(counts, "cache", "read"),
+        tokens_at(counts, "cache", "write"),
+        cost=dollars_at(info, "cost"),
+    )
+
+
+class SessionMeter(Meter):
+    _read_up_to = 0
+
+    def update(self) -> None:
+        for path in self.files():
+            with suppress(sqlite3.Error, OSError), closing(connect(path)) as database:
+                # Sub-agents write side by side, so a row may arrive a little after a later one.
+                rows = database.execute(_MESSAGES, (self.session, self._read_up_to - 60_000)).fetchall()
+                for request, created, updated, data in rows:
+                    self.count(request, created, usage_in(json_object(data)))
+                    self._read_up_to = max(self._read_up_to, updated)
+
+    def files(self) -> list[str]:
+        return [
+            path
+            for folder, patterns in host_named("opencode").history.items()
+            for pattern in patterns
+            for path in glob.glob(os.path.join(glob.escape(folder()), pattern))
+        ]

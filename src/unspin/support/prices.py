@@ -1,0 +1,54 @@
+"""What a request to a model used, and what that cost."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+
+class Usage(NamedTuple):
+    """One model request. No token is in two of the counts, except that `cache_write` has the long writes."""
+
+    model: str = ""
+    input: int = 0
+    output: int = 0
+    cache_read: int = 0
+    cache_write: int = 0
+    long_cache_write: int = 0
+    """Tokens cached for an hour, which cost more."""
+    cost: float | None = None
+    """In dollars, if the host gives it."""
+
+    @property
+    def tokens(self) -> int:
+        return self.input + self.output + self.cache_read + self.cache_write
+
+
+def cost_of(usage: Usage) -> float | None:
+    """The host's own figure, or else the list price in dollars. None if the price is not known.
+
+    The prices are those that `genai-prices` was released with: nothing is fetched. The first call is slow.
+    """
+    if usage.cost is not None or not usage.tokens:
+        return usage.cost or 0.0
+    try:
+        import genai_prices
+    except ImportError:  # as in the plugin, which has only the standard library
+        return None
+    counts = genai_prices.Usage(
+        input_tokens=usage.tokens - usage.output,
+        output_tokens=usage.output,
+        cache_read_tokens=usage.cache_read,
+        cache_write_tokens=usage.cache_write,
+        cache_write_1h_tokens=min(usage.long_cache_write, usage.cache_write),
+    )
+    # Gateways put a vendor before the name, and Bedrock has names of its own.
+    for model, provider in (
+        (usage.model.rpartition("/")[2], None),
+        (usage.model, "openrouter"),
+        (usage.model, "aws"),
+    ):
+        try:
+            return float(genai_prices.calc_price(counts, model, provider_id=provider).total_price) or None
+        except (LookupError, ValueError):
+            continue
+    return None

@@ -1,0 +1,91 @@
+"""Each host's meter, on transcripts that the real hosts wrote. Every scripted request costs the same."""
+
+import json
+import sqlite3
+from contextlib import closing
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from unspin.hosts.table import HOSTS
+from unspin.support.prices import Usage, cost_of
+
+
+def metered(host, session, transcript, **times):
+    meter = HOSTS[host].meter(session, str(transcript), **times)
+    meter.update()
+    return list(meter.requests.values())
+
+
+def totals(requests):
+    return sum(usage.tokens for usage in requests), round(sum(map(cost_of, requests)), 6)
+
+
+def reply(number, time, model="claude-sonnet-4-5"):
+    message = {"id": f"msg_{number}", "model": model, "usage": {"input_tokens": 1000, "output_tokens": 100}}
+    return json.dumps({"type": "assistant", "timestamp": time, "message": message}) + "\n"
+
+
+def total(dollars):
+    return json.dumps({"type": "cost-state", "totalCostUSD": dollars}) + "\n"
+
+
+def test_the_estimate_for_claude_code_and_its_sub_agent_equals_the_hosts_own_total(shared):
+    (file,) = (shared / "hosts/transcripts/claude/subagent").glob("*.jsonl")
+    requests = metered("claude", file.stem, file)
+    assert totals(requests) == (7500, 0.03024)
+    assert totals([usage._replace(cost=None) for usage in requests]) == (7500, 0.03024)
+
+
+def test_a_sub_agent_of_codex_does_not_count_its_copy_of_the_parents_history(shared):
+    files = sorted((shared / "hosts/transcripts/codex/subagent").glob("*.jsonl"))
+    assert [metered("codex", "", file) for file in files] == [
+        [Usage("gpt-6.1-sol", 800, 50, 200)] * count for count in (4, 3)
+    ]
+
+
+def test_gemini_clis_sub_agent_counts_and_a_message_written_twice_counts_once(shared):
+    folder = shared / "hosts/transcripts/gemini/subagent"
+    (file,), (agents,) = folder.glob("*.jsonl"), folder.glob("*/")
+    assert metered("gemini", agents.name, file) == [Usage("gemini-2.5-pro", 800, 50, 200)] * 6
+
+
+def test_opencodes_own_cost_is_taken_with_that_of_its_sub_agent(shared, home):
+    (folder := home / ".local/share/opencode").mkdir(parents=True)
+    with closing(sqlite3.connect(folder / "opencode.db")) as database:
+        database.executescript((shared / "hosts/transcripts/opencode/subagent.sql").read_text())
+        (session,) = database.execute("SELECT id FROM session WHERE parent_id IS NULL").fetchone()
+    assert [usage.cost for usage in metered("opencode", session, "")] == [0.00381] * 6
+
+
+def test_a_resumed_session_counts_only_what_it_spends_now(tmp_path):
+    (file := tmp_path / "s.jsonl").write_text(reply(1, 100) + total(5) + reply(2, 200))
+    assert totals(metered("claude", "s", file, since=150)) == (1100, 0.0045)
+    file.write_text(file.read_text() + total(5.25))
+    assert totals(metered("claude", "s", file, since=150)) == (1100, 0.25)
+    assert totals(metered("claude", "s", file, until=150)) == (1100, 5)
+
+
+@given(st.lists(st.integers(0, 1200)))
+def test_however_the_host_splits_its_writes_each_request_counts_once(tmp_path_factory, cuts):
+    text = "".join(reply(number // 2, 100) for number in range(8)) + '{"usage": [\n["usage"]\n'
+    file = tmp_path_factory.mktemp("meter") / "s.jsonl"
+    meter = HOSTS["claude"].meter("s", str(file))
+    for cut in (*sorted(cuts), len(text)):
+        file.write_text(text[:cut])
+        meter.update()
+    assert sum(usage.tokens for usage in meter.requests.values()) == 4400
+
+
+@pytest.mark.parametrize(
+    "model",
+    ["claude-sonnet-4-5", "anthropic/claude-sonnet-4.5", "us.anthropic.claude-sonnet-4-5-20250929-v1:0"],
+)
+def test_a_model_is_priced_under_a_gateways_name_too(model):
+    assert 0.003 <= cost_of(Usage(model, input=1000)) <= 0.0035
+
+
+@pytest.mark.parametrize("model", ["", "my-own-model"])
+def test_an_unknown_price_is_not_zero(model):
+    assert cost_of(Usage(model, input=1000)) is None
