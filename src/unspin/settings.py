@@ -29,7 +29,11 @@ def load_settings(folder: str, **overrides: object) -> Settings:
     sources = []
     for path, trusted in _settings_files(folder):
         if os.path.isfile(path):
-            values |= _read_settings(path, trusted)
+            found = _read_settings(path, trusted)
+            # `unspin allow` starts this list in a project, which must not hide the person's own.
+            if "expected" in found:
+                found["expected"] = [*values.get("expected", ()), *found["expected"]]
+            values |= found
             sources.append(path)
     for variable, name in _ENVIRONMENT.items():
         if value := os.environ.get(variable):

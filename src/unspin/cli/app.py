@@ -4,13 +4,15 @@ from __future__ import annotations
 
 import sys
 from importlib import import_module
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+from typer.main import get_command
 
 from unspin.cli.terminal import complain, say
 from unspin.errors import Exit, UnspinError
 from unspin.support.files import discard_output
+from unspin.support.output import tolerate_any_encoding
 
 # For each panel of the help page, its commands and the module of each. A command is that module's
 # `NAME_command`, or else its `command`: a function, or a Typer for a group.
@@ -31,6 +33,7 @@ COMMANDS = {
     "Run agents": {"dispatch": "dispatch", "setbacks": "report", "loop": "loop"},
 }
 _WRAPPERS = ("run", "supervise")
+_HELP_FLAGS = ["-h", "--help"]
 _INTERRUPTED = 130
 
 
@@ -56,7 +59,7 @@ def _options(
 def build_app(only: str | None = None) -> typer.Typer:
     """With `only`, just that command's module is imported, which keeps the start quick."""
     app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
-    app.callback(context_settings={"help_option_names": ["-h", "--help"]})(_options)
+    app.callback(context_settings={"help_option_names": _HELP_FLAGS})(_options)
     for panel, names in COMMANDS.items():
         for name, module_name in names.items():
             if only not in (None, name):
@@ -70,11 +73,24 @@ def build_app(only: str | None = None) -> typer.Typer:
     return app
 
 
+def _hide_python_types(command: Any) -> None:
+    """Typer would show `--help` as taking a `<bool>`, and an argument as a `<list[str]>`."""
+    context = typer.Context(command, help_option_names=_HELP_FLAGS)
+    for parameter in command.get_params(context):
+        if parameter.param_type_name == "argument" or parameter.is_flag:
+            parameter.display_type_rich = lambda ctx: None
+    for subcommand in getattr(command, "commands", {}).values():
+        _hide_python_types(subcommand)
+
+
 def main(arguments: list[str]) -> int:
+    tolerate_any_encoding()
     first = arguments[0] if arguments else None
     app = build_app(first if any(first in names for names in COMMANDS.values()) else None)
+    command = get_command(app)
+    _hide_python_types(command)
     try:
-        app(arguments, prog_name="unspin")
+        command(arguments, prog_name="unspin")
     except UnspinError as error:
         complain(f"unspin: {error}")
         return error.exit_code

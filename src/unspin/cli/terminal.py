@@ -1,20 +1,20 @@
-"""Printing. Whatever came from a user, an agent or a tool stays text here."""
+"""What the commands share: flags, tables and colour."""
 
 from __future__ import annotations
 
-import json
 import sys
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING, Annotated, Any, TextIO
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from unspin.engine.text import printable
-from unspin.support.files import discard_output
+from unspin.support.output import complain, say, say_json
 
 if TYPE_CHECKING:
     from rich.console import Console
 
+__all__ = ["JsonFlag", "complain", "console", "flag", "say", "say_json", "say_table"]
 
 _PIPE_WIDTH = 200
 _MOST_FOLDED_ROWS = 200
@@ -26,20 +26,6 @@ def flag(name: str, purpose: str) -> Any:
 
 
 JsonFlag = Annotated[bool, flag("--json", "Print JSON, one object a line.")]
-
-
-def say(text: str = "") -> None:
-    """Print a result on stdout."""
-    _write(sys.stdout, text)
-
-
-def complain(text: str) -> None:
-    """Print progress or an error on stderr."""
-    _write(sys.stderr, text)
-
-
-def say_json(value: object) -> None:
-    say(json.dumps(value))
 
 
 def console(*, stderr: bool = False) -> Console:
@@ -66,11 +52,3 @@ def say_table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     for row in cells:
         table.add_row(*row)
     console().print(table)
-
-
-def _write(stream: TextIO, text: str) -> None:
-    encoding = stream.encoding or "utf-8"
-    try:
-        print(printable(text).encode(encoding, "replace").decode(encoding), file=stream, flush=True)
-    except BrokenPipeError:
-        discard_output(stream.fileno())

@@ -1,0 +1,41 @@
+"""Printing. Whatever came from a user, an agent or a tool stays text here."""
+
+from __future__ import annotations
+
+import io
+import json
+import sys
+from typing import TextIO
+
+from unspin.engine.text import printable
+from unspin.support.files import discard_output
+
+
+def say(text: str = "") -> None:
+    """Print a result on stdout."""
+    _write(sys.stdout, text)
+
+
+def complain(text: str) -> None:
+    """Print progress or an error on stderr."""
+    _write(sys.stderr, text)
+
+
+def say_json(value: object) -> None:
+    say(json.dumps(value))
+
+
+def tolerate_any_encoding() -> None:
+    """Have a character that stdout cannot encode printed as `?`, whoever prints it."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")
+
+
+def _write(stream: TextIO | None, text: str) -> None:
+    if stream is None:  # started with it closed
+        return
+    encoding = stream.encoding or "utf-8"
+    try:
+        print(printable(text).encode(encoding, "replace").decode(encoding), file=stream, flush=True)
+    except BrokenPipeError:
+        discard_output(stream.fileno())
