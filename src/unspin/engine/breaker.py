@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from unspin.engine.events import Outcome, Step
+from unspin.engine.events import Ending, Outcome, Step, TurnEnd
 from unspin.engine.judge.exemptions import is_ignored
 from unspin.engine.judge.history import History
 from unspin.engine.judge.pending_calls import PendingCalls
@@ -13,11 +13,13 @@ from unspin.engine.judge.records import Record
 from unspin.engine.judge.reporting import diagnosis_of, limit_report, report_of
 from unspin.engine.judge.rules import Assessment, Stage, assess
 from unspin.engine.judge.streaks import same_tries
+from unspin.engine.judge.turns import Turns
 from unspin.engine.observe.calls import Call, call_of
 from unspin.engine.observe.observation import Observation, observe
 from unspin.engine.observe.own_text import is_refusal
 from unspin.engine.policy import Policy, scale_of
 from unspin.engine.report import messages
+from unspin.engine.report import turns as wording
 from unspin.engine.report.diagnosis import DIAGNOSE_AT, Diagnosis
 from unspin.engine.report.report import Report
 from unspin.engine.text import counted
@@ -60,6 +62,8 @@ class Breaker:
         self.halted = False
         self._history = History(policy)
         self._pending = PendingCalls()
+        self._turns = Turns(policy)
+        self._session_began = 0
         self._report: Report | None = None
         self._started: float | None = None
         self._announced: tuple[object, Call] | None = None
@@ -67,6 +71,20 @@ class Breaker:
     @property
     def steps(self) -> int:
         return self._pending.steps
+
+    @property
+    def sessions(self) -> int:
+        return self._turns.chain.sessions
+
+    @property
+    def fruitless(self) -> int:
+        """How many turns or sessions in a row were fruitless."""
+        return self._turns.chain.fruitless
+
+    @property
+    def warned(self) -> bool:
+        """Whether there has been a warning since the person last spoke."""
+        return self._turns.standing.warned
 
     def before(
         self, tool: str, arguments: object, *, time: float | None = None, batch: str | int | None = None
@@ -98,6 +116,7 @@ class Breaker:
             return ALLOWED
         number, turn = self._pending.finish(call, step.batch, step.time)
         seen = seen or observe(step, call)
+        self._allow_for_check_in(step.time)
         comparison = self._history.add(step, seen, number, turn, is_ignored(call, self.policy))
         progress = self._history.records[-1].progress
         evidence = Evidence(number, seen.outcome, seen.fingerprint, progress, comparison.repeats)
@@ -106,6 +125,7 @@ class Breaker:
         if self._started is None:
             self._started = step.time
         judgement = self._over_limit(step.time) or self._judge(assess(self._history, self.policy))
+        judgement = self._with_turn(judgement, seen, evidence, step.time)
         if judgement is ALLOWED:
             return Judgement(ALLOW, evidence)
         return self._softened(judgement)._replace(evidence=evidence)
@@ -113,8 +133,77 @@ class Breaker:
     def person_spoke(self, text: str, time: float | None = None) -> None:
         """Lifts a halt and resets the ladder."""
         self.halted, self._report, self._started = False, None, time
+        self._reset_ladder(text)
+        self._turns.person_spoke(text)
+
+    def program_spoke(self, text: str, time: float | None = None, *, scheduled: bool = False) -> Judgement:
+        """Lifts no halt, and forgives no repeat unless it is a check-in. Ends a turn that is still open."""
+        judgement = self._end_open_turn()
+        if self._turns.chain.program_spoke(text):
+            self._history.allowance.hear(text)
+            self._turns.standing.hear(text)
+        self._allow_for_check_in(time, scheduled)
+        return judgement
+
+    def restarted(self, time: float | None = None) -> Judgement:
+        """A fresh session goes on with the job: the breaker remembers, but the model must read all again."""
+        judgement = self._end_open_turn()
+        self._turns.chain.restarted()
+        self._turns.standing.begin()
+        self._session_began, self._started = self.steps, time
         self._pending.forget_all()
-        self._history.person_spoke(text, self.steps)
+        self.compacted()
+        self._allow_for_check_in(time)
+        return judgement
+
+    def turn_ended(self, end: TurnEnd) -> Judgement:
+        """`allow`; or, in a chain of fruitless turns, `warn` and then `halt`."""
+        chain, limit = self._turns.chain, self.policy.chain_limit
+        self._allow_for_check_in(end.time and end.time - (end.seconds or 0))
+        was_warned = chain.weight >= limit - 1
+        is_fruitless = chain.end(end)
+        if self.halted:
+            return self._halt_in_force(refusing=False)
+        if not is_fruitless or chain.weight < limit - 1:
+            return ALLOWED
+        self._turns.standing.warned = True
+        if chain.weight >= limit and was_warned:
+            report = wording.chain_report(chain.fruitless, chain.tries, chain.blocker, limit)
+            return self._softened(self._halt(report, refusing=False))
+        message = wording.warning(wording.IN_A_CHAIN, wording.chain_reason(chain.fruitless, chain.tries))
+        return self._softened(Judgement(Verdict("warn", message, wording.CHAIN_RULE)))
+
+    def handover(self) -> str:
+        """What a fresh session is told of the fruitless ones before it, if there were any."""
+        chain = self._turns.chain
+        if not chain.tries or self.policy.mode == "log":
+            return ""
+        is_last = self.policy.mode == "enforce" and chain.weight >= self.policy.chain_limit - 1
+        return wording.handover(chain.fruitless, chain.tries, chain.blocker, is_last)
+
+    def probe(self) -> None:
+        """Lifts a halt for one session. If that is fruitless, the chain is halted again."""
+        self.halted, self._report = False, None
+        self._reset_ladder()
+        self._turns.chain.probe()
+
+    def ending(self) -> Ending:
+        """How the turn would end if the agent stopped now."""
+        standing = self._turns.standing
+        return "halted" if self.halted else "bypassed" if standing.bypass else "stuck" if standing.failures else "clean"
+
+    def ending_report(self) -> Report | None:
+        """The report on any ending but a clean one."""
+        return self._report if self.halted else self._turns.ending_report()
+
+    def send_back(self) -> str:
+        """The message for an agent that is about to stop stuck or bypassed. It is given once."""
+        standing = self._turns.standing
+        if self.halted or standing.was_sent_back or self.policy.mode == "log":
+            return ""
+        report = self._turns.ending_report()
+        standing.was_sent_back = report is not None
+        return wording.send_back(report) if report else ""
 
     def compacted(self) -> None:
         self._pending.forget_results()
@@ -127,6 +216,34 @@ class Breaker:
     def report(self) -> Report | None:
         """The report of the halt in force, or of the one that the mode withheld."""
         return self._report
+
+    def _reset_ladder(self, message: str = "") -> None:
+        self._pending.forget_all()
+        self._history.person_spoke(message, self.steps)
+
+    def _allow_for_check_in(self, time: float | None, scheduled: bool = False) -> None:
+        """A check-in is idle by design, and repeats what the last one did."""
+        if self._turns.chain.is_check_in(time) or scheduled:
+            self._turns.chain.forgive()
+            self._history.person_spoke("", self.steps)
+
+    def _end_open_turn(self) -> Judgement:
+        """A session that made no call and never said a word may have met an outage, and counts for nothing."""
+        return self.turn_ended(TurnEnd("")) if self._turns.chain.has_calls else ALLOWED
+
+    def _with_turn(
+        self, judgement: Judgement, seen: Observation, evidence: Evidence, time: float | None
+    ) -> Judgement:
+        """Follows the step for its turn and chain, whose warnings come before the ladder's."""
+        notice = self._turns.add(seen, evidence.number, evidence.progress, time)
+        if steps := judgement.verdict.steps:
+            failed = [record for record in self._history.records if record.failed and record.number in steps]
+            is_command = bool(failed) and failed[-1].kind == "run"
+            self._turns.standing.warn([record.attempt for record in failed], failed[-1].key if failed else 0, is_command)
+        if notice is None or judgement.verdict.action == "halt" or is_ignored(seen.call, self.policy):
+            return judgement
+        message = wording.warning(notice.advice, notice.reason)
+        return Judgement(Verdict("warn", message, notice.rule, (evidence.number,)))
 
     def _call_of(self, step: Step) -> Call:
         announced, self._announced = self._announced, None
@@ -175,7 +292,7 @@ class Breaker:
 
     def _over_limit(self, time: float | None) -> Judgement | None:
         policy = self.policy
-        if policy.max_steps and self.steps - self._history.since >= policy.max_steps:
+        if policy.max_steps and self.steps - max(self._history.since, self._session_began) >= policy.max_steps:
             name, limit = "max_steps", counted(policy.max_steps, "step")
         elif (
             policy.max_minutes
@@ -219,6 +336,8 @@ class Breaker:
             "report": self._report.to_dict() if self._report else None,
             "flight": self._pending.to_state(),
             "history": self._history.to_state(),
+            "turns": self._turns.to_state(),
+            "session_began": self._session_began,
         }
 
     @classmethod
@@ -237,6 +356,9 @@ class Breaker:
             breaker._started = None if state["started"] is None else float(state["started"])
             breaker._pending.restore(state["flight"])
             breaker._history.restore(state["history"])
+            if "turns" in state:
+                breaker._turns.restore(state["turns"])
+                breaker._session_began = int(state["session_began"])
         except (AttributeError, LookupError, OverflowError, TypeError, ValueError) as error:
             raise ValueError(f"the saved state cannot be read: {error}") from error
         return breaker

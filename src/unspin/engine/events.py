@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Literal, NamedTuple
 
 Outcome = Literal["success", "failure", "blocked", "waiting"]
+Ending = Literal["clean", "stuck", "bypassed", "halted"]
 
 
 class Step(NamedTuple):
@@ -32,6 +33,42 @@ class PersonMessage(NamedTuple):
     time: float | None = None
 
 
+class AutoPrompt(NamedTuple):
+    """A prompt that a program sent: a stop hook, a scheduler or an outer loop."""
+
+    text: str
+    time: float | None = None
+    scheduled: bool = False
+    """The host says that it is a check-in at a set time."""
+
+
+class Restart(NamedTuple):
+    """An outer loop has begun a fresh session on the same job."""
+
+    time: float | None = None
+
+
+class TurnEnd(NamedTuple):
+    """The agent has stopped with these last words. The figures are of the whole turn."""
+
+    text: str
+    time: float | None = None
+    cost: float | None = None
+    """In dollars."""
+    tokens: int | None = None
+    seconds: float | None = None
+    error: bool = False
+    """The host ended on an error, which is then the text."""
+    unlisted: bool = False
+    """The turn's steps were not recorded."""
+    calls: int | None = None
+    """How many those were, if that is known."""
+    changed: bool | None = None
+    """Whether the work tree has changed outside notes, where somebody has looked."""
+    continued: bool = False
+    """A program began this turn, and its prompt was not seen."""
+
+
 class Compaction(NamedTuple):
     """The host has cut the model's memory."""
 
@@ -44,4 +81,4 @@ class Disturbance(NamedTuple):
     time: float | None = None
 
 
-Event = Step | PersonMessage | Compaction | Disturbance
+Event = Step | PersonMessage | AutoPrompt | Restart | TurnEnd | Compaction | Disturbance

@@ -11,8 +11,16 @@ Preset = Literal["balanced", "strict"]
 Mode = Literal["enforce", "warn", "log"]
 
 _CHOICES = {"preset": ("balanced", "strict"), "mode": ("enforce", "warn", "log")}
-_LISTS = ("ignore_tools", "ignore_commands")
+_LISTS = ("ignore_tools", "ignore_commands", "notes")
 _LIMITS = ("max_steps", "max_minutes")
+_NOTES = (
+    *(".ralph*/", ".agent/", ".agentic/", "*.log"),
+    *(
+        f"*{word}*.{kind}"
+        for word in "progress plan todo status state notes memory scratchpad session activity prd".split()  # noqa: SIM905
+        for kind in ("md", "txt", "json", "yaml")
+    ),
+)
 _LARGEST = 1_000_000_000
 # The window's steps are stored with every call.
 _LARGEST_WINDOW = 1000
@@ -81,6 +89,12 @@ class Policy(_Fields):
     """Halt when a job that is being polled has shown nothing new for this long."""
     pause_seconds: int = 120
     """A gap this long earns a call a rerun, since the world may have changed."""
+    chain_limit: int = 3
+    """Halt after this many fruitless sessions or turns in a row. One on weak evidence counts 3/4."""
+    chain_minutes: int = 5
+    """A turn that begins this long after the last one is a scheduled check-in, and no chain."""
+    notes: Sequence[str] = _NOTES
+    """Files whose change is no work. A pattern that ends in `/` names a folder."""
 
 
 def scale_of(policy: Policy, limit: str) -> float:

@@ -4,16 +4,18 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from unspin.engine.breaker import Breaker, Evidence
-from unspin.engine.events import Compaction, Event, PersonMessage, Step
+from unspin.engine.breaker import ALLOWED, Breaker, Evidence, Judgement
+from unspin.engine.events import AutoPrompt, Compaction, Event, PersonMessage, Restart, Step, TurnEnd
 from unspin.engine.observe.observation import Observation, observe
 from unspin.engine.observe.own_text import is_refusal
+from unspin.engine.patterns.speech import STOP_HOOK
 from unspin.engine.policy import Policy
 from unspin.engine.report.diagnosis import Diagnosis
 from unspin.engine.report.report import Report
 from unspin.engine.verdict import ALLOW, Verdict
 
 _LARGEST_BATCH = 64
+_HALTS_KEPT = 20
 _RECORDED_REFUSAL = Verdict("block", "unspin refused this call when the run was recorded.", "recorded")
 
 
@@ -27,30 +29,81 @@ class Replayed(NamedTuple):
     """False for a step that comes after a halt, and so would never have been made."""
 
 
+class ReplayedHalt(NamedTuple):
+    step: int
+    """How many steps the run had made."""
+    session: int
+    report: Report
+
+
 class Replay:
     """Feed it one run's events in order, then call `finish`. Each step comes back once, in order."""
 
     def __init__(self, policy: Policy) -> None:
-        self._breaker = Breaker(policy)
+        self.breaker = Breaker(policy)
+        self.halts: list[ReplayedHalt] = []
+        """The first few. Each but the last was lifted by the person."""
+        self.last_turn = ALLOW
+        """The verdict on the turn that the latest event other than a step ended."""
         self._batch: list[Step] = []
         """The calls of the latest model reply, which a host announces before it runs any."""
-        self.halt: int | None = None
+        self._unheard: Judgement | None = None
+        """The warning on a fruitless turn, which reaches the model with the next step."""
+        self._has_restarted = False
+
+    @property
+    def halt(self) -> int | None:
         """How many steps the run had made when it would first have ended."""
-        self.report: Report | None = None
-        """Of that halt."""
+        return self.halts[0].step if self.halts else None
+
+    @property
+    def halt_session(self) -> int | None:
+        return self.halts[0].session if self.halts else None
+
+    @property
+    def report(self) -> Report | None:
+        """The report of the first halt."""
+        return self.halts[0].report if self.halts else None
 
     def feed(self, event: Event) -> list[Replayed]:
         """The steps that this event settles. Any event but a step settles all before it."""
         if isinstance(event, Step):
+            self._has_restarted = False
             return self._hold(event)
         settled = self.finish()
-        if isinstance(event, PersonMessage):
-            self._breaker.person_spoke(event.text, event.time)
-        elif isinstance(event, Compaction):
-            self._breaker.compacted()
-        else:
-            self._breaker.disturbed()
+        was_halted, session = self.breaker.halted, self.breaker.sessions
+        judgement = self._tell(event)
+        self.last_turn, self._has_restarted = judgement.verdict, isinstance(event, Restart)
+        if judgement.verdict.action == "warn":
+            self._unheard = judgement
+        if not was_halted:
+            self._note_halt(session)
         return settled
+
+    def _tell(self, event: Event) -> Judgement:
+        breaker = self.breaker
+        # Not every log marks the prompts of an outer loop or a stop hook.
+        if isinstance(event, PersonMessage) and (self._has_restarted or STOP_HOOK.found(event.text[:99].lower())):
+            event = AutoPrompt(event.text, event.time)
+        if isinstance(event, AutoPrompt):
+            return breaker.program_spoke(event.text, event.time, scheduled=event.scheduled)
+        if isinstance(event, Restart):
+            return breaker.restarted(event.time)
+        if isinstance(event, TurnEnd):
+            return breaker.turn_ended(event)
+        if isinstance(event, PersonMessage):
+            self._unheard = None
+            breaker.person_spoke(event.text, event.time)
+        elif isinstance(event, Compaction):
+            breaker.compacted()
+        else:
+            breaker.disturbed()
+        return ALLOWED
+
+    def _note_halt(self, session: int) -> None:
+        report = self.breaker.report() if self.breaker.halted else None
+        if report and len(self.halts) < _HALTS_KEPT:
+            self.halts.append(ReplayedHalt(self.breaker.steps, session, report))
 
     def finish(self) -> list[Replayed]:
         batch, self._batch = self._batch, []
@@ -63,20 +116,23 @@ class Replay:
         return settled
 
     def _play(self, batch: list[tuple[Step, Observation]]) -> list[Replayed]:
-        breaker = self._breaker
+        breaker = self.breaker
         if breaker.halted:
             return [self._after_halt(*each) for each in batch]
         first = breaker.steps + 1
         refusals = [self._refusal(*each) for each in batch]
         played = [refusals[n] or self._result(*each, first + n) for n, each in enumerate(batch)]
-        if breaker.halted and self.halt is None:
-            self.halt, self.report = breaker.steps, breaker.report()
+        if played and self._unheard:
+            if played[0].verdict is ALLOW:
+                played[0] = played[0]._replace(verdict=self._unheard.verdict)
+            self._unheard = None
+        self._note_halt(breaker.sessions)
         return played
 
     def _refusal(self, step: Step, seen: Observation) -> Replayed | None:
         if step.rejected:
             return None
-        breaker = self._breaker
+        breaker = self.breaker
         judgement = breaker.before_call(seen.call, step.time, step.batch)
         if judgement.verdict is ALLOW:
             return None
@@ -86,7 +142,7 @@ class Replay:
         return Replayed(step, evidence, judgement.verdict, judgement.diagnosis)
 
     def _result(self, step: Step, seen: Observation, number: int) -> Replayed:
-        judgement = self._breaker.after(step, seen)
+        judgement = self.breaker.after(step, seen)
         if judgement.evidence is None:
             return Replayed(step, _on_its_own(seen, number, None), _RECORDED_REFUSAL, None)
         return Replayed(step, judgement.evidence, judgement.verdict, judgement.diagnosis)
@@ -94,7 +150,7 @@ class Replay:
     def _after_halt(self, step: Step, seen: Observation) -> Replayed:
         """What the recorded step showed is still of interest, although it would not have been made."""
         played = self._refusal(step, seen) if is_refusal(step.output) else None
-        return (played or self._result(step, seen, self._breaker.steps + 1))._replace(ran=False)
+        return (played or self._result(step, seen, self.breaker.steps + 1))._replace(ran=False)
 
 
 def _on_its_own(seen: Observation, number: int, repeats: int | None) -> Evidence:

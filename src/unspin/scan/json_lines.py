@@ -24,6 +24,8 @@ def json_line(result: RunResult) -> Iterator[str]:
             "warnings": result.warnings,
             "blocks": result.blocks,
             "halt": result.halt,
+            "halt_session": result.halt_session,
+            "ending": result.ending,
             "rule": report.rule if report else None,
             "pattern": report.diagnosis.pattern if report else None,
             "after_halt": result.after_halt._asdict() if report else None,

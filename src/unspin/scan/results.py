@@ -82,6 +82,8 @@ class RunResult(NamedTuple):
     warnings: list[int]
     blocks: list[int]
     halt: int | None
+    halt_session: int | None
+    ending: str
     report: Report | None
     after_halt: Cost
     """What the run spent while it would have stood halted: until the person next spoke, or it ended."""

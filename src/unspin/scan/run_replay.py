@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from unspin.engine.events import Event, PersonMessage, Step
+from unspin.engine.events import Compaction, Disturbance, Ending, Event, PersonMessage, Step
 from unspin.engine.replay import Replay, Replayed
 from unspin.engine.report.report import Report
 from unspin.scan.page_steps import PageStepsBuilder
@@ -14,6 +14,8 @@ class RunReplay:
     def __init__(self, request: Request) -> None:
         self._replay: Replay | None = Replay(request.policy)
         self._halt: int | None = None
+        self._halt_session: int | None = None
+        self._ending: Ending = "clean"
         self._report: Report | None = None
         self._timeline = Timeline() if request.timeline else None
         self._page_steps = PageStepsBuilder() if request.page_steps else None
@@ -34,7 +36,8 @@ class RunReplay:
         if isinstance(event, PersonMessage):
             self._halted = False
             self._clock = event.time or self._clock
-        if self._page_steps:
+        self._halted |= self._replay.breaker.halted
+        if self._page_steps and isinstance(event, PersonMessage | Compaction | Disturbance):
             self._page_steps.add_aside(event)
 
     def _count(self, replayed: Replayed) -> None:
@@ -67,6 +70,7 @@ class RunReplay:
             for replayed in replay.finish():
                 self._count(replayed)
             self._halt, self._report = replay.halt, replay.report
+            self._halt_session, self._ending = replay.halt_session, replay.breaker.ending()
         if self._page_steps:
             self._page_steps.pack()
 
@@ -86,6 +90,8 @@ class RunReplay:
             warnings=self._warnings,
             blocks=self._blocks,
             halt=self._halt,
+            halt_session=self._halt_session,
+            ending=self._ending,
             report=self._report,
             after_halt=self._after_halt.plus(closing) if self._halted else self._after_halt,
             timeline=self._timeline,

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from unspin.engine.events import Step
+from unspin.engine.events import AutoPrompt, Restart, Step, TurnEnd
 from unspin.support.content_blocks import text_of
 from unspin.transcripts.reader import LoggedRun, Reader
 from unspin.transcripts.values import check_nesting, flag, seconds_of, whole_number
@@ -20,8 +20,9 @@ class StepLog(Reader):
         line = _with_plain_keys(record)
         if isinstance(line.get("tool"), str):
             return "input" in line or "output" in line or "run" in line
-        return line.keys() <= {"run", "user", "time", "compacted"} and (
-            isinstance(line.get("user"), str) or line.get("compacted") is True
+        return isinstance(line.get("said"), str) or (
+            line.keys() <= {"run", "user", "auto", "time", "compacted", "restarted"}
+            and (isinstance(line.get("user"), str) or True in (line.get("compacted"), line.get("restarted")))
         )
 
     def read(self, record: Any) -> None:
@@ -33,6 +34,12 @@ class StepLog(Reader):
         time = seconds_of(line.get("time"))
         if line.get("tool") is not None:
             self.found.append((self.run, _step(line, time)))
+        elif line.get("said") is not None:
+            self.found.append((self.run, _turn_end(line, time)))
+        elif flag(line.get("restarted")):
+            self.found.append((self.run, Restart(time)))
+        elif line.get("user") is not None and flag(line.get("auto")):
+            self.found.append((self.run, AutoPrompt(text_of(line["user"]), time)))
         elif line.get("user") is not None:
             self.add_person(text_of(line["user"]), time)
         elif flag(line.get("compacted")):
@@ -56,6 +63,26 @@ def _step(line: dict[str, Any], time: float | None) -> Step:
         whole_number(line.get("tokens")),
         batch if batch is None or isinstance(batch, str | int) else str(batch),
     )
+
+
+def _turn_end(line: dict[str, Any], time: float | None) -> TurnEnd:
+    return TurnEnd(
+        text_of(line["said"]),
+        time,
+        cost=_amount(line, "cost"),
+        tokens=whole_number(line.get("tokens")),
+        seconds=_amount(line, "seconds"),
+        error=bool(flag(line.get("error"))),
+        unlisted="calls" in line,
+        calls=whole_number(line.get("calls")),
+    )
+
+
+def _amount(line: dict[str, Any], key: str) -> float | None:
+    value = line.get(key)
+    if value is not None and (type(value) not in (int, float) or not 0 <= value < 1e12):
+        raise ValueError(f"{key!r} must be a number from 0 up")
+    return value
 
 
 def _with_plain_keys(record: dict[str, Any]) -> dict[str, Any]:

@@ -46,7 +46,7 @@ class Change(NamedTuple):
 
 
 def change_of(call: Call) -> Change | None:
-    texts = _old_and_new(call.arguments)
+    texts = old_and_new(call.arguments)
     if texts is None:
         return None
     path = digest(call.path)
@@ -84,7 +84,7 @@ def _telling_lines(text: str, path: int) -> set[int]:
     return {crc32(line, path) for line in lines if len(line) >= _TELLING_LENGTH}
 
 
-def _old_and_new(arguments: object) -> tuple[str, str] | None:
+def old_and_new(arguments: object) -> tuple[str, str] | None:
     if isinstance(arguments, str):
         return _sides_of_patch(arguments)
     if not isinstance(arguments, dict):
@@ -94,7 +94,7 @@ def _old_and_new(arguments: object) -> tuple[str, str] | None:
             return str(arguments[old]), str(arguments.get(new) or "")
     for value in arguments.values():
         if isinstance(value, list) and len(value) == 1 and isinstance(value[0], dict):
-            return _old_and_new({name: text for name, text in value[0].items() if isinstance(text, str)})
+            return old_and_new({name: text for name, text in value[0].items() if isinstance(text, str)})
         if isinstance(value, str) and value.startswith("*** Begin Patch"):
             return _sides_of_patch(value)
     return None

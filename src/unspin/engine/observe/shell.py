@@ -84,7 +84,7 @@ _INTO_FILE = LazyPattern(r">(?!&|>? ?/dev/)")
 
 
 def command_of(text: str) -> Command:
-    bare = _without_quoted(text[:_LONGEST])
+    bare = without_quoted(text[:_LONGEST])
     effect = Effect.WRITE if ">" in bare and _INTO_FILE.regex.search(bare) else Effect.NONE
     exit_tells = not ("|" in bare or ";" in bare or "\n" in bare)
     pauses, runs, last = False, len(text) > _LONGEST, ""
@@ -110,7 +110,7 @@ def script_of(words: list[str]) -> str:
     return " ".join(words)
 
 
-def _without_quoted(text: str) -> str:
+def without_quoted(text: str) -> str:
     start = 0
     while "<<" in text and (heredoc := _HEREDOC.regex.search(text, start)):
         body = text.find("\n", heredoc.end())
