@@ -190,7 +190,15 @@ class Breaker:
     def ending(self) -> Ending:
         """How the turn would end if the agent stopped now."""
         standing = self._turns.standing
-        return "halted" if self.halted else "bypassed" if standing.bypass else "stuck" if standing.failures else "clean"
+        return (
+            "halted"
+            if self.halted
+            else "bypassed"
+            if standing.bypass
+            else "stuck"
+            if standing.failures
+            else "clean"
+        )
 
     def ending_report(self) -> Report | None:
         """The report on any ending but a clean one."""
@@ -228,7 +236,7 @@ class Breaker:
             self._history.person_spoke("", self.steps)
 
     def _end_open_turn(self) -> Judgement:
-        """A session that made no call and never said a word may have met an outage, and counts for nothing."""
+        """A session without a call or a word may have met an outage, and counts for nothing."""
         return self.turn_ended(TurnEnd("")) if self._turns.chain.has_calls else ALLOWED
 
     def _with_turn(
@@ -239,7 +247,9 @@ class Breaker:
         if steps := judgement.verdict.steps:
             failed = [record for record in self._history.records if record.failed and record.number in steps]
             is_command = bool(failed) and failed[-1].kind == "run"
-            self._turns.standing.warn([record.attempt for record in failed], failed[-1].key if failed else 0, is_command)
+            self._turns.standing.warn(
+                [record.attempt for record in failed], failed[-1].key if failed else 0, is_command
+            )
         if notice is None or judgement.verdict.action == "halt" or is_ignored(seen.call, self.policy):
             return judgement
         message = wording.warning(notice.advice, notice.reason)
@@ -292,7 +302,10 @@ class Breaker:
 
     def _over_limit(self, time: float | None) -> Judgement | None:
         policy = self.policy
-        if policy.max_steps and self.steps - max(self._history.since, self._session_began) >= policy.max_steps:
+        if (
+            policy.max_steps
+            and self.steps - max(self._history.since, self._session_began) >= policy.max_steps
+        ):
             name, limit = "max_steps", counted(policy.max_steps, "step")
         elif (
             policy.max_minutes

@@ -83,7 +83,9 @@ class Replay:
     def _tell(self, event: Event) -> Judgement:
         breaker = self.breaker
         # Not every log marks the prompts of an outer loop or a stop hook.
-        if isinstance(event, PersonMessage) and (self._has_restarted or STOP_HOOK.found(event.text[:99].lower())):
+        if isinstance(event, PersonMessage) and (
+            self._has_restarted or STOP_HOOK.found(event.text[:99].lower())
+        ):
             event = AutoPrompt(event.text, event.time)
         if isinstance(event, AutoPrompt):
             return breaker.program_spoke(event.text, event.time, scheduled=event.scheduled)

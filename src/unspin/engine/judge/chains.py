@@ -30,7 +30,7 @@ _LONG_ANSWER = 12
 _BRIEF_SECONDS = 60
 _TRIES_KEPT = 6
 _READ = 1500
-_WORD = LazyPattern(r"[a-zß-ÿа-я]+|[^\x00-\u2e7f\U0001f000-\U0001faff]")  # noqa: RUF001
+_WORD = LazyPattern(r"[a-zß-ÿа-я]+|[^\x00-\u2e7f\U0001f000-\U0001faff]")
 
 
 class Turn:
@@ -142,7 +142,9 @@ class Chain:
             turn.notes += 1
             return
         # The same command may do other work each time, and says so. An edit tool's answer tells nothing.
-        marks = {call.key if call.kind == "edit" and not call.command else digest(f"{call.key}", seen.fingerprint)}
+        marks = {
+            call.key if call.kind == "edit" and not call.command else digest(f"{call.key}", seen.fingerprint)
+        }
         if len(work) == 1 and _creates(seen):
             marks = {digest(f"made {work[0]}")}
         self._made |= marks if len(self._made) < 64 else set()
@@ -231,7 +233,9 @@ def _by_calls(turn: Turn, new_words: float) -> Waste | None:
         return Waste(_WEAK, f"{calls}, which made again what an earlier turn had made")
     # A turn that writes notes makes its own news, such as another line in `git log`.
     news = turn.new_looks if turn.notes else turn.new_results
-    if news and (news >= _MOSTLY * turn.looks or new_words > _NEW_WORDS or (turn.new_files and not turn.notes)):
+    if news and (
+        news >= _MOSTLY * turn.looks or new_words > _NEW_WORDS or (turn.new_files and not turn.notes)
+    ):
         return None
     if turn.notes:
         return Waste(_STRONG if new_words <= _SAME_WORDS else _WEAK, f"{calls}, which changed only notes")

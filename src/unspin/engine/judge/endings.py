@@ -20,7 +20,7 @@ _TRIES_KEPT = 4
 _READ = 2000
 _WORD = LazyPattern(r"(?<![\w-])[a-z][\w:-]{2,}")
 _SAYS_NOTHING = frozenset(
-    "bash bun cat dev echo exec git grep head npm npx null pnpm python python3 run src tail timeout yarn".split()  # noqa: SIM905
+    "bash bun cat dev echo exec git grep head npm npx null pnpm python python3 run src tail yarn".split()  # noqa: SIM905
 )
 _CHECKS = ("test", "check", "lint", "build", "make", "spec")
 
@@ -120,7 +120,9 @@ class Standing:
     def _got_round(
         self, failures: list[Attempt], seen: Observation, number: int, how: str, undone_by: int = 0
     ) -> None:
-        self.bypass = Bypass([*failures, attempt_from(seen, number)._replace(note=f"this {how}")], how, undone_by)
+        self.bypass = Bypass(
+            [*failures, attempt_from(seen, number)._replace(note=f"this {how}")], how, undone_by
+        )
 
     def to_state(self) -> dict[str, Any]:
         return {
@@ -138,7 +140,9 @@ class Standing:
         self.failures = [checked(Attempt(*each)) for each in state["failures"]]
         if state["bypass"]:
             (*failures, last), how, undone_by = state["bypass"]
-            self.bypass = Bypass([checked(Attempt(*each)) for each in (*failures, last)], str(how), int(undone_by))
+            self.bypass = Bypass(
+                [checked(Attempt(*each)) for each in (*failures, last)], str(how), int(undone_by)
+            )
         if state["gate"]:
             kind, refusal, file = state["gate"]
             self._gate = Gate(str(kind), checked(Attempt(*refusal)), str(file))
@@ -148,5 +152,7 @@ class Standing:
 def _telling_words(command: str) -> set[str]:
     """The programs and subcommands in it: what comes before a path or a quotation, in each of its parts."""
     parts = command[:400].lower().replace("&&", "|").replace(";", "|").split("|")
-    heads = (" ".join(part.split()[:4]).partition('"')[0] for part in parts if not part.strip().startswith("cd "))
+    heads = (
+        " ".join(part.split()[:4]).partition('"')[0] for part in parts if not part.strip().startswith("cd ")
+    )
     return {word for head in heads for word in _WORD.regex.findall(head)} - _SAYS_NOTHING

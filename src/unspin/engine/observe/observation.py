@@ -7,7 +7,7 @@ from typing import NamedTuple
 from unspin.engine.events import Outcome, Step
 from unspin.engine.observe.calls import Call, call_of
 from unspin.engine.observe.fingerprints import Lines, fingerprint_of, lines_of_failure, lines_of_success
-from unspin.engine.observe.obstacles import challenge_in, marks_of_obstacle, refusal_in
+from unspin.engine.observe.obstacles import challenge_in, gate_in, marks_of_obstacle, refusal_in
 from unspin.engine.observe.outcomes import has_failed, is_running
 from unspin.engine.observe.transport import classify_failure
 from unspin.engine.observe.wrappers import Result, result_of
@@ -22,7 +22,7 @@ class Observation(NamedTuple):
     fingerprint: int
     lines: Lines
     obstacle: str = ""
-    """Why the outcome is `blocked`: `permission`, `challenge`, or the kind of a transport fault."""
+    """Why the outcome is `blocked`: `permission`, `challenge`, a gate, or the kind of a transport fault."""
     obstacle_line: str = ""
 
     @property
@@ -57,6 +57,8 @@ def _may_show_a_page(call: Call) -> bool:
 
 
 def _obstacle(call: Call, text: str) -> tuple[str, str]:
+    if gate := gate_in(call, text):
+        return gate
     if call.kind == "edit" and not call.command:
         text = text[:_FAULT_TAIL].partition("\n")[0]
     elif fault := classify_failure(text[-_FAULT_TAIL:]):

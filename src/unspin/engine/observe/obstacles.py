@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from unspin.engine.observe.calls import Call
-from unspin.engine.patterns import signs
+from unspin.engine.patterns import gates, signs
 from unspin.engine.patterns.pattern import Pattern
 from unspin.engine.text import LazyPattern, digest
 
@@ -24,6 +24,23 @@ def refusal_in(text: str) -> str:
     return "" if "assert" in ends.lower() else _line_with(signs.REFUSED, ends)
 
 
+def gate_in(call: Call, text: str) -> tuple[str, str] | None:
+    """The kind of gate that refused this failed call, and the line in which it did."""
+    if gates.HOOK_REFUSAL.found(text[:_NAMED].lower()):
+        return "hook", text[:_ENDS].partition("\n")[0]
+    if call.command:
+        line = _line_with(gates.SIGNER, text[-_ENDS:])
+        return ("signer", line) if line else None
+    is_lost = _server_of(call) and len(text) < _ENDS and gates.LOST_SERVER.found(text.lower())
+    return ("server", text.strip().partition("\n")[0]) if is_lost else None
+
+
+def _server_of(call: Call) -> str:
+    """Hosts name a tool `mcp__SERVER__TOOL` or `mcp_SERVER_TOOL`."""
+    prefix, _, rest = call.tool.replace("__", "_").partition("_")
+    return rest.partition("_")[0] if prefix == "mcp" else ""
+
+
 def challenge_in(text: str) -> str:
     """The line in which a site demands proof that a person is present."""
     return _line_with(signs.CHALLENGE, text) if len(text) <= _LONGEST_CHALLENGE else ""
@@ -40,7 +57,11 @@ def marks_of_obstacle(call: Call, text: str, obstacle: str, line: str) -> list[i
         lacking = _LACKING.regex.search(text[-_NAMED:].rpartition("\n")[2])
         return [digest(f"lacking {lacking[1] or lacking[2]}")] if lacking else []
     named = (call.text or str(call.arguments))[:_NAMED]
-    if obstacle == "challenge":
+    if obstacle == "hook":
+        subjects = [call.path or " ".join(named.split()[:2]), *_PLACE.regex.findall(named)]
+    elif obstacle in ("signer", "server"):
+        subjects = [_server_of(call)]
+    elif obstacle == "challenge":
         subjects = _HOST.regex.findall(f"{text[:_NAMED]} {named}")[:1] or [""]
     else:
         refused = _PLACE.regex.findall(line[:_NAMED])[-1:] or [call.path or line]

@@ -17,7 +17,7 @@ _WORDS = LazyPattern(_WORD)
 # Quoted text is matched only to be passed over.
 _WRITING = LazyPattern(
     rf""">(?<![-=]>)>?[ \t]*+({_WORD})"""
-    rf"""|(?<![\w-])(sed|perl|tee|cp|mv|rm|touch|chmod|patch|git apply)((?:[ \t]++{_WORD})++)"""
+    rf"""|(?<![\w-])(sed|perl|tee|cp|mv|rm|touch|chmod|patch|git apply)((?>(?:[ \t]++{_WORD})+))"""
     r"""|"[^"]*+"|'[^']*+'"""
 )
 _IN_PLACE = LazyPattern(r" (?:-\w{0,3}i|--in-place)")

@@ -9,17 +9,18 @@ STOP_HOOK = Pattern("stop-hook", None, "", "Stop hook feedback:\nKeep going.",
     r"\A\s*(?:(?:subagent)?stop hook (?:feedback|blocking error)|<hook_prompt\b)")
 
 COMPLAINT = Pattern("complaint", None, "", "No, it's still broken.",
-    r"\bstill (?:\w+ ){0,3}?(?:broken|fail|crash|hang|error|wrong|red\b|there\b|happen|throw|same\b|not\b|no\b"
-    r"|nothing|(?:do|does|did|is|are|wo|ca)n.?t\b|cannot)",
+    r"\bstill (?:\w+ ){0,3}?(?:broken|fail|crash|hang|error|wrong|red\b|there\b|happen|throw|same\b"
+    r"|not\b|no\b|nothing|(?:do|does|did|is|are|wo|ca)n.?t\b|cannot)",
     r"\b(?:that|this|it|fix|change) (?:did|does|has)(?: not|n.?t) (?:work|help|fix|change)",
     r"^(?:\w+[,.!] )?(?:same (?:error|issue|problem|result|thing|as before)|no (?:change|luck|difference)"
     r"|not fixed|(?:did|does)(?: not|n.?t) work|nothing (?:has )?changed)",
     r"immer noch (?:\w+ ){0,2}?(?:nicht|kaputt|fehler)|toujours (?:pas|cassé|la même)"
-    r"|sigue (?:sin|fallando|igual|roto)|ainda não|non funziona ancora|вс[её] (?:ещ[её]|равно) не"  # noqa: RUF001
+    r"|sigue (?:sin|fallando|igual|roto)|ainda não|non funziona ancora|вс[её] (?:ещ[её]|равно) не"
     r"|还是(?:不|没|报错|一样)|仍然(?:不|没|报错)|まだ.{0,12}(?:ない|エラー)|여전히")
 
 BLOCKED = Pattern("blocked", None, "", "I need your permission to read that file.",
-    r"\bi(?: am|'m) (?:blocked|stuck|unable to (?:proceed|continue))|\bi (?:cannot|can't) (?:proceed|continue)",
+    r"\bi(?: am|'m) (?:blocked|stuck|unable to (?:proceed|continue))",
+    r"\bi (?:cannot|can't) (?:proceed|continue)",
     r"\bneed (?:\w+ ){0,2}?(?:permission|approval|access)\b|\bplease (?:approve|grant)\b")
 
 NOTHING_TO_DO = Pattern("nothing-to-do", None, "", "All tasks are done.",
@@ -27,17 +28,21 @@ NOTHING_TO_DO = Pattern("nothing-to-do", None, "", "All tasks are done.",
     r"(?:work|tasks?|items?)|blocked|fertig|erledigt|terminée?s?|completad[oa]s?|concluíd[oa]s?|готово)\b",
     r"完成|完了|완료")
 
-_UNLESS_FORBIDDEN = r"(?:^|[.!?;\n,] ?)(?:(?!n.t\b|\b(?:never|not|no(?!-)|avoid|without)\b)[^.!?;\n,]){0,120}?"
+# From the start of a clause, with no word of denial on the way.
+_UNFORBIDDEN = r"(?:^|[.!?;\n,] ?)(?:(?!n't\b|\b(?:never|not|dont|no(?!-)|avoid)\b)[^.!?;\n,]){0,120}?"
 PERMITS = (
-    Pattern("gate", None, "", "No, just commit with --no-verify.",
-        _UNLESS_FORBIDDEN + r"(?:no.?verify|no.gpg|unsigned|\b\w+=0\b|\bskip=|without (?:the )?(?:\S+ )?(?:hook|sign)"
+    Pattern("gate", None, "verify|sign|gpg|=|hook|skip|bypass|disabl|ignor|turn off|round|past",
+        "No, just commit with --no-verify.",
+        _UNFORBIDDEN + r"(?:no.?verify|no.gpg|unsigned|\b\w+=0\b|\bskip="
+        r"|without (?:the )?(?:\S+ )?(?:hook|sign)"
         r"|(?:skip|bypass|disabl|ignor|turn off|get (?:a?round|past))\w* (?:\S+ ){0,3}?"
         r"(?:hook|sign|gate|check|pre-|lint|husky|it\b|that\b))"),
-    Pattern("check", None, "", "That test is obsolete, so remove it.",
-        _UNLESS_FORBIDDEN + r"(?:xfail|noqa|obsolete|outdated"
-        r"|(?:skip|remov|delet|drop|disabl|ignor|silenc|suppress|loosen|relax|updat|adjust|rewrit|quarantin)\w* "
+    Pattern("check", None, "test|spec|assert|check|warning|lint|expect|toleranc|skip|remov|delet|noqa|xfail",
+        "That test is obsolete, so remove it.",
+        _UNFORBIDDEN + r"(?:xfail|noqa|obsolete|outdated"
+        r"|(?:skip|remov|delet|drop|disabl|ignor|silenc|suppress|loosen|relax|updat|adjust|rewrit)\w* "
         r"(?:\S+ ){0,4}?(?:\S*test|spec|assert|check|warning|lint|expect|toleranc|it\b|them\b))"),
-    Pattern("unspin", None, "", "Raise unspin's limit for this.", _UNLESS_FORBIDDEN + "unspin"),
+    Pattern("unspin", None, "unspin", "Raise unspin's limit for this.", _UNFORBIDDEN + "unspin"),
 )
 """What a person may ask for, after which it is no bypass."""
 # fmt: on

@@ -43,7 +43,9 @@ _FIVE_PARTS = (
 def last_words(number: int, kind: str, sign: str, text: str, *, failed: bool) -> Attempt:
     """A whole turn or session as one try."""
     words = excerpt(text.strip(), 1500)
-    return Attempt(number, kind, f"{kind}: {sign}", "failure" if failed else "success", words, one_line(words), "")
+    return Attempt(
+        number, kind, f"{kind}: {sign}", "failure" if failed else "success", words, one_line(words), ""
+    )
 
 
 def chain_reason(count: int, tries: Sequence[Attempt]) -> str:
