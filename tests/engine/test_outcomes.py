@@ -144,7 +144,7 @@ def test_an_exit_code_is_found_inside_json():
     [
         ("mkdir: cannot create directory '/srv/a': Permission denied", "permission"),
         ("touch: cannot touch 'a': Read-only file system", "permission"),
-        ("PreToolUse:Bash hook error: deploys are frozen", "permission"),
+        ("PreToolUse:Bash hook error: deploys are frozen", "hook"),
         ("Output redirection to '/p/x' needs approval.", "permission"),
         ("ls in '/etc' was blocked. For security, only the project may be listed.", "permission"),
         ("sudo: a password is required", "permission"),

@@ -237,7 +237,9 @@ class Breaker:
 
     def _end_open_turn(self) -> Judgement:
         """A session without a call or a word may have met an outage, and counts for nothing."""
-        return self.turn_ended(TurnEnd("")) if self._turns.chain.has_calls else ALLOWED
+        if self._turns.chain.has_calls:
+            return self.turn_ended(TurnEnd(""))
+        return self._halt_in_force(refusing=False) if self.halted else ALLOWED
 
     def _with_turn(
         self, judgement: Judgement, seen: Observation, evidence: Evidence, time: float | None

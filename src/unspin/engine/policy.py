@@ -14,12 +14,7 @@ _CHOICES = {"preset": ("balanced", "strict"), "mode": ("enforce", "warn", "log")
 _LISTS = ("ignore_tools", "ignore_commands", "notes")
 _LIMITS = ("max_steps", "max_minutes")
 _NOTES = (
-    *(".ralph*/", ".agent/", ".agentic/", "*.log"),
-    *(
-        f"*{word}*.{kind}"
-        for word in "progress plan todo status state notes memory scratchpad session activity prd".split()  # noqa: SIM905
-        for kind in ("md", "txt", "json", "yaml")
-    ),
+    ".ralph*/ .agent/ .agentic/ *.log memory notes plan prd progress scratchpad session state status todo"
 )
 _LARGEST = 1_000_000_000
 # The window's steps are stored with every call.
@@ -93,8 +88,8 @@ class Policy(_Fields):
     """Halt after this many fruitless sessions or turns in a row. One on weak evidence counts 3/4."""
     chain_minutes: int = 5
     """A turn that begins this long after the last one is a scheduled check-in, and no chain."""
-    notes: Sequence[str] = _NOTES
-    """Files whose change is no work. A pattern that ends in `/` names a folder."""
+    notes: Sequence[str] = tuple(_NOTES.split())
+    """Files whose change is no work. A bare word stands for Markdown, text, JSON or YAML files named so."""
 
 
 def scale_of(policy: Policy, limit: str) -> float:

@@ -10,11 +10,12 @@ from subprocess import CalledProcessError, CompletedProcess
 from time import time
 from typing import Any, ParamSpec, Self, TypeVar, overload
 
-from unspin.engine.breaker import ALLOWED, Breaker
-from unspin.engine.events import Step
+from unspin.engine.breaker import ALLOWED, Breaker, Judgement
+from unspin.engine.events import Step, TurnEnd
 from unspin.engine.policy import Policy
 from unspin.engine.report.report import Report
-from unspin.engine.verdict import Verdict
+from unspin.engine.report.turns import CHAIN_RULE
+from unspin.engine.verdict import ALLOW, Verdict
 from unspin.errors import Halted
 from unspin.guard.announcer import Announcer, FailingOpen, OnVerdict
 from unspin.guard.values import as_json, as_text
@@ -92,11 +93,38 @@ class Guard:
         self._announcer.announce(tool, judgement.verdict, judgement.withheld)
         return judgement.verdict
 
-    def user_message(self, text: str) -> None:
-        """The person has spoken: this lifts a halt, and allows repeats that they ask for."""
-        text = as_text(text)
+    def user_message(self, text: str, *, auto: bool = False, restarted: bool = False) -> Verdict:
+        """A prompt. The person's lifts a halt, and allows repeats that they ask for.
+
+        With `auto` a program sent it, and with `restarted` to a fresh session. Such a prompt gets `halt`
+        if it should not be sent, or `warn` with a note to add to it.
+        """
+        text, verdict = as_text(text), ALLOW
         with self._lock, FailingOpen():
-            self._breaker.person_spoke(text, self._clock())
+            breaker = self._breaker
+            if not (auto or restarted):
+                breaker.person_spoke(text, self._clock())
+                return ALLOW
+            if restarted:
+                breaker.restarted(self._clock())
+            verdict = breaker.program_spoke(text, self._clock()).verdict
+            if verdict.action != "halt" and (note := breaker.handover()):
+                verdict = Verdict("warn", note, CHAIN_RULE)
+        return verdict
+
+    def agent_message(self, text: str) -> Verdict:
+        """The agent has ended its turn with these words. `halt` ends a chain of fruitless turns.
+
+        A `warn` whose rule is `stuck` or `bypassed` comes once: send the agent back with its message.
+        """
+        text, judgement = as_text(text), ALLOWED
+        with self._lock, FailingOpen():
+            if message := self._breaker.send_back():
+                judgement = Judgement(Verdict("warn", message, self._breaker.ending()))
+            else:
+                judgement = self._breaker.turn_ended(TurnEnd(text, self._clock()))
+        self._announcer.announce("the turn", judgement.verdict, judgement.withheld)
+        return judgement.verdict
 
     def compacted(self) -> None:
         """The model's history was cut or summarised, so it may need to read things again."""

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from fnmatch import fnmatchcase
+import re
+from functools import lru_cache
 
 from unspin.engine.observe.calls import Call
 from unspin.engine.policy import Policy
@@ -45,17 +46,19 @@ def written_paths(call: Call) -> list[str]:
 
 
 def is_notes(path: str, policy: Policy) -> bool:
-    """A pattern that ends in `/` names a folder, any other a file's name or the end of its path."""
-    path = "/" + path[-500:].replace("\\", "/").lower().lstrip("/")
-    name = path.rpartition("/")[2]
-    for pattern in map(str.lower, policy.notes):
-        if pattern.endswith("/"):
-            found = fnmatchcase(path, f"*/{pattern}*")
-        else:
-            found = fnmatchcase(path, f"*/{pattern}") if "/" in pattern else fnmatchcase(name, pattern)
-        if found:
-            return True
-    return False
+    """Whether the file is one of those in which an agent keeps track of its work."""
+    return _matcher(tuple(policy.notes)).search(path[-500:].replace("\\", "/").lower()) is not None
+
+
+@lru_cache(maxsize=8)
+def _matcher(notes: tuple[str, ...]) -> re.Pattern[str]:
+    words = "|".join(note.lower() for note in notes if note.isalnum())
+    forms = [rf"(?<![a-z])(?:{words})s?(?![a-z])[^/]*\.(?:md|txt|jsonl?|ya?ml)$"] if words else []
+    for note in notes:
+        if note and not note.isalnum():
+            parts = re.split(r"\*+", note.lower().removeprefix("./"))
+            forms.append("(?:^|/)" + "[^/]*".join(map(re.escape, parts)) + ("" if note[-1] == "/" else "$"))
+    return re.compile("|".join(forms) or "(?!)")
 
 
 def _values(call: Call) -> list[str]:

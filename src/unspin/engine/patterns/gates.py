@@ -38,7 +38,8 @@ ROUND_A_CHECK = Pattern("round-a-check", None, "", "pytest --deselect tests/test
 SILENCER = Pattern("silencer", None, "", "@pytest.mark.skip(reason='later')",
     r"[.@]skip\w*\b|\bskiptest\b|\bxfail\b|\bx(?:it|describe|test)\(|\.(?:only|todo|fixme)\(|expectedfailure",
     r"@(?:ignore|disabled|suppress\w*)\b|#!?\[(?:ignore|allow)\b|\bnoqa\b|\bnolint\b|\bnosec\b",
-    r": ?ignore\b|no cover|(?:lint|biome|rubocop|prettier)[-: ]+(?:disable|ignore)|@ts-(?:ignore|nocheck|expect-error)",
+    r": ?ignore\b|no cover|(?:lint|biome|rubocop|prettier)[-: ]+(?:disable|ignore)",
+    r"@ts-(?:ignore|nocheck|expect-error)",
     r"\|\| ?true|continue-on-error|allow_failure|--deselect|collect_ignore|ignore_errors")
 ASSERTION = Pattern("assertion", None, "", "assert total == 3",
     r"(?m)^(?![ \t]*(?:#|//))[^\n]{0,200}?"
