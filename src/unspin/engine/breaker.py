@@ -16,7 +16,7 @@ from unspin.engine.judge.streaks import same_tries
 from unspin.engine.judge.turns import Turns
 from unspin.engine.observe.calls import Call, call_of
 from unspin.engine.observe.observation import Observation, observe
-from unspin.engine.observe.own_text import is_refusal
+from unspin.engine.observe.own_text import was_refused
 from unspin.engine.policy import Policy, scale_of
 from unspin.engine.report import messages
 from unspin.engine.report import turns as wording
@@ -111,7 +111,7 @@ class Breaker:
     def after(self, step: Step, seen: Observation | None = None) -> Judgement:
         """`allow`, `warn` or `halt`. Works without a `before`; the echo of a refusal is ignored."""
         call = seen.call if seen else self._call_of(step)
-        if is_refusal(step.output):
+        if was_refused(step):
             self._pending.forget(call)
             return ALLOWED
         number, turn = self._pending.finish(call, step.batch, step.time)

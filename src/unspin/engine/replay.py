@@ -7,7 +7,7 @@ from typing import NamedTuple
 from unspin.engine.breaker import ALLOWED, Breaker, Evidence, Judgement
 from unspin.engine.events import AutoPrompt, Compaction, Event, PersonMessage, Restart, Step, TurnEnd
 from unspin.engine.observe.observation import Observation, observe
-from unspin.engine.observe.own_text import is_refusal
+from unspin.engine.observe.own_text import was_refused
 from unspin.engine.patterns.speech import STOP_HOOK
 from unspin.engine.policy import Policy
 from unspin.engine.report.diagnosis import Diagnosis
@@ -139,7 +139,7 @@ class Replay:
         if judgement.verdict is ALLOW:
             return None
         evidence = judgement.evidence
-        if not (evidence and is_refusal(step.output)):
+        if not (evidence and was_refused(step)):
             evidence = _on_its_own(seen, breaker.steps, evidence.repeats if evidence else None)
         return Replayed(step, evidence, judgement.verdict, judgement.diagnosis)
 
@@ -151,7 +151,7 @@ class Replay:
 
     def _after_halt(self, step: Step, seen: Observation) -> Replayed:
         """What the recorded step showed is still of interest, although it would not have been made."""
-        played = self._refusal(step, seen) if is_refusal(step.output) else None
+        played = self._refusal(step, seen) if was_refused(step) else None
         return (played or self._result(step, seen, self.breaker.steps + 1))._replace(ran=False)
 
 

@@ -23,6 +23,10 @@ _TERMINAL_CODE = LazyPattern(
     r"\x1b(?:\[[0-?]{0,40}[ -/]{0,4}[@-~]|\][^\x07\x1b\n]{0,2000}(?:\x07|\x1b\\)|\(B)"
 )
 _UNPRINTABLE = LazyPattern("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+# What hosts and models take for the frame of a message: any closing tag, and tags such as `<tool_result>`.
+_FRAME = LazyPattern(
+    r"(?i)<(?= ?/ ?[a-z]|\||[a-z]{1,40}[-_:][a-z][\w:-]{0,40}[ >]|(?:system|user|assistant|human)\b)"
+)
 
 
 def digest(text: str, start: int = 0) -> int:
@@ -40,6 +44,11 @@ def printable(text: str) -> str:
         return text
     text = without_terminal_codes(text).replace("\r\n", "\n").replace("\r", "\n")
     return _UNPRINTABLE.regex.sub("\ufffd", text)
+
+
+def inert(text: str) -> str:
+    """Others' text for a model to read. It cannot close the frame that a host puts around it, or open one."""
+    return _FRAME.regex.sub("&lt;", text) if "<" in text else text
 
 
 def shortened(text: str, limit: int) -> str:

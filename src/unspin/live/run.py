@@ -8,7 +8,7 @@ from typing import Any
 
 from unspin.engine.breaker import Breaker, Judgement
 from unspin.engine.events import Step
-from unspin.engine.observe.own_text import REFUSAL
+from unspin.engine.observe import own_text
 from unspin.engine.policy import Policy
 from unspin.engine.verdict import ALLOW, Verdict
 from unspin.errors import UnspinError
@@ -72,7 +72,7 @@ class LiveRun:
             )
             verdict = judgement.verdict
             action = verdict.action if verdict.action == "halt" else "block"
-            judgement = judgement._replace(verdict=Verdict(action, f"{REFUSAL} {reason}", verdict.rule))
+            judgement = judgement._replace(verdict=Verdict(action, own_text.refusal(reason), verdict.rule))
         if judgement.verdict.action != "allow":
             self._close(call_id)
         elif call_id:

@@ -6,7 +6,7 @@ import sqlite3
 import zlib
 from typing import Any, NamedTuple
 
-from unspin.engine.observe.own_text import WARNING
+from unspin.engine.observe.own_text import warning
 from unspin.engine.policy import Policy
 from unspin.live import store
 from unspin.live.live_settings import mildest
@@ -125,8 +125,8 @@ class Session:
 
 
 def _news_of(halt: store.Halt) -> str:
-    return (
-        f"{WARNING} Sub-agent {halt.agent} did not finish its task: it was halted. {halt.report.reason}\n"
+    return warning(
+        f"Sub-agent {halt.agent} did not finish its task: it was halted. {halt.report.reason}\n"
         f"{halt.report.diagnosis.block()}\n"
         "Go on with your work, but do not hand out the same task again unchanged."
     )

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from unspin.engine.observe.own_text import REFUSAL, WARNING
+from unspin.engine.observe import own_text
 from unspin.engine.report.diagnosis import Diagnosis
 
 _NO_REWORDING = (
@@ -14,19 +14,20 @@ _STOP = (
 
 
 def reassess(reason: str) -> str:
-    return f"{WARNING} {reason} Pause and reassess before you go on."
+    return own_text.warning(f"{reason} Pause and reassess before you go on.")
 
 
 def warning(reason: str, diagnosis: Diagnosis) -> str:
-    return f"{WARNING} {reason}\n{diagnosis.block()}\n{_NO_REWORDING}"
+    return own_text.warning(f"{reason}\n{diagnosis.block()}\n{_NO_REWORDING}")
 
 
 def refusal(reason: str, diagnosis: Diagnosis) -> str:
-    return (
-        f"{REFUSAL} It was not run, because its result is already known. {reason} "
+    return own_text.refusal(
+        f"It was not run, because its result is already known. {reason} "
         f"It is allowed again after a change that could affect it.\n{diagnosis.block()}\n{_NO_REWORDING}"
     )
 
 
 def halt(reason: str, *, refusing: bool) -> str:
-    return f"{REFUSAL if refusing else WARNING} unspin has halted this run. {reason} {_STOP}"
+    marked = own_text.refusal if refusing else own_text.warning
+    return marked(f"unspin has halted this run. {reason} {_STOP}")

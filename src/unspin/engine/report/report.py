@@ -1,15 +1,28 @@
-"""The report of a halt, in five parts. Every door shows this one."""
+"""The report of a halt, or of a run that ended badly, in five parts. Every surface shows this one."""
 
 from __future__ import annotations
 
-import re
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple, TypeVar
 
 from unspin.engine.report.attempts import Attempt, checked
 from unspin.engine.report.diagnosis import Diagnosis, diagnose
+from unspin.engine.report.markdown import code, fenced, prose
 from unspin.engine.secrets import excerpt
 from unspin.engine.text import one_line
+
+HALTED = "Halted"
+WITHHELD = "Would have halted"
+WARNED = "Warned"
+STUCK = "Ended stuck"
+BYPASSED = "Ended by bypassing a check"
+_OPENINGS = {
+    HALTED: "unspin halted this run",
+    WITHHELD: "unspin would have halted this run",
+    WARNED: "unspin warned this run",
+    STUCK: "unspin saw this run end stuck",
+    BYPASSED: "unspin saw this run end by bypassing a check",
+}
 
 
 class Report(NamedTuple):
@@ -28,44 +41,74 @@ class Report(NamedTuple):
     """How to go on."""
     exemption: str = ""
     """The line for `unspin.toml` that exempts this call, if the halt was wrong."""
+    heading: str = HALTED
+    """What became of the run."""
+    finding: str = ""
+    """What `unspin allow` records as expected, if the halt was wrong."""
+    project: str = ""
+    host: str = ""
+    when: str = ""
+    run: str = ""
+    spent: str = ""
+    resume: str = ""
+    """The command that resumes the session."""
 
     def summary(self) -> str:
         """A few lines, for a host's own display or an exception."""
         lines = [
-            f"unspin halted this run ({self.rule}): {self.reason}",
+            f"{_OPENINGS.get(self.heading, f'unspin: {self.heading}')} ({self.rule}): {self.reason}",
             f"Call: {one_line(_named(self.tries[-1].tool, self.command))}",
             f"Result: {self.tries[-1].gist or '(no output)'}",
             f"Likely cause ({self.diagnosis.pattern}): {self.diagnosis.root_cause}",
             f"Needed from you: {self.needed}",
+            *(f"{label}: {one_line(fact, 1000)}" for label, fact in self._facts()),
         ]
         return "\n".join(lines)
 
     def markdown(self) -> str:
         diagnosis = self.diagnosis
         parts = [
-            f"# Halted: {self.rule}",
-            self.reason,
+            f"# {self.heading}: {prose(self.rule)}",
+            prose(self.reason),
+            "\n".join(f"- {label}: {code(fact)}" for label, fact in self._facts()),
             "## 1. The check and the command",
-            _code(self.check),
-            _fenced(self.command),
+            code(self.check),
+            fenced(self.command),
             "## 2. The failing output",
-            _fenced(self.output or "(no output)"),
+            fenced(self.output or "(no output)"),
             "## 3. Each try and what it showed",
             "\n".join(map(_try_line, self.tries)),
             "## 4. The likely cause",
-            f"{diagnosis.pattern}, {diagnosis.confidence} confidence. {diagnosis.root_cause}",
-            f"What would prove it: {diagnosis.proof}",
+            f"{diagnosis.pattern}, {diagnosis.confidence} confidence. {prose(diagnosis.root_cause)}",
+            f"What would prove it: {prose(diagnosis.proof)}",
             "## 5. What is needed from a person",
-            self.needed,
-            self.way_on,
+            prose(self.needed),
+            *map(prose, self.way_on.split("\n\n")),
+            *self._overruling(),
         ]
-        if self.exemption:
-            advice = "If this halt was wrong, add this to `unspin.toml` (in Python, to the `Policy`):"
-            parts += [advice, _fenced(self.exemption)]
-        return "\n\n".join(parts) + "\n"
+        return "\n\n".join(filter(None, parts)) + "\n"
+
+    def _facts(self) -> list[tuple[str, str]]:
+        """Where and when, as far as it is known."""
+        labels = ("Project", "Host", "Time", "Run", "Spent", "Resume")
+        facts = (self.project, self.host, self.when, self.run, self.spent, self.resume)
+        return [(label, fact) for label, fact in zip(labels, facts, strict=True) if fact]
+
+    def _overruling(self) -> list[str]:
+        wrong = "If this halt was wrong" if self.heading == HALTED else "If unspin was wrong"
+        setting = "add this to `unspin.toml` (in Python, to the `Policy`):"
+        if not self.finding:
+            return [f"{wrong}, {setting}", fenced(self.exemption)] if self.exemption else []
+        allow = code(f"unspin allow {self.run}")
+        parts = [f"{wrong}, run {allow}. It records this one finding as expected; any other still counts."]
+        wider = [f"To exempt the call whatever it shows, {setting}", fenced(self.exemption)]
+        return parts + wider if self.exemption else parts
 
     def to_dict(self) -> dict[str, Any]:
-        return _stored(self) | {"tries": [*map(_stored, self.tries)], "diagnosis": _stored(self.diagnosis)}
+        """The fields that came after 0.1.0 are left out while they say nothing."""
+        unsaid = {name for name, default in self._field_defaults.items() if getattr(self, name) == default}
+        said = {key: value for key, value in _stored(self).items() if key == "exemption" or key not in unsaid}
+        return said | {"tries": [*map(_stored, self.tries)], "diagnosis": _stored(self.diagnosis)}
 
     @classmethod
     def from_dict(cls, stored: Mapping[str, Any]) -> Report:
@@ -82,7 +125,8 @@ class Report(NamedTuple):
 
 # What earlier releases stored, field by field. A field may be renamed; its key and its place may not change.
 _KEYS: dict[type, str] = {
-    Report: "rule reason check command output tries diagnosis needed way_on exemption",
+    Report: "rule reason check command output tries diagnosis needed way_on exemption"
+    " heading finding project host when run spent resume",
     Attempt: "number tool call outcome output gist fingerprint note",
     Diagnosis: "pattern attempts last_action root_cause corrective_action escalate_to_human confidence proof"
     " needed",
@@ -108,6 +152,8 @@ def build_report(
     check: str = "",
     exemption: str = "",
     diagnosis: Diagnosis | None = None,
+    heading: str = HALTED,
+    finding: str = "",
 ) -> Report:
     """The report on `tries`, of which there is at least one. The last is the one that fails."""
     diagnosis = diagnosis or diagnose(tries)
@@ -123,13 +169,15 @@ def build_report(
         needed=diagnosis.needed or diagnosis.corrective_action,
         way_on=way_on,
         exemption=exemption,
+        heading=heading,
+        finding=finding,
     )
 
 
 def _try_line(attempt: Attempt) -> str:
-    shown = _code(attempt.gist) if attempt.gist else "no output"
-    note = f" ({one_line(attempt.note, 300)})" if attempt.note else ""
-    call = _code(one_line(_named(attempt.tool, attempt.call), 100))
+    shown = code(attempt.gist) if attempt.gist else "no output"
+    note = f" ({prose(one_line(attempt.note, 300))})" if attempt.note else ""
+    call = code(one_line(_named(attempt.tool, attempt.call), 100))
     # The outcome `blocked` would read as if unspin had done it.
     outcome = "turned away" if attempt.outcome == "blocked" else attempt.outcome
     return f"- {attempt.number}: {call}: {outcome}, {shown}{note}"
@@ -138,18 +186,3 @@ def _try_line(attempt: Attempt) -> str:
 def _named(tool: str, call: str) -> str:
     """A command speaks for itself. Bare arguments do not."""
     return f"{tool} {call}" if call.startswith(("{", "[", "(", "None")) else call
-
-
-def _longest_backticks(text: str) -> int:
-    return max(map(len, re.findall("`+", text)), default=0) if "`" in text else 0
-
-
-def _code(text: str) -> str:
-    ticks = "`" * (_longest_backticks(text) + 1)
-    padding = " " if len(ticks) > 1 else ""
-    return f"{ticks}{padding}{text}{padding}{ticks}"
-
-
-def _fenced(text: str) -> str:
-    fence = "`" * max(3, _longest_backticks(text) + 1)
-    return f"{fence}\n{text}\n{fence}"

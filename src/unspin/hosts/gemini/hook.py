@@ -12,6 +12,7 @@ import os
 import zlib
 from typing import NamedTuple
 
+from unspin.engine.observe.own_text import END
 from unspin.engine.verdict import Verdict
 from unspin.hosts.gemini.lookups import FailedCall, call_that_ended_run, recent_history
 from unspin.hosts.gemini.steps import is_from_person, step_of
@@ -166,7 +167,8 @@ def _digest(tool: str, arguments: object) -> int:
 
 def _words(verdict: Verdict, agent: str) -> str:
     """No reply can end a sub-agent, so it is told to end itself."""
-    return f"{verdict.message}\n{_STOP_AGENT}" if agent and verdict.action == "halt" else verdict.message
+    stops_agent = agent and verdict.action == "halt"
+    return verdict.message.replace(END, f"{_STOP_AGENT} {END}") if stops_agent else verdict.message
 
 
 def _stop(run: LiveRun) -> dict[str, object]:
