@@ -1,10 +1,9 @@
-"""Where unspin keeps and finds things. It uses `os.path`: `pathlib` is too slow to import for the hook."""
+"""Where unspin keeps and finds things. The hook's client imports this, so it imports next to nothing."""
 
 import os
 import sys
 
-from unspin.errors import Unavailable
-
+PACKAGE_FOLDER = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
 SETTINGS_NAME = "unspin.toml"
 LEDGER_NAME = "strikes.jsonl"
 _PROJECT_MARKERS = (".git", ".hg", ".jj", SETTINGS_NAME, LEDGER_NAME)
@@ -13,7 +12,7 @@ _PROJECT_MARKERS = (".git", ".hg", ".jj", SETTINGS_NAME, LEDGER_NAME)
 def home_folder() -> str:
     home = os.path.expanduser("~")
     if not os.path.isabs(home):
-        raise Unavailable("there is no home folder: set HOME, or UNSPIN_HOME to a folder for unspin's state")
+        raise _unavailable("there is no home folder: set HOME, or UNSPIN_HOME to a folder for unspin's state")
     return home
 
 
@@ -21,7 +20,7 @@ def working_folder() -> str:
     try:
         return os.getcwd()
     except OSError:
-        raise Unavailable("the working folder no longer exists; change to one that does") from None
+        raise _unavailable("the working folder no longer exists; change to one that does") from None
 
 
 def state_folder() -> str:
@@ -56,6 +55,19 @@ def main_checkout(project: str) -> str:
     # A submodule has such a file too, and a bare repository has no checkout.
     is_linked = name == "worktrees" and os.path.basename(repository) == ".git"
     return os.path.dirname(repository) if is_linked else project
+
+
+def own_python(module: str, *arguments: str) -> list[str]:
+    """The command that runs a module of this copy of unspin, with the standard library and nothing else."""
+    program = "import runpy, sys; sys.path.append(sys.argv.pop(1)); "
+    program += "runpy.run_module(sys.argv.pop(1), run_name='__main__')"
+    return [sys.executable, "-I", "-S", "-c", program, os.path.dirname(PACKAGE_FOLDER), module, *arguments]
+
+
+def _unavailable(message: str) -> Exception:
+    from unspin.errors import Unavailable
+
+    return Unavailable(message)
 
 
 def _user_folder(xdg_variable: str, windows_variable: str, *under_home: str) -> str:
