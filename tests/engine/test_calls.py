@@ -44,6 +44,8 @@ def test_a_command_has_the_effect_of_its_strongest_part(command, kind):
         ("browser_click", {}, "nudge"),
         ("Task", {"prompt": "a"}, "delegate"),
         ("write_stdin", {"chars": ""}, "poll"),
+        ("read_bash", {"shellId": "0", "delay": 30}, "poll"),
+        ("write_agent", {"agent_id": "a", "message": "Look again."}, "delegate"),
         ("write_stdin", {"chars": "y\n"}, "run"),
         ("think", {"thought": "a"}, "idle"),
         ("frobnicate", None, "act"),

@@ -12,6 +12,7 @@ from unspin.engine.text import LazyPattern, digest
 _NARRATION = frozenset({"explanation", "justification", "reasoning", "risk", "security_risk", "thought"})
 _PATIENCE = frozenset(
     {"max_output_tokens", "max_tokens", "timeout", "timeout_ms", "yield_time_ms", "yieldMs", "prefix_rule"}
+    | {"initial_wait"}
 )
 _INCIDENTAL = _NARRATION | _PATIENCE
 # Beside a command or one of the substantial arguments these only narrate. Elsewhere they are the content.

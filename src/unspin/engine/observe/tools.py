@@ -27,6 +27,8 @@ def _all(kind: Kind, words: str) -> dict[str, Kind]:
 _WHOLE_NAMES = {
     **_all("delegate", "agent task subagent spawn_agent delegate delegate_task sessions_spawn invoke_agent"),
     **_all("poll", "task_output bash_output get_task_output write_stdin read_output wait_agent"),
+    **_all("poll", "read_bash read_powershell read_agent"),
+    **_all("delegate", "write_agent"),
     **_all("edit", "create insert append"),
 }
 _STORING = _all(
