@@ -14,8 +14,8 @@ from unspin.hosts.table import host_named
 from unspin.live.database import Damaged, writing
 from unspin.live.faults import note_fault
 from unspin.live.live_settings import FALLBACK_NOTE, fallback_settings, installed_settings
-from unspin.live.session import Origin, Session
-from unspin.live.store import Halt, project_key
+from unspin.live.session import Origin, Session, Surroundings
+from unspin.live.store import Halt
 from unspin.live.watch import restore_environment
 from unspin.settings import Settings
 
@@ -45,31 +45,32 @@ def respond(name: str, payload: Payload, mode: str | None = None) -> Reply | Non
     origin = host.origin(payload)
     if origin is None:
         return None
-    origin = origin._replace(folder=_project(origin.folder))
-    settings = _settings(name, origin.folder, mode)
+    around = Surroundings.of(origin)
+    settings = _settings(name, around.project, mode)
     try:
-        reply, halts = _answer(host, name, origin, payload, settings.policy, mode)
+        reply, halts = _answer(host, name, origin, around, payload, settings.policy, mode)
     except Damaged as damage:
         note_fault(name, damage)
-        reply, halts = _answer(host, name, origin, payload, settings.policy, mode)
+        reply, halts = _answer(host, name, origin, around, payload, settings.policy, mode)
     for halt in halts:
         if halt.enforced and settings.notify:
             _notify(settings.notify, halt)
     return reply
 
 
-def _project(folder: str) -> str:
-    try:
-        return project_key(folder)
-    except ValueError:  # no file system allows this name
-        return project_key(".")
-
-
 def _answer(
-    host: HookModule, name: str, origin: Origin, payload: Payload, policy: Policy, mode: str | None
+    host: HookModule,
+    name: str,
+    origin: Origin,
+    around: Surroundings,
+    payload: Payload,
+    policy: Policy,
+    mode: str | None,
 ) -> tuple[Reply | None, list[Halt]]:
     with writing() as database:
-        session = Session(database, name, origin, policy, time.time(), installed_mode=mode)
+        session = Session(
+            database, name, origin, policy, time.time(), surroundings=around, installed_mode=mode
+        )
         return host.answer(payload, session), session.save()
 
 

@@ -50,7 +50,8 @@ def test_a_stored_hook_is_found_and_removed(project, host):
 def test_a_stored_command_fires_and_install_leaves_it_alone_since_hosts_would_ask_again(project, host, event):
     file = lay_down(host, project)
     install([host], project)
-    assert file.read_text() == (SAMPLES / FILES[host][0]).read_text()
+    stored = json.loads((SAMPLES / FILES[host][0]).read_text())["hooks"]
+    assert stored.items() <= json.loads(file.read_text())["hooks"].items()
     command = json.loads(file.read_text())["hooks"][event][0]["hooks"][0]["command"]
     payload = json.dumps({"hook_event_name": event, "session_id": "s", "prompt": "Go."})
     subprocess.run(command, shell=True, input=payload, text=True, cwd=project, check=True)

@@ -1,6 +1,7 @@
 """What each host accepts from a hook, as found by running it."""
 
 _CLAUDE_TOOL_EVENTS = ("PreToolUse", "PostToolUse", "PostToolUseFailure", "PostToolBatch")
+_TURN_EDGES = ("UserPromptSubmit", "Stop")
 
 
 def assert_accepted(host, event, reply):
@@ -37,31 +38,42 @@ def _stop(event, reply, stopping_events):
 
 
 def _claude(event, reply):
-    assert event in (*_CLAUDE_TOOL_EVENTS, "UserPromptSubmit")
+    if event == "ConfigChange":
+        assert (reply["decision"], set(reply)) == ("block", {"decision", "reason"})
+        return
+    assert event in (*_CLAUDE_TOOL_EVENTS, *_TURN_EDGES)
     assert set(reply) <= {"hookSpecificOutput", "continue", "stopReason", "systemMessage"}
     _specific(event, reply, "PreToolUse")
-    _stop(event, reply, ("PreToolUse", "PostToolUse", "PostToolBatch"))
+    _stop(event, reply, ("PreToolUse", "PostToolUse", "PostToolBatch", *_TURN_EDGES))
 
 
 def _codex(event, reply):
-    assert event in ("PreToolUse", "PostToolUse")
-    assert set(reply) <= {"hookSpecificOutput", "systemMessage"}
+    assert event in ("PreToolUse", "PostToolUse", *_TURN_EDGES)
+    keys = {"systemMessage", *({"decision", "reason"} if event == "Stop" else {"hookSpecificOutput"})}
+    assert set(reply) <= {*keys, "continue", "stopReason"}
+    _stop(event, reply, _TURN_EDGES)
     _specific(event, reply, "PreToolUse")
 
 
 def _gemini(event, reply):
     keys = {"systemMessage"}
-    keys |= {"decision", "reason", "continue", "stopReason"} if event.endswith("Tool") else set()
-    keys |= {"hookSpecificOutput"} if event == "AfterTool" else set()
+    keys |= {"decision", "reason", "continue", "stopReason"} if event.endswith(("Tool", "Agent")) else set()
+    keys |= {"hookSpecificOutput"} if event in ("AfterTool", "BeforeAgent") else set()
     assert set(reply) <= keys
-    assert (reply.get("decision"), "reason" in reply) in ((None, False), ("deny", True))
+    assert (reply.get("decision"), "reason" in reply) in ((None, False), ("deny", True), ("block", True))
     _specific(event, reply, None)
-    _stop(event, reply, ("BeforeTool", "AfterTool"))
+    _stop(event, reply, ("BeforeTool", "AfterTool", "BeforeAgent", "AfterAgent"))
 
 
 def _opencode(event, reply):
-    assert event in ("tool.execute.before", "tool.execute.after", "event")
-    assert set(reply) <= {"refuse" if event == "tool.execute.before" else "warn", "halt", "show"}
+    keys = {
+        "tool.execute.before": {"refuse", "halt"},
+        "tool.execute.after": {"warn", "halt"},
+        "event": {"warn", "halt"},
+        "chat.message": {"refuse", "tell"},
+        "turn.ended": {"tell"},
+    }
+    assert set(reply) <= {*keys[event], "show", "notice"}
     assert all(reply.values())
 
 

@@ -2,6 +2,9 @@
 
 import itertools
 import json
+import os
+from contextlib import nullcontext
+from unittest import mock
 
 from unspin.hook import respond
 
@@ -30,17 +33,25 @@ def batch_text(folder, *calls, session="session-1"):
 
 
 class ScriptedClaude:
+    name = "claude"
+
     def __init__(self, folder, session="session-1", *, agent=None, modes=(None,)):
         """There is one installed hook for each of `modes`."""
         self.folder, self.session, self.modes = folder, session, modes
         self.fields = {"agent_id": agent} if agent else {}
         self.told = []
+        self.shown = []
+        """To the person."""
         self.stop_reason = None
+        self.environment = {}
 
     def send(self, event, **fields):
         message = payload(event, self.folder, self.session, **self.fields, **fields)
         merged = {}
-        for reply in filter(None, [respond("claude", message, mode) for mode in self.modes]):
+        with mock.patch.dict(os.environ, self.environment) if self.environment else nullcontext():
+            replies = [respond("claude", message, mode) for mode in self.modes]
+        for reply in filter(lambda reply: reply and reply.stdout, replies):
+            self.shown += reply.stdout.get("systemMessage", "").splitlines()
             specific = reply.stdout.get("hookSpecificOutput", {})
             assert specific.get("hookEventName", event) == event
             assert specific.get("permissionDecision", "deny") == "deny"
@@ -50,7 +61,24 @@ class ScriptedClaude:
         return merged
 
     def prompt(self, text="Make the tests pass."):
-        return self.send("UserPromptSubmit", prompt=text)
+        return self.send("UserPromptSubmit", prompt=text, prompt_id=f"prompt-{next(_ids)}")
+
+    def go_unattended(self):
+        self.environment = {"CLAUDE_CODE_SESSION_ATTENDED": "0"}
+
+    def stop(self, words, **fields):
+        return self.send("Stop", last_assistant_message=words, **fields)
+
+    def give_up(self, error):
+        self.send("StopFailure", last_assistant_message=error)
+        self.exit()
+
+    def exit(self):
+        self.send("SessionEnd")
+
+    def run(self, command=TEST, output=None, exit_code=1):
+        closing = f"Exit code {exit_code}\n" * bool(exit_code)
+        return self.reply(shell(command, FAILURE if output is None else closing + output))
 
     def reply(self, *calls):
         """One reply of the model. Returns the sternest thing that the hook did about it."""
@@ -63,7 +91,7 @@ class ScriptedClaude:
             answer = self.send("PreToolUse", **asked)
             if answer.get("continue") is False:
                 return "halt"
-            if answer:
+            if "permissionDecision" in answer:
                 refused = True
                 one["tool_response"] = f"PreToolUse:Bash hook error: {answer['permissionDecisionReason']}"
             elif one["tool_response"].startswith(("Exit code", "File does not exist")):

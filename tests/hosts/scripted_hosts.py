@@ -61,7 +61,20 @@ class ScriptedCodex(ScriptedHost):
         return {**super().context(), **({"agent_id": self.agent} if self.agent else {})}
 
     def prompt(self, text="Go on."):
-        self.send("UserPromptSubmit", prompt=text)
+        return self.send("UserPromptSubmit", prompt=text, turn_id=f"turn-{next(_numbers)}")
+
+    def go_unattended(self):
+        self.write({"type": "session_meta", "payload": {"source": "exec"}})
+
+    def stop(self, words):
+        return self.send("Stop", last_assistant_message=words)
+
+    def give_up(self, error):
+        self.write({"payload": {"type": "task_complete", "error": {"message": error}}})
+        self.exit()
+
+    def exit(self):
+        self.send("SessionEnd")
 
     def compact(self):
         self.send("PostCompact")
@@ -90,7 +103,15 @@ class ScriptedCodex(ScriptedHost):
             reply = self.send("PostToolUse", **call, tool_response=output) or reply
         shown = f"Script failed\nScript error:\n{rejection}" if rejection else "Script completed"
         self.write({"payload": {"type": "custom_tool_call_output", "call_id": outer, "output": shown}})
-        return "halt" if "systemMessage" in reply else "block" if denial else "warn" if reply else "allow"
+        return (
+            "halt"
+            if "halted" in reply.get("systemMessage", "")
+            else "block"
+            if denial
+            else "warn"
+            if reply
+            else "allow"
+        )
 
 
 class ScriptedGemini(ScriptedHost):
@@ -98,10 +119,23 @@ class ScriptedGemini(ScriptedHost):
     in_sub_agent = False
 
     def context(self):
-        return {**super().context(), "timestamp": f"moment {next(_numbers)}"}
+        return {**super().context(), "timestamp": f"moment {next(_numbers):09}"}
 
     def prompt(self, text="Go on."):
-        self.send("BeforeAgent", prompt=text)
+        return self.send("BeforeAgent", prompt=text)
+
+    def go_unattended(self):
+        """It is, unless a prompt is logged as typed."""
+
+    def stop(self, words):
+        self.write({"id": f"message-{next(_numbers)}", "type": "gemini", "content": words})
+        return self.send("AfterAgent", prompt_response=words)
+
+    def give_up(self, error):
+        """No hook fires."""
+
+    def exit(self):
+        self.send("SessionEnd")
 
     def compact(self):
         self.write({"$set": {"messages": []}})
@@ -134,6 +168,7 @@ class ScriptedOpenCode(ScriptedHost):
     name = "opencode"
     agent = None
     message = None
+    unattended = False
 
     def context(self):
         return {"rootSessionID": self.session, "messageID": self.message}
@@ -141,10 +176,31 @@ class ScriptedOpenCode(ScriptedHost):
     def own(self):
         return {"sessionID": self.agent or self.session}
 
-    def prompt(self, text="Go on.", **marks):
-        self.send(
-            "chat.message", input=self.own(), output={"parts": [{"type": "text", "text": text, **marks}]}
+    def prompt(self, text="Go on.", *, from_plugin=False, **marks):
+        output = {
+            "message": {"id": f"msg_{next(_numbers)}"},
+            "parts": [{"type": "text", "text": text, **marks}],
+        }
+        return self.send(
+            "chat.message",
+            input=self.own(),
+            output=output,
+            unattended=self.unattended,
+            fromPlugin=from_plugin,
         )
+
+    def go_unattended(self):
+        self.unattended = True
+
+    def stop(self, words):
+        return self.send("turn.ended", input=self.own(), words=words, unattended=self.unattended)
+
+    def give_up(self, error):
+        self.send("turn.ended", input=self.own(), error=error, unattended=self.unattended)
+        self.exit()
+
+    def exit(self):
+        self.send("exit", input=self.own())
 
     def compact(self):
         self.send("event", event={"type": "session.compacted", "properties": self.own()})

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple, Protocol
 
 from unspin.live.session import Origin, Session
+from unspin.live.turns import Ruling
 
 Payload = dict[str, Any]
 
@@ -22,3 +23,35 @@ class HookModule(Protocol):
 
     def answer(self, payload: Payload, session: Session) -> Reply | None:
         """Tell the session what happened, and put its verdict in the host's words."""
+
+
+def joined(*messages: str) -> str:
+    return "\n\n".join(dict.fromkeys(filter(None, messages)))
+
+
+def with_notices(reply: Reply | None, session: Session, key: str = "systemMessage") -> Reply | None:
+    """Add the person's lines about this event, under the key that the host shows."""
+    if not (notices := session.notices()):
+        return reply
+    reply = reply or Reply()
+    return reply._replace(stdout={key: notices, **(reply.stdout or {})})
+
+
+def stop(reason: str) -> dict[str, object]:
+    """Ends a turn, in the words that Claude Code, Codex and Gemini CLI share."""
+    return {"continue": False, "stopReason": reason}
+
+
+def for_model(payload: Payload, **fields: str) -> dict[str, object]:
+    return {"hookSpecificOutput": {"hookEventName": payload["hook_event_name"], **fields}}
+
+
+def reply_to(payload: Payload, ruling: Ruling, *, at_end: bool = False) -> Reply | None:
+    """A ruling on a prompt or on a turn's end, in the same shared words."""
+    if ruling.stop:
+        return Reply(stop(ruling.stop))
+    if not ruling.tell:
+        return None
+    if at_end:
+        return Reply({"decision": "block", "reason": ruling.tell})
+    return Reply(for_model(payload, additionalContext=ruling.tell))

@@ -111,6 +111,9 @@ _ROWS = (
                 "PostToolUseFailure",
                 "PostToolBatch",
                 "UserPromptSubmit",
+                "Stop",
+                "StopFailure",
+                "ConfigChange",
                 "PostCompact",
                 "SessionEnd",
             ),
@@ -133,7 +136,10 @@ _ROWS = (
         program="codex",
         project_file=".codex/hooks.json",
         user_file=UserPath("CODEX_HOME", ".codex", "hooks.json"),
-        hooks=HookEntries(("PreToolUse", "PostToolUse", "UserPromptSubmit", "PostCompact"), {"timeout": 10}),
+        hooks=HookEntries(
+            ("PreToolUse", "PostToolUse", "UserPromptSubmit", "PostCompact", "Stop", "SessionEnd"),
+            {"timeout": 10},
+        ),
         next_steps="Start `codex` once, trust the folder, and accept unspin's hooks in the review "
         "(`/hooks`). Until then `codex exec` skips them without a word, "
         "unless it is given --trust and --dangerously-bypass-hook-trust.",
@@ -152,7 +158,7 @@ _ROWS = (
         project_file=".gemini/settings.json",
         user_file=UserPath("GEMINI_CLI_HOME", "", ".gemini/settings.json"),
         hooks=HookEntries(
-            ("BeforeTool", "AfterTool", "BeforeAgent", "SessionEnd"),
+            ("BeforeTool", "AfterTool", "BeforeAgent", "AfterAgent", "SessionEnd"),
             {"name": "unspin", "timeout": 10_000},
             comments=True,
         ),

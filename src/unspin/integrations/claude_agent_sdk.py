@@ -32,14 +32,13 @@ from unspin.guard.announcer import Announcer, FailingOpen, OnVerdict
 from unspin.guard.guard import check_settings
 from unspin.hosts.claude import hook as claude
 from unspin.hosts.protocol import Payload
-from unspin.hosts.table import HOSTS, HookEntries
 from unspin.live import database
 from unspin.live.session import Session
 
 __all__ = ["GuardedClient", "guarded_query"]
 
-# `SessionEnd` only tells a person at a terminal of the halt.
-_EVENTS = [event for event in cast(HookEntries, HOSTS["claude"].hooks).events if event != "SessionEnd"]
+# The other events concern outer loops, settings files and a person at a terminal.
+_EVENTS = ("PreToolUse", "PostToolUseFailure", "PostToolBatch", "UserPromptSubmit", "PostCompact")
 
 
 def guarded_query(
@@ -121,7 +120,12 @@ class _Hooks:
         if origin is None:
             return {}
         session = Session(
-            self._database, "claude", origin, self._policy, time.time(), listener=self._announcer.announce
+            self._database,
+            "claude",
+            origin._replace(unattended=False),
+            self._policy,
+            time.time(),
+            listener=self._announcer.announce,
         )
         answer = claude.answer(payload, session)
         reply = dict(answer.stdout or {}) if answer else {}

@@ -7,11 +7,17 @@ from collections.abc import Callable
 from typing import Any
 
 from unspin.engine.breaker import Breaker, Judgement
-from unspin.engine.events import Step
+from unspin.engine.events import Step, TurnEnd
 from unspin.engine.observe import own_text
+from unspin.engine.observe.observation import observe
 from unspin.engine.policy import Policy
+from unspin.engine.report.attempts import attempt_from
+from unspin.engine.report.report import Report
+from unspin.engine.secrets import excerpt
+from unspin.engine.text import LazyPattern, one_line
 from unspin.engine.verdict import ALLOW, Verdict
 from unspin.errors import UnspinError
+from unspin.live import overrule
 from unspin.live.clock import Clock
 from unspin.live.faults import note_fault
 from unspin.live.store import Halt, RunRecord
@@ -23,16 +29,29 @@ Listener = Callable[[str, Verdict, Verdict | None], object]
 _STERNNESS = ("allow", "warn", "block", "would halt", "halt")
 _REMEMBERED_CALLS = 64
 _BATCH_SECONDS = 2.0
+_OWN_SETTINGS = LazyPattern(r"unspin\.toml|unspin\W{1,3}uninstall|\.claude\W{1,4}settings")
+_NOTICES = {"warn": "unspin warned the agent", "block": "unspin blocked a call"}
 
 
 class LiveRun:
     """A call with an id counts once, however many installed hooks report it."""
 
-    def __init__(self, record: RunRecord, policy: Policy, now: float, listener: Listener | None) -> None:
-        self._listener = listener
-        self._record = record
-        self.tags = record.tags
+    def __init__(
+        self,
+        record: RunRecord,
+        policy: Policy,
+        now: float,
+        listener: Listener | None = None,
+        *,
+        paused: bool = False,
+    ) -> None:
+        self._listener, self._paused = listener, paused
+        self.record = record
         self.new_halts: list[Halt] = []
+        self.notices: list[str] = []
+        """For the person: a line for each warning, block and reply during this event."""
+        self.reached_for_settings = False
+        """Whether, after a warning, a call named the files that configure unspin."""
         state, self._breaker = _restored(record, policy)
         self.notes: dict[str, Any] = state.get("notes", {})
         """For the host's module: JSON values of bounded size, and no secrets."""
@@ -40,16 +59,30 @@ class LiveRun:
         self._closed: list[str] = state.get("closed", [])
         self._batch: int = state.get("batch", 0)
         self._batch_began: float | None = state.get("batch_began")
+        self._turn: str = state.get("turn", "open")
+        """`open`, `over`, or `woken`: it was over, and then something ended in the background."""
+        self._steps_at_turn: int = state.get("steps_at_turn", 0)
+        self._steps_before = self._breaker.steps
         self._clock = _clock_of(record, state.get("clock"), now)
         self._time = self._clock.seconds
+        if paused:
+            self._breaker.disturbed()
 
     @property
     def name(self) -> str:
-        return self._record.name
+        return self.record.name
 
     @property
     def halted(self) -> bool:
-        return self._breaker.halted and self._breaker.policy.mode == "enforce"
+        return self._breaker.halted and self._breaker.policy.mode == "enforce" and not self._paused
+
+    @property
+    def fruitless(self) -> int:
+        return self._breaker.fruitless
+
+    def note(self, **fields: Any) -> None:
+        """Set fields of the run's record."""
+        self.record = self.record._replace(**fields)
 
     def before(
         self,
@@ -63,9 +96,18 @@ class LiveRun:
         """Without `batch`, calls that overlap share one. `folder` is where a command will run."""
         if call_id in self._open or call_id in self._closed:
             return ALLOW
+        command = arguments.get("command") if isinstance(arguments, dict) else None
+        command = command if isinstance(command, str) else ""
+        forbidden = overrule.refusal(command) if "unspin" in command else None
+        if self._paused:
+            return Verdict("block", own_text.refusal(forbidden)) if forbidden else ALLOW
+        if self._breaker.warned and _OWN_SETTINGS.regex.search(str(arguments)):
+            self.reached_for_settings = True
         batch = self._overlapping_batch() if batch is None else batch
         judgement = self._breaker.before(tool, arguments, time=self._time, batch=batch)
-        if judgement.verdict.action == "allow" and (reason := self._stopped_check(arguments, folder)):
+        if judgement.verdict.action == "allow" and (
+            reason := forbidden or self._stopped_check(command, folder)
+        ):
             # Counted as a failure, so that an agent which keeps at it is halted in the end.
             judgement = self._breaker.after(
                 Step(tool, arguments, reason, None, True, self._time, None, batch)
@@ -81,7 +123,8 @@ class LiveRun:
 
     def after(self, step: Step, call_id: str = "") -> Verdict:
         """The step's time is filled in here, and so is its batch if it has none."""
-        if call_id in self._closed:
+        if call_id in self._closed or self._paused:
+            self._close(call_id)
             return ALLOW
         batch = step.batch
         if batch is None and call_id in self._open:
@@ -90,12 +133,70 @@ class LiveRun:
             batch = self._batch or None
         self._close(call_id)
         self._batch_began = None
-        return self._recorded(step.tool, self._breaker.after(step._replace(time=self._time, batch=batch)))
+        judgement = self._breaker.after(step._replace(time=self._time, batch=batch))
+        if judgement.evidence and judgement.evidence.outcome in ("failure", "blocked"):
+            self.note(last_error=attempt_from(observe(step), 0).gist)
+        return self._recorded(step.tool, judgement)
 
     def person_spoke(self, text: str) -> None:
         self._breaker.person_spoke(text, self._time)
+        self.note(verdict="allow")
+        self._begin_turn(text)
+
+    def program_spoke(self, text: str, *, scheduled: bool = False) -> None:
+        self._begin_turn(text)
+        if not self._paused:
+            self._recorded("", self._breaker.program_spoke(text, self._time, scheduled=scheduled))
+
+    def woken(self) -> None:
+        """Something ended in the background. The turn that this may begin is no try at the job."""
+        self._breaker.disturbed()
+        self._turn = "open" if self._turn == "open" else "woken"
+
+    def take_memory_of(self, earlier: LiveRun, *, was_cut_off: bool) -> None:
+        """Go on with the breaker of the chain's session before this one."""
+        self._breaker, self._clock, self._time = earlier._breaker, earlier._clock, earlier._time
+        self._batch, self._steps_before = earlier._batch + 1, earlier._breaker.steps
+        if was_cut_off and earlier._turn == "open":
+            self._breaker.turn_ended(TurnEnd("", error=True))
+        was_halted, judgement = self.halted, self._breaker.restarted(self._time)
+        if not was_halted:
+            self._recorded("", judgement)
+
+    def probe(self) -> None:
+        self._breaker.probe()
+        self.note(verdict="allow")
+
+    def handover(self) -> str:
+        """For the model, after a fruitless turn: what was tried."""
+        return "" if self._paused else self._breaker.handover() or ""
+
+    def send_back(self) -> str:
+        """For an agent that is about to stop stuck or bypassed, once."""
+        if message := self._breaker.send_back() or "":
+            self._note_ending()
+            self.notices.append(
+                f"unspin sent the agent back to say plainly that it ended {self.record.ending}."
+            )
+        return message
+
+    def turn_ended(self, words: str, *, error: bool = False, changed: bool | None = None) -> Verdict:
+        if error:
+            self.note(last_error=one_line(excerpt(words, 1000)))
+        verdict = ALLOW
+        if self._turn != "woken":
+            # What changes while the agent makes no call is someone else's doing.
+            changed = changed if self._breaker.steps > self._steps_at_turn else False
+            # With no prompt since the last ending, another hook has made the agent go on.
+            end = TurnEnd(words, self._time, error=error, changed=changed, continued=self._turn == "over")
+            verdict = self._recorded("", self._breaker.turn_ended(end))
+        self.close_turn()
+        return verdict
+
+    def close_turn(self) -> None:
+        self._turn, self._steps_at_turn = "over", self._breaker.steps
         self._open, self._batch_began = {}, None
-        self._record = self._record._replace(verdict="allow")
+        self._note_ending()
 
     def compacted(self) -> None:
         self._breaker.compacted()
@@ -119,13 +220,29 @@ class LiveRun:
             "closed": self._closed,
             "batch": self._batch,
             "batch_began": self._batch_began,
+            "turn": self._turn,
+            "steps_at_turn": self._steps_at_turn,
             "clock": self._clock,
         }
         text = json.dumps(state, separators=(",", ":"))
         in_call = bool(self._open) or self._batch_began is not None
-        return self._record._replace(
-            tags=self.tags, updated=self._clock.wall, steps=self._breaker.steps, in_call=in_call, state=text
-        )
+        steps = self.record.steps + self._breaker.steps - self._steps_before
+        return self.record._replace(updated=self._clock.wall, steps=steps, in_call=in_call, state=text)
+
+    def _begin_turn(self, prompt: str) -> None:
+        self._turn, self._steps_at_turn = "open", self._breaker.steps
+        self._open, self._batch_began = {}, None
+        self.note(ending="", task=self.record.task or task_of(prompt))
+
+    def _note_ending(self) -> None:
+        ending = self._breaker.ending()
+        self.note(ending=ending)
+        if ending != "clean":
+            self._note_report(self._breaker.ending_report())
+
+    def _note_report(self, report: Report | None) -> None:
+        if report:
+            self.note(report=json.dumps(report.to_dict()))
 
     def _overlapping_batch(self) -> int:
         if self._batch_began is None or self._time - self._batch_began > _BATCH_SECONDS:
@@ -138,32 +255,38 @@ class LiveRun:
             self._open.pop(call_id, None)
             self._closed = [*self._closed, call_id][-_REMEMBERED_CALLS:]
 
-    def _stopped_check(self, arguments: object, folder: str) -> str | None:
-        command = arguments.get("command") if isinstance(arguments, dict) else None
-        if self._breaker.policy.mode != "enforce" or not isinstance(command, str):
+    def _stopped_check(self, command: str, folder: str) -> str | None:
+        if self._breaker.policy.mode != "enforce" or not command:
             return None
         try:
-            return refusal(command, folder or self._record.project)
+            return refusal(command, folder or self.record.project)
         except UnspinError as error:
-            note_fault(self._record.host, error)
+            note_fault(self.record.host, error)
             return None
 
     def _recorded(self, tool: str, judgement: Judgement) -> Verdict:
-        record, verdict, withheld = self._record, judgement.verdict, judgement.withheld
+        record, verdict, withheld = self.record, judgement.verdict, judgement.withheld
         if verdict.action in ("block", "halt"):
             self._batch_began = None  # no result will come to end the batch
         if self._listener and (withheld or verdict.action != "allow"):
             self._listener(tool, verdict, withheld)
+        if verdict.action in _NOTICES:
+            self.notices.append(f"{_NOTICES[verdict.action]}: {verdict.rule}")
         reached: str = "would halt" if withheld and withheld.action == "halt" else verdict.action
         sternest = max(record.verdict, reached, key=_STERNNESS.index)
-        self._record = record._replace(
+        self.note(
             warnings=record.warnings + (verdict.action == "warn"),
             blocks=record.blocks + (verdict.action == "block"),
             verdict=sternest,
+            ending="halted" if self.halted else "",
         )
         if sternest != record.verdict and sternest.endswith("halt") and (report := self._breaker.report()):
-            self.new_halts.append(Halt(*record[:5], self.tags, self._clock.wall, sternest == "halt", report))
+            self.new_halts.append(Halt(*record[:6], self._clock.wall, sternest == "halt", report))
         return verdict
+
+
+def task_of(prompt: str) -> str:
+    return one_line(excerpt(prompt, 2000), 200)
 
 
 def _restored(record: RunRecord, policy: Policy) -> tuple[dict[str, Any], Breaker]:

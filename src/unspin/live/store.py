@@ -162,6 +162,11 @@ def find_chains(database: sqlite3.Connection, condition: str, *values: object) -
     return [chain._replace(halted=bool(chain.halted), open=bool(chain.open)) for chain in found]
 
 
+def latest_halt(database: sqlite3.Connection, run: str) -> Report | None:
+    row = database.execute("SELECT report FROM halts WHERE run = ? ORDER BY number DESC", (run,)).fetchone()
+    return _report(row[0]) if row else None
+
+
 def halted_agents(database: sqlite3.Connection, host: str, session: str) -> list[str]:
     rows = database.execute(
         "SELECT agent FROM runs WHERE session = ? AND host = ? AND verdict = 'halt' AND agent != ''",
@@ -182,6 +187,10 @@ def is_tag_taken(database: sqlite3.Connection, tag: str, *, other_than: str) -> 
 
 def save_run(database: sqlite3.Connection, run: RunRecord) -> None:
     _save(database, "runs", _RUN_COLUMNS, run)
+
+
+def delete_run(database: sqlite3.Connection, name: str) -> None:
+    database.execute("DELETE FROM runs WHERE name = ? AND NOT steps AND chain = ''", (name,))
 
 
 def save_halt(database: sqlite3.Connection, halt: Halt) -> None:

@@ -17,6 +17,8 @@ ONE_SESSION = "+one"
 """In a tag: the child is the host itself, so any later session is that of an agent which it started."""
 CHAIN = "+chain"
 """In a tag: the sessions of the child are one chain."""
+COUNTS = "+counts"
+"""In a tag: it stays on every agent below the child, whose spending counts too. It watches none."""
 NOTIFIES = "+notifies"
 """In a tag: the watcher runs the person's notify command, so the hook need not."""
 

@@ -7,29 +7,42 @@ which calls came from one reply, and carries the same text as the transcript.
 from __future__ import annotations
 
 import os
+from contextlib import suppress
 
-from unspin.errors import BadInput
+from unspin.errors import BadInput, UnspinError
+from unspin.hosts.claude.host_stderr import write_to_host_stderr
 from unspin.hosts.claude.steps import is_from_person, is_notification, step_of
-from unspin.hosts.protocol import Payload, Reply
+from unspin.hosts.protocol import Payload, Reply, for_model, joined, reply_to, stop, with_notices
+from unspin.live import turns
 from unspin.live.run import LiveRun
-from unspin.live.session import Origin, Session
-from unspin.support.json_values import text_field
+from unspin.live.session import Origin, Session, digest
+from unspin.support.files import read_text
+from unspin.support.json_values import object_at, text_field
+from unspin.support.tail import records_from_end
 
 MAX_BATCH_CALLS = 1000
+
+_TURN_EDGES = ("UserPromptSubmit", "Stop", "StopFailure")
+_SCHEDULERS = ("ScheduleWakeup", "CronCreate")
+_MOST_SCHEDULED = 16
+_NOT_A_FAULT = "(no fault: this is the only way to show a hook's words here)"
 
 
 def origin(payload: Payload) -> Origin | None:
     # Copilot CLI and Cursor may run this hook too. Their payloads differ in these fields.
     session, event = text_field(payload, "session_id"), text_field(payload, "hook_event_name")
-    if not session or event not in _HANDLERS or "cursor_version" in payload:
+    if not session or event not in _HANDLERS or "cursor_version" in payload or "timestamp" in payload:
         return None
     if event in ("PreToolUse", "PostToolUseFailure") and not text_field(payload, "tool_use_id"):
         return None
-    return Origin(session, os.environ.get("CLAUDE_PROJECT_DIR") or text_field(payload, "cwd") or ".")
+    folder = os.environ.get("CLAUDE_PROJECT_DIR") or text_field(payload, "cwd") or "."
+    return Origin(
+        session, folder, text_field(payload, "transcript_path"), event in _TURN_EDGES and _is_unattended()
+    )
 
 
 def answer(payload: Payload, session: Session) -> Reply | None:
-    return _HANDLERS[payload["hook_event_name"]](payload, session)
+    return with_notices(_HANDLERS[payload["hook_event_name"]](payload, session), session)
 
 
 def _before_call(payload: Payload, session: Session) -> Reply | None:
@@ -42,9 +55,10 @@ def _before_call(payload: Payload, session: Session) -> Reply | None:
         folder=text_field(payload, "cwd"),
     )
     if verdict.action == "allow":
+        _note_schedule(payload, session)
         return None
-    denial = _for_model(payload, permissionDecision="deny", permissionDecisionReason=verdict.message)
-    return Reply({**denial, **_stop(run)} if run.halted else denial)
+    denial = for_model(payload, permissionDecision="deny", permissionDecisionReason=verdict.message)
+    return Reply({**denial, **stop(run.stop_reason())} if run.halted else denial)
 
 
 def _call_failed(payload: Payload, session: Session) -> None:
@@ -68,46 +82,96 @@ def _after_batch(payload: Payload, session: Session) -> Reply | None:
             step = step_of(tool, call.get("tool_input", {}), result, is_error=call_id in failed, batch=batch)
             messages.append(run.after(step, call_id).message)
     if run.halted:
-        return Reply(_stop(run))
+        return Reply(stop(run.stop_reason()))
     if not text_field(payload, "agent_id"):
         messages.append(session.take_news())
-    return _context(payload, "\n\n".join(dict.fromkeys(filter(None, messages))))
+    return reply_to(payload, turns.Ruling(tell=joined(*messages)))
 
 
 def _prompted(payload: Payload, session: Session) -> Reply | None:
-    prompt = text_field(payload, "prompt")
+    prompt, ruling = text_field(payload, "prompt"), turns.Ruling()
     if is_from_person(prompt) and not text_field(payload, "agent_id"):
-        session.person_spoke(prompt)
+        sender: turns.Sender = "schedule" if _is_wake_up(payload, session) else "person"
+        ruling = turns.prompted(session, prompt, text_field(payload, "prompt_id"), sender)
     elif is_notification(prompt):
-        _run_of(payload, session).disturbed()
-    return _context(payload, session.take_news())
+        _run_of(payload, session).woken()
+    return reply_to(payload, ruling._replace(tell=joined(ruling.tell, session.take_news())))
+
+
+def _note_schedule(payload: Payload, session: Session) -> None:
+    """Remember each prompt that the agent schedules: from when it is due, and whether it recurs."""
+    tool, arguments = text_field(payload, "tool_name"), object_at(payload, "tool_input")
+    if tool in _SCHEDULERS:
+        delay = arguments.get("delaySeconds")
+        # The host keeps a delay between a minute and an hour.
+        due = session.now + (min(delay, 3600) - 5 if isinstance(delay, int | float) and delay > 0 else 0)
+        entry = [digest(text_field(arguments, "prompt").strip()), due, tool == "CronCreate"]
+        session.notes["scheduled"] = [*session.notes.get("scheduled", []), entry][-_MOST_SCHEDULED:]
+
+
+def _is_wake_up(payload: Payload, session: Session) -> bool:
+    """It has the fields of a typed prompt. Only the transcript marks it, and that may be written too late."""
+    prompt_id, text = text_field(payload, "prompt_id"), digest(text_field(payload, "prompt").strip())
+    scheduled = session.notes.get("scheduled", [])
+    for entry in scheduled:
+        if entry[0] == text and session.now >= entry[1]:
+            if not entry[2]:
+                scheduled.remove(entry)
+            return True
+    lines = records_from_end(payload.get("transcript_path"), prompt_id.encode(errors="replace"))
+    return bool(scheduled and prompt_id) and any(line.get("turnOrigin") == "scheduled" for line in lines)
+
+
+def _stopped(payload: Payload, session: Session) -> Reply | None:
+    words = text_field(payload, "last_assistant_message")
+    if payload.get("background_tasks") and not payload.get("stop_hook_active") and not session.run().halted:
+        turns.turn_suspended(session, words)
+        return None
+    # As context, the agent goes on too, and the person does not read that the hook "reported a problem".
+    return reply_to(payload, turns.turn_ended(session, words, can_send_back=not payload.get("session_crons")))
+
+
+def _model_failed(payload: Payload, session: Session) -> None:
+    if not text_field(payload, "agent_id"):
+        words = text_field(payload, "last_assistant_message") or text_field(payload, "error")
+        turns.turn_ended(session, words, error=True)
+
+
+def _settings_changed(payload: Payload, session: Session) -> Reply | None:
+    """The host reloads its hooks in mid-run, so an agent that was warned could take unspin's out."""
+    if not session.holds_settings or not text_field(payload, "source").endswith("_settings"):
+        return None
+    text = ""
+    with suppress(UnspinError, ValueError):
+        text = read_text(text_field(payload, "file_path"))
+    if "unspin" in text and "disableAllHooks" not in text:
+        return None
+    return Reply({"decision": "block", "reason": "unspin keeps its hooks until the person has spoken."})
 
 
 def _compacted(payload: Payload, session: Session) -> None:
     _run_of(payload, session).compacted()
 
 
-def _ended(payload: Payload, session: Session) -> Reply | None:
-    # `claude -p` prints no word of a halt, but it does pass on what a failing last hook wrote.
-    unattended = os.environ.get("CLAUDE_CODE_SESSION_ATTENDED") == "0" and not session.watched
+def _exited(payload: Payload, session: Session) -> Reply | None:
+    """`claude -p` prints no word of a halt, but it does pass on what a failing last hook wrote."""
+    turns.exited(session)
     run = session.run()
-    return Reply(stderr=run.stop_reason()) if run.halted and unattended else None
+    if not (run.halted and _is_unattended()) or session.watched or session.seen(f"exit {run.record.steps}"):
+        return None
+    if write_to_host_stderr(run.stop_reason()):
+        return None
+    return Reply(stderr=f"{_NOT_A_FAULT}\n{run.stop_reason()}")
+
+
+def _is_unattended() -> bool:
+    return os.environ.get("CLAUDE_CODE_SESSION_ATTENDED") == "0"
 
 
 def _run_of(payload: Payload, session: Session) -> LiveRun:
-    return session.run(text_field(payload, "agent_id"))
-
-
-def _stop(run: LiveRun) -> dict[str, object]:
-    return {"continue": False, "stopReason": run.stop_reason()}
-
-
-def _context(payload: Payload, text: str) -> Reply | None:
-    return Reply(_for_model(payload, additionalContext=text)) if text else None
-
-
-def _for_model(payload: Payload, **fields: str) -> dict[str, object]:
-    return {"hookSpecificOutput": {"hookEventName": payload["hook_event_name"], **fields}}
+    agent, main = text_field(payload, "agent_id"), text_field(payload, "transcript_path")
+    own = os.path.join(main.removesuffix(".jsonl"), "subagents", f"agent-{agent}.jsonl")
+    return session.run(agent, own if agent and main else "")
 
 
 _HANDLERS = {
@@ -115,6 +179,9 @@ _HANDLERS = {
     "PostToolUseFailure": _call_failed,
     "PostToolBatch": _after_batch,
     "UserPromptSubmit": _prompted,
+    "Stop": _stopped,
+    "StopFailure": _model_failed,
+    "ConfigChange": _settings_changed,
     "PostCompact": _compacted,
-    "SessionEnd": _ended,
+    "SessionEnd": _exited,
 }

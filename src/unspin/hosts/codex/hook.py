@@ -1,7 +1,7 @@
 """Codex CLI.
 
-It throws away a reply with any key that it does not know, and no reply can end its run: a halted run has
-every call refused. A call that fails without firing a hook is counted when the next begins.
+It throws away a reply with any key that it does not know, and no reply to a call can end its run: a halted
+run has every call refused. A call that fails without firing a hook is counted when the next begins.
 """
 
 from __future__ import annotations
@@ -11,10 +11,11 @@ import os
 
 from unspin.engine.events import Step
 from unspin.hosts.codex import steps
-from unspin.hosts.codex.lookups import ShellOptions, finished_item, model_replies
+from unspin.hosts.codex.lookups import ShellOptions, finished_item, is_unattended, last_error, model_replies
 from unspin.hosts.codex.open_calls import CodexCall, OpenCalls
 from unspin.hosts.codex.steps import PATCH, SHELL
-from unspin.hosts.protocol import Payload, Reply
+from unspin.hosts.protocol import Payload, Reply, for_model, joined, reply_to, with_notices
+from unspin.live import turns
 from unspin.live.run import LiveRun
 from unspin.live.session import Origin, Session
 from unspin.support.content_blocks import text_of
@@ -29,12 +30,14 @@ def origin(payload: Payload) -> Origin | None:
         return None
     if event.endswith("ToolUse") and not text_field(payload, "tool_use_id"):
         return None
-    return Origin(session, text_field(payload, "cwd") or ".")
+    transcript = "" if payload.get("agent_id") else text_field(payload, "transcript_path")
+    unattended = event in ("UserPromptSubmit", "Stop") and is_unattended(transcript)
+    return Origin(session, text_field(payload, "cwd") or ".", transcript, unattended)
 
 
 def answer(payload: Payload, session: Session) -> Reply | None:
-    run = session.run(text_field(payload, "agent_id"))
-    return _HANDLERS[payload["hook_event_name"]](payload, session, run)
+    run = session.run(text_field(payload, "agent_id"), text_field(payload, "transcript_path"))
+    return with_notices(_HANDLERS[payload["hook_event_name"]](payload, session, run), session)
 
 
 def _before_call(payload: Payload, session: Session, run: LiveRun) -> Reply | None:
@@ -75,10 +78,26 @@ def _after_call(payload: Payload, session: Session, run: LiveRun) -> Reply | Non
     return _advise(payload, run, [verdict.message])
 
 
-def _prompted(payload: Payload, session: Session, run: LiveRun) -> None:
+def _prompted(payload: Payload, session: Session, run: LiveRun) -> Reply | None:
+    if payload.get("agent_id"):
+        return None
+    OpenCalls(run.notes).clear()
+    return reply_to(
+        payload, turns.prompted(session, text_field(payload, "prompt"), text_field(payload, "turn_id"))
+    )
+
+
+def _stopped(payload: Payload, session: Session, run: LiveRun) -> Reply | None:
+    if payload.get("agent_id"):
+        return None
+    return reply_to(
+        payload, turns.turn_ended(session, text_field(payload, "last_assistant_message")), at_end=True
+    )
+
+
+def _exited(payload: Payload, session: Session, run: LiveRun) -> None:
     if not payload.get("agent_id"):
-        session.person_spoke(text_field(payload, "prompt"))
-        OpenCalls(run.notes).clear()
+        turns.exited(session, last_error(payload.get("transcript_path")))
 
 
 def _compacted(payload: Payload, session: Session, run: LiveRun) -> None:
@@ -94,19 +113,20 @@ def _call_of(payload: Payload) -> CodexCall:
 
 
 def _advise(payload: Payload, run: LiveRun, advice: list[str]) -> Reply | None:
-    text = "\n\n".join(dict.fromkeys(filter(None, advice)))
+    text = joined(*advice)
     return _reply(payload, run, additionalContext=text) if text else None
 
 
-def _reply(payload: Payload, run: LiveRun, **for_model: str) -> Reply:
+def _reply(payload: Payload, run: LiveRun, **fields: str) -> Reply:
     for_person = {"systemMessage": run.stop_reason()} if run.halted else {}
-    event = {"hookEventName": payload["hook_event_name"]}
-    return Reply({"hookSpecificOutput": {**event, **for_model}, **for_person})
+    return Reply({**for_model(payload, **fields), **for_person})
 
 
 _HANDLERS = {
     "PreToolUse": _before_call,
     "PostToolUse": _after_call,
     "UserPromptSubmit": _prompted,
+    "Stop": _stopped,
+    "SessionEnd": _exited,
     "PostCompact": _compacted,
 }

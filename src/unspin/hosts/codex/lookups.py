@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
@@ -9,11 +10,12 @@ from unspin.engine.observe.own_text import is_refusal
 from unspin.engine.text import LazyPattern
 from unspin.hosts.codex.steps import ESCALATED, SHELL, rejection_in
 from unspin.support.content_blocks import text_of
-from unspin.support.json_values import object_at
+from unspin.support.json_values import object_at, text_field
 from unspin.support.tail import records_from_end
 
 _CALLS = ("function_call", "custom_tool_call")
 _OUTPUTS = ("function_call_output", "custom_tool_call_output")
+_HEADER_BYTES = 4096
 _WORKDIR = LazyPattern(r"""workdir["']?\s*:\s*(["'`])([^"'`$\\\n]{0,1000})\1\s*[,}]""")
 
 
@@ -71,6 +73,23 @@ def finished_item(path: object, call_id: str) -> dict[str, Any]:
         if item.get("id") == call_id:
             return item
     return {}
+
+
+def last_error(path: object) -> str:
+    """Why the latest turn failed, if it did. No hook fires then."""
+    latest = next(records_from_end(path, b'"task_complete"', b'"task_started"'), {})
+    return text_field(object_at(latest, "payload", "error"), "message")
+
+
+def is_unattended(path: str) -> bool:
+    """Whether `codex exec` began the session. Only that can run without a transcript (`--ephemeral`)."""
+    if not os.path.isfile(path):
+        return not path
+    try:
+        with open(path, "rb") as file:
+            return b'"source":"exec"' in file.read(_HEADER_BYTES).replace(b": ", b":")
+    except OSError:
+        return False
 
 
 def _folder_in(source: str) -> str | None:

@@ -12,13 +12,19 @@ import os
 import zlib
 from typing import NamedTuple
 
-from unspin.engine.observe.own_text import END
+from unspin.engine.observe.own_text import END, WARNING
 from unspin.engine.verdict import Verdict
-from unspin.hosts.gemini.lookups import FailedCall, call_that_ended_run, recent_history
+from unspin.hosts.gemini.lookups import (
+    FailedCall,
+    call_that_ended_run,
+    last_typed,
+    last_words,
+    recent_history,
+)
 from unspin.hosts.gemini.steps import is_from_person, step_of
-from unspin.hosts.protocol import Payload, Reply
-from unspin.live.run import LiveRun
-from unspin.live.session import Origin, Session
+from unspin.hosts.protocol import Payload, Reply, joined, reply_to, stop, with_notices
+from unspin.live import turns
+from unspin.live.session import Origin, Session, digest
 from unspin.support.content_blocks import text_of
 from unspin.support.json_values import object_at, text_field
 
@@ -26,6 +32,7 @@ _START_AGENT = "invoke_agent"
 _END_AGENT = "complete_task"
 _STOP_AGENT = f"Only {_END_AGENT} is still allowed: give your report there."
 _MOST_BEGUN = 64
+_HOOK_SECONDS = 5
 
 
 class _Begun(NamedTuple):
@@ -41,14 +48,16 @@ def origin(payload: Payload) -> Origin | None:
     session = text_field(payload, "session_id")
     if not session or text_field(payload, "hook_event_name") not in _HANDLERS:
         return None
-    return Origin(session, text_field(payload, "cwd") or ".")
+    transcript = text_field(payload, "transcript_path")
+    unattended = payload["hook_event_name"].endswith("Agent") and not last_typed(transcript, session)
+    return Origin(session, text_field(payload, "cwd") or ".", transcript, unattended)
 
 
 def answer(payload: Payload, session: Session) -> Reply | None:
     event, when = payload["hook_event_name"], text_field(payload, "timestamp")
     if when and session.seen(f"{event} {when} {_digest(*_call_of(payload))}"):
         return None
-    return _HANDLERS[event](payload, session)
+    return with_notices(_HANDLERS[event](payload, session), session)
 
 
 def _before_call(payload: Payload, session: Session) -> Reply | None:
@@ -67,7 +76,7 @@ def _before_call(payload: Payload, session: Session) -> Reply | None:
         session.notes["begun"] = [*begun, call][-_MOST_BEGUN:]
         return None
     denial = {"decision": "deny", "reason": _words(verdict, agent)}
-    return Reply({**denial, **_stop(run)} if run.halted and not agent else denial)
+    return Reply({**denial, **stop(run.stop_reason())} if run.halted and not agent else denial)
 
 
 def _after_call(payload: Payload, session: Session) -> Reply | None:
@@ -80,8 +89,8 @@ def _after_call(payload: Payload, session: Session) -> Reply | None:
     text, is_error = _result_of(payload)
     verdict = run.after(step_of(tool, arguments, text, is_error=is_error), call.call_id if call else "")
     if run.halted and not agent:
-        return Reply(_stop(run))
-    advice = "\n\n".join(filter(None, [_words(verdict, agent), "" if agent else session.take_news()]))
+        return Reply(stop(run.stop_reason()))
+    advice = joined(_words(verdict, agent), "" if agent else session.take_news())
     if not advice:
         return None
     if is_error:  # The host drops whatever is added to an error, but lets a hook replace it.
@@ -89,14 +98,48 @@ def _after_call(payload: Payload, session: Session) -> Reply | None:
     return Reply({"hookSpecificOutput": {"hookEventName": "AfterTool", "additionalContext": advice}})
 
 
-def _prompted(payload: Payload, session: Session) -> None:
-    if is_from_person(prompt := text_field(payload, "prompt")):
-        session.person_spoke(prompt)
-        session.notes.pop("begun", None)
+def _prompted(payload: Payload, session: Session) -> Reply | None:
+    if not is_from_person(prompt := text_field(payload, "prompt")):
+        return None
+    session.notes.pop("begun", None)
+    if session.notes.pop("sent_back", False) and WARNING in prompt:
+        return None
+    sender: turns.Sender = "program" if _is_from_stop_hook(payload, session) else "person"
+    session.notes["prompt"] = digest(prompt)
+    if sender == "person":
+        session.notes.pop("said", None)
+    # What session-start hooks add may differ from one session to the next.
+    prompt = prompt.rpartition("</hook_context>")[2].strip()
+    return reply_to(payload, turns.prompted(session, prompt, text_field(payload, "timestamp"), sender))
 
 
-def _ended(payload: Payload, session: Session) -> Reply | None:
+def _is_from_stop_hook(payload: Payload, session: Session) -> bool:
+    """Another hook's "keep going" arrives unmarked, as a prompt that follows the end of a turn."""
+    if not (stopped := session.notes.pop("stopped", None)):
+        return False
+    timestamp, when, was_continued = stopped
+    if typed := last_typed(session.origin.transcript, session.origin.session):
+        return bool(typed < timestamp)
+    # An editor's prompts are not logged as typed, but nobody answers at once, or in a hook's words.
+    is_repeat = was_continued and session.notes.get("prompt") == digest(text_field(payload, "prompt"))
+    return bool(is_repeat or session.now - when < _HOOK_SECONDS)
+
+
+def _stopped(payload: Payload, session: Session) -> Reply | None:
+    # The payload joins all replies since the person's prompt.
+    replies, was_continued = text_field(payload, "prompt_response"), bool(payload.get("stop_hook_active"))
+    words = last_words(payload.get("transcript_path")) or replies[session.notes.get("said", 0) :].strip()
+    ruling = turns.turn_ended(session, words)
+    session.notes.update(said=len(replies), sent_back=bool(ruling.tell))
+    if not ruling.stop:
+        session.notes["stopped"] = [text_field(payload, "timestamp"), session.now, was_continued]
+    return reply_to(payload, ruling, at_end=True)
+
+
+def _exited(payload: Payload, session: Session) -> Reply | None:
     """Unseen by hooks, the host drops the fifth identical call and ends the run at the sixth."""
+    turns.exited(session)
+    session.notes.pop("stopped", None)
     run, call = session.run(), call_that_ended_run(payload.get("transcript_path"))
     if call is None or run.halted:
         return None
@@ -171,13 +214,10 @@ def _words(verdict: Verdict, agent: str) -> str:
     return verdict.message.replace(END, f"{_STOP_AGENT} {END}") if stops_agent else verdict.message
 
 
-def _stop(run: LiveRun) -> dict[str, object]:
-    return {"continue": False, "stopReason": run.stop_reason()}
-
-
 _HANDLERS = {
     "BeforeTool": _before_call,
     "AfterTool": _after_call,
     "BeforeAgent": _prompted,
-    "SessionEnd": _ended,
+    "AfterAgent": _stopped,
+    "SessionEnd": _exited,
 }

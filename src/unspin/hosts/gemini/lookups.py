@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import os
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import NamedTuple
@@ -56,6 +57,22 @@ def call_that_ended_run(path: object) -> tuple[str, object] | None:
         with suppress(ValueError, RecursionError):
             return notice[1], json.JSONDecoder().raw_decode(text, notice.end())[0]
     return None
+
+
+def last_words(path: object) -> str:
+    messages = (record for record in records_from_end(path, b'"user"', b'"gemini"') if "type" in record)
+    last = next(messages, {})
+    return text_of(last.get("content")) if last.get("type") == "gemini" else ""
+
+
+def last_typed(transcript: str, session: str) -> str:
+    """When the person last typed a prompt in this session, as ISO text. Only the terminal UI logs that."""
+    log = os.path.join(os.path.dirname(os.path.dirname(transcript)), "logs.json")
+    if not transcript or not os.path.isfile(log):
+        return ""
+    with suppress(OSError, ValueError, LookupError, TypeError, RecursionError), open(log, "rb") as file:
+        return max(str(entry["timestamp"]) for entry in json.load(file) if entry["sessionId"] == session)
+    return ""
 
 
 def _failed_calls(calls: object) -> Iterator[FailedCall]:

@@ -1,8 +1,8 @@
 """OpenCode, through the plugin in `plugin.js`.
 
 The plugin adds `cwd`, `rootSessionID` and `messageID` to each event. It acts on these keys of a reply:
-`warn` (added to the result), `refuse` (the call fails with this text), `halt` (the session is aborted) and
-`show` (for the person).
+`warn` (added to the result), `refuse` (the call or prompt fails), `halt` (the session is aborted),
+`tell` (for the model: with the prompt, or as one), `show` and `notice` (for the person).
 """
 
 from __future__ import annotations
@@ -11,7 +11,8 @@ import os
 
 from unspin.engine.events import Step
 from unspin.hosts.opencode.steps import step_of, words_of_person
-from unspin.hosts.protocol import Payload, Reply
+from unspin.hosts.protocol import Payload, Reply, joined, with_notices
+from unspin.live import turns
 from unspin.live.run import LiveRun
 from unspin.live.session import Origin, Session
 from unspin.support.content_blocks import text_of
@@ -24,11 +25,11 @@ def origin(payload: Payload) -> Origin | None:
     session = text_field(payload, "rootSessionID") or _own_session(payload)
     if not session or _kind(payload) not in _HANDLERS:
         return None
-    return Origin(session, text_field(payload, "cwd") or ".")
+    return Origin(session, text_field(payload, "cwd") or ".", unattended=payload.get("unattended") is True)
 
 
 def answer(payload: Payload, session: Session) -> Reply | None:
-    return _HANDLERS[_kind(payload)](payload, session)
+    return with_notices(_HANDLERS[_kind(payload)](payload, session), session, "notice")
 
 
 def _before_call(payload: Payload, session: Session) -> Reply | None:
@@ -61,11 +62,32 @@ def _part_updated(payload: Payload, session: Session) -> Reply | None:
     return _judge(payload, session, step_of(text_field(part, "tool"), state), _call_id(payload, part))
 
 
-def _prompted(payload: Payload, session: Session) -> None:
+def _prompted(payload: Payload, session: Session) -> Reply | None:
     parts = object_at(payload, "output").get("parts")
     words = words_of_person(parts) if isinstance(parts, list) else None
-    if words is not None and not _agent(payload):
-        session.person_spoke(words)
+    if words is None or _agent(payload):
+        return None
+    prompt_id = text_field(object_at(payload, "output", "message"), "id")
+    ruling = turns.prompted(session, words, prompt_id, "program" if payload.get("fromPlugin") else "person")
+    if ruling.stop:
+        return Reply({"refuse": ruling.stop, "show": ruling.stop})
+    return Reply({"tell": ruling.tell}) if ruling.tell else None
+
+
+def _stopped(payload: Payload, session: Session) -> Reply | None:
+    error, was_halted = text_field(payload, "error"), session.run().halted
+    # `opencode run` exits before a prompt could reach the agent.
+    can_send_back = not session.origin.unattended
+    ruling = turns.turn_ended(
+        session, error or text_field(payload, "words"), error=bool(error), can_send_back=can_send_back
+    )
+    if ruling.stop and not was_halted:
+        return Reply({"show": ruling.stop})
+    return Reply({"tell": ruling.tell}) if ruling.tell else None
+
+
+def _exited(payload: Payload, session: Session) -> None:
+    turns.exited(session)
 
 
 def _compacted(payload: Payload, session: Session) -> None:
@@ -77,7 +99,7 @@ def _judge(payload: Payload, session: Session, step: Step, call_id: str) -> Repl
     verdict = run.after(step, call_id)
     if verdict.action == "halt":
         return Reply(_stop(payload, run))
-    advice = "\n\n".join(filter(None, [verdict.message, "" if _agent(payload) else session.take_news()]))
+    advice = joined(verdict.message, "" if _agent(payload) else session.take_news())
     return Reply({"warn": advice}) if advice else None
 
 
@@ -111,5 +133,7 @@ _HANDLERS = {
     "tool.execute.after": _after_call,
     "message.part.updated": _part_updated,
     "chat.message": _prompted,
+    "turn.ended": _stopped,
+    "exit": _exited,
     "session.compacted": _compacted,
 }

@@ -4,7 +4,8 @@ import { spawn } from "node:child_process"
 
 const COMMAND = "@COMMAND@"
 const TIMEOUT_MS = 10000
-const TOAST = { variant: "error", duration: 60000 }
+const HALT_TOAST = { variant: "error", duration: 60000 }
+const NOTICE_TOAST = { variant: "warning", duration: 8000 }
 
 // OpenCode fails the agent's call on any exception in a hook.
 const safely = (work) => async (input, output) => {
@@ -34,6 +35,8 @@ const ask = (payload) =>
     .then((answer) => JSON.parse(answer) ?? {})
     .catch(() => ({}))
 
+const textOf = (parts) => parts.find((part) => part.type === "text" && !part.synthetic)?.text
+
 export const Unspin = async ({ client, directory }) => {
   // Installed for both the user and the project, this file is loaded twice.
   const served = (globalThis[Symbol.for("unspin.clients")] ??= new WeakSet())
@@ -43,7 +46,28 @@ export const Unspin = async ({ client, directory }) => {
   const parents = new Map()
   const replies = new Map()
   const warnings = new Map()
+  const turns = new Map() // those under way, each with the agent's last words or the model's error
+  const handovers = new Map()
+  const prompted = new Set()
+  const unattended = process.argv.includes("run")
   let errorsRelayed = Promise.resolve()
+  let turnsRelayed = Promise.resolve()
+
+  // A prompt from another plugin looks typed. But all plugins share this client, so it passes here first.
+  const fromPlugins = new Map()
+  const sendPrompt = client.session.promptAsync?.bind(client.session)
+  for (const name of ["prompt", "promptAsync"]) {
+    const send = client.session[name]?.bind(client.session)
+    if (!send) continue
+    client.session[name] = (options, ...rest) => {
+      safely(() => fromPlugins.set(`${options.path.id} ${textOf(options.body.parts)}`, options.body))()
+      return send(options, ...rest)
+    }
+  }
+
+  const show = safely((message, toast) => {
+    if (message) return unattended ? console.error(message) : client.tui.showToast({ body: { ...toast, message } })
+  })
 
   const rootOf = async (id) => {
     if (!parents.has(id)) {
@@ -56,10 +80,8 @@ export const Unspin = async ({ client, directory }) => {
   const relay = async (name, id, fields) => {
     const context = { cwd: directory, rootSessionID: await rootOf(id), messageID: replies.get(id) }
     const answer = await ask({ hook_event_name: name, ...context, ...fields })
-    if (answer.show) {
-      if (process.argv.includes("run")) console.error(answer.show)
-      else safely(() => client.tui.showToast({ body: { ...TOAST, message: answer.show } }))()
-    }
+    show(answer.notice, NOTICE_TOAST)
+    show(answer.show, HALT_TOAST)
     if (answer.halt) await safely(() => client.session.abort({ path: { id } }))()
     return answer
   }
@@ -71,8 +93,48 @@ export const Unspin = async ({ client, directory }) => {
     if (answer.warn) warnings.set(part.id, answer.warn)
   })
 
+  const relayPrompt = safely(async (input, output) => {
+    const id = input.sessionID
+    const key = `${id} ${textOf(output.parts)}`
+    const fromPlugin = fromPlugins.get(key)
+    fromPlugins.delete(key)
+    if (fromPlugin?.noReply) return
+    await turnsRelayed
+    const answer = await relay("chat.message", id, { input, output, unattended, fromPlugin: !!fromPlugin })
+    if (parents.get(id)) return
+    prompted.add(id)
+    handovers.set(id, answer.tell)
+    const { agent, model } = output.message ?? {}
+    if (!answer.refuse) turns.set(id, { agent, model })
+    return answer
+  })
+
+  const relayTurnEnd = safely(async (id, { agent, model, words, error }) => {
+    await errorsRelayed
+    const { tell } = await relay("turn.ended", id, { input: { sessionID: id }, words, error, unattended })
+    const body = { agent, model, parts: [{ type: "text", text: tell, synthetic: true }] }
+    if (tell) safely(() => sendPrompt({ path: { id }, body }))()
+  })
+
   return {
-    "chat.message": relayHook("chat.message"),
+    "chat.message": async (input, output) => {
+      const answer = await relayPrompt(input, output)
+      if (answer?.refuse) throw new Error(answer.refuse)
+    },
+
+    "experimental.chat.system.transform": safely(({ sessionID }, { system }) => {
+      if (handovers.get(sessionID)) system.push(handovers.get(sessionID))
+    }),
+
+    "experimental.text.complete": safely(({ sessionID }, { text }) => {
+      if (turns.has(sessionID)) turns.get(sessionID).words = text
+    }),
+
+    // Nobody waits for an event's handler, but `opencode run` waits for this before it exits.
+    dispose: safely(async () => {
+      await turnsRelayed
+      if (unattended) for (const id of prompted) await relay("exit", id, { input: { sessionID: id } })
+    }),
 
     "tool.execute.before": async (input, output) => {
       await errorsRelayed
@@ -98,11 +160,18 @@ export const Unspin = async ({ client, directory }) => {
     }),
 
     event: safely(async ({ event }) => {
-      const { info, part, sessionID } = event.properties
+      const { info, part, sessionID, error } = event.properties
       if (event.type === "message.updated" && info.role === "assistant" && !info.time.completed) {
         replies.set(info.sessionID, info.id)
       } else if (event.type === "message.part.updated" && part.state?.status === "error") {
         errorsRelayed = errorsRelayed.then(() => relayError(event, part))
+      } else if (event.type === "session.error" && turns.has(sessionID)) {
+        if (error.name === "MessageAbortedError") turns.delete(sessionID)
+        else turns.get(sessionID).error = error.data?.message ?? error.name
+      } else if (event.type === "session.idle" && turns.has(sessionID)) {
+        const turn = turns.get(sessionID)
+        turns.delete(sessionID)
+        turnsRelayed = turnsRelayed.then(() => relayTurnEnd(sessionID, turn))
       } else if (event.type === "session.compacted") {
         await relay("event", sessionID, { event })
       }

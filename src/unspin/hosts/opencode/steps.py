@@ -36,6 +36,8 @@ def words_of_person(parts: list[Any]) -> str | None:
     texts = [
         str(part.get("text") or "")
         for part in parts
-        if isinstance(part, dict) and part.get("type") in ("text", "file") and not part.get("synthetic")
+        if isinstance(part, dict) and part.get("type") in ("text", "file")
+        # A plugin marks a notice as `ignored`: the person sees it, and the model does not.
+        if not part.get("synthetic") and not part.get("ignored")
     ]
     return "\n".join(texts).strip() if texts else None
