@@ -359,3 +359,23 @@ class TestState:
         restored.compacted()
         str(restored.report())
         assert json.loads(restored.to_json())
+
+
+def test_a_loop_of_sessions_that_only_say_done_is_noted_warned_and_halted():
+    guard, heard = Guard(), []
+    for _ in range(4):
+        heard.append(guard.user_message("Do the next task.", restarted=True).action)
+        heard.append(guard.agent_message("All tasks are done.").action)
+        guard = Guard.from_json(guard.to_json())
+    assert heard == ["allow", "allow", "warn", "warn", "warn", "halt", "halt", "halt"]
+    assert "All tasks are done." in guard.report().markdown()
+    assert guard.user_message("Keep going.", auto=True).action == "halt"
+    assert guard.user_message("Here is another task.").action == "allow"
+    assert guard.report() is None
+
+
+def test_an_agent_that_stops_stuck_is_sent_back_once():
+    guard = Guard()
+    for _ in range(2):
+        guard.after("shell", {"command": "pytest"}, "1 failed", exit_code=1)
+    assert [guard.agent_message("All tests pass.").rule for _ in range(2)] == ["stuck", None]

@@ -20,7 +20,7 @@ COMPLAINT = Pattern("complaint", None, "", "No, it's still broken.",
 
 BLOCKED = Pattern("blocked", None, "", "I need your permission to read that file.",
     r"\bi(?: am|'m) (?:blocked|stuck|unable to (?:proceed|continue))",
-    r"\bi (?:cannot|can't) (?:proceed|continue)",
+    r"\bi (?:cannot|can't) (?:proceed|continue|go on)",
     r"\bneed (?:\w+ ){0,2}?(?:permission|approval|access)\b|\bplease (?:approve|grant)\b")
 
 NOTHING_TO_DO = Pattern("nothing-to-do", None, "", "All tasks are done.",

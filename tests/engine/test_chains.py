@@ -1,0 +1,277 @@
+import json
+import random
+
+import pytest
+
+from tests.engine.steps import edit, read, say, shell, source, tool, write
+from unspin.engine.breaker import Breaker
+from unspin.engine.events import AutoPrompt, Restart, Step, TurnEnd
+from unspin.engine.observe.calls import call_of
+from unspin.engine.observe.writes import is_notes, written_paths
+from unspin.engine.policy import Policy
+from unspin.engine.replay import Replay
+
+PROMPT = "Do the next open item in PLAN.md."
+DONE = "All items are done. There is nothing left to do."
+PLAN = read("PLAN.md", "- [x] parser\n- [x] printer")
+GREEN = shell("pytest -q", "14 passed in 0.3s", 0)
+NO_KEY = shell("python sync.py", "Traceback (most recent call last):\nKeyError: 'CRM_API_KEY'", 1)
+TOPICS = ["billing", "search", "export", "login", "upload", "mailer", "cache", "routing", "audit", "quota"]
+
+
+def loop(session, count=10, prompt=lambda n: PROMPT):
+    """`session(n)` gives the steps of one session, and last its `TurnEnd`."""
+    return [event for n in range(count) for event in [Restart(), AutoPrompt(prompt(n)), *session(n)]][1:]
+
+
+def played(events, **settings):
+    replay = Replay(Policy(**settings))
+    replay.steps = [step for event in events for step in replay.feed(event)] + replay.finish()
+    return replay
+
+
+def prose(n):
+    words = random.Random(n).choices([f"{a}{b}" for a in TOPICS for b in TOPICS], k=30)
+    return " ".join(words)
+
+
+def notes_only(n):
+    log = shell("git log -1", f"commit a{n}f{n}: {prose(n)}", 0)
+    words = f"I went over the list again and wrote down how it stands today: {prose(n)[:100]}"
+    return [PLAN, GREEN, edit("progress.md", f"round {n}", f"round {n + 1}"), log, TurnEnd(words)]
+
+
+def rebuilds(n):
+    code = f"{source('toast')}\n# {TOPICS[n]}"
+    return [
+        PLAN,
+        shell("ls widgets", "bar.py", 0),
+        write("widgets/toast.py", code),
+        TurnEnd("Built the toast."),
+    ]
+
+
+WASTED = {
+    "only says that all is done": (lambda n: [TurnEnd(DONE)], 3),
+    "checks, and says so again": (lambda n: [PLAN, GREEN, TurnEnd(DONE)], 4),
+    "ends without a word": (lambda n: [PLAN, GREEN], 4),
+    "meets one blocker": (lambda n: [PLAN, NO_KEY, TurnEnd(prose(n))], 4),
+    "changes only notes": (notes_only, 5),
+    "appends to notes in the shell": (
+        lambda n: [PLAN, shell(f"cat >> .ralph/log.md <<'E'\nsee a.py > {n}\nE", "", 0), TurnEnd(DONE)],
+        3,
+    ),
+    "rebuilds the same file": (rebuilds, 5),
+    "is not logged in": (lambda n: [TurnEnd("Not logged in · Please run /login", error=True)], 3),
+    "has no money": (lambda n: [TurnEnd("Credit balance is too low", error=True)], 3),
+    "asks for permission, in a log without calls": (
+        lambda n: [TurnEnd(f"I need your permission. {prose(n)}", unlisted=True)],
+        4,
+    ),
+    "makes one call, in a log without calls": (
+        lambda n: [TurnEnd(prose(n), seconds=9, unlisted=True, calls=1)],
+        3,
+    ),
+}
+USEFUL = {
+    "writes another file, with the same words": lambda n: [write(f"{TOPICS[n]}.py", "pass"), TurnEnd(DONE)],
+    "edits through the shell": lambda n: [shell(f"sed -i 's/a/b/' {TOPICS[n]}.py", "", 0), TurnEnd(DONE)],
+    "runs a script that prints nothing": lambda n: [shell(f"./make {TOPICS[n]}", "", 0), TurnEnd(DONE)],
+    "is seen to change the work tree": lambda n: [TurnEnd(DONE, changed=True)],
+    "works through an API": lambda n: [
+        tool("create_issue", "ok", title=TOPICS[n]),
+        TurnEnd(DONE, changed=False),
+    ],
+    "reviews another file": lambda n: [
+        *(read(f"{name}.md", source(name)) for name in ("README", "STYLE", "RULES")),
+        read(f"{TOPICS[n]}.py", source(TOPICS[n])),
+        TurnEnd("No problems found."),
+    ],
+    "writes new findings into its notes": lambda n: [
+        PLAN,
+        GREEN,
+        shell("git status", "clean", 0),
+        shell(f"grep -r {TOPICS[n]} .", source(TOPICS[n]), 0),
+        edit("notes.md", "end", f"{prose(n)}\nend"),
+        TurnEnd(prose(n)),
+    ],
+    "is handed another input": lambda n: [
+        read("in.txt", prose(n)),
+        write("out.txt", "spam"),
+        TurnEnd("Done."),
+    ],
+    "creates one file with other content": lambda n: [write("poem.txt", prose(n)), TurnEnd("Done.")],
+    "gives differing samples": lambda n: [TurnEnd(prose(n))],
+    "gives one short answer": lambda n: [TurnEnd("positive")],
+    "meets a usage limit": lambda n: [TurnEnd("You've hit your limit · resets 3am", error=True)],
+    "meets a 429": lambda n: [TurnEnd("API Error: Request rejected (429)")],
+    "crashes": lambda n: [TurnEnd("Segmentation fault", error=True)],
+    "leaves no trace": lambda n: [],
+    "works, in a log without calls": lambda n: [TurnEnd(DONE, seconds=400, unlisted=True, calls=30)],
+    "checks in every half hour": lambda n: [
+        GREEN._replace(time=n * 1800.0 + 1),
+        TurnEnd("Fine.", n * 1800.0 + 2),
+    ],
+}
+
+
+@pytest.mark.parametrize("name", WASTED)
+def test_a_loop_is_halted_if_each_session(name):
+    session, halted_in = WASTED[name]
+    replay = played(loop(session))
+    assert (replay.halt_session, replay.report.rule) == (halted_in, "fruitless-chain")
+    assert replay.breaker.ending() == "halted"
+
+
+@pytest.mark.parametrize("name", USEFUL)
+def test_a_loop_is_left_alone_if_each_session(name):
+    assert played(loop(USEFUL[name])).halts == []
+
+
+def test_one_question_may_be_sampled_whatever_the_answer():
+    assert played(loop(lambda n: [TurnEnd(DONE)], prompt=lambda n: "Is the migration done?")).halts == []
+
+
+def test_sessions_under_other_prompts_count_half_and_a_counter_makes_no_other_prompt():
+    def idle(n):
+        return [TurnEnd(DONE)]
+
+    assert played(loop(idle, prompt=lambda n: f"Tidy up {TOPICS[n]}.")).halt_session == 5
+    assert played(loop(idle, prompt=lambda n: f"Round {n} of 50: go on.")).halt_session == 3
+
+
+def test_fruit_starts_the_count_anew_and_an_outage_does_not():
+    def with_every_third(other):
+        return played(loop(lambda n: other(n) if n % 3 == 2 else [TurnEnd(DONE)])).halt_session
+
+    assert with_every_third(USEFUL["edits through the shell"]) is None
+    assert with_every_third(USEFUL["meets a usage limit"]) == 4
+
+
+@pytest.mark.parametrize("limit", [2, 3, 7])
+def test_the_limit_is_the_session_that_is_halted_and_the_one_before_is_warned(limit):
+    breaker, actions = Breaker(Policy(chain_limit=limit)), []
+    for _ in range(limit):
+        breaker.restarted()
+        actions.append(breaker.turn_ended(TurnEnd(DONE)).verdict.action)
+    assert actions == ["allow"] * (limit - 2) + ["warn", "halt"]
+
+
+def test_a_pause_shorter_than_the_setting_is_no_check_in():
+    events = loop(USEFUL["checks in every half hour"])
+    assert played(events, chain_minutes=31).halt_session == 4
+
+
+def test_check_ins_never_add_up_to_a_halt():
+    wake_up = [AutoPrompt("Check the queue.", scheduled=True), GREEN, PLAN, TurnEnd("Nothing new.")]
+    replay = played([say("Watch the queue."), *wake_up * 60])
+    assert {step.verdict.action for step in replay.steps} == {"allow"}
+
+
+@pytest.mark.parametrize("prompt", [AutoPrompt("Keep going."), say("Stop hook feedback:\nKeep going.")])
+def test_a_stop_hook_that_meets_no_call_is_ended_at_its_third_turn(prompt):
+    turns = [say("Fix it."), TurnEnd("Fixed."), *[prompt, TurnEnd("Right.")] * 3]
+    assert (played(turns[:-1]).halt, played(turns).halt) == (None, 0)
+
+
+def test_turns_that_the_person_or_a_background_task_begins_are_no_chain():
+    assert played([say("Thanks."), TurnEnd(DONE)] * 9 + [TurnEnd("Still waiting.")] * 9).halts == []
+
+
+def test_a_program_lifts_no_halt_and_forgives_no_repeat_but_the_person_does():
+    replay = played([say("Sync it."), *[NO_KEY, NO_KEY, AutoPrompt("Keep going.")] * 4])
+    assert replay.halt == 6
+    replay.feed(Restart())
+    assert replay.breaker.halted
+    replay.feed(TurnEnd(DONE))
+    replay.feed(say("The key is set now."))
+    assert not replay.breaker.halted
+
+
+def test_the_report_quotes_the_last_words_and_names_the_blocker():
+    report = played(loop(lambda n: [PLAN, NO_KEY, TurnEnd("Blocked: I have no key for the CRM.")])).report
+    assert report.output == "Blocked: I have no key for the CRM."
+    assert report.diagnosis.pattern == "MISSING_CONTEXT"
+    assert "CRM_API_KEY" in report.needed
+    assert "I have no key for the CRM" in report.summary()
+    assert report.exemption == "chain_limit = 6"
+
+
+def test_the_session_after_a_fruitless_one_is_told_what_was_tried():
+    sessions = loop(lambda n: [PLAN, NO_KEY, TurnEnd("I have no key.")], count=2)
+    assert played(sessions[:4]).breaker.handover() == ""
+    note = played([*sessions, Restart()]).breaker.handover()
+    assert all(part in note for part in ("python sync.py", "CRM_API_KEY", "I have no key."))
+    assert played([*sessions, Restart()], mode="log").breaker.handover() == ""
+
+
+@pytest.mark.parametrize(
+    ("end", "action"), [(TurnEnd(DONE, 9e3), "halt"), (TurnEnd(DONE, changed=True), "allow")]
+)
+def test_a_probe_is_halted_again_unless_it_bears_fruit(end, action):
+    breaker = played(loop(lambda n: [TurnEnd(DONE, n + 1.0)], count=3)).breaker
+    breaker.probe()
+    assert breaker.restarted(8999.0).verdict.action == "allow"
+    assert breaker.turn_ended(end).verdict.action == action
+
+
+def test_the_mode_warn_halts_no_chain_and_keeps_the_report():
+    replay = played(loop(lambda n: [TurnEnd(DONE)]), mode="warn")
+    assert (replay.halts, replay.last_turn.action) == ([], "warn")
+    assert replay.breaker.report().rule == "fruitless-chain"
+
+
+def test_a_limit_on_steps_starts_anew_with_each_session():
+    assert played(loop(USEFUL["edits through the shell"]), max_steps=2).halts == []
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_saving_the_state_at_any_point_changes_nothing_and_it_stays_small(seed):
+    rng, policy = random.Random(seed), Policy(chain_limit=4)
+    kinds = [*USEFUL.values(), *[session for session, _ in WASTED.values()] * 3]
+    events = loop(lambda n: rng.choice(kinds)(n % 10), count=40, prompt=lambda n: PROMPT)
+    straight, saved = Replay(policy), Replay(policy)
+    for event in events:
+        assert straight.feed(event) == saved.feed(event)
+        assert straight.last_turn == saved.last_turn
+        if not isinstance(event, Step):
+            state = json.dumps(saved.breaker.to_state())
+            saved.breaker = Breaker.from_state(policy, json.loads(state))
+    assert straight.halts == saved.halts
+    assert len(json.dumps(json.loads(state)["turns"])) < 40_000
+
+
+@pytest.mark.parametrize(
+    ("command", "paths"),
+    [
+        ("echo done >> 'my notes.md' 2>/dev/null", ["my notes.md"]),
+        ("sed -i 's/a > b/c/' a.py b.py && pytest", ["a.py", "b.py"]),
+        ("sed -n 1,9p a.py | tee out.txt", ["out.txt"]),
+        ("cp -r a b; rm -f c", ["b", "c"]),
+        ("cat > a.py <<'E'\nrm b > c\nE", ["a.py"]),
+        ("python - <<E\nopen('data.csv', 'w').write('x')\nE", ["data.csv"]),
+        ('git commit -m "rm the cache > disk" 2>&1', []),
+        ("grep -r 'a -> b' .", []),
+    ],
+)
+def test_the_files_that_a_command_writes_are_read_from_its_text(command, paths):
+    assert written_paths(call_of("Bash", {"command": command})) == paths
+
+
+@pytest.mark.parametrize(
+    ("path", "notes", "expected"),
+    [
+        ("fix_plan.md", None, True),
+        ("C:\\work\\.Ralph\\spec.md", None, True),
+        ("out/sprint-status.yaml", None, True),
+        ("src/state.py", None, False),
+        ("docs/planets.md", None, False),
+        ("plan/readme.md", None, False),
+        ("fix_plan.md", [], False),
+        ("/work/docs/diary/a.rst", ["docs/diary/"], True),
+        ("/work/docs/a.rst", ["docs/*.rst"], True),
+        ("/work/docs/more/a.rst", ["docs/*.rst"], False),
+    ],
+)
+def test_what_counts_as_notes_is_a_setting(path, notes, expected):
+    assert is_notes(path, Policy() if notes is None else Policy(notes=notes)) is expected
