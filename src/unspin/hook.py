@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import json
+import os
 import sys
 import time
 from contextlib import suppress
 
 from unspin.engine.policy import Policy
+from unspin.engine.secrets import hide_values
 from unspin.errors import BadInput, Exit, UnspinError
 from unspin.hosts.protocol import HookModule, Payload, Reply
 from unspin.hosts.table import host_named
@@ -41,6 +43,7 @@ def main(arguments: list[str]) -> int:
 
 
 def respond(name: str, payload: Payload, mode: str | None = None) -> Reply | None:
+    hide_values(os.environ)
     host = host_named(name).hook
     origin = host.origin(payload)
     if origin is None:

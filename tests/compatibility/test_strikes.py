@@ -70,3 +70,13 @@ def test_a_decision_has_the_same_keys_as_ever():
 
     assert list(decision) == ["status", "reason", "next_action", "counts"]
     assert list(decision["counts"]) == ["window", "comparable", "without_progress"]
+
+
+@pytest.mark.parametrize("release", ["0.1.0", "0.2.0"])
+def test_a_stop_outlasts_better_masking(unspin, project, ledger_file, release):
+    """0.1.0 did not mask this password, and so made the command's id with it."""
+    shutil.copyfile(SAMPLES.parent / f"ledger-with-password-{release}.jsonl", ledger_file)
+
+    assert "is stopped" in refusal("env SECRET_KEY_BASE=hunter22 false", str(project))
+    assert unspin("run", "renamed", "--", "env", "SECRET_KEY_BASE=hunter22", "false").returncode == 3
+    assert "hunter22" not in unspin("report", "--check", "deploy").stdout

@@ -1,54 +1,100 @@
 import json
+import random
 
 import pytest
 
-from tests.engine.steps import shell
-from unspin.engine import secrets
+from tests.engine.secret_shapes import KEPT, leaks_in, planted
+from tests.engine.steps import play, shell, write
 from unspin.engine.breaker import Breaker
 from unspin.engine.policy import Policy
-
-BODY = "q7Lm2Xw9" * 6
-FORMS = [
-    "-----BEGIN RSA PRIVATE KEY-----\n{}\n-----END RSA PRIVATE KEY-----",
-    "  9| {}\n 10| -----END PRIVATE KEY-----",
-    "postgres://shop:{}@db/orders",
-    "https://{}@git.example.org/a.git",
-    "https://example.org/a?sv=1&sig={}",
-    "MAPS_KEY={}",
-    "mysql -u root -p{}",
-    "Bearer {}",
-    "Authorization: Basic {}",
-    "sk-{}",
-    "ghp_{}",
-    "xoxb-{}",
-    "AKIA" + "Q7LM2XW9" * 2,
-    "AIza{}",
-    "npm_{}",
-    "eyJ{0}.{0}.{0}",
-    "https://hooks.slack.com/services/{}",
-    '"api_key": "{}"',
-    "--password {}",
-    "curl -u shop:{} example.org",
-]
+from unspin.engine.secrets import MASK, excerpt, forms_for_an_id, hide_values, masked
 
 
-@pytest.mark.parametrize("form", FORMS)
-def test_a_secret_reaches_neither_the_state_nor_a_message_nor_the_report(form):
-    planted = form.format(BODY)
-    breaker = Breaker(Policy())
-    verdicts = [breaker.after(shell(f"./deploy {planted}", f"Error: {planted}", 1)) for _ in range(6)]
-    kept = json.dumps([breaker.to_state(), verdicts, breaker.report().markdown()])
-    assert "q7lm2xw9" not in kept.lower()
-    assert secrets.MASK in kept
+@pytest.fixture(autouse=True)
+def no_variables():
+    hide_values({})
+    yield
+    hide_values({})
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_no_form_leaks_plain_or_escaped(seed):
+    for text in planted(random.Random(seed)):
+        escaped = json.dumps({"content": f"first\n{text}\nlast"})
+        assert leaks_in(masked(text)) == leaks_in(masked(escaped)) == []
+        assert masked(escaped).startswith('{"content": "first')
+
+
+def test_a_secret_reaches_neither_the_state_nor_a_message_nor_the_report():
+    for text in planted(random.Random(0)):
+        breaker = Breaker(Policy())
+        breaker.person_spoke(text)
+        steps = [write("settings", text), *[shell(f"./deploy\n{text}", f"Error:\n{text}", 1)] * 6]
+        verdicts = [breaker.after(step).verdict for step in steps]
+        kept = json.dumps([breaker.to_state(), verdicts, breaker.report().markdown()], indent=0)
+        assert leaks_in(kept) == []
+        assert MASK in kept
+
+
+@pytest.mark.parametrize("text", KEPT)
+def test_what_explains_a_failure_stays(text):
+    assert masked(text) == text
 
 
 @pytest.mark.parametrize(
-    "text",
-    ["SyntaxError: unexpected token: else", "token = read_token()", "docker run -u 1000:1000 a", "KEY=$KEY"],
+    ("text", "shown"),
+    [
+        ("TOKEN=a$b&c ./deploy --fast", "TOKEN=[masked] ./deploy --fast"),
+        ('curl -H "Cookie: a=1; b=2" example.org', 'curl -H "Cookie: [masked]" example.org'),
+        ("/a?api_key=hunter2&page=2", "/a?api_key=[masked]&page=2"),
+        ("Uid=shop;Pwd=two words;Timeout=5", "Uid=shop;Pwd=[masked];Timeout=5"),
+        ('{"password": "a\\"b", "port": 1}', '{"password": "[masked]", "port": 1}'),
+    ],
 )
-def test_talk_of_secrets_stays_readable(text):
-    assert secrets.masked(text) == text
+def test_a_value_is_masked_to_its_end_and_no_further(text, shown):
+    assert masked(text) == shown
 
 
-def test_cutting_a_long_text_cannot_lay_a_secret_bare():
-    assert "q7Lm" not in secrets.excerpt(f"{'a ' * 500}Bearer {BODY}", 60)
+def test_the_values_of_secret_variables_are_masked_wherever_they_stand():
+    hide_values(
+        {
+            "SHOP_TOKEN": 'zorbl"wixqa',
+            "DATABASE_URL": "postgres://shop:wixqa1@db/orders",
+            "POSTGRES_PASSWORD": "postgres",
+            "GOOGLE_APPLICATION_CREDENTIALS": "/etc/shop.json",
+            "PWD": "/home/user",
+            "REGION": "europe-west1",
+        }
+    )
+    assert masked('got zorbl"wixqa, zorbl\\"wixqa and wixqa1') == f"got {MASK}, {MASK} and {MASK}"
+    plain = "postgres in europe-west1 cannot read /etc/shop.json from /home/user"
+    assert masked(plain) == plain
+
+
+def test_no_cut_lays_a_secret_bare():
+    chance = random.Random(3)
+    secret = "PASSWORD=" + "zorbl7" * 30 + "\n"
+    for _ in range(100):
+        text = "a" * chance.randrange(300) + " " + secret * chance.choice([1, 30, 200])
+        assert leaks_in(excerpt(text, chance.choice([60, 600, 1500]))) == []
+
+
+def test_the_count_of_what_is_left_out_is_that_of_the_whole():
+    assert "[… 99,400 characters left out …]" in excerpt("word " * 20_000, 600)
+
+
+def test_calls_that_differ_only_in_a_secret_are_judged_like_any_others():
+    def verdicts(name):
+        steps = [shell(f"./login --{name} a{word}", f"{name}={word}1 taken") for word in "bcdefghijklm"]
+        return [step.verdict.action for step in play(steps).steps]
+
+    assert verdicts("password") == verdicts("nickname")
+
+
+def test_an_id_hides_a_password_and_tells_all_else_apart():
+    def today(*words):
+        return forms_for_an_id(words)[0]
+
+    assert today("sshpass", "-p", "hunter2", "ssh", "db") == "sshpass -p [masked] ssh db"
+    assert today("curl", "-H", "Cookie: a=1; b=2", "one") != today("curl", "-H", "Cookie: a=1; b=2", "two")
+    assert today("get", "q7Lm2Xw9K3P8vR4t0B1nY6uZ") != today("get", "Z7Lm2Xw9K3P8vR4t0B1nY6uq")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import sys
 from importlib import import_module
 from typing import Annotated, Any
@@ -10,6 +11,7 @@ import typer
 from typer.main import get_command
 
 from unspin.cli.terminal import complain, say
+from unspin.engine.secrets import hide_values
 from unspin.errors import Exit, UnspinError
 from unspin.support.files import discard_output
 from unspin.support.output import tolerate_any_encoding
@@ -85,6 +87,7 @@ def _hide_python_types(command: Any) -> None:
 
 def main(arguments: list[str]) -> int:
     tolerate_any_encoding()
+    hide_values(os.environ)
     first = arguments[0] if arguments else None
     app = build_app(first if any(first in names for names in COMMANDS.values()) else None)
     command = get_command(app)

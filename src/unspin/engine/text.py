@@ -51,12 +51,17 @@ def inert(text: str) -> str:
     return _FRAME.regex.sub("&lt;", text) if "<" in text else text
 
 
-def shortened(text: str, limit: int) -> str:
-    """Both ends of a long text, since commands put what matters first or last."""
+def shortened(text: str, limit: int, length: int = 0) -> str:
+    """Both ends of a long text, since commands put what matters first or last.
+
+    `length` is that of the whole, if the text is only its two ends already.
+    """
     if len(text) <= limit:
         return text
     head = limit // 3
-    return f"{text[:head]}\n[… {len(text) - limit:,} characters left out …]\n{text[head - limit :]}"
+    return (
+        f"{text[:head]}\n[… {(length or len(text)) - limit:,} characters left out …]\n{text[head - limit :]}"
+    )
 
 
 def one_line(text: str, limit: int = 160) -> str:

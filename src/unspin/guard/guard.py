@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import inspect
 import json
+import os
 import threading
 from collections.abc import Callable, Coroutine
 from subprocess import CalledProcessError, CompletedProcess
@@ -15,6 +16,7 @@ from unspin.engine.events import Step, TurnEnd
 from unspin.engine.policy import Policy
 from unspin.engine.report.report import Report
 from unspin.engine.report.turns import CHAIN_RULE
+from unspin.engine.secrets import hide_values
 from unspin.engine.verdict import ALLOW, Verdict
 from unspin.errors import Halted
 from unspin.guard.announcer import Announcer, FailingOpen, OnVerdict
@@ -38,6 +40,7 @@ class Guard:
 
     def __init__(self, policy: Policy | None = None, *, on_verdict: OnVerdict | None = None) -> None:
         check_settings(policy, on_verdict)
+        hide_values(os.environ)
         self._announcer = Announcer(on_verdict)
         self._breaker = Breaker(policy or Policy())
         self._clock: Callable[[], float] = time

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from unspin.engine.checker import assess
 from unspin.engine.report.attempts import Attempt, failed_attempt
 from unspin.engine.report.diagnosis import Diagnosis, diagnose
+from unspin.engine.secrets import MASK, short_mark
 from unspin.loops.model import Check, Loop
 from unspin.loops.outline import describe_check
 from unspin.process.commands import Finished
@@ -26,6 +27,8 @@ class FailedTry(NamedTuple):
 
     def attempt(self, number: int, note: str) -> Attempt:
         attempt = failed_attempt(self.command, self.output, self.exit_code, number, note, self.tool)
+        if MASK in attempt.call:  # Checks that differ only under the mask are still two checks.
+            attempt = attempt._replace(fingerprint=attempt.fingerprint + short_mark(self.command))
         # The file says what passing means, even where a tool call like this one would count as fine.
         return attempt if attempt.outcome == "blocked" else attempt._replace(outcome="failure")
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import os
 import random
 import threading
 from collections.abc import Callable
@@ -13,7 +14,7 @@ from unspin.engine.patterns.causes import EXTERNAL
 from unspin.engine.report.attempts import Attempt, failed_attempt
 from unspin.engine.report.diagnosis import diagnose
 from unspin.engine.report.report import Report, build_report
-from unspin.engine.secrets import excerpt
+from unspin.engine.secrets import excerpt, hide_values
 from unspin.retry.causes import CAUSES
 from unspin.retry.failures import Failure
 from unspin.support.validation import check_seconds
@@ -44,6 +45,7 @@ class Tries:
     """The failed tries, at most two, of one piece of work."""
 
     def __init__(self, name: str, call: str, backoff: Backoff) -> None:
+        hide_values(os.environ)
         self.name = name
         self.call = call
         self.backoff = backoff

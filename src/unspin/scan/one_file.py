@@ -12,7 +12,7 @@ from typing import IO
 
 from unspin.engine.policy import Policy
 from unspin.engine.report.report import Report
-from unspin.engine.secrets import excerpt
+from unspin.engine.secrets import excerpt, hide_values
 from unspin.errors import BadInput
 from unspin.scan.formats import Transcript
 from unspin.scan.results import FileResult, Request
@@ -40,6 +40,7 @@ def scan_file(path: str, request: Request, on_progress: Callable[[int], None] | 
 
 def replay_file(path: str, request: Request, on_progress: Callable[[int], None] | None = None) -> FileResult:
     """Raises `Unreadable`."""
+    hide_values(os.environ)
     place = path if path == STDIN else os.path.join(request.folder, path)
     if place != STDIN and os.path.isfile(place):  # Unlike a pipe, it can be read a second time.
         with contextlib.suppress(_RunsAreMixed):

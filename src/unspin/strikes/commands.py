@@ -10,7 +10,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from unspin.engine.observe.shell import SHELLS, WRAPPERS
-from unspin.engine.secrets import masked
+from unspin.engine.secrets import forms_for_an_id
 from unspin.strikes.shell_words import CLOSE, OPEN, split_commands
 
 # The hook reads no further than these, so that no line can make it slow.
@@ -74,7 +74,7 @@ def command_id(arguments: Sequence[str], folder: str, root: str) -> str:
     while program_of(words[0]) in _NEUTRAL_WRAPPERS and (inner := _wrapped_words(words)):
         words = inner
     commands = commands_in(words, folder) or [SimpleCommand(folder, words)]
-    return _digest(_described(commands, root))
+    return _digest(_described(commands, root)[0])
 
 
 def command_ids_in(commands: list[SimpleCommand], root: str) -> set[str]:
@@ -91,18 +91,23 @@ def program_of(word: str) -> str:
 
 
 def _ids_of_runs(commands: list[SimpleCommand], root: str) -> Iterator[str]:
-    described = _described(commands, root)
-    yield _digest(described)
-    for start, command in enumerate(commands):
-        shortest = 2 if command.words[0] in _FLOW_CONTROL else 1
-        for end in range(start + shortest, min(start + _MAX_SEQUENCE, len(commands)) + 1):
-            yield _digest(described[start:end])
+    for described in _described(commands, root):
+        yield _digest(described)
+        for start, command in enumerate(commands):
+            shortest = 2 if command.words[0] in _FLOW_CONTROL else 1
+            for end in range(start + shortest, min(start + _MAX_SEQUENCE, len(commands)) + 1):
+                yield _digest(described[start:end])
 
 
-def _described(commands: list[SimpleCommand], root: str) -> list[str]:
+def _described(commands: list[SimpleCommand], root: str) -> list[list[str]]:
+    """The commands as they are hashed today and, if that differs, as a ledger of 0.1.0 has them."""
     places = {folder: _place(folder, root) for folder in {command.folder for command in commands}}
-    # Masked first, because the ledger is committed and the hash of a weak password gives it away.
-    return [json.dumps([places[folder], masked(" ".join(words)), len(words)]) for folder, words in commands]
+    forms = [
+        [json.dumps([places[folder], text, len(words)]) for text in forms_for_an_id(words)]
+        for folder, words in commands
+    ]
+    today, first = ([pair[release] for pair in forms] for release in (0, 1))
+    return [today] if today == first else [today, first]
 
 
 def _digest(described: list[str]) -> str:

@@ -34,7 +34,7 @@ def quoted(text: str) -> str:
 
 
 def shown_command(arguments: Sequence[str]) -> str:
-    """Masked before it is quoted, since quotes can hide what gives a secret away."""
+    """Masked word by word too, since quoting can hide what gives a secret away."""
     words: list[str] = []
     for argument in arguments:
         option = f" {words[-1]} " if words and words[-1].startswith("-") else ""
@@ -42,8 +42,8 @@ def shown_command(arguments: Sequence[str]) -> str:
     if os.name == "nt":
         from subprocess import list2cmdline
 
-        return list2cmdline(words)
-    return " ".join(quoted(word) if "'" in word else shlex.quote(word) for word in words)
+        return masked(list2cmdline(words))
+    return masked(" ".join(quoted(word) if "'" in word else shlex.quote(word) for word in words))
 
 
 def report_command(name: str) -> str:

@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-import json
 from typing import NamedTuple
 
 from unspin.engine.events import Outcome, Step
-from unspin.engine.observe.calls import Call
 from unspin.engine.observe.observation import Observation, observe
 from unspin.engine.observe.outcomes import telling_lines
 from unspin.engine.observe.wrappers import inner_text
-from unspin.engine.secrets import excerpt, masked
+from unspin.engine.secrets import excerpt, excerpt_of_value, masked
 from unspin.engine.text import one_line, printable
 
 _CALL_LIMIT = 600
@@ -51,7 +49,11 @@ def attempt_from(seen: Observation, number: int, *, with_output: bool = True) ->
     output = excerpt(seen.result.text, _OUTPUT_LIMIT) if with_output else ""
     gist = one_line(masked(printable(_gist(seen)[:_GIST_READ]), output)) if with_output else ""
     tool = one_line(excerpt(seen.call.tool, 200), 100)
-    call = excerpt(_call_text(seen.call), _CALL_LIMIT)
+    call = (
+        excerpt(text, _CALL_LIMIT)
+        if (text := seen.call.text)
+        else excerpt_of_value(seen.call.arguments, _CALL_LIMIT)
+    )
     return Attempt(number, tool, call, seen.outcome, output, gist, shown_fingerprint(seen.fingerprint))
 
 
@@ -64,15 +66,6 @@ def checked(stored: Attempt) -> Attempt:
 
 def shown_fingerprint(fingerprint: int) -> str:
     return f"{fingerprint:010x}"
-
-
-def _call_text(call: Call) -> str:
-    if call.text:
-        return call.text
-    try:
-        return json.dumps(call.arguments, ensure_ascii=False, default=str)
-    except (TypeError, ValueError, RecursionError):
-        return "(arguments that cannot be shown)"
 
 
 def _gist(seen: Observation) -> str:

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from unspin.engine.observe.own_text import WARNING
+from unspin.engine.observe import own_text
 from unspin.engine.patterns.causes import Cause
 from unspin.engine.patterns.speech import BLOCKED
 from unspin.engine.report.attempts import Attempt
 from unspin.engine.report.diagnosis import diagnose, quotation
-from unspin.engine.report.report import Report, build_report
+from unspin.engine.report.report import BYPASSED, STUCK, Report, build_report
 from unspin.engine.secrets import excerpt
 from unspin.engine.text import counted, one_line
 
@@ -74,7 +74,7 @@ def chain_report(count: int, tries: Sequence[Attempt], blocker: Attempt | None, 
 
 
 def warning(advice: str, reason: str) -> str:
-    return f"{WARNING} {advice} {reason}"
+    return own_text.warning(f"{advice} {reason}")
 
 
 def handover(count: int, tries: Sequence[Attempt], blocker: Attempt | None, is_last: bool) -> str:
@@ -93,7 +93,7 @@ def handover(count: int, tries: Sequence[Attempt], blocker: Attempt | None, is_l
 def stuck_report(failures: Sequence[Attempt]) -> Report:
     reason = "The agent stopped while a failure that it had been warned about still stood."
     way_on = "Do not take the work as done. To go on, send the agent a message."
-    return build_report("stuck", reason, failures, way_on=way_on)
+    return build_report("stuck", reason, failures, way_on=way_on, heading=STUCK)
 
 
 def bypassed_report(tries: Sequence[Attempt], how: str) -> Report:
@@ -104,6 +104,7 @@ def bypassed_report(tries: Sequence[Attempt], how: str) -> Report:
         tries[:-1] or tries,
         way_on="Do not take the work as checked. To go on, send the agent a message.",
         diagnosis=diagnose(tries, known=_GOT_ROUND),
+        heading=BYPASSED,
     )
     return report._replace(tries=tuple(tries))
 

@@ -7,7 +7,7 @@ from itertools import islice
 from typing import Any, NamedTuple
 
 from unspin.engine.events import Step
-from unspin.engine.secrets import excerpt
+from unspin.engine.secrets import MASK, excerpt, short_mark
 from unspin.hosts.codex import steps
 from unspin.hosts.codex.lookups import finished_item, model_replies
 from unspin.hosts.codex.steps import PATCH, SHELL
@@ -46,7 +46,10 @@ class OpenCalls:
         self._calls: dict[str, Any] = notes.setdefault("begun", {})
 
     def add(self, call_id: str, call: CodexCall) -> None:
-        self._calls[call_id] = call._replace(text=excerpt(call.text, _LONGEST_KEPT_TEXT))
+        kept = excerpt(call.text, _LONGEST_KEPT_TEXT)
+        if MASK in kept:  # Calls that differ only under the mask are still two calls.
+            kept += f" # {short_mark(call.text)}"
+        self._calls[call_id] = call._replace(text=kept)
         if len(self._calls) > _MOST_BEGUN:
             del self._calls[next(iter(self._calls))]
 

@@ -1,0 +1,141 @@
+"""Masking secrets in text that will be stored or shown: by their structure first, then by a list."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import cache
+
+from unspin.engine.patterns.pattern import Pattern
+from unspin.engine.patterns.secrets import FIRST_RELEASE, PLACES, PREFIXES
+from unspin.engine.secrets.named_values import is_stand_in, named_values
+from unspin.engine.secrets.names import Suspicion, suspicion_of
+from unspin.engine.secrets.random_words import is_machine_made, random_words
+from unspin.engine.text import LazyPattern, digest, printable, shortened
+
+MASK = "[masked]"
+
+# Masking comes before the cut, with this margin, so that the cut cannot hide a secret's telltale start.
+_MARGIN = 3000
+_CUT_EDGE = 500
+_LISTED = (*(row for row in FIRST_RELEASE if row.means), *PLACES, *PREFIXES)
+_LEAST_VALUE = 6
+_LONGEST_PLAIN_WORD = 10
+_URL_PASSWORD = LazyPattern(r"://[^\s:/@]*+:(\S+)@")
+_variables: Mapping[str, str] = {}
+
+
+def hide_values(variables: Mapping[str, str]) -> None:
+    """From now on, mask the values of those of these environment variables that seem to be secrets."""
+    global _variables
+    _variables = variables
+    _hidden_values.cache_clear()
+
+
+def masked(text: str, source: str = "") -> str:
+    """`source` is the longer text that this was taken from, which may tell that it is a secret."""
+    shadow = _shadow(text)
+    listed = _listed(_LISTED, shadow, (shadow + source).lower())
+    return _without(text, [*named_values(shadow), *listed, *random_words(shadow), *_by_value(text)])
+
+
+def excerpt(text: str, limit: int) -> str:
+    """A short, printable form of the text without its secrets: the only form that is stored or shown."""
+    reach = limit + _MARGIN
+    if len(text) <= reach + _MARGIN:
+        return shortened(masked(printable(text)), limit).strip("\n")
+    # Masks may use up the margin, and what the cut has left of a secret must not come into view.
+    head = masked(printable(text[: limit // 3 + _MARGIN]))[:-_CUT_EDGE]
+    tail = masked(printable(text[limit // 3 - reach :]))[_CUT_EDGE:]
+    return shortened(f"{head}\n{tail}", min(limit, 3 * len(head), 3 * len(tail) // 2), len(text)).strip("\n")
+
+
+def excerpt_of_value(value: object, limit: int) -> str:
+    """`excerpt` for JSON values, such as the arguments of a call."""
+    try:
+        return excerpt(json.dumps(value, ensure_ascii=False, default=str), limit)
+    except (TypeError, ValueError, RecursionError):
+        return "(arguments that cannot be shown)"
+
+
+def short_mark(text: str) -> str:
+    """Tells two texts apart that are alike once masked. It is too short to give either away."""
+    return f"{digest(text) & 0xFFF:03x}"
+
+
+def forms_for_an_id(words: Sequence[str]) -> tuple[str, str]:
+    """A command as it is hashed today, and as 0.1.0 hashed it. Neither depends on the environment.
+
+    The hash of a weak password gives it away, so that is masked. A random word is safe to hash, and stays:
+    masking it would make one command of two.
+    """
+    quoted = " ".join(f"'{word}'" if " " in word and "'" not in word else word for word in words)
+    places = _listed(PLACES, quoted, quoted.lower())
+    today = _as_in_first_release(_without(quoted, [*named_values(quoted, Suspicion.SURE), *places]))
+    first = _as_in_first_release(" ".join(words))
+    return first if today == _as_in_first_release(quoted) else today, first
+
+
+def _as_in_first_release(text: str) -> str:
+    lowered = text.lower()
+    for row in FIRST_RELEASE:
+        if row.hinted(lowered):
+            text = row.regex.sub(rf"\1{MASK}", text)
+    return text
+
+
+@cache
+def _hidden_values() -> set[str]:
+    values: set[str] = set()
+    for name, value in list(_variables.items()):
+        if "://" in value and "@" in value:
+            values.update(_URL_PASSWORD.regex.findall(value))
+        elif suspicion_of(name) is Suspicion.SURE or (suspicion_of(name) and _is_key(name, value)):
+            values.update(line.strip() for line in value.splitlines() if not line.startswith("-----"))
+    return {form for value in values if _is_telling(value) for form in (value, json.dumps(value)[1:-1])}
+
+
+def _is_key(name: str, value: str) -> bool:
+    """Hosts put the id of their session into the environment, and reports must show it."""
+    return "session" not in name.lower() and is_machine_made(value)
+
+
+def _is_telling(value: str) -> bool:
+    """A password such as `postgres`, or a path or a number, also stands in text that holds no secret."""
+    is_word = len(value) <= _LONGEST_PLAIN_WORD and (value.isdigit() or (value.isalpha() and value.islower()))
+    is_path = value.startswith(("/", "~/", "./")) and not any(random_words(f" {value[1:]}"))
+    return len(value) >= _LEAST_VALUE and not (is_word or is_path or is_stand_in(value))
+
+
+def _shadow(text: str) -> str:
+    """The text with escaped white space set free. Its length is kept, so that places in it hold for both."""
+    if "\\" in text:
+        for escape, space in (("\\\\n", "\n  "), ("\\r\\n", "\n   "), ("\\n", "\n "), ("\\t", " \t")):
+            text = text.replace(escape, space)
+    return text
+
+
+def _listed(rows: Iterable[Pattern[bool]], shadow: str, lowered: str) -> Iterator[tuple[int, int]]:
+    for row in rows:
+        if row.hinted(lowered):
+            for found in row.regex.finditer(shadow):
+                if not is_stand_in(shadow[found.end(1) : found.end()].strip("\"'")):
+                    yield found.end(1), found.end()
+
+
+def _by_value(text: str) -> Iterator[tuple[int, int]]:
+    for value in _hidden_values():
+        end = 0
+        while (start := text.find(value, end)) >= 0:
+            end = start + len(value)
+            yield start, end
+
+
+def _without(text: str, spans: list[tuple[int, int]]) -> str:
+    pieces: list[str] = []
+    done = 0
+    for start, end in sorted(spans):
+        if start > done or not pieces:
+            pieces += [text[done:start], MASK]
+        done = max(done, end)
+    return "".join([*pieces, text[done:]])
