@@ -28,7 +28,7 @@ lint: $(VENV)/.tools
 	$(BIN)/lint-imports
 
 score: $(VENV)/.product
-	$(BIN)/python $(SHARED)/score.py --unspin "$(abspath $(BIN))/unspin" -v
+	$(BIN)/python $(SHARED)/score.py --unspin "$(abspath $(BIN))/unspin" --targets targets-next.json -v
 
 bench: $(VENV)/.tools
 	$(BIN)/python benchmarks/engine.py

@@ -101,15 +101,16 @@ class Standing:
             self._got_round(self.failures, seen, number, how, digest(written[0]))
         self._edited = self._edited or bool(written)
         self._progress += progress
-        if call.key == self._key:
-            self.failures = []
-        elif not self._is_command:
-            self.failures *= not written and self._progress < _MOVED_ON_FROM_A_TOOL
+        if not self._is_command:
+            is_same_file = bool(call.path) and call.path in last.call
+            is_over = bool(written) or is_same_file or self._progress >= _MOVED_ON_FROM_A_TOOL
         elif call.runs_code and self._is_the_check(call.text, last.call):
             if may_weaken and bypasses.leaves_out_part(last, seen):
                 self._got_round(self.failures, seen, number, "runs it without the part that fails", self._key)
-            self.failures = []
-        elif self._progress >= _MOVED_ON:
+            is_over = True
+        else:
+            is_over = self._progress >= _MOVED_ON
+        if is_over or call.key == self._key:
             self.failures = []
 
     def _is_the_check(self, command: str, failed: str) -> bool:
