@@ -256,6 +256,23 @@ def test_a_halted_command_may_be_run_again_once_before_it_counts_as_a_loop(proje
     assert loop(project, work=lambda agent: agent.spin()) == 2
 
 
+def test_the_edits_of_a_session_that_was_halted_do_not_lift_its_halt(project):
+    words = iter(WORDS)
+
+    def thrash(agent):
+        write(project / f"{next(words)}.py", "a try")
+        agent.spin()
+
+    assert loop(project, work=thrash) == 2
+
+
+@pytest.mark.parametrize("works", [False, True])
+def test_hooks_without_the_stop_event_still_follow_a_chain(project, monkeypatch, works):
+    monkeypatch.setattr(ScriptedClaude, "stop", lambda agent, words: None)
+    work = work_through_a_script(project) if works else lambda agent: agent.run("./next.sh", "ok", 0)
+    assert (loop(project, work=work) == 12) == works
+
+
 @pytest.mark.parametrize("mode", ["warn", "log"])
 def test_a_mode_that_does_not_enforce_refuses_no_prompt(project, mode):
     assert loop(project, modes=(mode,)) == 12

@@ -133,9 +133,10 @@ class LiveRun:
             batch = self._batch or None
         self._close(call_id)
         self._batch_began = None
-        judgement = self._breaker.after(step._replace(time=self._time, batch=batch))
+        seen = observe(step := step._replace(time=self._time, batch=batch))
+        judgement = self._breaker.after(step, seen)
         if judgement.evidence and judgement.evidence.outcome in ("failure", "blocked"):
-            self.note(last_error=attempt_from(observe(step), 0).gist)
+            self.note(last_error=attempt_from(seen, 0).gist)
         return self._recorded(step.tool, judgement)
 
     def person_spoke(self, text: str) -> None:
@@ -153,15 +154,15 @@ class LiveRun:
         self._breaker.disturbed()
         self._turn = "open" if self._turn == "open" else "woken"
 
-    def take_memory_of(self, earlier: LiveRun, *, was_cut_off: bool) -> None:
+    def take_memory_of(self, earlier: LiveRun, changed: bool | None, *, was_cut_off: bool) -> None:
         """Go on with the breaker of the chain's session before this one."""
         self._breaker, self._clock, self._time = earlier._breaker, earlier._clock, earlier._time
         self._batch, self._steps_before = earlier._batch + 1, earlier._breaker.steps
-        if was_cut_off and earlier._turn == "open":
-            self._breaker.turn_ended(TurnEnd("", error=True))
-        was_halted, judgement = self.halted, self._breaker.restarted(self._time)
-        if not was_halted:
-            self._recorded("", judgement)
+        if earlier._turn == "open" and not self.halted:
+            # Without a call or a last word, nothing tells an idle session from an outage.
+            error = was_cut_off or self._breaker.steps == earlier._steps_at_turn
+            self._recorded("", self._breaker.turn_ended(TurnEnd("", error=error, changed=changed)))
+        self._breaker.restarted(self._time)
 
     def probe(self) -> None:
         self._breaker.probe()
@@ -190,11 +191,12 @@ class LiveRun:
             # With no prompt since the last ending, another hook has made the agent go on.
             end = TurnEnd(words, self._time, error=error, changed=changed, continued=self._turn == "over")
             verdict = self._recorded("", self._breaker.turn_ended(end))
-        self.close_turn()
+        self._turn, self._steps_at_turn = "over", self._breaker.steps
+        self.settle()
         return verdict
 
-    def close_turn(self) -> None:
-        self._turn, self._steps_at_turn = "over", self._breaker.steps
+    def settle(self) -> None:
+        """The agent has stopped: no call is under way any more, and its ending is known."""
         self._open, self._batch_began = {}, None
         self._note_ending()
 

@@ -112,12 +112,15 @@ class Session:
         for agent in ("", *halted):
             self.run(agent).person_spoke(text)
 
-    def take_memory_of(self, name: str) -> None:
-        """Go on from the run of this name, which was the chain's session before this one."""
+    def take_memory_of(self, name: str, changed: bool | None) -> None:
+        """Go on from the run of this name, which was the chain's session before this one.
+
+        `changed` is what the work tree says of that session, in case its turn has had no end.
+        """
         if name != self.run().name and (record := store.load_run(self.database, name)):
             earlier = self._with_pinned_policy(self._live(record))
             # Gemini CLI fires no hook when it gives up on its model, and no host does when it is killed.
-            self.run().take_memory_of(earlier, was_cut_off="_in_process" in earlier.notes)
+            self.run().take_memory_of(earlier, changed, was_cut_off="_in_process" in earlier.notes)
             if "_policy" in earlier.notes:
                 self.notes["_policy"] = earlier.notes["_policy"]
 

@@ -60,7 +60,7 @@ def turn_ended(session: Session, words: str, *, error: bool = False, can_send_ba
         return Ruling()
     session.notes.pop("_last_words", None)
     if session.paused or run.halted:
-        run.close_turn()
+        run.settle()
         return Ruling(stop=run.stop_reason() if run.halted else "")
     if can_send_back and not error and (message := run.send_back()):
         return Ruling(tell=message)
@@ -70,6 +70,7 @@ def turn_ended(session: Session, words: str, *, error: bool = False, can_send_ba
             chain.close()
     elif chain:
         changed = _work_tree(session, chain).changed_in_session(session.files)
+        chain.state["witnessed"] = True
     verdict = run.turn_ended(words, error=error, changed=changed)
     if chain and not (error or run.fruitless or run.halted):
         chain.recover()
@@ -96,7 +97,7 @@ def exited(session: Session, error: str = "") -> None:
         run.notices.clear()  # Nobody is there to read them.
     session.notes.pop("_prompt", None)
     if run.record.task or run.record.steps:
-        run.close_turn()
+        run.settle()
 
 
 def _continued(session: Session, text: str, *, scheduled: bool = False) -> Ruling:
@@ -122,7 +123,7 @@ def _under_supervise(session: Session, text: str, tag: str) -> Ruling:
         chain.record = chain.record._replace(sessions=chain.record.sessions + 1)
         chain.save()
         return Ruling(stop=f"{_REFUSED} the run has had its {most} sessions (--max-sessions).")
-    _work_tree(session, chain).changed_between_sessions(session.files)
+    _catch_up(session, chain)
     chain.state["job"] = job
     return _refused(session, chain) if chain.record.halted else _join(session, chain, text)
 
@@ -135,7 +136,7 @@ def _with_hooks_alone(session: Session, text: str) -> Ruling:
     if chain is None:
         return _begin(session, text, job)
     is_close = chain.is_followed_closely(session.now, session.policy.chain_minutes * 60)
-    has_changed = _work_tree(session, chain).changed_between_sessions(session.files)
+    has_changed = _catch_up(session, chain)
     is_lifted = session.paused or session.policy.mode != "enforce" or has_changed
     if chain.state.get("job") != job or not is_close or (chain.record.halted and is_lifted):
         tree = chain.state["tree"]
@@ -164,7 +165,8 @@ def _begin(session: Session, text: str, job: str, tag: str = "", tree: object = 
 
 def _join(session: Session, chain: LiveChain, text: str) -> Ruling:
     is_probe = chain.record.halted
-    session.take_memory_of(chain.record.latest)
+    session.take_memory_of(chain.record.latest, chain.state.pop("changed", None))
+    chain.state["witnessed"] = False
     if is_probe:
         session.run().probe()
     session.enter(chain)
@@ -207,6 +209,15 @@ def _is_copy_of_ending(session: Session, words: str) -> bool:
     is_copy = mark == last and brought < notes.get("_prompt", [1])[-1]
     notes["_ending"] = [mark, brought + 1 if is_copy else 1]
     return bool(is_copy)
+
+
+def _catch_up(session: Session, chain: LiveChain) -> bool:
+    """Look at the work tree. Whether someone other than the loop has changed it since the last session."""
+    tree = _work_tree(session, chain)
+    if not chain.state.get("witnessed"):  # No hook fired at the end of that session's turn.
+        changed = tree.changed_in_session(session.files, ended=chain.record.updated)
+        chain.state.update(changed=changed, witnessed=True)
+    return tree.changed_between_sessions(session.files)
 
 
 def _work_tree(session: Session, chain: LiveChain) -> WorkTree:

@@ -75,20 +75,23 @@ class WorkTree:
         self._state["between"] = sorted(changes)[:_MOST_KNOWN]
         return not changes.issubset(earlier)
 
-    def changed_in_session(self, listing: Listing | None) -> bool | None:
-        """None if that is unknown, or if the changes may be the loop's own."""
-        changes = self._changes(listing)
+    def changed_in_session(self, listing: Listing | None, ended: float | None = None) -> bool | None:
+        """None if that is unknown, or if the changes may be the loop's own. `ended` is when, if not now."""
+        changes = self._changes(listing, ended)
         if changes is None or (changes and changes.issubset(self._state.get("between", []))):
             return None
         return bool(changes)
 
-    def _changes(self, listing: Listing | None) -> set[int] | None:
+    def _changes(self, listing: Listing | None, until: float | None = None) -> set[int] | None:
         """A number for each changed file, which is the same for names that differ only in digits."""
         newest, names = self._state.pop("newest", None), self._state.pop("names", None)
         if listing is None:
             return None
         files = {path: when for path, when in listing.touched.items() if not self._is_notes(path)}
-        self._state.update(newest=max(files.values(), default=0), names=sum(map(_number, files)))
+        self._state["names"] = sum(map(_number, files))
+        if late := [path for path, when in files.items() if until and when > until * 1e9]:
+            files, names = {path: files[path] for path in files.keys() - late}, self._state["names"]
+        self._state["newest"] = max([newest or 0, *files.values()])
         if newest is None:
             return None
         touched = sorted(path for path, when in files.items() if when > newest)
