@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.dispatch.plans import job
 from tests.process.waiting import is_alive, pid_in, wait_for
 
 EXAMPLE = Path(__file__).parents[2] / "examples/dispatch/plan.toml"
@@ -19,11 +20,6 @@ def until(name):
 
 
 WRITER = f"echo $$ > writer.pid; echo half > whole; {until('go')}; echo rest >> whole; echo written"
-
-
-def job(name, line, **more):
-    keys = {"name": name, "command": f"echo {name} >> started; {line}", **more}
-    return "[[job]]\n" + "".join(f"{key} = {json.dumps(value)}\n" for key, value in keys.items())
 
 
 class Stage:

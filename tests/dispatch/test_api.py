@@ -75,7 +75,7 @@ def test_as_many_jobs_run_at_once_as_parallel_says_and_no_more(project):
         (lambda: "{half", {"expect": "json"}, "malformed-return"),
         (lambda: "[" * 201 + "]" * 201, {"expect": "json"}, "malformed-return"),
         (lambda: "[" * 100_000, {"expect": "json"}, "malformed-return"),
-        (lambda: '{"status": "failed"}', {"expect": "json"}, "malformed-return"),
+        (lambda: '{"status": "perhaps"}', {"expect": "json"}, "malformed-return"),
         (lambda: "b.py", {"verify": "grep a.py || { echo HTTP 503; exit 1; }"}, "contradicts-order"),
         (lambda: "b.py", {"verify": lambda delivery: delivery == "a.py"}, "contradicts-order"),
         (lambda: "b.py", {"verify": "./no-such-check"}, "unverified"),

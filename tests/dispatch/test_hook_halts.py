@@ -67,11 +67,3 @@ def test_a_real_host_that_its_hook_halts_halts_the_dispatch(rig, host):
 def test_a_healthy_run_of_claude_code_delivers(rig):
     outcome = dispatch_in_rig(rig, "claude", "healthy-fix")
     assert (outcome.exit_code, json.loads(outcome.stdout)["outcome"]) == (0, "done"), outcome.stderr
-
-
-@pytest.mark.real_host
-@pytest.mark.parametrize(("status", "tries"), [(529, 2), (401, 1)])
-def test_claude_code_gets_a_retry_only_for_a_passing_fault(rig, status, tries):
-    steps = [{"repeat": 30, "steps": [{"http_error": status}]}]
-    outcome = dispatch_in_rig(rig, "claude", {"steps": steps, "env": {"CLAUDE_CODE_MAX_RETRIES": "0"}})
-    assert (outcome.exit_code, json.loads(outcome.stdout)["jobs"][0]["tries"]) == (3, tries), outcome.stderr

@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from tests.process.waiting import is_alive, wait_for
+from tests.process.waiting import default_signals, is_alive, wait_for
 from tests.strikes.samples import entries, line, python
 from unspin.process.streaming import run_streaming
 from unspin.strikes.checks import run_check
@@ -24,8 +24,7 @@ def start(project):
             stdout=subprocess.PIPE,
             stderr=stderr,
             start_new_session=True,
-            # A test run in the background inherits an ignored Ctrl-C.
-            preexec_fn=(lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)) if os.name == "posix" else None,
+            preexec_fn=default_signals if os.name == "posix" else None,
         )
 
     return start_run
@@ -102,3 +101,13 @@ def test_a_server_left_behind_does_not_hold_the_run():
 def test_a_crash_is_a_strike(ledger, ledger_file):
     assert run_check(ledger, "a", python("import os; os.kill(os.getpid(), 9)")).exit_code == 1
     assert entries(ledger_file)[0]["exit_code"] == -9
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux can follow a child that has lost its parent")
+@pytest.mark.parametrize("name", ["SIGTERM", "SIGHUP"])
+def test_nothing_that_the_command_started_outlives_a_signal_to_unspin(start, name):
+    with start(["sh", "-c", "(setsid sleep 600 & echo $!); sleep 600 & echo $!; wait"]) as process:
+        grandchildren = [int(process.stdout.readline()) for _ in range(2)]
+        process.send_signal(getattr(signal, name))
+    assert process.returncode == 128 + getattr(signal, name)
+    assert not any(map(is_alive, grandchildren))

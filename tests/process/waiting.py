@@ -1,5 +1,6 @@
 """Waiting for what other processes do."""
 
+import signal
 import subprocess
 import time
 
@@ -19,3 +20,9 @@ def pid_in(path):
 def is_alive(pid):
     state = subprocess.run(["ps", "-o", "stat=", "-p", str(pid)], capture_output=True, text=True).stdout
     return state.strip()[:1] not in ("", "Z")
+
+
+def default_signals():
+    """A test run in the background, or under nohup, inherits these as ignored."""
+    for number in (signal.SIGINT, signal.SIGHUP):
+        signal.signal(number, signal.SIG_DFL)

@@ -1,9 +1,12 @@
 """Each exit code, through the real command."""
 
 import json
+import re
+import shlex
 
 import pytest
 
+from tests.dispatch.plans import listen
 from tests.strikes.samples import FAILS, PASSES, entries, line, python
 
 PARTS = ("## 1. ", "## 2. ", "## 3. ", "## 4. ", "## 5. ")
@@ -112,3 +115,18 @@ def test_listing_a_project_without_a_ledger_writes_nothing(unspin, project):
     assert done.returncode == 0
     assert done.stdout.startswith("No checks in")
     assert [path.name for path in project.iterdir()] == [".git"]
+
+
+def test_notify_hears_of_a_stop_once(unspin, home):
+    notified = listen(home)
+    unspin("strike", "api")
+    assert not notified.exists()
+    codes = [unspin(*words).returncode for words in (["strike", "api"], ["run", "api", "--", "true"])]
+    assert (codes, notified.read_text().count("# Halted: two-strikes")) == ([3, 3], 1)
+
+
+def test_the_report_command_that_a_stop_prints_works_with_another_ledger(unspin):
+    for _ in range(3):
+        printed = unspin("run", "api", "--ledger", "my checks.jsonl", "--", "false").stdout
+    command = shlex.split(re.search("`unspin (report [^`]*)`", printed)[1])
+    assert "# Halted: two-strikes" in unspin(*command).stdout

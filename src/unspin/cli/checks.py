@@ -9,10 +9,13 @@ import typer
 
 from unspin.cli.terminal import JsonFlag, complain, say, say_json, say_table
 from unspin.engine.checker import assess
-from unspin.errors import BadInput, Exit
+from unspin.engine.report.report import Report
+from unspin.errors import BadInput, Exit, UnspinError
+from unspin.process.inner_halts import pass_up
 from unspin.strikes.attempt_log import read_attempts
 from unspin.strikes.checks import CheckReply, list_checks, record_pass, record_reset, record_strike, run_check
 from unspin.strikes.self_test import require_passed, run_self_test, tested_ledger
+from unspin.support.paths import working_folder
 
 CheckName = Annotated[
     str, typer.Argument(metavar="CHECK", help="The name of the check. Case and whitespace are ignored.")
@@ -25,7 +28,22 @@ LedgerOption = Annotated[
 
 def _deliver(answer: CheckReply) -> NoReturn:
     say(answer.message)
+    if answer.report and not pass_up(answer.report, working_folder()) and answer.is_news:
+        _notify(answer.report)
     raise typer.Exit(answer.exit_code)
+
+
+def _notify(report: Report) -> None:
+    """A failure here must not hide the stop."""
+    from unspin.live.notify import notify_all  # Only a stop pays for these imports.
+    from unspin.settings import load_settings
+
+    try:
+        problems = notify_all(report.markdown(), load_settings(working_folder()).notify)
+    except UnspinError as error:
+        problems = [f"the notify command was not run: {error}"]
+    for problem in problems:
+        complain(f"unspin: {problem}")
 
 
 def run_command(

@@ -13,7 +13,7 @@ import typer
 from unspin.cli.terminal import JsonFlag, complain, flag, say, say_json, say_table
 from unspin.dispatch.plan_file import read_plan
 from unspin.dispatch.results import DispatchResult
-from unspin.dispatch.run import notify_of, run_plan
+from unspin.dispatch.run import Listeners, run_plan
 from unspin.errors import BadInput, Exit
 from unspin.settings import load_settings
 from unspin.support.paths import working_folder
@@ -29,6 +29,9 @@ def command(
         typer.Argument(metavar="ID", help="With --resume: the dispatch. Default: the plan's latest."),
     ] = None,
     resume: Annotated[bool, flag("--resume", "Run only what an earlier dispatch has left.")] = False,
+    ruling: Annotated[
+        str | None, typer.Option(metavar="DECISION", help="With --resume: decide in the council's place.")
+    ] = None,
     notify: Annotated[
         str | None,
         typer.Option(
@@ -48,12 +51,10 @@ def command(
         raise BadInput(f"dispatch takes one plan; to resume {dispatch_id}, add --resume")
     jobs = read_plan(plan)
     folder = working_folder()
-    own_notify = load_settings(folder).notify
-    result = run_plan(jobs, Path(folder), dispatch_id or resume, tell=_tell, warn=_tell)
+    listeners = Listeners(_tell, _tell, load_settings(folder).notify, notify)
+    result = run_plan(jobs, Path(folder), dispatch_id or resume, ruling, listeners)
     if result.outcome != "done":
         _tell(f"\n{result.text}")
-    for problem in notify_of(result, own_notify, notify):
-        _tell(f"unspin: {problem}")
     if as_json:
         say_json(result.to_dict())
     else:

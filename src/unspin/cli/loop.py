@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import shlex
+import sys
 from typing import Annotated
 
 import typer
@@ -10,10 +12,14 @@ from unspin.cli.terminal import JsonFlag, complain, flag, say, say_json
 from unspin.errors import BadInput, Exit
 from unspin.loops.agents import AGENTS, chosen_agent
 from unspin.loops.calls import LoopOptions
+from unspin.loops.endings import LoopEnding
 from unspin.loops.lint import lint
+from unspin.loops.model import Loop
 from unspin.loops.outline import outline_json, outline_text
 from unspin.loops.parser import load_loop_file
 from unspin.loops.run import run_file
+from unspin.strikes.wording import shown_command
+from unspin.support.paths import working_folder
 
 command = typer.Typer(
     no_args_is_help=True,
@@ -83,11 +89,21 @@ def run_command(
     check_timeout: Annotated[
         float, typer.Option(metavar="SECONDS", help="The time limit for each run of a check.")
     ] = 600,
+    as_json: JsonFlag = False,
 ) -> None:
     """Have an agent work until the checks pass or the guard stops it (exit 3).
 
     Example: unspin loop run fix.loop --agent claude
     """
     parsed = load_loop_file(file)
-    options = LoopOptions(chosen_agent(agent, agent_command), agent_timeout, check_timeout, stop_early)
-    raise typer.Exit(run_file(parsed, options, say=say, tell=complain))
+    again = f"cd {shlex.quote(working_folder())} && {shown_command(['unspin', *sys.argv[1:]])}"
+    options = LoopOptions(chosen_agent(agent, agent_command), agent_timeout, check_timeout, stop_early, again)
+
+    def say_ending(loop: Loop, ending: LoopEnding, kept: str | None) -> None:
+        (complain if as_json else say)(ending.text())
+        if kept:
+            complain(f"This is kept in {kept}")
+        if as_json:
+            say_json(ending.to_dict(loop, kept))
+
+    raise typer.Exit(run_file(parsed, options, say=say_ending, tell=complain))

@@ -10,10 +10,12 @@ from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 from unspin.dispatch.deliveries import Expect, failure_of_run, is_own_account, parsed_or_none
+from unspin.dispatch.host_results import host_result
 from unspin.engine.observe.transport import TAIL, Fault, classify_failure
 from unspin.errors import Halted
 from unspin.live.watch import NOTIFIES, Watch
 from unspin.process.commands import Command, Finished, run_command, shown
+from unspin.process.inner_halts import inner_halt
 from unspin.retry.failures import Failure, failure_of_fault, failure_of_halt
 from unspin.retry.tries import Backoff, Tries
 from unspin.support.files import StrPath
@@ -46,9 +48,10 @@ class Delivered(NamedTuple):
 
 
 class HookWatch:
-    """What the hooks make of one try of an agent."""
+    """What the hooks, and any unspin inside it, make of one try of an agent in `folder`."""
 
-    def __init__(self, tag: str | None = None) -> None:
+    def __init__(self, folder: StrPath, tag: str | None = None) -> None:
+        self._folder = folder
         # A notify command that the hook started would be ended with the rest of the agent's children.
         self._watch = Watch(tag=(tag or os.urandom(8).hex()) + NOTIFIES)
         self.environment = self._watch.environment
@@ -64,7 +67,9 @@ class HookWatch:
         # A host that a hook has halted may well exit 0, so the hook's word comes first.
         if halt := self._watch.halt():
             return failure_of_halt(halt.report)
-        return _hidden_failure(call, finished) or failure_of_run(finished, expect)
+        if report := inner_halt(finished.passed_up, self._folder, finished.exit_code):
+            return failure_of_halt(report)
+        return _host_error(finished) or _hidden_failure(call, finished) or failure_of_run(finished, expect)
 
 
 def run_agent(
@@ -85,7 +90,7 @@ def run_agent(
     """
     tries = Tries(name, shown(command), Backoff())
     while True:
-        watch = HookWatch()
+        watch = HookWatch(cwd)
         environment = {**env, **watch.environment}
         finished = run_command(
             command, cwd=cwd, timeout=timeout, stdin=stdin, env=environment, unless=watch.is_overstaying
@@ -95,6 +100,17 @@ def run_agent(
             return Delivered(finished.stdout, tries.note(), finished.seconds)
         if not tries.may_retry(failure, halting, tell):
             raise Halted(tries.report(way_on))
+
+
+def _host_error(finished: Finished) -> Failure | None:
+    result = host_result(finished.stdout) or (None if finished.ok else host_result(finished.stderr))
+    if finished.ending != "exited" or not (result and result.is_error):
+        return None
+    fault = classify_failure(result.text, status=result.status)
+    failure = (
+        failure_of_fault(fault, result.text) if fault else Failure("error", "reported an error", result.text)
+    )
+    return failure._replace(exit_code=finished.exit_code)
 
 
 def _hidden_failure(call: str, finished: Finished) -> Failure | None:
@@ -120,7 +136,7 @@ def _printed_error(finished: Finished, is_curl: bool) -> Failure | None:
     """A service's error must not pass for a delivery, and a delivery that speaks of errors must."""
     start = finished.stdout[:TAIL]
     status = _ERROR_HEAD.match(start) or (is_curl and start.lstrip()[:1] == "<" and _ERROR_PAGE.search(start))
-    if not status and not _is_error_body(parsed_or_none(start), is_curl):
+    if not status and not _is_error_body(parsed_or_none(start, around=0), is_curl):
         return None
     if fault := classify_failure(start, status=int(status[1]) if status else None):
         return failure_of_fault(fault, finished.output)

@@ -13,7 +13,7 @@ from typing import Any
 from unspin.dispatch.deliveries import value_of
 from unspin.dispatch.jobs import Job, Plan, checked_names
 from unspin.dispatch.results import DispatchResult, Outcome
-from unspin.dispatch.run import notify_of, run_plan
+from unspin.dispatch.run import Listeners, run_plan
 from unspin.engine.report.report import Report
 from unspin.errors import BadInput, Halted
 from unspin.retry.tries import Backoff
@@ -33,7 +33,7 @@ class JobResults:
     states: Mapping[str, str]
     deliveries: Mapping[str, Any]
     notes: Mapping[str, str]
-    """For each job that needed its retry, or is held."""
+    """For each job that needed its retry, or is held or skipped."""
     votes: Mapping[str, str | None]
     decision: str | None
 
@@ -54,11 +54,13 @@ def run_jobs(
     folder: StrPath = ".",
     backoff: float = Backoff.backoff,
     max_wait: float = Backoff.max_wait,
+    ruling: str | None = None,
 ) -> JobResults:
     """Run the jobs, at most `parallel` at once. Commands run in `folder`, whose project keeps the state.
 
     A halt raises `unspin.Halted` once the work in flight has finished; its `results` hold what was collected.
     `resume` is the `id` of earlier results, or `True` for this program's latest with any of these jobs.
+    With it, `ruling` decides in the council's place.
     """
     jobs = list(jobs)
     if not all(isinstance(job, Job) for job in jobs):
@@ -67,10 +69,8 @@ def run_jobs(
         raise BadInput(f"{folder}: is not a folder")
     program = f"python:{os.path.basename(sys.argv[0]) if sys.argv else ''}"
     plan = Plan(program, jobs, parallel, checked_names("council", council), Backoff(backoff, max_wait))
-    own_notify = load_settings(os.fspath(folder)).notify
-    result = run_plan(plan, Path(folder).resolve(), resume or False, tell=_log.info, warn=_log.warning)
-    for problem in notify_of(result, own_notify):
-        _log.warning(problem)
+    listeners = Listeners(_log.info, _log.warning, load_settings(os.fspath(folder)).notify)
+    result = run_plan(plan, Path(folder).resolve(), resume or False, ruling, listeners)
     if result.halt:
         raise JobsHalted(result.halt.report, _results(result)) from result.halt.error
     return _results(result)

@@ -6,12 +6,22 @@ from collections import Counter
 from collections.abc import Mapping
 from typing import NamedTuple
 
+from unspin.engine.secrets import excerpt
+from unspin.engine.text import one_line
+
 ABSTAIN = "abstain"
+
+
+def as_vote(words: str) -> str:
+    """Votes, decisions and rulings are compared without regard to letter case and space, and are shown."""
+    return one_line(excerpt(words, 1000), 1000).casefold().strip()
 
 
 class Council(NamedTuple):
     votes: Mapping[str, str | None]
     """Every member of the roster. `None` for one that has not voted."""
+    ruling: str | None = None
+    """What the person has decided in the council's place."""
 
     @property
     def missing(self) -> list[str]:
@@ -19,6 +29,8 @@ class Council(NamedTuple):
 
     @property
     def decision(self) -> str | None:
+        if self.ruling:
+            return self.ruling
         ranked = Counter(vote for vote in self.votes.values() if vote != ABSTAIN).most_common(2)
         if self.missing or not ranked:
             return None
@@ -27,8 +39,17 @@ class Council(NamedTuple):
         return leader if 2 * most >= len(self.votes) and not is_tied else None
 
     def sentence(self) -> str:
+        tally = ", ".join(f"{member}: {vote or 'no vote'}" for member, vote in self.votes.items())
+        if self.ruling:
+            return f"A person ruled in the council's place: {self.ruling} ({tally})."
         if self.missing:
             return f"The council cannot decide without a vote from {', '.join(self.missing)}."
-        tally = ", ".join(f"{member}: {vote}" for member, vote in self.votes.items())
         verdict = f"decided: {self.decision}" if self.decision else "is deadlocked"
         return f"The council {verdict} ({tally})."
+
+    def to_dict(self) -> dict[str, object]:
+        return {
+            "decision": self.decision,
+            "votes": self.votes,
+            **({"ruling": self.ruling} if self.ruling else {}),
+        }

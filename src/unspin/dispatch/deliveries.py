@@ -3,9 +3,12 @@
 from __future__ import annotations
 
 import json
+import math
 import re
 from typing import Any, Literal
 
+from unspin.dispatch.council import as_vote
+from unspin.dispatch.host_results import host_result
 from unspin.engine.text import unknown_name
 from unspin.process.commands import Finished
 from unspin.process.keeper import MAX_OUTPUT_BYTES
@@ -16,7 +19,25 @@ Expect = Literal["text", "json"]
 STATUSES = ("done", "could-not", "finding")
 MAX_DEPTH = 200
 
-_FENCE = re.compile(r"```(?:json)?[ \t]*\r?\n(.*)\n```", re.DOTALL | re.IGNORECASE)
+_FAILED = ("failed", "failure", "error", "blocked", "couldn't", "cannot", "unable")
+"""What models write for `could-not`."""
+# More prose than this around a block makes it a quotation, unless JSON is expected.
+_SENTENCE_CHARACTERS = 400
+_FENCE = re.compile(r"(?is)```(?:json)?[ \t]*+\r?\n(.*)\n[ \t]*+```")
+_COULD_NOT = re.compile(
+    r"(?i)[\W_]{0,12}(?:(?:(?:i'm |i am )?sorry|unfortunately|i'm afraid)\W{1,3}(?:but )?)?"
+    r"(?:(?:i|we)(?: (?:could|can) ?(?:not|n?'t)|(?:'m|'re| am| are| was| were) (?:unable|not able) to"
+    r"| failed to| w(?:as|ere)n't able to|(?:'m| am) blocked)\b"
+    r"|(?:could ?(?:not|n't)|cannot|unable to) (?:do|complete|finish|proceed|continue)\b"
+    r"|(?:could[ -]not|blocked)[*_]{0,2}:)"
+)
+# "I could not find any bug" is a result, and after "I could not use pip, so…" the work went on.
+_YET_DONE = re.compile(
+    r"(?i)\s*+(?:(?:find|see|spot|detect|identify|think of) (?:any|a single|much|fault|an? (?:\w+ )?"
+    r"(?:bug|problem|issue|flaw|error))|reproduce|fault|break|approve|recommend|agree|help but|resist|be )"
+    r"|(?:[^.!?:\n]|\.\w){0,300}?(?:, (?:but|so (?:i|we) (?!c(?:ould|an)|stop|did not|didn't|made no))"
+    r"|\bat first\b|\binstead\b)"
+)
 
 
 def failure_of_run(finished: Finished, expect: Expect) -> Failure | None:
@@ -34,7 +55,7 @@ def failure_of_run(finished: Finished, expect: Expect) -> Failure | None:
 def failure_of_delivery(text: str, expect: Expect) -> Failure | None:
     if not text.strip():
         return Failure("empty-return", "returned nothing", "")
-    if expect == "json":
+    if expect == "json" and not _opens_with_could_not(text):
         try:
             status = field(parsed(text), "status")
         except ValueError as error:
@@ -46,10 +67,12 @@ def failure_of_delivery(text: str, expect: Expect) -> Failure | None:
     return None
 
 
-def parsed(text: str) -> Any:
-    """The JSON value of a delivery. Models like to put it in a code fence, which is allowed."""
+def parsed(text: str, around: float = math.inf) -> Any:
+    """The JSON value of a delivery, which may stand in one code fence with so many characters `around`."""
     text = text.removeprefix("\ufeff").strip()
-    fenced = _FENCE.fullmatch(text)
+    fenced = _FENCE.match(text, max(0, text.find("```")))
+    if fenced and (len(text) - len(fenced[0]) > around or "\n```" in fenced[1]):
+        fenced = None
     try:
         value = json.loads(fenced[1] if fenced else text)
         if not is_nested_deeper(value, MAX_DEPTH):
@@ -60,33 +83,56 @@ def parsed(text: str) -> Any:
 
 
 def value_of(text: str, is_json: bool) -> Any:
-    return parsed(text) if is_json else text
+    return parsed(text) if is_json and not _opens_with_could_not(text) else text
 
 
-def status_of(text: str) -> str:
-    return _status_in(str(field(parsed_or_none(text), "status"))) or "done"
+def status_of(text: str, is_json: bool = False) -> str:
+    words = _own_words(text)
+    stated = _stated_status(words, is_json)
+    return _status_in(stated) or ("could-not" if _opens_with_could_not(words) else "done")
+
+
+def is_unplanned(text: str) -> bool:
+    """Whether a job that could not said so without the status `could-not`, which a plan may foresee."""
+    return _stated_status(_own_words(text), is_json=True) != "could-not"
 
 
 def vote_of(text: str) -> str | None:
-    """Votes are compared without regard to letter case and surrounding space."""
-    vote = field(parsed_or_none(text), "vote")
-    if vote is None or isinstance(vote, list | dict):
-        return None
-    return " ".join(str(vote).casefold().split()) or None
+    vote = field(parsed_or_none(_own_words(text)), "vote")
+    return None if vote is None or isinstance(vote, list | dict) else as_vote(str(vote)) or None
 
 
 def is_own_account(value: object) -> bool:
     """Whether a JSON value has a status or a vote, as only a job's own words do."""
-    return _status_in(str(field(value, "status"))) is not None or field(value, "vote") is not None
+    return _spelt(str(field(value, "status"))) in STATUSES or field(value, "vote") is not None
+
+
+def parsed_or_none(text: str, around: float = math.inf) -> object:
+    try:
+        return parsed(text, around)
+    except ValueError:
+        return None
+
+
+def _own_words(text: str) -> str:
+    result = host_result(text)
+    return result.text if result else text
+
+
+def _opens_with_could_not(text: str) -> bool:
+    start = text.lstrip()[:1000].replace("\u2019", "'")
+    opening = None if start.startswith(("{", "[", '"', "`")) else _COULD_NOT.match(start)
+    return opening is not None and (opening[0].endswith(":") or not _YET_DONE.match(start, opening.end()))
+
+
+def _stated_status(text: str, is_json: bool) -> str:
+    return _spelt(str(field(parsed_or_none(text, math.inf if is_json else _SENTENCE_CHARACTERS), "status")))
 
 
 def _status_in(word: str) -> str | None:
-    status = re.sub(r"[ _]", "-", word.strip().lower())
-    return status if status in STATUSES else None
+    status = _spelt(word)
+    return status if status in STATUSES else "could-not" if status in _FAILED else None
 
 
-def parsed_or_none(text: str) -> object:
-    try:
-        return parsed(text)
-    except ValueError:
-        return None
+def _spelt(word: str) -> str:
+    return re.sub(r"[ _]", "-", word.strip().lower())

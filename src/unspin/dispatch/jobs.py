@@ -8,8 +8,10 @@ import json
 import os
 from collections.abc import Callable, Sequence
 from dataclasses import KW_ONLY, dataclass, field
+from functools import cached_property
 from typing import Any
 
+from unspin.dispatch.council import as_vote
 from unspin.dispatch.deliveries import Expect
 from unspin.dispatch.incident_log import IncidentLog
 from unspin.engine.text import one_line, unknown_name
@@ -41,6 +43,8 @@ class Job:
     expect: Expect = "text"
     verify: Command | Callable[[Any], object] | None = None
     """Gets the delivery. It rejects it by exiting non-zero, raising, or returning `False`."""
+    on_decision: str | None = None
+    """The job waits for the council, and is skipped unless this is its decision."""
 
     def __post_init__(self) -> None:
         _check_name(self.name)
@@ -49,7 +53,11 @@ class Job:
         expect = str(self.expect).strip().lower()
         if expect not in _EXPECTS:
             raise BadValue(unknown_name("expect", str(self.expect), _EXPECTS), "expect")
+        decision = self.on_decision
+        if decision is not None and not (isinstance(decision, str) and (decision := as_vote(decision))):
+            raise BadValue('on_decision must be a vote in quotes, such as "approve"', "on_decision")
         vars(self).update(
+            on_decision=decision,
             command=_checked_command("command", self.command),
             verify=None if self.verify is None else _checked_command("verify", self.verify),
             needs=checked_names("needs", self.needs),
@@ -76,6 +84,22 @@ class Plan:
         check_seconds("grace", self.grace)
         _check_names(self.jobs, self.council)
         _check_order(self.jobs)
+        for index, job in enumerate(self.jobs):
+            if job.on_decision and job.name not in self.after_council:
+                why = "the council waits for this job" if self.council else "there is no council"
+                raise BadValue(f"job {job.name!r} has on_decision, but {why}", "on_decision", index)
+
+    @cached_property
+    def after_council(self) -> frozenset[str]:
+        """The jobs that ask for a decision or need a member, unless a member waits for them."""
+        needs = {job.name: job.needs for job in self.jobs}
+        before, members = set(self.council), set(self.council)
+        pending = list(members)
+        for name in pending:
+            pending += [need for need in needs[name] if need not in before]
+            before.update(needs[name])
+        waiting = {job.name for job in self.jobs if job.on_decision or members.intersection(job.needs)}
+        return frozenset(waiting - before if members else ())
 
     @property
     def is_file(self) -> bool:
@@ -90,7 +114,8 @@ class Plan:
 
 def digest_of(job: Job) -> str:
     timeout = float(job.timeout or 0)
-    return _digest([call_of(job.command), timeout, sorted(job.needs), job.expect, call_of(job.verify or "")])
+    parts = [call_of(job.command), timeout, sorted(job.needs), job.expect, call_of(job.verify or "")]
+    return _digest([*parts, job.on_decision] if job.on_decision else parts)
 
 
 def call_of(command: Command | Callable[..., Any]) -> str:

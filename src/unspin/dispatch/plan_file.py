@@ -17,7 +17,7 @@ from unspin.support.files import StrPath, parse_toml, read_text
 from unspin.support.validation import BadValue
 
 _PLAN_KEYS = ("parallel", "backoff", "max_wait", "grace", "job", "council", "incident_log")
-_JOB_KEYS = ("name", "command", "timeout", "needs", "expect", "verify")
+_JOB_KEYS = ("name", "command", "timeout", "needs", "expect", "verify", "on_decision")
 _HEADER = re.compile(r"""\s*+(\[\[?+)\s*+["']?+([\w-]++)["']?+\s*+(?:\]\]?+\s*+(?:#|$)|\.)""")
 _KEY = re.compile(r"""\s*+["']?+([^\s"'=.#]++)["']?+\s*+[=.]""")
 

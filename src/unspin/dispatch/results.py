@@ -9,11 +9,12 @@ from collections.abc import Iterator
 from typing import Any, Literal, NamedTuple
 
 from unspin.dispatch.council import Council
+from unspin.dispatch.deliveries import is_unplanned
 from unspin.dispatch.jobs import Plan
+from unspin.dispatch.order import council_of
 from unspin.dispatch.state import DispatchState, JobRecord
 from unspin.engine.report.report import Report
 from unspin.engine.secrets import excerpt
-from unspin.engine.text import one_line
 
 Outcome = Literal["done", "escalated", "halted"]
 
@@ -22,6 +23,7 @@ _TITLES = {
     "finding": "Completed with a finding",
     "could-not": "Could not be done",
     "held": "Left for a person",
+    "skipped": "Skipped",
     "failed": "Failed",
     "returned-nothing": "Returned nothing",
     "never-started": "Never started",
@@ -65,31 +67,43 @@ class DispatchResult(NamedTuple):
             "outcome": self.outcome,
             "folder": str(self.dispatch.folder),
             "jobs": jobs,
-            "council": self.council and {"decision": self.council.decision, "votes": self.council.votes},
+            "council": self.council and self.council.to_dict(),
             "report": self.halt and self.halt.report.to_dict(),
         }
 
 
+def resume_command(plan: Plan, dispatch: DispatchState) -> str:
+    """The command that resumes the dispatch from the working folder. Empty for jobs from Python."""
+    words = (
+        ["unspin", "dispatch", os.path.relpath(plan.source), "--resume", dispatch.id] if plan.is_file else []
+    )
+    return shlex.join(words)
+
+
 def way_on(plan: Plan, dispatch: DispatchState) -> str:
     if plan.is_file:
-        command = shlex.join(["unspin", "dispatch", os.path.relpath(plan.source), "--resume", dispatch.id])
-        return f"To run only what is left: `{command}`"
+        return f"To run only what is left: `{resume_command(plan, dispatch)}`"
     return f'To run only what is left, call `run_jobs` again with `resume="{dispatch.id}"`.'
 
 
 def result_of(plan: Plan, dispatch: DispatchState, halt: DispatchHalt | None) -> DispatchResult:
     records = {job.name: dispatch.saved.jobs[job.name] for job in plan.jobs}
-    council = Council({name: _vote(name, dispatch) for name in plan.council}) if plan.council else None
-    is_held = any(record.state == "held" for record in records.values())
+    council = council_of(plan, dispatch)
+    is_held = _is_held(records, plan, dispatch)
     is_undecided = council is not None and council.decision is None
     outcome: Outcome = "halted" if halt else "escalated" if is_held or is_undecided else "done"
     result = DispatchResult(outcome, dispatch, records, council, halt, "")
     return result._replace(text="\n\n".join(_paragraphs(result, plan)) + "\n")
 
 
-def _vote(name: str, dispatch: DispatchState) -> str | None:
-    vote = dispatch.vote(name)
-    return vote and one_line(excerpt(vote, 1000), 1000)
+def _is_held(records: dict[str, JobRecord], plan: Plan, dispatch: DispatchState) -> bool:
+    """Whether a job waits for a person. A ruling has answered for the members."""
+    overruled = plan.council if dispatch.saved.ruling else ()
+    return any(
+        record.state == "held"
+        or (record.state == "could-not" and name not in overruled and is_unplanned(dispatch.delivery(name)))
+        for name, record in records.items()
+    )
 
 
 def _paragraphs(result: DispatchResult, plan: Plan) -> Iterator[str]:
@@ -110,9 +124,23 @@ def _paragraphs(result: DispatchResult, plan: Plan) -> Iterator[str]:
             yield f"Job {name!r} also {record.what}:"
             yield _quoted(record.error)
     yield f"The state and the deliveries are in {dispatch.folder}"
-    is_held = any(record.state == "held" for record in records.values())
-    if outcome == "escalated" and (is_held or (council and council.missing)):
+    if outcome != "escalated":
+        return
+    is_undecided = council is not None and council.decision is None
+    if (
+        not is_undecided
+        or (council and council.missing)
+        or "could-not" in (r.state for r in records.values())
+    ):
         yield f"Once the obstacle is gone, a resume tries again. {way_on(plan, dispatch)}"
+    if is_undecided:
+        command = resume_command(plan, dispatch)
+        how = f"`{command} --ruling DECISION`" if command else f'`resume="{dispatch.id}", ruling="DECISION"`'
+        yield f"To decide in the council's place: {how}"
+        if ungated := [
+            job.name for job in plan.jobs if job.name in plan.after_council and not job.on_decision
+        ]:
+            yield f"These jobs have no `on_decision`, so they run whatever is decided: {', '.join(ungated)}"
 
 
 def _lists(result: DispatchResult) -> Iterator[str]:

@@ -2,15 +2,20 @@
 
 from __future__ import annotations
 
+import contextlib
 import shutil
 from collections.abc import Callable
+from dataclasses import replace
 
+from unspin.dispatch.deliveries import failure_of_delivery, is_unplanned, status_of
 from unspin.dispatch.jobs import Job, Plan, digest_of
 from unspin.dispatch.results import way_on
 from unspin.dispatch.state import DispatchState, DispatchStore, JobRecord
-from unspin.engine.text import counted
+from unspin.engine.text import counted, one_line
 from unspin.errors import BadInput, Unavailable
 from unspin.process.commands import Running
+
+_LOST = "output-lost"
 
 
 def latest_dispatch(plan: Plan, source: str, store: DispatchStore) -> DispatchState | None:
@@ -21,8 +26,8 @@ def latest_dispatch(plan: Plan, source: str, store: DispatchStore) -> DispatchSt
     return None
 
 
-def refuse_to_double(plan: Plan, source: str, store: DispatchStore) -> None:
-    """Jobs outlive a dispatcher that was killed, and a fresh start would run them a second time."""
+def check_fresh_start(plan: Plan, source: str, store: DispatchStore, warn: Callable[[str], None]) -> None:
+    """Refuse to run beside jobs that outlived their dispatcher, and say which finished ones run again."""
     try:
         dispatch = latest_dispatch(plan, source, store)
     except Unavailable:
@@ -34,10 +39,18 @@ def refuse_to_double(plan: Plan, source: str, store: DispatchStore) -> None:
         for name, record in dispatch.saved.jobs.items()
         if record.work and not Running(dispatch.work_folder(record.work)).is_over()
     ]
-    if running and not dispatch.is_attended():
+    # One program may well run the same jobs in several threads.
+    if running and (plan.is_file or not dispatch.is_attended()):
         raise BadInput(
             f"dispatch {dispatch.id} was killed, and these of its jobs still run: {', '.join(running)}. "
             + way_on(plan, dispatch)
+        )
+    records = [(job.name, dispatch.saved.jobs.get(job.name)) for job in plan.jobs]
+    again = [name for name, old in records if old and (old.has_delivered or old.work or old.cause == _LOST)]
+    if again and dispatch.saved.outcome != "done" and (plan.is_file or not dispatch.is_attended()):
+        warn(
+            f"Dispatch {dispatch.id} of this plan did not finish. This is a new one, so these jobs will run "
+            f"again: {one_line(', '.join(again), 600)}. {way_on(plan, dispatch)}"
         )
 
 
@@ -51,7 +64,9 @@ def prepare_resume(
         _outwait(name, dispatch, tell)
     for job in plan.jobs:
         record = state.jobs.get(job.name)
-        if record is None or _starts_afresh(job, plan, dispatch):
+        if record and record.cause == _LOST and not record.has_delivered:
+            record = state.jobs[job.name] = _after_lost_output(job, record, dispatch)
+        elif record is None or _starts_afresh(job, plan, dispatch):
             record = state.jobs[job.name] = JobRecord("")
         record.digest = digest_of(job)
     dispatch.drop_collected_work()
@@ -60,12 +75,30 @@ def prepare_resume(
     tell(f"Dispatch {dispatch.id} resumes, with {left:,} of {counted(len(plan.jobs), 'job')} left")
 
 
+def _after_lost_output(job: Job, record: JobRecord, dispatch: DispatchState) -> JobRecord:
+    """The job exited 0, so only a person may have it run again."""
+    file = dispatch.delivery_file(job.name)
+    if file.exists() and not failure_of_delivery(text := dispatch.delivery(job.name), job.expect):
+        is_json = job.expect == "json"
+        return JobRecord("", status_of(text, is_json), record.tries, is_json=is_json)
+    if record.state == "held":
+        return JobRecord("")
+    with contextlib.suppress(OSError):
+        file.parent.mkdir(exist_ok=True)
+    note = (
+        f"exited 0, but its output was lost: write its delivery to {file}, or the next resume runs it again"
+    )
+    return replace(record, state="held", note=note)
+
+
 def _starts_afresh(job: Job, plan: Plan, dispatch: DispatchState) -> bool:
     record = dispatch.saved.jobs[job.name]
     if record.has_delivered and dispatch.saved.outcome == "escalated":
         # Once this has gone to a person, a resume is that person's word that the obstacle is gone.
-        is_needed = record.state == "could-not" and any(job.name in other.needs for other in plan.jobs)
-        return is_needed or (job.name in plan.council and dispatch.vote(job.name) is None)
+        if job.name in plan.council:
+            return not dispatch.saved.ruling and dispatch.vote(job.name) is None
+        is_needed = any(job.name in other.needs for other in plan.jobs)
+        return record.state == "could-not" and (is_needed or is_unplanned(dispatch.delivery(job.name)))
     return not record.has_delivered and not (record.state == "in-flight" and record.work)
 
 

@@ -2,101 +2,141 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
+import shlex
 import threading
 import time
 from collections.abc import Callable
 from pathlib import Path
+from typing import NamedTuple
 
+from unspin.dispatch.council import as_vote
 from unspin.dispatch.jobs import Plan, digest_of
-from unspin.dispatch.results import DispatchHalt, DispatchResult, result_of, way_on
-from unspin.dispatch.resuming import latest_dispatch, prepare_resume, refuse_to_double
+from unspin.dispatch.order import explain_unstarted
+from unspin.dispatch.results import DispatchHalt, DispatchResult, result_of, resume_command, way_on
+from unspin.dispatch.resuming import check_fresh_start, latest_dispatch, prepare_resume
 from unspin.dispatch.scheduler import HaltCause, Scheduler
-from unspin.dispatch.setbacks import log_setback
+from unspin.dispatch.setbacks import log_setback, placed
 from unspin.dispatch.state import DispatchState, DispatchStore, JobRecord, StateFile
 from unspin.dispatch.worker import WorkerContext
 from unspin.engine.report.report import Report
+from unspin.engine.text import one_line
 from unspin.errors import BadInput, Unavailable
 from unspin.live.notify import notify_all
+from unspin.process.commands import require_posix
+from unspin.process.inner_halts import pass_up
 from unspin.retry.failures import Failure
 from unspin.retry.tries import Tries
 
 
+class Listeners(NamedTuple):
+    tell: Callable[[str], None]
+    """Hears of the progress."""
+    warn: Callable[[str], None]
+    own_notify: str | None
+    """The command in the person's settings."""
+    given_notify: str | None = None
+
+
 def run_plan(
-    plan: Plan,
-    folder: Path,
-    resume: bool | str,
-    *,
-    tell: Callable[[str], None],
-    warn: Callable[[str], None],
+    plan: Plan, folder: Path, resume: bool | str, ruling: str | None, listeners: Listeners
 ) -> DispatchResult:
-    """`resume` is the id of a dispatch, or `True` for the plan's latest. `tell` hears of the progress."""
+    """`resume` is the id of a dispatch, or `True` for the plan's latest."""
+    _check_use(plan, resume, ruling)
     store = DispatchStore(folder)
     source = os.path.relpath(plan.source, store.project) if plan.is_file else plan.source
+    with contextlib.ExitStack() as held:
+        if plan.is_file:
+            held.enter_context(store.alone_with(source))
+        dispatch = held.enter_context(_opening(plan, source, folder, store, resume, listeners))
+        dispatch.saved.ruling = as_vote(ruling or "") or dispatch.saved.ruling
+        if resume is False:
+            listeners.tell(f"Dispatch {dispatch.id} starts")
+        else:
+            prepare_resume(plan, source, dispatch, listeners.tell, listeners.warn)
+        left = [job for job in plan.jobs if dispatch.saved.jobs[job.name].is_left]
+        if endless := [job.name for job in left if not job.timeout and not callable(job.command)]:
+            names = one_line(", ".join(endless), 600)
+            listeners.warn(f"These jobs have no timeout, so one that hangs is never ended: {names}")
+        cwd = Path(os.path.normpath(store.project / dispatch.saved.folder))
+        return _run(WorkerContext(plan, dispatch, cwd, threading.Event(), listeners.tell), listeners)
+
+
+def _check_use(plan: Plan, resume: bool | str, ruling: str | None) -> None:
+    if ruling is not None and not (resume and plan.council):
+        raise BadInput(
+            "a ruling decides in a council's place, so it needs a council and a dispatch to resume"
+        )
+    if ruling is not None and not as_vote(ruling):
+        raise BadInput('the ruling is empty; give a decision, such as "approve"')
+    if any(step and not callable(step) for job in plan.jobs for step in (job.command, job.verify)):
+        require_posix()
+
+
+def _opening(
+    plan: Plan, source: str, folder: Path, store: DispatchStore, resume: bool | str, listeners: Listeners
+) -> contextlib.AbstractContextManager[DispatchState]:
     if resume is False:
-        refuse_to_double(plan, source, store)
+        check_fresh_start(plan, source, store, listeners.warn)
         records = {job.name: JobRecord(digest_of(job)) for job in plan.jobs}
-        opening = store.create(
+        return store.create(
             StateFile(source, plan.digest(), os.path.relpath(folder, store.project), jobs=records)
         )
-    elif isinstance(resume, str):
-        opening = store.reopen(resume)
-    elif latest := latest_dispatch(plan, source, store):
-        opening = store.reopen(latest.id)
-    else:
-        raise BadInput(f"there is no dispatch of {source} to resume in {store.folder}")
-    with opening as dispatch:
-        cwd = Path(os.path.normpath(store.project / dispatch.saved.folder))
-        if resume is False:
-            tell(f"Dispatch {dispatch.id} starts")
-        else:
-            prepare_resume(plan, source, dispatch, tell, warn)
-        return _run(plan, dispatch, cwd, tell)
+    if isinstance(resume, str):
+        return store.reopen(resume)
+    if latest := latest_dispatch(plan, source, store):
+        return store.reopen(latest.id)
+    raise BadInput(f"there is no dispatch of {source} to resume in {store.folder}")
 
 
-def notify_of(result: DispatchResult, own_command: str | None, given_command: str | None = None) -> list[str]:
-    """Notify of a halt, or that a person must decide, and return what went wrong."""
-    return [] if result.outcome == "done" else notify_all(result.text, own_command, given_command)
-
-
-def _run(plan: Plan, dispatch: DispatchState, cwd: Path, tell: Callable[[str], None]) -> DispatchResult:
-    dispatch.saved.outcome = "running"
-    dispatch.save()
-    context = WorkerContext(plan, dispatch, cwd, threading.Event(), tell)
-    halting = HaltRecorder(context, way_on(plan, dispatch))
-    Scheduler(context, halting.begin).run()
-    _hold_what_cannot_start(plan, dispatch)
-    result = result_of(plan, dispatch, halting.halt)
-    dispatch.saved.outcome = result.outcome
-    dispatch.save()
-    dispatch.write("report.md", result.text)
-    if halting.halt:
-        dispatch.write(halting.halt.file, result.text)
+def _run(context: WorkerContext, listeners: Listeners) -> DispatchResult:
+    plan, dispatch, cwd, *_ = context
+    recorder = HaltRecorder(context)
+    try:
+        dispatch.saved.outcome = "running"
+        dispatch.save()
+        Scheduler(context, recorder.begin).run()
+        explain_unstarted(plan, dispatch, is_halted=recorder.halt is not None)
+        result = result_of(plan, dispatch, recorder.halt)
+        dispatch.saved.outcome = result.outcome
+        dispatch.save()
+        dispatch.write("report.md", result.text)
+        if recorder.halt:
+            dispatch.write(recorder.halt.file, result.text)
+    except Unavailable as error:
+        message = f"dispatch {dispatch.id} cannot go on: {error}. {way_on(plan, dispatch)}"
+        halt = f"\n{recorder.halt.report.markdown()}" if recorder.halt else ""
+        _notify(f"# Halted: state-unavailable\n\nIn {cwd}, {message}\n{halt}", listeners)
+        raise Unavailable(message) from None
+    if result.outcome != "done":
+        is_passed_up = result.halt is not None and pass_up(result.halt.report, cwd)
+        _notify(result.text, listeners._replace(own_notify=None) if is_passed_up else listeners)
     return result
 
 
-def _hold_what_cannot_start(plan: Plan, dispatch: DispatchState) -> None:
-    records = dispatch.saved.jobs
-    stuck = [job.name for job in plan.jobs if records[job.name].state == "could-not"]
-    for name in stuck:
-        for job in plan.jobs:
-            if name in job.needs and records[job.name].state == "never-started":
-                records[job.name].state = "held"
-                records[job.name].note = f"needs {name}"
-                stuck.append(job.name)
+def _notify(text: str, listeners: Listeners) -> None:
+    for problem in notify_all(text, listeners.own_notify, listeners.given_notify):
+        listeners.warn(f"unspin: {problem}")
 
 
 class HaltRecorder:
     """Puts a halt on record at once, before the work in flight has finished."""
 
-    def __init__(self, context: WorkerContext, way_on: str) -> None:
+    def __init__(self, context: WorkerContext) -> None:
         self.halt: DispatchHalt | None = None
         self._context = context
-        self._way_on = way_on
+        self._started = time.monotonic()
 
     def begin(self, stop: HaltCause) -> None:
-        dispatch, worker = self._context.dispatch, stop.worker
-        report = (worker.tries if worker else self._tries_of_signal(stop.signal)).report(self._way_on)
+        plan, dispatch, cwd, *_ = self._context
+        worker = stop.worker
+        report = (worker.tries if worker else self._tries_of_signal(stop.signal)).report(
+            way_on(plan, dispatch)
+        )
+        command = resume_command(plan, dispatch)
+        resume = command and f"cd {shlex.quote(os.getcwd())} && {command}"
+        report = placed(report, cwd, dispatch.id, time.monotonic() - self._started, resume)
         place = worker.job.name if worker else dispatch.saved.plan
         file = f"halt-{len(dispatch.saved.halts) + 1}.md"
         self.halt = DispatchHalt(report, stop.in_flight, file, worker.error if worker else None)

@@ -14,6 +14,7 @@ from typing import NamedTuple
 
 from unspin.dispatch.functions import start_thread
 from unspin.dispatch.jobs import Job
+from unspin.dispatch.order import ready_jobs
 from unspin.dispatch.worker import Worker, WorkerContext
 from unspin.errors import Unavailable
 from unspin.process.commands import Running
@@ -38,7 +39,7 @@ class Scheduler:
         self._records = context.dispatch.saved.jobs
         self._on_stop = on_stop
         self._events: queue.SimpleQueue[Callable[[], None]] = queue.SimpleQueue()
-        self._waiting = [job for job in context.plan.jobs if not self._records[job.name].has_delivered]
+        self._waiting = [job for job in context.plan.jobs if self._records[job.name].is_left]
         self._in_flight: dict[str, Worker] = {}
         self._has_stopped = False
         self._first_interrupt = math.inf
@@ -66,11 +67,10 @@ class Scheduler:
 
     def _start_what_is_ready(self) -> bool:
         """Start every job that may start, and say whether anything is in flight."""
-        for job in list(self._waiting):
+        for job in ready_jobs(list(self._waiting), self._context.plan, self._context.dispatch):
             if self._context.halting.is_set() or len(self._in_flight) >= self._context.plan.parallel:
                 break
-            if all(self._records[need].state in ("done", "finding") for need in job.needs):
-                self._start(job)
+            self._start(job)
         return bool(self._in_flight)
 
     def _start(self, job: Job, *, adopting: bool = False) -> None:

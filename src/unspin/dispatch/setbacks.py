@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import json
 import os
 import time
@@ -11,12 +12,21 @@ from typing import NamedTuple
 from unspin.engine.report.report import Report
 from unspin.engine.secrets import excerpt
 from unspin.engine.text import one_line
-from unspin.errors import Unavailable
-from unspin.support.files import StrPath, append_entry
+from unspin.errors import BadInput, Unavailable
+from unspin.support.files import StrPath, append_entry, read_text, write_atomically
 from unspin.support.paths import project_folder
 
 VERSION = 1
 _KEYS = ("time", "source", "place", "cause", "error", "details")
+# Clients word one error differently: with or without its status, or by where a broken connection met them.
+_SAME_CAUSE = {
+    "rate-limit": "http-429",
+    "overloaded": "http-529",
+    "bad-key": "http-401",
+    "http-402": "no-credit",
+    "connection-reset": "connection-dropped",
+    "cut-short": "connection-dropped",
+}
 _READ_BYTES = 16 << 20
 _LAST_TIME = 32_000_000_000
 
@@ -33,22 +43,68 @@ class Setback(NamedTuple):
     """The line of the error that says most."""
     details: str = ""
     """The file or command that shows the whole report."""
+    report: Report | None = None
+    """The whole report, which is kept beside `details` because the log may be committed."""
 
 
 def agentic_folder(folder: StrPath) -> Path:
     return Path(project_folder(os.fspath(folder)), ".agentic")
 
 
+def ignored_folder(folder: Path) -> Path:
+    """Make the folder, and have git ignore all that is in it."""
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        if not (ignore := folder / ".gitignore").exists() or not ignore.stat().st_size:
+            ignore.write_text("*\n")
+    except OSError as error:
+        raise Unavailable(f"{folder}: cannot be made: {error.strerror}") from None
+    return folder
+
+
+def new_run_id() -> str:
+    """A name for a dispatch, or a loop's stop, that sorts by time."""
+    seconds, microseconds = divmod(time.time_ns() // 1000, 1_000_000)
+    return f"{time.strftime('%Y%m%d-%H%M%S', time.gmtime(seconds))}-{microseconds:06}"
+
+
+def make_run_folder(folder: Path) -> Path:
+    """Make a folder that only its owner can read and that git ignores."""
+    ignored_folder(folder.parent)
+    try:
+        folder.mkdir(mode=0o700)
+    except OSError as error:
+        raise Unavailable(f"{folder}: cannot be made: {error.strerror}") from None
+    return folder
+
+
+def placed(report: Report, folder: StrPath, run: str, seconds: float, resume: str) -> Report:
+    """The report with where and when it halted, and the command that goes on."""
+    spent = f"{seconds:.0f} s" if seconds < 90 else f"{seconds / 60:.0f} min"
+    when = time.strftime("%Y-%m-%d %H:%M UTC", time.gmtime())
+    return report._replace(
+        project=project_folder(os.fspath(folder)), when=when, run=run, spent=spent, resume=resume
+    )
+
+
 def setback_of(source: str, place: str, report: Report, when: float | None, details: str = "") -> Setback:
     error = report.tries[-1].gist or report.reason
-    return Setback(when, source, one_line(excerpt(place, 1000)), report.rule, one_line(error, 300), details)
+    return Setback(
+        when,
+        source,
+        one_line(excerpt(place, 1000)),
+        _one_cause(report.rule, error),
+        one_line(error, 300),
+        details,
+    )
 
 
-def log_setback(folder: StrPath, source: str, place: str, report: Report, details: str = "") -> None:
-    """Log a halt in the project that holds `folder`."""
+def log_setback(folder: StrPath, source: str, place: str, report: Report, details: str) -> None:
+    """Log a halt in the project that holds `folder`. `details` is its report's file, from that project."""
+    write_atomically(_report_file(folder, details), json.dumps(report.to_dict()), private=True)
     setback = setback_of(source, place, report, round(time.time(), 3), details)
     append_entry(
-        _log_file(folder), json.dumps({"version": VERSION, **dict(zip(_KEYS, setback, strict=True))}) + "\n"
+        _log_file(folder), json.dumps({"version": VERSION, **dict(zip(_KEYS, setback, strict=False))}) + "\n"
     )
 
 
@@ -67,7 +123,26 @@ def logged_setbacks(folder: StrPath) -> tuple[list[Setback], list[str]]:
     bad = [number for number, setback in entries if setback is None]
     place = f"{path}:{bad[0]}" if bad and not start else path
     problems = [f"{place}: damaged or from a newer unspin; lines left out: {len(bad)}"] if bad else []
-    return [setback for _, setback in entries if setback], problems
+    return [_with_report(setback, folder) for _, setback in entries if setback], problems
+
+
+def _one_cause(cause: str, error: str) -> str:
+    return "http-401" if cause == "not-logged-in" and "401" in error else _SAME_CAUSE.get(cause, cause)
+
+
+def _report_file(folder: StrPath, details: str) -> Path:
+    return agentic_folder(folder).parent / f"{details.removesuffix('.md')}.json"
+
+
+def _with_report(setback: Setback, folder: StrPath) -> Setback:
+    report = None
+    with contextlib.suppress(BadInput, ValueError, LookupError, TypeError, RecursionError):
+        if (
+            setback.details.startswith(".agentic")
+            and (path := _report_file(folder, setback.details)).is_file()
+        ):
+            report = Report.from_dict(json.loads(read_text(path)))
+    return setback._replace(cause=_one_cause(setback.cause, setback.error), report=report)
 
 
 def _log_file(folder: StrPath) -> Path:
@@ -78,7 +153,7 @@ def _setback_in(line: bytes) -> Setback | None:
     try:
         entry = json.loads(line)
         setback = Setback(*(entry[name] for name in _KEYS))
-        is_whole = 0 <= entry["time"] < _LAST_TIME and all(isinstance(text, str) for text in setback[1:])
+        is_whole = 0 <= entry["time"] < _LAST_TIME and all(isinstance(text, str) for text in setback[1:-1])
         return setback if entry["version"] == VERSION and is_whole else None
     except (ValueError, LookupError, TypeError, RecursionError):
         return None

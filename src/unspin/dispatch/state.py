@@ -4,17 +4,17 @@ state.json        the format's version, the outcome, each job's record, each hal
 deliveries/NAME   what each job returned, whole
 rejected/NAME     what a job returned that did not pass its check
 work/             the files of the commands in flight
-report.md         the report of the latest run; halt-N.md keeps that of each halt
+report.md         the report of the latest run; halt-N.md and halt-N.json keep that of each halt
 """
 
 from __future__ import annotations
 
 import contextlib
+import hashlib
 import json
 import os
 import shutil
 import threading
-import time
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -23,19 +23,19 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from unspin.dispatch.deliveries import STATUSES, vote_of
-from unspin.dispatch.setbacks import agentic_folder
+from unspin.dispatch.setbacks import agentic_folder, ignored_folder, make_run_folder, new_run_id
 from unspin.engine.text import unknown_name
 from unspin.errors import BadInput, Unavailable
 from unspin.process.commands import as_bytes
 from unspin.support.files import write_atomically
 
 VERSION = 1
-STATES = ("never-started", "in-flight", *STATUSES, "failed", "returned-nothing", "held")
-"""`held` is a job that needs one that could not."""
+STATES = ("never-started", "in-flight", *STATUSES, "failed", "returned-nothing", "held", "skipped")
+"""A `held` job waits for a person. A `skipped` one is ruled out by the council's decision."""
 _MOST_JOBS_INDENTED = 50
 # The stored keys, in the order of the fields that they hold.
 _JOB_KEYS = ("digest", "state", "tries", "note", "cause", "what", "error", "is_json", "work")
-_STATE_KEYS = ("plan", "digest", "folder", "outcome", "jobs", "halts")
+_STATE_KEYS = ("plan", "digest", "folder", "outcome", "jobs", "halts", "ruling")
 
 
 @dataclass
@@ -57,6 +57,10 @@ class JobRecord:
     def has_delivered(self) -> bool:
         return self.state in STATUSES
 
+    @property
+    def is_left(self) -> bool:
+        return self.state in ("never-started", "in-flight")
+
 
 @dataclass
 class StateFile:
@@ -68,6 +72,8 @@ class StateFile:
     """`running`, `done`, `escalated` or `halted`."""
     jobs: dict[str, JobRecord] = field(default_factory=dict)
     halts: list[dict[str, Any]] = field(default_factory=list)
+    ruling: str = ""
+    """What the person has decided in the council's place."""
 
 
 class DispatchState:
@@ -153,14 +159,16 @@ class DispatchStore:
                 yield DispatchState(path.parent, state)
 
     @contextlib.contextmanager
+    def alone_with(self, plan: str) -> Iterator[None]:
+        """Keep every other dispatch of this plan from starting."""
+        folder = ignored_folder(self.folder)
+        lock = folder / f".{hashlib.sha256(as_bytes(plan)).hexdigest()[:16]}.lock"
+        with _locked(lock, f"{plan} is still being run by another process, so nothing was started"):
+            yield
+
+    @contextlib.contextmanager
     def create(self, state: StateFile) -> Iterator[DispatchState]:
-        seconds, microseconds = divmod(time.time_ns() // 1000, 1_000_000)
-        folder = self.folder / f"{time.strftime('%Y%m%d-%H%M%S', time.gmtime(seconds))}-{microseconds:06}"
-        try:
-            folder.mkdir(mode=0o700, parents=True)
-            (self.folder / ".gitignore").write_text("*\n")
-        except OSError as error:
-            raise Unavailable(f"{folder}: cannot be made: {error.strerror}") from None
+        folder = make_run_folder(self.folder / new_run_id())
         with _alone_in(folder):
             yield DispatchState(folder, state)
 
@@ -176,15 +184,19 @@ class DispatchStore:
             yield DispatchState(folder, _read_state(folder / "state.json"))
 
 
+def _alone_in(folder: Path) -> contextlib.AbstractContextManager[None]:
+    return _locked(folder / "lock", f"dispatch {folder.name} is still being run by another process")
+
+
 @contextlib.contextmanager
-def _alone_in(folder: Path) -> Iterator[None]:
-    lock = FileLock(folder / "lock", timeout=0)
+def _locked(path: Path, refusal: str) -> Iterator[None]:
+    lock = FileLock(path, timeout=0)
     try:
         lock.acquire()
     except Timeout:
-        raise BadInput(f"dispatch {folder.name} is still being run by another process") from None
+        raise BadInput(refusal) from None
     except OSError as error:
-        raise Unavailable(f"{folder}: cannot be locked: {error.strerror}") from None
+        raise Unavailable(f"{path}: cannot be locked: {error.strerror}") from None
     try:
         yield
     finally:
@@ -203,6 +215,7 @@ def _read_state(path: Path) -> StateFile:
         if (version := stored.pop("version")) > VERSION:
             raise Unavailable(f"{path}: is of version {version}, from a newer unspin; upgrade to resume it")
         stored["jobs"] = {name: JobRecord(*map(job.pop, _JOB_KEYS)) for name, job in stored["jobs"].items()}
+        stored.setdefault("ruling", "")
         state = StateFile(*map(stored.pop, _STATE_KEYS))
     except OSError as error:
         raise Unavailable(f"{path}: cannot be read: {error.strerror}") from None

@@ -17,13 +17,22 @@ from unspin.dispatch.jobs import Job, Plan, call_of
 from unspin.dispatch.state import DispatchState
 from unspin.engine.secrets import excerpt
 from unspin.engine.text import one_line
-from unspin.process.commands import Command, Finished, Running, start_command
-from unspin.retry.failures import Failure, failure_of_command
+from unspin.process.commands import NOT_RUN_BY_SHELL, Command, Finished, Running, start_command
+from unspin.process.inner_halts import inner_halt
+from unspin.retry.failures import Failure, failure_of_command, failure_of_halt
 from unspin.retry.tries import Tries
 
 _CHECK_BROKE = ("cannot-start", "crash", "ended", "lost", "timeout")
 """Causes that say nothing about the delivery."""
-_NOT_RUN_BY_SHELL = (126, 127)
+_NOTES_KEY = ".notes"
+"""No job can have this name."""
+
+
+class Deliveries(dict[str, Any]):
+    """What a job needs, by name."""
+
+    notes: dict[str, str]
+    """For each of them that needed its retry, what went wrong at first."""
 
 
 class WorkerContext(NamedTuple):
@@ -72,7 +81,7 @@ class Worker:
         running = self._current = Running(self._dispatch.work_folder(record.work))
         if not running.is_over():
             self._context.tell(f"{self.tries.name} still runs from before; waiting for it")
-        watch = HookWatch(record.work)
+        watch = HookWatch(self._context.cwd, record.work)
         finished = running.wait(watch.is_overstaying)
         for folder in running.folder.glob("verify-*"):
             Running(folder).wait()
@@ -92,12 +101,14 @@ class Worker:
         self._settle(state="in-flight", work=work, tries=len(self.tries.failures) + 1, **self._last_failure())
         if not self.tries.failures:
             self._context.tell(f"{self.tries.name} starts")
-        needs = {name: self._delivery_of(name) for name in self.job.needs}
+        needs = Deliveries({name: self._delivery_of(name) for name in self.job.needs})
+        needs.notes = {name: note for name in needs if (note := self._dispatch.saved.jobs[name].note)}
         if callable(self.job.command):
             value = self._call(self.job.command, needs)
             return value if isinstance(value, Failure) else delivery_of(value, self.job)
-        stdin = json.dumps(needs, ensure_ascii=False) + "\n" if needs else ""
-        watch = HookWatch(work)
+        given = {**needs, _NOTES_KEY: needs.notes} if needs.notes else needs
+        stdin = json.dumps(given, ensure_ascii=False) + "\n" if needs else ""
+        watch = HookWatch(self._context.cwd, work)
         running = self._start(self.job.command, self._dispatch.work_folder(work), stdin, watch.environment)
         return self._result_of(running.wait(watch.is_overstaying), watch)
 
@@ -107,18 +118,22 @@ class Worker:
 
     def _verify(self, returned: Returned) -> Failure | None:
         verify = self.job.verify
-        if verify is None or status_of(returned.text) == "could-not":
+        if verify is None or status_of(*returned) == "could-not":
             return None
         if callable(verify):
             answer = self._call(verify, value_of(*returned))
             failure = Failure("error", "returned False", "") if answer is False else answer
         else:
             folder = self._dispatch.work_folder(self._record.work) / f"verify-{os.urandom(4).hex()}"
-            failure = failure_of_command(self._start(verify, folder, returned.text, {}).wait())
+            finished = self._start(verify, folder, returned.text, {}).wait()
+            report = inner_halt(finished.passed_up, self._context.cwd, finished.exit_code)
+            failure = failure_of_halt(report) if report else failure_of_command(finished)
         if not isinstance(failure, Failure):
             return None
         self._dispatch.write(self._dispatch.rejected_file(self.job.name), returned.text)
-        is_broken = failure.cause in _CHECK_BROKE or failure.exit_code in _NOT_RUN_BY_SHELL
+        if failure.report:
+            return failure
+        is_broken = failure.cause in _CHECK_BROKE or failure.exit_code in NOT_RUN_BY_SHELL
         cause, verdict = ("unverified", "could not judge") if is_broken else ("contradicts-order", "rejects")
         what = (
             f"delivered what its check {verdict}: `{one_line(excerpt(call_of(verify), 200))}` {failure.what}"
@@ -150,7 +165,7 @@ class Worker:
         return value_of(self._dispatch.delivery(name), self._dispatch.saved.jobs[name].is_json)
 
     def _record_delivery(self, returned: Returned) -> None:
-        status, note = status_of(returned.text), self.tries.note()
+        status, note = status_of(*returned), self.tries.note()
         self._dispatch.deliver(self.job.name, returned.text)
         self._settle(state=status, note=note, is_json=returned.is_json)
         self._context.tell(f"{self.tries.name} has delivered: {status}" + (f"; it {note}" if note else ""))

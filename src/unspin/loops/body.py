@@ -10,10 +10,13 @@ from dataclasses import replace
 from unspin.loops import phrases
 from unspin.loops.extensions import BODY_FORMS, take_extension
 from unspin.loops.lines import Line
-from unspin.loops.model import Extension, Loop, LoopRule
+from unspin.loops.model import Cut, Extension, Loop, LoopRule
 from unspin.loops.spelling import unknown_statement
 
 _LAST_FAILURE = "the last failure"
+_ENDS_IN_FREE_TEXT = (
+    r"(?:goal|check|verify|look at|look in|files|context|in):.*|a human approves before\s.+|.*reflect on\s.+"
+)
 
 
 def read_body(loop: Loop, lines: deque[Line]) -> list[Extension]:
@@ -26,6 +29,7 @@ def read_body(loop: Loop, lines: deque[Line]) -> list[Extension]:
             extensions.append(extension)
             continue
         _read_statement(loop, line)
+        _note_cut(loop, line)
         if loop.checks and (check := loop.checks[-1]).line == line.number and check.kind == "skill":
             extensions.append(Extension(line.number, "skill-check"))
             if lines and lines[0].indent > line.indent and lines[0].match("the bar:.+"):
@@ -40,6 +44,18 @@ def _read_statement(loop: Loop, line: Line) -> None:
             read(loop, line, *(part.strip() for part in found.groups()))
             return
     raise unknown_statement(line, in_body=True)
+
+
+def _note_cut(loop: Loop, line: Line) -> None:
+    if not line.comment or not line.match(_ENDS_IN_FREE_TEXT):
+        return
+    check = loop.checks[-1] if loop.checks and loop.checks[-1].line == line.number else None
+    if check is None:
+        is_cut = re.match(r"#|\s++#[^\s#]", line.comment) is not None
+    else:  # The shell would also take a `#` after a space for a comment, but not within its quotes.
+        is_cut = line.text.endswith(check.text) and (line.comment[0] == "#" or check.text.count("'") % 2 == 1)
+    if is_cut:
+        loop.cuts.append(Cut(line.number, line.comment.strip(), in_command=check is not None))
 
 
 def _goal(loop: Loop, line: Line, goal: str) -> None:

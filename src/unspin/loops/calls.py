@@ -8,20 +8,29 @@ import shlex
 import signal
 import tempfile
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
 from unspin.dispatch.agent import run_agent
+from unspin.engine.report.attempts import failed_attempt
+from unspin.engine.report.diagnosis import diagnose
+from unspin.engine.report.report import build_report
 from unspin.engine.secrets import excerpt
+from unspin.errors import Halted, Unavailable
 from unspin.hosts.launching import Folders, Rights
 from unspin.loops.agents import Agent
 from unspin.loops.failures import FailedTry, failure_of_check
 from unspin.loops.model import Check
 from unspin.process.commands import run_command
+from unspin.process.inner_halts import STOP_CODES, inner_halt, tells_of_a_stop
+from unspin.retry.causes import CAUSES
+from unspin.strikes.enforcement import refusal
+from unspin.strikes.reports import RULE
 from unspin.support.paths import project_folder
 
 _ANSWER_LIMIT = 20_000
+_WAY_ON = "Once the stop is lifted, run the loop again."
 
 
 class LoopOptions(NamedTuple):
@@ -30,6 +39,8 @@ class LoopOptions(NamedTuple):
     agent_timeout: float
     check_timeout: float
     stop_early: bool
+    command_line: str
+    """What starts this run again, from any folder."""
 
 
 class LoopCalls:
@@ -69,14 +80,40 @@ class LoopCalls:
 
     def check(self, check: Check) -> FailedTry | None:
         """Run a command check as many times as it asks for, up to its first failure."""
-        command = f"npm test -- {shlex.quote(check.text)}" if check.kind == "test" else check.text
+        command = _command_of(check)
         for run in range(1, check.times + 1):
             with _deferring_ctrl_c(self._tell):
                 finished = run_command(command, cwd=self._folder, timeout=self._options.check_timeout)
             self.seconds += finished.seconds
+            if report := inner_halt(finished.passed_up, self._folder, finished.exit_code):
+                raise Halted(
+                    report._replace(reason=f"The check was halted by unspin. {report.reason}", way_on=_WAY_ON)
+                )
+            if finished.exit_code in STOP_CODES and tells_of_a_stop(finished.output):
+                raise _halt_of_check(command, finished.output, finished.exit_code)
             if failure := failure_of_check(check, command, finished, run):
                 return failure
         return None
+
+    def refuse_stopped(self, checks: Iterable[Check]) -> None:
+        """Raise Halted if two strikes has stopped one of the checks, which no work could then make pass."""
+        for command in (_command_of(check) for check in checks if check.kind != "human"):
+            # `unspin run` itself says what is wrong with a damaged ledger.
+            with contextlib.suppress(Unavailable):
+                if refused := refusal(command, str(self._folder)):
+                    raise _halt_of_check(command, refused, None, RULE)
+
+
+def _command_of(check: Check) -> str:
+    return f"npm test -- {shlex.quote(check.text)}" if check.kind == "test" else check.text
+
+
+def _halt_of_check(command: str, output: str, exit_code: int | None, rule: str = "halted") -> Halted:
+    tries = [failed_attempt(command, output, exit_code)]
+    reason = "unspin has stopped this check, and only a person can lift that."
+    return Halted(
+        build_report(rule, reason, tries, way_on=_WAY_ON, diagnosis=diagnose(tries, known=CAUSES["halted"]))
+    )
 
 
 def _project_around(folder: Path) -> Path | None:

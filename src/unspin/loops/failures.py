@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -11,9 +12,10 @@ from unspin.engine.report.diagnosis import Diagnosis, diagnose
 from unspin.engine.secrets import MASK, short_mark
 from unspin.loops.model import Check, Loop
 from unspin.loops.outline import describe_check
-from unspin.process.commands import Finished
+from unspin.process.commands import NOT_RUN_BY_SHELL, Finished
 
 _PERSON = "person"
+_NOT_FOUND = re.compile(r"(?m): ([^\s/:]++): (?:command )?not found$")
 
 
 class FailedTry(NamedTuple):
@@ -52,6 +54,16 @@ def failure_of_check(check: Check, command: str, finished: Finished, run: int) -
     if check.times > 1:
         how += f" on run {run} of {check.times}"
     return FailedTry(describe_check(check), how, command, output, finished.exit_code)
+
+
+def cannot_start(failure: FailedTry, tries: Sequence[Attempt], *, may_install: bool) -> bool:
+    """Whether the shell cannot run the check. One that the agent may yet supply gets a second try."""
+    if failure.exit_code not in NOT_RUN_BY_SHELL:
+        return False
+    missing = _NOT_FOUND.search(failure.output[-2000:])
+    is_own_program = missing is not None and missing[1] in failure.command.split()
+    is_again = len(tries) > 1 and _identity(tries[-1]) == _identity(tries[-2])
+    return is_again or (is_own_program and not may_install)
 
 
 def diagnosis_of(loop: Loop, tries: Sequence[Attempt]) -> Diagnosis:

@@ -20,6 +20,8 @@ class Line(NamedTuple):
     number: int
     indent: int
     text: str
+    comment: str = ""
+    """From the `#` on, with the space before it, if there is one."""
 
     def match(self, pattern: str) -> re.Match[str] | None:
         return match_words(pattern, self.text)
@@ -44,7 +46,14 @@ def statements(text: str) -> deque[Line]:
             )
         code = _BEFORE_COMMENT.match(written)
         if code and (statement := _with_plain_spaces(code[0]).strip()):
-            lines.append(Line(number, len(written) - len(written.lstrip()), statement))
+            lines.append(
+                Line(
+                    number,
+                    len(written) - len(written.lstrip()),
+                    statement,
+                    written[len(code[0].rstrip()) :].rstrip(),
+                )
+            )
     return lines
 
 

@@ -6,6 +6,8 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from unspin.engine.secrets import excerpt
+from unspin.engine.text import one_line
 from unspin.loops.model import HARD_CAP, Loop, LoopFile, LoopRule
 
 MANY_TRIES = 10
@@ -40,7 +42,7 @@ class Mistake(NamedTuple):
 def lint(file: LoopFile) -> list[Mistake]:
     findings = list(_of_file(file))
     for loop in file.loops:
-        for find in (_of_checks, _of_commands, _of_retries, _of_guards, _of_rules, _of_rights):
+        for find in (_of_checks, _of_commands, _of_retries, _of_guards, _of_rules, _of_rights, _of_cuts):
             findings += find(loop)
     return sorted(findings, key=lambda finding: finding.line)
 
@@ -48,6 +50,8 @@ def lint(file: LoopFile) -> list[Mistake]:
 def _of_file(file: LoopFile) -> Iterator[Mistake]:
     if not file.definitions and not file.extensions:
         yield Mistake(1, "no-loop", "the file defines no loop or pipeline")
+    for use in file.extensions:
+        yield Mistake(use.line, "not-supported", f"`{use.name}` is not supported, so `run` refuses the file")
     settings = {extension.name: extension for extension in file.extensions}
     rigor, mode = settings.get("rigor"), settings.get("mode")
     if rigor and mode and (rigor.value, mode.value) == ("vibe coding", "orchestrator"):
@@ -169,3 +173,12 @@ def _of_rules(loop: Loop) -> Iterator[Mistake]:
 def _of_rights(loop: Loop) -> Iterator[Mistake]:
     for line in loop.idle_allow_lines:
         yield Mistake(line, "idle-allow", "this grants nothing; write it like `allow pushes automatically`")
+
+
+def _of_cuts(loop: Loop) -> Iterator[Mistake]:
+    for cut in loop.cuts:
+        lost = f"`#` starts a comment, which cuts off `{one_line(excerpt(cut.lost, 200), 200)}`"
+        if cut.in_command:
+            yield Mistake(cut.line, "cut-command", f'{lost}; write `done when "COMMAND" passes`')
+        else:
+            yield Mistake(cut.line, "cut-text", f"{lost}; put it in double quotes, or a space on both sides")

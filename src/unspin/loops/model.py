@@ -55,6 +55,15 @@ class LoopRule:
         return next((action.text for action in self.actions if action.verb == "stop_warn"), None)
 
 
+@dataclass(frozen=True)
+class Cut:
+    """A `#` that seems to belong to a value, yet starts a comment."""
+
+    line: int
+    lost: str
+    in_command: bool
+
+
 @dataclass
 class Loop:
     """A loop, or a stage of a pipeline."""
@@ -74,6 +83,7 @@ class Loop:
     ask_before: list[str] = field(default_factory=list)
     idle_allow_lines: list[int] = field(default_factory=list)
     """`allow` lines that parse, yet set nothing."""
+    cuts: list[Cut] = field(default_factory=list)
     human_plan: bool = False
     human_review: bool = False
     gate: str | None = None

@@ -7,8 +7,12 @@ import shutil
 from unspin.errors import BadInput, Unavailable
 from unspin.loops.agents import AGENTS, READ_ONLY, Agent, rights_to_act
 from unspin.loops.calls import LoopOptions
+from unspin.loops.lint import lint
 from unspin.loops.model import Loop, LoopFile
+from unspin.process.commands import require_posix
 from unspin.support.validation import check_seconds
+
+_SAID_BY_RUN = ("cut-text", "no-guard", "implicit-retry", "guard-never-stops")
 
 
 def refuse_unrunnable(file: LoopFile, options: LoopOptions) -> None:
@@ -20,6 +24,10 @@ def refuse_unrunnable(file: LoopFile, options: LoopOptions) -> None:
     for loop in file.loops:
         if (guard := loop.stopping_guard) and guard.tries == 0:
             raise BadInput(f"{file.path}:{guard.line}: `after 0 tries` leaves no try to make")
+    for line, code, message in lint(file):
+        if code == "cut-command":
+            raise BadInput(f"{file.path}:{line}: {message}")
+    require_posix()
     check_seconds("--agent-timeout", options.agent_timeout, zero=False)
     check_seconds("--check-timeout", options.check_timeout, zero=False)
     if any(loop.needs_agent for loop in file.loops):
@@ -35,7 +43,7 @@ def _require(agent: Agent | None) -> None:
 
 def notices(file: LoopFile, agent: Agent | None, *, attended: bool) -> list[str]:
     """What to say before the start. In a terminal, the person may yet grant or withhold a right."""
-    found: list[str] = []
+    found = [f"{file.path}:{line}: {message}" for line, code, message in lint(file) if code in _SAID_BY_RUN]
     for loop in file.loops:
         if agent and loop.needs_agent:
             for approved in ((), loop.ask_before) if attended else ((),):

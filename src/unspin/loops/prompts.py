@@ -5,6 +5,7 @@ from __future__ import annotations
 import textwrap
 from dataclasses import dataclass, field
 
+from unspin.dispatch.deliveries import status_of
 from unspin.engine.report.attempts import Attempt
 from unspin.engine.secrets import excerpt, masked
 from unspin.hosts.launching import Rights
@@ -32,6 +33,11 @@ class LoopMemory:
     hint: str = ""
     """What the person advised."""
 
+    @property
+    def could_not(self) -> bool:
+        """Whether the agent has answered its latest act with "I could not do this"."""
+        return status_of(self.work) == "could-not"
+
 
 def plan_prompt(loop: Loop, memory: LoopMemory, rights: Rights) -> str:
     task = f"Plan the next change toward the goal. Answer with a short, concrete plan. {_READ_ONLY}"
@@ -41,7 +47,8 @@ def plan_prompt(loop: Loop, memory: LoopMemory, rights: Rights) -> str:
 
 def act_prompt(loop: Loop, memory: LoopMemory, rights: Rights) -> str:
     task = (
-        "Make the change that meets the goal, then say briefly what you changed, or why you could not. "
+        "Make the change that meets the goal, then say briefly what you changed. If something that you "
+        'cannot get or change blocks you, begin your answer with "I could not do this:" and say why. '
         "The checks are run for you afterwards; never weaken one to make it pass."
     )
     return _prompt(task, loop, memory, {"What you may do": _rights(rights), "The plan": memory.plan})

@@ -13,7 +13,7 @@ from unspin.loops import endings
 from unspin.loops.agents import READ_ONLY, rights_to_act
 from unspin.loops.calls import Interrupted, LoopCalls, LoopOptions
 from unspin.loops.endings import LoopEnding
-from unspin.loops.failures import FailedTry, refusal, stall_in
+from unspin.loops.failures import FailedTry, cannot_start, refusal, stall_in
 from unspin.loops.model import HARD_CAP, Loop, LoopRule
 from unspin.loops.outline import describe_check
 from unspin.loops.person import NobodyToAsk, Person
@@ -40,11 +40,11 @@ class LoopRun:
         loop = self._loop
         try:
             if loop.gate and not self._person.decide(f"Go ahead with this: {loop.gate}?").yes:
-                return endings.refused(loop, loop.gate)
+                return endings.refused(loop, self._memory, loop.gate)
             self._rights = self._settle_rights()
             return self._make_tries()
         except NobodyToAsk as question:
-            return endings.unanswered(loop, str(question))
+            return endings.unanswered(loop, self._memory, str(question))
         except Halted as halt:
             return endings.halted(loop, self._memory, halt)
         except Interrupted:
@@ -70,6 +70,7 @@ class LoopRun:
         memory = self._memory
         memory.number += 1
         memory.work = ""
+        self._calls.refuse_stopped(self._loop.checks)
         failure = self._cycle()
         memory.reflection = memory.hint = ""
         if failure is None:
@@ -140,7 +141,10 @@ class LoopRun:
         memory.failure = failure
         memory.tries.append(failure.attempt(memory.number, one_line(memory.work, 200)))
         self._note(": ".join(filter(None, [f"failed ({failure.how})", memory.tries[-1].gist])))
-        blocked = failure.check == _PLAN_GATE
+        if cannot_start(failure, memory.tries, may_install=self._rights.whole_shell):
+            return endings.unstartable(loop, memory)
+        is_refused = failure.check == _PLAN_GATE
+        blocked = is_refused or memory.could_not
         guard = _guard_due(loop, memory.number)
         rule = guard or (loop.rule("blocked") if blocked else None) or loop.rule("fail")
         if rule and rule.stops:
@@ -150,8 +154,8 @@ class LoopRun:
             return endings.capped(loop, memory)
         if self._stop_early and (reason := stall_in(memory.tries)):
             return endings.stalled(loop, memory, reason)
-        if blocked and rule is None:
-            return endings.refused(loop, "the plan")
+        if is_refused and rule is None:
+            return endings.refused(loop, memory, "the plan")
         self._follow(rule)
         return None
 
@@ -168,7 +172,10 @@ class LoopRun:
                 prompt = reflect_prompt(self._loop, memory, action.text)
                 memory.reflection = self._calls.agent("reflect", prompt, READ_ONLY)
             elif action.verb == "ask_human" and (self._person.present or not rule.stops):
-                memory.hint = self._person.advise(f"Line {rule.line} asks for you after try {memory.number}.")
+                said = f"The agent says:\n{memory.work}\n\n" if memory.could_not else ""
+                memory.hint = self._person.advise(
+                    f"{said}Line {rule.line} asks for you after try {memory.number}."
+                )
 
     def _ask(self, gate: str, question: str) -> FailedTry | None:
         answer = self._person.decide(question)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import signal
 import subprocess
+import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from typing import Any
@@ -48,8 +49,8 @@ class Child:
 @contextmanager
 def started(command: Sequence[str], environment: Mapping[str, str]) -> Iterator[Child]:
     """`environment` adds to this process's."""
-    if os.name != "posix":
-        raise Unavailable("supervise needs Linux or macOS; on Windows, use WSL")
+    if sys.platform == "win32":
+        raise Unavailable("supervise needs the process groups of Linux or macOS; on Windows, use WSL")
     with ExitStack() as cleanup:
         early_signals: list[int] = []
         _handle_signals(cleanup, early_signals.append)

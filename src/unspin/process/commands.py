@@ -16,20 +16,24 @@ from pathlib import Path
 from typing import Literal, NamedTuple, cast
 
 from unspin.errors import Unavailable
-from unspin.process import keeper
-from unspin.process.stopping import GRACE_SECONDS
+from unspin.process import inner_halts, keeper
+from unspin.process.stopping import GRACE_SECONDS, ProcessTree
 from unspin.support.files import StrPath
 
 Command = str | Sequence[str]
 """A line for `sh`, or a program and its arguments."""
 HowEnded = Literal["exited", "timed-out", "unstarted", "called-off", "unkept", "lost"]
-"""`unkept`: its output could not be written. `lost`: its keeper was killed, so the outcome is unknown."""
+"""`unkept`: it exited 0, but its stdout could not be written. `lost`: its keeper was killed."""
 
 _PACKAGE_PARENT = str(Path(__file__).parents[2])
 _START_KEEPER = (
     "import sys; sys.path += sys.argv[1:2]; from unspin.process.keeper import main; main(*sys.argv[2:])"
 )
+NOT_RUN_BY_SHELL = (126, 127)
+"""The exit codes for a program that is not executable, or not found."""
 _POLL_SECONDS = 0.25
+_RESERVE_BYTES = 256 << 10
+_HALT_FILE = "inner-halts"
 
 
 class Finished(NamedTuple):
@@ -42,6 +46,8 @@ class Finished(NamedTuple):
     seconds: float
     cut: bool = False
     """The middle of stdout is missing, because it was longer than `keeper.MAX_OUTPUT_BYTES`."""
+    passed_up: str = ""
+    """What an unspin inside the command passed up, for `inner_halts.inner_halt`."""
 
     @property
     def ok(self) -> bool:
@@ -71,7 +77,7 @@ class Running:
 
     def call_off(self) -> None:
         """Have the command asked to end, and killed after its grace period."""
-        with contextlib.suppress(FileNotFoundError):
+        with contextlib.suppress(OSError):
             (self.folder / keeper.CALL_OFF_FILE).touch()
 
     def wait(self, unless: Callable[[], bool] = lambda: False) -> Finished:
@@ -79,6 +85,7 @@ class Running:
         while not self._outwait(_POLL_SECONDS):
             if unless():
                 self.call_off()
+            self._stand_in_for_keeper()
         stdout, stderr, record = (self._read(name) for name in ("stdout", "stderr", keeper.ENDING_FILE))
         ending, exit_code, seconds = record.decode().split() or ("lost", "-1", "0")
         return Finished(
@@ -88,7 +95,22 @@ class Running:
             stderr.decode(errors="surrogateescape"),
             float(seconds),
             cut=len(stdout) > keeper.MAX_OUTPUT_BYTES,
+            passed_up=self._read(_HALT_FILE).decode(errors="replace"),
         )
+
+    def _stand_in_for_keeper(self) -> None:
+        """If the keeper was killed, hold the command to its timeout, and end it when it is called off."""
+        started = self._read(keeper.STARTED_FILE).split()
+        if len(started) != 3 or _is_locked(self.folder / keeper.STARTED_FILE) or self.is_over():
+            return
+        leader, deadline, grace = int(started[0]), float(started[1]), float(started[2])
+        if (is_late := time.time() > deadline) or (self.folder / keeper.CALL_OFF_FILE).exists():
+            tree = ProcessTree(leader, lambda: not self.is_over(), root=leader)
+            tree.add_marked(inner_halts.VARIABLE, str(self.folder.absolute() / _HALT_FILE))
+            tree.stop(grace)
+            keeper.write_ending(
+                str(self.folder), "timed-out" if is_late else "called-off", -signal.SIGKILL, 0
+            )
 
     def _outwait(self, seconds: float) -> bool:
         if self._process and self._process.returncode is None:
@@ -104,6 +126,11 @@ class Running:
             return (self.folder / name).read_bytes()
         except FileNotFoundError:
             return b""
+
+
+def require_posix() -> None:
+    if sys.platform == "win32":
+        raise Unavailable("running commands needs the process groups of Linux or macOS; on Windows, use WSL")
 
 
 def shown(command: Command) -> str:
@@ -163,13 +190,13 @@ def start_command(
 
     It outlives this process, unless `lifeline` is the reading end of a pipe that this process holds open.
     """
-    if os.name != "posix":
-        raise Unavailable("running commands needs Linux or macOS; on Windows, use WSL")
+    require_posix()
     import fcntl
 
     words = ["/bin/sh", "-c", command] if isinstance(command, str) else list(command)
     try:
         (folder / "stdin").write_bytes(as_bytes(stdin))
+        (folder / keeper.RESERVE_FILE).write_bytes(os.urandom(_RESERVE_BYTES))  # Zeros could be compressed.
         with open(folder / "lock", "wb") as lock, open(folder / "stdin", "rb") as given:
             fcntl.flock(lock, fcntl.LOCK_EX)
             settings = (folder.absolute(), lock.fileno(), lifeline, timeout or math.inf, grace)
@@ -186,7 +213,11 @@ def start_command(
                         *words,
                     ],
                     cwd=cwd,
-                    env={**os.environ, **(env or {})},
+                    env={
+                        **os.environ,
+                        **(env or {}),
+                        inner_halts.VARIABLE: str(folder.absolute() / _HALT_FILE),
+                    },
                     stdin=given,
                     stdout=subprocess.DEVNULL,
                     stderr=subprocess.DEVNULL,
@@ -203,7 +234,7 @@ def start_command(
 def _unstarted(folder: Path, message: str, error: Exception) -> Running:
     """Leaves the files that the keeper would have left."""
     (folder / "stderr").write_bytes(as_bytes(f"{message}: {getattr(error, 'strerror', error)}\n"))
-    (folder / keeper.ENDING_FILE).write_text(f"unstarted {keeper.UNSTARTED} 0\n")
+    keeper.write_ending(str(folder), "unstarted", keeper.UNSTARTED, 0)
     return Running(folder)
 
 

@@ -11,6 +11,7 @@ import select
 import signal
 import sys
 import time
+from contextlib import suppress
 
 from unspin.process.stopping import ProcessTree
 
@@ -20,6 +21,10 @@ ENDING_FILE = "ending"
 """Holds `HOW EXIT_CODE SECONDS`, once nothing of the command runs any more."""
 CALL_OFF_FILE = "call-off"
 """Whoever makes this file has the command ended."""
+STARTED_FILE = "started"
+"""Holds `PID DEADLINE GRACE` for whoever must stand in, and is locked for as long as the keeper lives."""
+RESERVE_FILE = "reserve"
+"""Takes up room that is given back at the end, so that a full disk loses no ending and no short output."""
 UNSTARTED = 127
 
 _POLL_SECONDS = 0.2
@@ -37,7 +42,7 @@ class _Copy:
         self.file = os.open(path, os.O_WRONLY | os.O_CREAT, 0o600)
         self.size = 0
         self.end = b""
-        self.error = 0
+        self.unwritten = bytearray()
 
     def pump(self) -> bool:
         chunk = os.read(self.source, 1 << 16)
@@ -48,11 +53,10 @@ class _Copy:
         return bool(chunk)
 
     def write(self, data: bytes) -> None:
-        try:
-            while data:
-                data = data[os.write(self.file, data) :]
-        except OSError as error:
-            self.error = error.errno or 1
+        self.unwritten += data
+        with suppress(OSError):
+            while self.unwritten:
+                del self.unwritten[: os.write(self.file, self.unwritten)]
 
 
 class _Keeper:
@@ -60,7 +64,8 @@ class _Keeper:
         self.copies = [_Copy(os.path.join(folder, name)) for name in ("stdout", "stderr")]
         self.open_copies = {copy.source: copy for copy in self.copies}
         self.lifelines = [lifeline] if lifeline >= 0 else []
-        self.call_off_file = os.path.join(folder, CALL_OFF_FILE)
+        self.folder = folder
+        self.is_abandoned = False
         self.leader = 0
         self.exit_code: int | None = None
         self.called_off = False
@@ -71,22 +76,48 @@ class _Keeper:
             signal.signal(number, self._on_signal)
 
     def run(self, command: list[str], timeout: float, grace: float) -> str:
+        started = self._open_started()
         try:
             self._start(command)
         except OSError as error:
             self.copies[1].write(os.fsencode(f"{command[0]}: cannot be started: {error.strerror}\n"))
             self.exit_code = UNSTARTED
             return "unstarted"
+        with suppress(OSError):
+            os.write(started, f"{self.leader} {time.time() + timeout} {grace}".encode())
         deadline = time.monotonic() + timeout
         while self.exit_code is None and not self.called_off and (left := deadline - time.monotonic()) > 0:
             self._attend(min(left, _POLL_SECONDS))
-            self.called_off |= os.path.exists(self.call_off_file)
+            self.called_off |= os.path.exists(os.path.join(self.folder, CALL_OFF_FILE))
         how = "exited" if self.exit_code is not None else "called-off" if self.called_off else "timed-out"
         # A child that outlives the command by a moment is often still writing, as `tee` is.
         tree = ProcessTree(self.leader, lambda: self._attend(0), root=os.getpid())
         if how != "exited" or not tree.ends_within(_LINGER_SECONDS):
             tree.stop(grace)
-        return self._finish_copies() or how
+        self._drain()
+        return how
+
+    def finish(self, how: str, seconds: float) -> None:
+        if self.is_abandoned:  # Nobody is left to remove the output, which is not masked.
+            import shutil
+
+            return shutil.rmtree(self.folder, ignore_errors=True)
+        with suppress(OSError):
+            os.unlink(os.path.join(self.folder, RESERVE_FILE))
+        exit_code = -signal.SIGKILL if self.exit_code is None else self.exit_code
+        # The ending takes its room before the output does.
+        write_ending(self.folder, "unkept", exit_code, seconds, is_final=False)
+        for copy in self.copies:
+            copy.write(copy.end)
+        is_unkept = how == "exited" and exit_code == 0 and self.copies[0].unwritten
+        return write_ending(self.folder, "unkept" if is_unkept else how, exit_code, seconds)
+
+    def _open_started(self) -> int:
+        import fcntl
+
+        file = os.open(os.path.join(self.folder, STARTED_FILE), os.O_WRONLY | os.O_CREAT, 0o600)
+        fcntl.flock(file, fcntl.LOCK_EX)
+        return file
 
     def _start(self, command: list[str]) -> None:
         _adopt_orphans()
@@ -110,7 +141,7 @@ class _Keeper:
             if ready == self.alarm:
                 os.read(ready, 4096)
             elif ready in self.lifelines:
-                self.called_off, self.lifelines = True, []
+                self.called_off, self.is_abandoned, self.lifelines = True, True, []
             elif not self.open_copies[ready].pump():
                 del self.open_copies[ready]
         try:
@@ -121,13 +152,18 @@ class _Keeper:
             return False
         return True
 
-    def _finish_copies(self) -> str:
+    def _drain(self) -> None:
         deadline = time.monotonic() + _DRAIN_SECONDS
         while select.select(list(self.open_copies), [], [], 0)[0] and time.monotonic() < deadline:
             self._attend(0)
-        for copy in self.copies:
-            copy.write(copy.end)
-        return "unkept" if any(copy.error for copy in self.copies) else ""
+
+
+def write_ending(folder: str, how: str, exit_code: int, seconds: float, *, is_final: bool = True) -> None:
+    path = os.path.join(folder, ENDING_FILE)
+    with open(os.open(f"{path}.tmp", os.O_WRONLY | os.O_CREAT, 0o600), "w", encoding="ascii") as file:
+        file.write(f"{how:12} {exit_code:d} {seconds:.3f}\n")
+    if is_final:
+        os.replace(f"{path}.tmp", path)
 
 
 def _adopt_orphans() -> None:
@@ -149,8 +185,4 @@ def main(folder: str, lock: str, lifeline: str, timeout: str, grace: str, *comma
     started = time.monotonic()
     keeper = _Keeper(folder, int(lifeline))
     how = keeper.run(list(command), float(timeout), float(grace))
-    exit_code = -signal.SIGKILL if keeper.exit_code is None else keeper.exit_code
-    path = os.path.join(folder, ENDING_FILE)
-    with open(f"{path}.tmp", "w", encoding="ascii") as file:
-        file.write(f"{how} {exit_code:d} {time.monotonic() - started:.3f}\n")
-    os.replace(f"{path}.tmp", path)
+    keeper.finish(how, time.monotonic() - started)

@@ -7,7 +7,8 @@ import os
 import signal
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 
 GRACE_SECONDS = 10.0
 ALREADY_ASKED = 0
@@ -29,13 +30,24 @@ class ProcessTree:
         self._root = root
         self._seen: set[tuple[int, bytes]] = set()
 
+    def add_marked(self, variable: str, value: str) -> None:
+        """Add the processes that inherited this variable, and so those whose parent has ended already."""
+        mark = os.fsencode(f"{variable}={value}")
+        for pid, (_, _, born) in _process_table().items():
+            with suppress(OSError), open(f"/proc/{pid}/environ", "rb") as file:
+                if mark in file.read().split(b"\0"):
+                    self._seen.add((pid, born))
+
     def stop(self, grace: float, first: int | None = None) -> None:
         """Send the signal `first`, then SIGTERM, then SIGKILL, for as long as `grace` seconds do not do."""
         if sys.platform == "win32":
             import subprocess
 
             if not (first == ALREADY_ASKED and self.ends_within(grace)):
-                subprocess.run(["taskkill", "/T", "/F", "/PID", str(self._child)], capture_output=True)
+                with suppress(OSError):
+                    subprocess.run(["taskkill", "/T", "/F", "/PID", str(self._child)], capture_output=True)
+                if not self.ends_within(_KILL_SECONDS):
+                    send(self._child, signal.SIGTERM)
             return
         for number in (signal.SIGTERM,) if first is None else (first, signal.SIGTERM):
             self._send(number)
@@ -73,6 +85,18 @@ class ProcessTree:
             found += [pid for pid, (parent, *_) in table.items() if parent == member and pid not in found]
         self._seen = {(pid, table[pid][2]) for pid in found}
         return [(pid, table[pid][1]) for pid in found]
+
+
+@contextmanager
+def termination_as_exit() -> Iterator[None]:
+    """SIGTERM and SIGHUP raise SystemExit, so that children are stopped and their files removed."""
+    with ExitStack() as restore:
+        for name in ("SIGTERM", "SIGHUP"):
+            # What was ignored, as under `nohup`, stays ignored.
+            if (number := getattr(signal, name, None)) and signal.getsignal(number) == signal.SIG_DFL:
+                signal.signal(number, lambda got, _: sys.exit(128 + got))
+                restore.callback(signal.signal, number, signal.SIG_DFL)
+        yield
 
 
 def send(target: int, number: int) -> bool:

@@ -2,23 +2,23 @@
 
 from __future__ import annotations
 
-import contextlib
 import os
 import shutil
 import signal
 import subprocess
 import sys
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import IO, NamedTuple
 
 from unspin.engine.secrets import excerpt
 from unspin.errors import Unavailable
-from unspin.process.stopping import ALREADY_ASKED, ProcessTree
+from unspin.process.stopping import ALREADY_ASKED, ProcessTree, termination_as_exit
 from unspin.support.files import discard_output
 
 _KEPT_BYTES = 128 << 10
 """How much is kept of each end of the output."""
+_MARK = "UNSPIN_CHECK_RUN"
 _GRACE_SECONDS = 3
 _LINGER_SECONDS = 2
 _TICK_SECONDS = 0.05
@@ -95,9 +95,9 @@ class _Relay(threading.Thread):
 
 def run_streaming(arguments: Sequence[str]) -> StreamResult:
     """Raises Unavailable if the command cannot be started, and KeyboardInterrupt if it is interrupted."""
-    capture = _Capture()
-    with _termination_as_exit():
-        process = _start(arguments)
+    capture, mark = _Capture(), os.urandom(8).hex()
+    with termination_as_exit():
+        process = _start(arguments, {**os.environ, _MARK: mark})
         streams = ((process.stdout, _STDOUT), (process.stderr, _STDERR))
         relays = [_Relay(source, target, capture) for source, target in streams if source]
         try:
@@ -106,7 +106,9 @@ def run_streaming(arguments: Sequence[str]) -> StreamResult:
             exit_code = process.wait()
         except BaseException as reason:
             first = ALREADY_ASKED if isinstance(reason, KeyboardInterrupt) else None
-            ProcessTree(process.pid, lambda: process.poll() is None).stop(_GRACE_SECONDS, first)
+            tree = ProcessTree(process.pid, lambda: process.poll() is None)
+            tree.add_marked(_MARK, mark)
+            tree.stop(_GRACE_SECONDS, first)
             raise
         finally:
             for relay in relays:
@@ -119,14 +121,16 @@ def run_streaming(arguments: Sequence[str]) -> StreamResult:
     return StreamResult(exit_code, capture.text())
 
 
-def _start(arguments: Sequence[str]) -> subprocess.Popen[bytes]:
+def _start(arguments: Sequence[str], env: dict[str, str]) -> subprocess.Popen[bytes]:
     program = arguments[0]
     if sys.platform == "win32":
         program = shutil.which(program) or program  # Finds `npm.cmd` for `npm`.
     # Two pipes would shuffle the lines that a terminal, or `2>&1`, shows in order.
     errors = subprocess.STDOUT if _streams_are_joined() else subprocess.PIPE
     try:
-        return subprocess.Popen([program, *arguments[1:]], stdout=subprocess.PIPE, stderr=errors, bufsize=0)
+        return subprocess.Popen(
+            [program, *arguments[1:]], stdout=subprocess.PIPE, stderr=errors, bufsize=0, env=env
+        )
     except OSError as error:
         hint = " For a line of shell, use `-- sh -c '…'`." if " " in program or "=" in program else ""
         raise Unavailable(
@@ -140,13 +144,3 @@ def _streams_are_joined() -> bool:
         return os.fstat(_STDOUT).st_ino != 0 and os.path.sameopenfile(_STDOUT, _STDERR)
     except OSError:
         return False
-
-
-@contextlib.contextmanager
-def _termination_as_exit() -> Iterator[None]:
-    """So that the command does not outlive an unspin that is told to end."""
-    earlier = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
-    try:
-        yield
-    finally:
-        signal.signal(signal.SIGTERM, earlier)

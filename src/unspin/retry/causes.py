@@ -30,6 +30,12 @@ CAUSES = {
         "Find what ended it, and check what it left half done.",
         "The system's log names the signal and its sender.",
     ),
+    "halted": Cause(
+        "EXTERNAL_DEPENDENCY",
+        "unspin stopped the work inside this command, and a stop is final",
+        "Act on the report in the output above.",
+        "That report names its own cause.",
+    ),
     "output-lost": Cause(
         "EXTERNAL_DEPENDENCY", "The disk is full", "Free some space.", "`df` shows no room there."
     ),

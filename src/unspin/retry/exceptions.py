@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import contextlib
 import io
+import os
 import subprocess
 import traceback
 from collections.abc import Iterator
@@ -15,17 +16,20 @@ from urllib.error import HTTPError
 
 from unspin.engine.observe.transport import TAIL, Fault, classify_failure
 from unspin.errors import Halted
-from unspin.retry.failures import Failure, failure_of_fault, failure_of_halt
+from unspin.process.inner_halts import tells_of_a_stop
+from unspin.retry.failures import Failure, failure_of_fault, failure_of_halt, is_test_result
 from unspin.retry.waits import wait_in_headers
 
 _CLASSES = {
     Fault("quota", "spent-quota"): "ModelQuotaExceededError",
     Fault("login", "bad-key"): "ModelAuthenticationError",
     Fault("passing", "timeout"):
-        "TimeoutError TimeoutException TimeoutExpired Timeout APITimeoutError ModelTimeoutError",
+        "TimeoutError TimeoutException TimeoutExpired Timeout APITimeoutError ModelTimeoutError"
+        " ModelRequestTimeout",
     Fault("passing", "rate-limit"): "ModelRateLimitError",
     Fault("passing", "overloaded"): "ModelUnavailableError ModelOverloadedError ModelServerError",
-    Fault("passing", "cut-short"): "IncompleteRead ChunkedEncodingError ClientPayloadError",
+    Fault("passing", "cut-short"):
+        "IncompleteRead ChunkedEncodingError ClientPayloadError IncompleteStreamError",
     Fault("passing", "connection-dropped"):
         "ConnectionResetError ReadError WriteError RemoteProtocolError ServerDisconnectedError",
     Fault("unreachable", "no-connection"):
@@ -42,9 +46,10 @@ def failure_of_exception(error: BaseException) -> Failure:
         if isinstance(link, Halted):
             return failure_of_halt(link.report)
     text = "\n".join(map(_words, reversed(chain)))
-    if not isinstance(error, _BUGS):
+    if not isinstance(error, _BUGS) and not tells_of_a_stop(_printed(error) or text):
         status = next(filter(None, map(_status, chain)), None)
-        if fault := classify_failure(text, status=status, presumed=_fault_of_class(chain)):
+        fault = classify_failure(text, status=status, presumed=_fault_of_class(chain))
+        if fault and not is_test_result(fault, _printed(error)):
             return failure_of_fault(fault, text, _wait(chain))
     return Failure("error", f"raised {type(error).__name__}", text)
 
@@ -69,6 +74,12 @@ def _words(error: BaseException) -> str:
         if isinstance(text, str) and text.strip() not in words:
             words += "\n" + text.strip()[:_BODY_LIMIT]
     return words
+
+
+def _printed(error: BaseException) -> str:
+    """All that a failed command printed, if the error is one of `subprocess`."""
+    streams = (error.stdout, error.stderr) if isinstance(error, subprocess.CalledProcessError) else ()
+    return "\n".join(os.fsdecode(stream) for stream in streams if stream)
 
 
 def _body(error: BaseException) -> object:
@@ -104,7 +115,9 @@ def _wait(chain: list[BaseException]) -> float | None:
 
 def _fault_of_class(chain: list[BaseException]) -> Fault | None:
     names = {kind.__name__ for link in chain for kind in type(link).__mro__}
-    return next((fault for fault, classes in _CLASSES.items() if names.intersection(classes.split())), None)
+    known = (fault for fault, classes in _CLASSES.items() if names.intersection(classes.split()))
+    is_retryable = any(_attribute(link, "is_retryable") is True for link in chain)
+    return next(known, Fault("passing", "retryable") if is_retryable else None)
 
 
 def _attribute(owner: object, name: str) -> Any:

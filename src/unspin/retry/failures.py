@@ -2,17 +2,27 @@
 
 from __future__ import annotations
 
+import re
 import signal
 from typing import NamedTuple
 
 from unspin.engine.observe.transport import TAIL, Fault, classify_failure
 from unspin.engine.report.report import Report
+from unspin.engine.text import without_terminal_codes
 from unspin.process.commands import Finished
+from unspin.process.inner_halts import tells_of_a_stop
 from unspin.retry.waits import wait_in_text
 
 _TRACEBACK = "Traceback (most recent call last):"
 _HOST_ERRORS = ("ERROR: ", "API Error")
 _LAST_LINES = 5
+_FAILED_TESTS = re.compile(
+    r"(?m)^\W{0,80}(?:\d++ \w++, )*+[1-9]\d*+ (?:failed|failing|errors? in \d)"
+    r"(?! to | with| attempt| request)"
+    r"|^FAILED \((?:failures|errors)=|^(?:--- FAIL: |FAIL\t|test result: FAILED|\W fail [1-9]|Failed! +- )"
+    r"|^\W{0,8}Tests:? ++[1-9]\d*+ failed|Tests run: \d++,.{0,20} (?:Failures|Errors): [1-9]"
+    r"|^\d++ (?:examples?|tests?|runs), (?:\d++ \w++, )*?[1-9]\d*+ (?:failures?|errors?)|^FAILURES!|^ERRORS!"
+)
 _FAULT_WORDS = {
     "passing": "met a transport failure",
     "unreachable": "could not reach a service",
@@ -57,6 +67,8 @@ def failure_of_command(finished: Finished) -> Failure | None:
 def _failure_of_exit(finished: Finished) -> Failure:
     if finished.exit_code < 0:
         return Failure("crash", f"was ended by {_signal_name(-finished.exit_code)}", finished.output)
+    if tells_of_a_stop(finished.output):
+        return Failure("halted", "was stopped by an unspin inside it", finished.output)
     if fault := _fault_of(finished):
         return failure_of_fault(fault, finished.output)
     return Failure("error", f"exited with code {finished.exit_code}", finished.output)
@@ -72,7 +84,14 @@ def _fault_of(finished: Finished) -> Fault | None:
             break
     # What a program logged before it crashed is not why it crashed.
     _, traceback, rest = finished.stderr.partition(_TRACEBACK)
-    return classify_failure(rest if traceback else finished.output)
+    fault = classify_failure(rest if traceback else finished.output)
+    return None if fault and is_test_result(fault, finished.output) else fault
+
+
+def is_test_result(fault: Fault, output: str) -> bool:
+    """Whether a test runner counted failures after the fault, which is then what a test found."""
+    tail = without_terminal_codes(output[-TAIL:])
+    return _FAILED_TESTS.search(tail, max(0, tail.rfind(fault.line) if fault.line else 0)) is not None
 
 
 def _failure_of_ending(finished: Finished) -> Failure:
@@ -81,7 +100,7 @@ def _failure_of_ending(finished: Finished) -> Failure:
     cause, what = {
         "timed-out": ("timeout", "ran past its timeout and was ended"),
         "called-off": ("ended", "was told to end"),
-        "unkept": ("output-lost", "printed output that could not be written to disk"),
+        "unkept": ("output-lost", "exited 0, but its output could not be written to disk"),
         "lost": ("lost", "ended without a record of how"),
     }[finished.ending]
     error = f"{finished.output}\nunspin: the command {what}".lstrip("\n")

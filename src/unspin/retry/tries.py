@@ -92,7 +92,7 @@ class Tries:
         if len(self.failures) > 1:
             again = "so did its one retry" if first.what == last.what else f"its one retry {last.what}"
             return f"{self.name} {first.what}, and {again}."
-        if last.cause in ("ended", "interrupted"):
+        if last.cause in ("ended", "interrupted", "halted"):
             return f"{self.name} {last.what}."
         if last.transport:
             return f"{self.name} {last.what}, and was not retried because of the halt."

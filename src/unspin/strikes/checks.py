@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from unspin.engine.report.attempts import Attempt, failed_attempt
+from unspin.engine.report.report import Report
 from unspin.engine.secrets import excerpt
 from unspin.engine.text import one_line
 from unspin.errors import BadInput, Exit
@@ -35,6 +36,10 @@ _MAX_NAMES_SHOWN = 10
 class CheckReply(NamedTuple):
     message: str
     exit_code: Exit = Exit.FINE
+    report: Report | None = None
+    """The report of the check's stop, if it is stopped."""
+    is_news: bool = False
+    """Whether this very command has stopped it."""
 
 
 def record_strike(ledger: Ledger, name: str, note: str = "") -> CheckReply:
@@ -70,7 +75,7 @@ def run_check(ledger: Ledger, name: str, arguments: Sequence[str]) -> CheckReply
         raise BadInput(f"no command to run: unspin run {shown_name(name)} -- COMMAND")
     folder = working_folder()
     if refusal := _refusal(ledger, name, arguments, folder):
-        return CheckReply(refusal, Exit.HALTED)
+        return refusal
     ledger.require_writable()
     finished = run_streaming(arguments)
     if finished.exit_code == 0:
@@ -88,7 +93,7 @@ def run_check(ledger: Ledger, name: str, arguments: Sequence[str]) -> CheckReply
     return _answer_to_strike(check, ledger, Exit.WORK_FAILED, attempt)
 
 
-def _refusal(ledger: Ledger, name: str, arguments: Sequence[str], folder: str) -> str | None:
+def _refusal(ledger: Ledger, name: str, arguments: Sequence[str], folder: str) -> CheckReply | None:
     tally = ledger.read()
     if (check := tally.find(name)) and check.stopped:
         reason = f"The check {shown_name(check.name)} is stopped."
@@ -96,7 +101,8 @@ def _refusal(ledger: Ledger, name: str, arguments: Sequence[str], folder: str) -
         reason = f"This is the command of the stopped check {shown_name(check.name)}; renaming is no way out."
     else:
         return None
-    return f"Refused, and nothing was run. {reason}\n{report_and_wait(check.name)}"
+    message = f"Refused, and nothing was run. {reason}\n{report_and_wait(check.name, ledger.chosen)}"
+    return CheckReply(message, Exit.HALTED, report_of_stop(check, check.strikes, ledger))
 
 
 def _answer_to_strike(
@@ -110,8 +116,10 @@ def _answer_to_strike(
     # The instruction stands last as well, since agents often read only the tail of an output.
     return CheckReply(
         f"{STOP}: {name} has failed {count:,} times in a row. Do not try it again.\n\n"
-        f"{report.markdown()}\n{report_and_wait(check.name)}",
+        f"{report.markdown()}\n{report_and_wait(check.name, ledger.chosen)}",
         Exit.HALTED,
+        report,
+        is_news=count == STOP_AT,
     )
 
 

@@ -89,15 +89,18 @@ def _judge_own_call(call: OwnCall, folder: str, ledgers: _Ledgers) -> str | None
         check = next(iter(tally.stopped()), None)
     if check is None or not check.stopped:
         return None
-    if call.verb == "run":
-        return _message(check, "run it again")
-    return _message(check, f"{call.verb} it: only a person may, from their own terminal")
+    deed = (
+        "run it again"
+        if call.verb == "run"
+        else f"{call.verb} it: only a person may, from their own terminal"
+    )
+    return _message(check, deed, None if path == default else path)
 
 
-def _message(check: NamedCheck, deed: str) -> str:
+def _message(check: NamedCheck, deed: str, ledger: str | None = None) -> str:
     # The engine reads "not allowed to" as a refusal, and so never advises a change and a retry.
     rule = f"The check {shown_name(check.name)} is stopped, so you are not allowed to {deed}."
-    return f"{rule}\n{report_and_wait(check.name)}"
+    return f"{rule}\n{report_and_wait(check.name, ledger)}"
 
 
 def own_calls(commands: list[SimpleCommand]) -> Iterator[OwnCall]:

@@ -21,7 +21,8 @@ _APPEND_SECONDS = 0.1
 class Ledger:
     def __init__(self, path: str | None = None, *, around: str | None = None) -> None:
         """Without a path, the ledger of the project `around` a folder, by default the working one."""
-        self.chosen = path is not None
+        self.chosen = None if path is None else os.path.realpath(path)
+        """The path, if this is not simply the project's ledger."""
         if path is None:
             path = os.path.join(project_folder(around or working_folder()), LEDGER_NAME)
         if os.path.exists(path) and not os.path.isfile(path):

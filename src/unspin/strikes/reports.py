@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from datetime import datetime
+from datetime import UTC, datetime
 from typing import NamedTuple
 
 from unspin.engine.report.attempts import Attempt, failed_attempt
@@ -14,8 +14,9 @@ from unspin.strikes.counting import NamedCheck, StrikeCounts, check_key
 from unspin.strikes.entries import Entry
 from unspin.strikes.ledger import Ledger
 from unspin.strikes.outputs import kept_output
-from unspin.strikes.wording import quoted, safe_name, shown_name
+from unspin.strikes.wording import ledger_option, safe_name, shown_name
 from unspin.support.json_values import text_field
+from unspin.support.paths import project_folder
 
 RULE = "two-strikes"
 _MAX_TRIES = 10
@@ -74,14 +75,26 @@ def report_of_stop(
     tries = [_attempt_of_strike(strike, number) for number, strike in numbered]
     if latest:
         tries[-1] = latest._replace(number=len(strikes), note=tries[-1].note)
+    is_in_force = strikes is check.strikes
+    reset = f'unspin reset {shown_name(check.name)}{ledger_option(ledger.chosen)} --note "what was fixed"'
+    way_on = (
+        "Once the cause is fixed, or if this stop was wrong, start the count again from your own terminal: "
+        f"`{reset}`"
+    )
+    time = _time_of(strikes[-1])
     report = build_report(
         RULE,
         f"The check failed {len(strikes):,} times in a row.",
         tries,
-        way_on=_way_on(check, ledger) if strikes is check.strikes else "This stop has since been lifted.",
+        way_on=way_on if is_in_force else "This stop has since been lifted.",
         diagnosis=diagnose(tries, strict=True),
     )
-    return report._replace(check=safe_name(check.name), output=_outputs(tries))
+    return report._replace(
+        check=safe_name(check.name),
+        output=_outputs(tries),
+        project=project_folder(ledger.folder),
+        when="" if time is None else f"{datetime.fromtimestamp(time, UTC):%Y-%m-%d %H:%M} UTC",
+    )
 
 
 def _attempt_of_strike(strike: Entry, number: int) -> Attempt:
@@ -103,16 +116,8 @@ def _outputs(tries: list[Attempt]) -> str:
     return "\n\n".join(f"[try {attempt.number}]\n{attempt.output or '(no output)'}" for attempt in both)
 
 
-def _way_on(check: NamedCheck, ledger: Ledger) -> str:
-    option = f" --ledger {quoted(ledger.path)}" if ledger.chosen else ""
-    return (
-        "Once the cause is fixed, or if this stop was wrong, start the count again from your own terminal: "
-        f'`unspin reset {shown_name(check.name)}{option} --note "what was fixed"`'
-    )
-
-
 def _time_of(entry: Entry) -> float | None:
     try:
-        return datetime.fromisoformat(text_field(entry, "at")).timestamp()
+        return datetime.fromisoformat(text_field(entry, "at")).astimezone(UTC).timestamp()
     except (ValueError, OverflowError, OSError):
         return None

@@ -46,12 +46,17 @@ def shown_command(arguments: Sequence[str]) -> str:
     return masked(" ".join(quoted(word) if "'" in word else shlex.quote(word) for word in words))
 
 
-def report_command(name: str) -> str:
-    return f"unspin report --check {shown_name(name)}"
+def ledger_option(ledger: str | None) -> str:
+    return f" --ledger {quoted(ledger)}" if ledger else ""
 
 
-def report_and_wait(name: str) -> str:
+def report_command(name: str, ledger: str | None = None) -> str:
+    """`ledger` is the path of one that is not the project's own."""
+    return f"unspin report --check {shown_name(name)}{ledger_option(ledger)}"
+
+
+def report_and_wait(name: str, ledger: str | None = None) -> str:
     return (
-        f"{STOP}: give the person your report, starting from `{report_command(name)}`, "
+        f"{STOP}: give the person your report, starting from `{report_command(name, ledger)}`, "
         "then wait for their answer."
     )
