@@ -105,6 +105,7 @@ def test_the_agent_is_sent_back_once_and_the_report_has_the_failure(steps, quote
     assert breaker.send_back() == ""
     report = breaker.ending_report()
     assert (report.rule, report.command) == (breaker.ending(), "pytest -q")
+    assert report.markdown().startswith("# Ended ")
 
 
 def test_nobody_is_sent_back_from_a_clean_turn_or_a_halt_or_in_the_mode_log():

@@ -21,7 +21,7 @@ from unspin.engine.policy import Policy, scale_of
 from unspin.engine.report import messages
 from unspin.engine.report import turns as wording
 from unspin.engine.report.diagnosis import DIAGNOSE_AT, Diagnosis
-from unspin.engine.report.report import Report
+from unspin.engine.report.report import CHAIN_RULE, Report
 from unspin.engine.text import counted
 from unspin.engine.verdict import ALLOW, Verdict
 
@@ -171,7 +171,7 @@ class Breaker:
             report = wording.chain_report(chain.fruitless, chain.tries, chain.blocker, limit)
             return self._softened(self._halt(report, refusing=False))
         message = wording.warning(wording.IN_A_CHAIN, wording.chain_reason(chain.fruitless, chain.tries))
-        return self._softened(Judgement(Verdict("warn", message, wording.CHAIN_RULE)))
+        return self._softened(Judgement(Verdict("warn", message, CHAIN_RULE)))
 
     def handover(self) -> str:
         """What a fresh session is told of the fruitless ones before it, if there were any."""

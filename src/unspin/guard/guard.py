@@ -14,8 +14,7 @@ from typing import Any, ParamSpec, Self, TypeVar, overload
 from unspin.engine.breaker import ALLOWED, Breaker, Judgement
 from unspin.engine.events import Step, TurnEnd
 from unspin.engine.policy import Policy
-from unspin.engine.report.report import Report
-from unspin.engine.report.turns import CHAIN_RULE
+from unspin.engine.report.report import CHAIN_RULE, Report
 from unspin.engine.secrets import hide_values
 from unspin.engine.verdict import ALLOW, Verdict
 from unspin.errors import Halted

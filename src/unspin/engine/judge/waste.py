@@ -72,7 +72,9 @@ def waste_of(
     if end.error:
         fault = classify_failure(end.text)
         return (
-            Waste(_STRONG, "the host was turned away") if fault and not fault.passes_with_time else _NEITHER
+            Waste(_STRONG, "turned away by the model's service")
+            if fault and not fault.passes_with_time
+            else _NEITHER
         )
     opening = end.text[:_OPENING].lower()
     gives_up = NOTHING_TO_DO.found(opening) or BLOCKED.found(opening)
@@ -86,34 +88,34 @@ def waste_of(
     return (
         None
         if may_be_a_sample and (was_asked or not (gives_up or repeats))
-        else Waste(_STRONG, "no tool call")
+        else Waste(_STRONG, "with no tool call")
     )
 
 
 def _by_calls(tally: Tally, words: Words, gives_up: bool) -> Waste | None:
-    calls = counted(tally.calls, "call")
+    calls = f"with {counted(tally.calls, 'call')}"
     # A turn that writes notes makes its own news, such as another line in `git log`.
     news = tally.new_looks if tally.notes else tally.new_results
     is_mostly_new = news >= _MOSTLY * tally.looks or words.new_share > _NEW_WORDS
     if news and (is_mostly_new or (tally.new_files and not tally.notes)):
         return None
     if tally.redone:
-        return Waste(_WEAK, f"{calls}, which made again what an earlier one had made")
+        return Waste(_WEAK, f"{calls} that made again what an earlier one had made")
     has_new_words = words.new_share > _SAME_WORDS and (tally.new_files or not (gives_up or tally.stale))
-    sign = f"{calls}, which changed {'only notes' if tally.notes else 'nothing'}"
+    sign = f"{calls} that changed {'only notes' if tally.notes else 'nothing'}"
     return Waste(_WEAK if (news or tally.notes) and has_new_words else _STRONG, sign)
 
 
 def _by_words_alone(end: TurnEnd, words: Words) -> Waste | None:
     """For a log that does not list the calls."""
     if BLOCKED.found(end.text[: 5 * _OPENING].lower()):
-        return Waste(_WEAK, "it says that it is blocked")
+        return Waste(_WEAK, "blocked, by its own account")
     is_brief = end.seconds is not None and end.seconds < _BRIEF_SECONDS
     if is_brief and (end.calls == 1 or words.new_share <= _NEW_WORDS):
         return Waste(_STRONG if end.calls == 1 else _WEAK, "over at once, with little new to say")
     is_unknown = end.calls is None and end.seconds is None
     return (
-        Waste(_WEAK, "the same last words")
+        Waste(_WEAK, "with the same last words")
         if is_unknown and end.text and words.new_share <= _SAME_WORDS
         else None
     )

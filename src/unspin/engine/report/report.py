@@ -11,6 +11,8 @@ from unspin.engine.report.markdown import code, fenced, prose
 from unspin.engine.secrets import excerpt
 from unspin.engine.text import one_line
 
+CHAIN_RULE = "fruitless-chain"
+"""Its tries are whole turns, and their output is the agent's last words."""
 HALTED = "Halted"
 WITHHELD = "Would have halted"
 WARNED = "Warned"
@@ -55,10 +57,11 @@ class Report(NamedTuple):
 
     def summary(self) -> str:
         """A few lines, for a host's own display or an exception."""
+        what, result = ("Latest", "Last words") if self.rule == CHAIN_RULE else ("Call", "Result")
         lines = [
             f"{_OPENINGS.get(self.heading, f'unspin: {self.heading}')} ({self.rule}): {self.reason}",
-            f"Call: {one_line(_named(self.tries[-1].tool, self.command))}",
-            f"Result: {self.tries[-1].gist or '(no output)'}",
+            f"{what}: {one_line(_named(self.tries[-1].tool, self.command))}",
+            f"{result}: {self.tries[-1].gist or '(no output)'}",
             f"Likely cause ({self.diagnosis.pattern}): {self.diagnosis.root_cause}",
             f"Needed from you: {self.needed}",
             *(f"{label}: {one_line(fact, 1000)}" for label, fact in self._facts()),
@@ -74,7 +77,7 @@ class Report(NamedTuple):
             "## 1. The check and the command",
             code(self.check),
             fenced(self.command),
-            "## 2. The failing output",
+            "## 2. The agent's last words" if self.rule == CHAIN_RULE else "## 2. The failing output",
             fenced(self.output or "(no output)"),
             "## 3. Each try and what it showed",
             "\n".join(map(_try_line, self.tries)),
@@ -180,7 +183,8 @@ def _try_line(attempt: Attempt) -> str:
     call = code(one_line(_named(attempt.tool, attempt.call), 100))
     # The outcome `blocked` would read as if unspin had done it.
     outcome = "turned away" if attempt.outcome == "blocked" else attempt.outcome
-    return f"- {attempt.number}: {call}: {outcome}, {shown}{note}"
+    is_turn = attempt.tool in ("turn", "session") and not attempt.fingerprint
+    return f"- {attempt.number}: {call}: {'it said' if is_turn else f'{outcome},'} {shown}{note}"
 
 
 def _named(tool: str, call: str) -> str:

@@ -9,12 +9,11 @@ from unspin.engine.patterns.causes import Cause
 from unspin.engine.patterns.speech import BLOCKED
 from unspin.engine.report.attempts import Attempt
 from unspin.engine.report.diagnosis import diagnose, quotation
-from unspin.engine.report.report import BYPASSED, STUCK, Report, build_report
+from unspin.engine.report.report import BYPASSED, CHAIN_RULE, STUCK, Report, build_report
 from unspin.engine.secrets import excerpt
 from unspin.engine.text import counted, one_line
 
-CHAIN_RULE = "fruitless-chain"
-IN_A_CHAIN = "Do something else, or say plainly that the work is done or what blocks it."
+IN_A_CHAIN = "If the work is done or blocked, say so plainly and stop. If not, try another way."
 AFTER_A_BYPASS = "Take this step back if it worked. Then mend what the gate objects to, or ask the person."
 AFTER_A_COMPLAINT = "Reproduce the fault, or gather evidence (a log, a failing test), before you edit again."
 _IDLE = Cause(
@@ -44,12 +43,12 @@ def last_words(number: int, kind: str, sign: str, text: str, *, failed: bool) ->
     """A whole turn or session as one try."""
     words = excerpt(text.strip(), 1500)
     return Attempt(
-        number, kind, f"{kind}: {sign}", "failure" if failed else "success", words, one_line(words), ""
+        number, kind, f"{kind} {sign}", "failure" if failed else "success", words, one_line(words), ""
     )
 
 
 def chain_reason(count: int, tries: Sequence[Attempt]) -> str:
-    return f"{counted(count, tries[-1].tool)} in a row changed nothing but notes and found nothing new."
+    return f"{counted(count, tries[-1].tool)} in a row did no work and found nothing new."
 
 
 def chain_report(count: int, tries: Sequence[Attempt], blocker: Attempt | None, limit: int) -> Report:
@@ -61,7 +60,6 @@ def chain_report(count: int, tries: Sequence[Attempt], blocker: Attempt | None, 
     else:
         asks = BLOCKED.found(last.output.lower()) or last.output.endswith(("?", "\uff1f"))
         diagnosis = diagnose(tries, known=_WAITING if asks else _IDLE)
-    words = f" Its last words: {quotation(last.output, 300)}" if last.output else ""
     return build_report(
         CHAIN_RULE,
         chain_reason(count, tries),
@@ -69,7 +67,7 @@ def chain_report(count: int, tries: Sequence[Attempt], blocker: Attempt | None, 
         check="the loop that keeps the agent going",
         way_on="To go on, change the prompt or the work tree, or run `unspin allow`.",
         exemption=f"chain_limit = {limit * 2}",
-        diagnosis=diagnosis._replace(needed=f"{diagnosis.needed or diagnosis.corrective_action}{words}"),
+        diagnosis=diagnosis,
     )
 
 
@@ -80,7 +78,7 @@ def warning(advice: str, reason: str) -> str:
 def handover(count: int, tries: Sequence[Attempt], blocker: Attempt | None, is_last: bool) -> str:
     """For a fresh session, which knows nothing of those before it."""
     last = tries[-1]
-    lines = [f"Before you, {counted(count, last.tool)} on this job got nowhere. The last {last.call}."]
+    lines = [f"Before you, {counted(count, last.tool)} on this job got nowhere. The last was a {last.call}."]
     if blocker:
         lines.append(f"Already tried: {quotation(blocker.call, 120)}, which gave {quotation(blocker.gist)}.")
     if last.output:
