@@ -25,6 +25,7 @@ def home(tmp_path_factory, monkeypatch):
             monkeypatch.delenv(name)
     monkeypatch.setenv("HOME", str(folder))
     monkeypatch.setenv("USERPROFILE", str(folder))
+    monkeypatch.setenv("UNSPIN_RESIDENT", "0")  # a test that wants a server ends it too
     return folder
 
 

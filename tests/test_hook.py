@@ -15,6 +15,7 @@ from tests.hosts.scripted_claude import ScriptedClaude, batch_text, call, payloa
 from unspin import hook
 from unspin.live import store
 from unspin.live.faults import recent_faults
+from unspin.resident import client
 from unspin.support.paths import state_folder
 
 TEXT = st.text(st.characters() | st.sampled_from("\ud800\udfff\0\x1b"), max_size=20)
@@ -45,7 +46,7 @@ PAYLOADS = st.fixed_dictionaries(
 def run_hook(monkeypatch, capsys):
     def run(data, *arguments):
         monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(data)))
-        return hook.main(list(arguments or ["claude"])), capsys.readouterr().out
+        return client.main(list(arguments or ["claude"])), capsys.readouterr().out
 
     return run
 
@@ -61,7 +62,7 @@ def test_junk_lets_the_call_proceed_and_is_noted(run_hook, junk):
 
 
 def test_a_payload_past_the_limit_is_passed_over(run_hook, project):
-    huge = batch_text(project, call(result="x" * hook.MAX_PAYLOAD_BYTES))
+    huge = batch_text(project, call(result="x" * client.MAX_PAYLOAD_BYTES))
     assert run_hook(huge.encode()) == (0, "")
     assert "32 MiB" in recent_faults()[0].message
 

@@ -17,7 +17,7 @@ def main() -> int:
 def _hook(arguments: list[str]) -> int:
     # The process is over in a moment, and collecting garbage, on the way and at exit, would add a sixth.
     gc.disable()
-    from unspin.hook import main as run_hook
+    from unspin.resident.client import main as run_hook
 
     exit_code = run_hook(arguments)
     gc.freeze()

@@ -4,45 +4,68 @@ from __future__ import annotations
 
 import json
 import os
-import sys
 import time
+from collections.abc import Callable
 from contextlib import suppress
 
-from unspin.engine.policy import Policy
 from unspin.engine.secrets import hide_values
 from unspin.errors import BadInput, Exit, UnspinError
-from unspin.hosts.protocol import HookModule, Payload, Reply
+from unspin.hosts.protocol import Payload, Reply
 from unspin.hosts.table import host_named
 from unspin.live.database import Damaged, writing
 from unspin.live.faults import note_fault
 from unspin.live.live_settings import FALLBACK_NOTE, fallback_settings, installed_settings
-from unspin.live.session import Origin, Session, Surroundings
+from unspin.live.session import Session, Surroundings
 from unspin.live.store import Halt
 from unspin.live.watch import restore_environment
 from unspin.settings import Settings
 
-MAX_PAYLOAD_BYTES = 32 << 20
+Output = tuple[str, str, int]
+"""What the hook prints on stdout and on stderr, and its exit code."""
+_LastWord = Callable[[Session, Reply | None], None]
 
 _USAGE = "usage: unspin hook HOST [--mode MODE], with the host's payload on stdin"
+_FOR_PERSON = ("stopReason", "systemMessage")
 
 
-def main(arguments: list[str]) -> int:
-    """Answer the event on stdin. Never raises, and never returns 2, which hosts take for a refusal."""
+class Withdrawn(Exception):
+    """Another process answers this event, so this one stores nothing."""
+
+
+def handle(
+    arguments: list[str],
+    payload: bytes | str,
+    at_terminal: bool = False,
+    token: str = "",
+    before_commit: Callable[[Output], None] | None = None,
+) -> Output | None:
+    """Answer one event, or return `None` if it is withdrawn. A `payload` that is text says why there is none.
+
+    Of the processes that are given one `token`, only one stores the event. Nothing is raised, and the exit
+    code is never 2, which hosts take for a refusal.
+    """
+
+    def last_word(session: Session, reply: Reply | None) -> None:
+        if token and session.seen(token):
+            raise Withdrawn
+        if before_commit:
+            before_commit(_output(reply))
+
     try:
         restore_environment()
         name, mode = _parse(arguments)
-        return _deliver(respond(name, _read_payload(), mode))
+        return _output(respond(name, _decoded(payload), mode, last_word))
+    except Withdrawn:
+        return None
     except Exception as error:
         with suppress(Exception):
             note_fault(arguments[0] if arguments else "", error)
-            if isinstance(error, UnspinError) and sys.stderr.isatty():
-                print(f"unspin: {error}", file=sys.stderr)
-    except KeyboardInterrupt:
-        pass
-    return 0
+        return "", f"unspin: {error}" if at_terminal and isinstance(error, UnspinError) else "", 0
 
 
-def respond(name: str, payload: Payload, mode: str | None = None) -> Reply | None:
+def respond(
+    name: str, payload: Payload, mode: str | None = None, last_word: _LastWord | None = None
+) -> Reply | None:
     hide_values(os.environ)
     host = host_named(name).hook
     origin = host.origin(payload)
@@ -50,31 +73,26 @@ def respond(name: str, payload: Payload, mode: str | None = None) -> Reply | Non
         return None
     around = Surroundings.of(origin)
     settings = _settings(name, around.project, mode)
+
+    def answer() -> tuple[Reply | None, list[Halt]]:
+        with writing() as database:
+            session = Session(
+                database, name, origin, settings.policy, time.time(), surroundings=around, installed_mode=mode
+            )
+            reply = host.answer(payload, session)
+            if last_word:
+                last_word(session, reply)
+            return reply, session.save()
+
     try:
-        reply, halts = _answer(host, name, origin, around, payload, settings.policy, mode)
+        reply, halts = answer()
     except Damaged as damage:
         note_fault(name, damage)
-        reply, halts = _answer(host, name, origin, around, payload, settings.policy, mode)
+        reply, halts = answer()
     for halt in halts:
         if halt.enforced and settings.notify:
             _notify(settings.notify, halt)
     return reply
-
-
-def _answer(
-    host: HookModule,
-    name: str,
-    origin: Origin,
-    around: Surroundings,
-    payload: Payload,
-    policy: Policy,
-    mode: str | None,
-) -> tuple[Reply | None, list[Halt]]:
-    with writing() as database:
-        session = Session(
-            database, name, origin, policy, time.time(), surroundings=around, installed_mode=mode
-        )
-        return host.answer(payload, session), session.save()
 
 
 def _settings(name: str, folder: str, mode: str | None) -> Settings:
@@ -100,14 +118,9 @@ def _parse(arguments: list[str]) -> tuple[str, str | None]:
     raise BadInput(_USAGE)
 
 
-def _read_payload() -> Payload:
-    if sys.stdin.isatty():
-        raise BadInput(_USAGE)
-    data = sys.stdin.buffer.read(MAX_PAYLOAD_BYTES + 1)
-    if len(data) > MAX_PAYLOAD_BYTES:
-        while sys.stdin.buffer.read(1 << 20):  # a host may take a closed pipe for an error
-            pass
-        raise BadInput(f"a payload over the limit of {MAX_PAYLOAD_BYTES >> 20} MiB was passed over")
+def _decoded(data: bytes | str) -> Payload:
+    if isinstance(data, str):
+        raise BadInput(data)
     try:
         payload = json.loads(data.decode("utf-8-sig", "replace"))
     except (ValueError, RecursionError):
@@ -119,11 +132,20 @@ def _read_payload() -> Payload:
     return payload
 
 
-def _deliver(reply: Reply | None) -> int:
-    if reply is None:
-        return 0
-    if reply.stdout is not None:
-        print(json.dumps(reply.stdout), flush=True)
-    if reply.stderr:
-        print(reply.stderr, file=sys.stderr, flush=True)
-    return Exit.HALTED if reply.stderr else 0
+def _output(reply: Reply | None) -> Output:
+    stdout, stderr = (reply.stdout, reply.stderr) if reply else (None, "")
+    if stdout is not None:
+        stdout = {key: _with_prefix(str(v)) if key in _FOR_PERSON else v for key, v in stdout.items()}
+    return (
+        "" if stdout is None else json.dumps(stdout),
+        _with_prefix(stderr),
+        Exit.HALTED.value if stderr else 0,
+    )
+
+
+def _with_prefix(text: str) -> str:
+    """Name commands as the person can run them: with only the plugin, there is no `unspin` on the PATH."""
+    if prefix := os.environ.get("UNSPIN_COMMAND_PREFIX"):
+        for command in ("report", "allow", "pause"):
+            text = text.replace(f"unspin {command}", prefix + command)
+    return text

@@ -21,6 +21,8 @@ class Settings(NamedTuple):
     """A shell command that gets the report of a halt on stdin."""
     sources: tuple[str, ...]
     """The files and variables that were applied, in order."""
+    resident: bool = True
+    """Whether hooks may hand their events to a server."""
 
 
 def load_settings(folder: str, **overrides: object) -> Settings:
@@ -44,8 +46,8 @@ def load_settings(folder: str, **overrides: object) -> Settings:
         if override is not None:
             _check(f"--{name.replace('_', '-')}", name, override)
             values[name] = override
-    notify = values.pop("notify", None)
-    return Settings(Policy(**values), notify, tuple(sources))
+    notify, resident = values.pop("notify", None), values.pop("resident", True)
+    return Settings(Policy(**values), notify, tuple(sources), resident)
 
 
 def project_settings_file(folder: str) -> str:
@@ -74,10 +76,15 @@ def _read_settings(path: str, trusted: bool) -> dict[str, Any]:
             raise BadInput(f"{place}: {name} is set twice")
         if name == "notify":
             _check_notify(place, value, trusted)
+        elif name == "resident":
+            if not isinstance(value, bool):
+                raise BadInput(f"{place}: resident must be true or false, unquoted")
         elif name in Policy.names():
             _check(place, name, value)
         else:
-            raise BadInput(f"{place}: {unknown_name('setting', key, [*Policy.names(), 'notify'])}")
+            raise BadInput(
+                f"{place}: {unknown_name('setting', key, [*Policy.names(), 'notify', 'resident'])}"
+            )
         values[name] = value
     return values
 

@@ -18,6 +18,7 @@ from unspin.install.hooks import Installation, installations
 from unspin.live.notify import notify_all
 from unspin.live.watch import NOTIFIES, ONE_SESSION, Watch
 from unspin.process import child as children
+from unspin.resident.lifetime import ending_own_servers
 from unspin.settings import Settings, load_settings
 from unspin.support.paths import working_folder
 
@@ -37,6 +38,7 @@ class SuperviseOptions(NamedTuple):
     notify: str | None = None
 
 
+@ending_own_servers()
 def supervise(command: Sequence[str], options: SuperviseOptions, tell: Callable[[str], None]) -> int:
     """Run the command to its end or its halt, and return the exit code. `tell` gets all for stderr."""
     settings = load_settings(working_folder(), max_steps=options.max_steps, max_minutes=options.max_minutes)

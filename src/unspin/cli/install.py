@@ -87,6 +87,6 @@ def hook_command(
 
     Example: unspin hook claude < payload.json
     """
-    from unspin.hook import main  # only the help page gets here: `__main__` takes a real call first
+    from unspin.resident.client import main  # only for the help page: `__main__` takes a real call first
 
     raise typer.Exit(main([host, "--mode", mode] if mode else [host]))

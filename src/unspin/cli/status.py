@@ -57,7 +57,7 @@ def _hook_row(hook: HookStatus, if_unseen: str) -> tuple[str, ...]:
 
 
 def _show_policy(status: Status) -> None:
-    policy, _, sources = status.settings
+    policy, sources = status.settings.policy, status.settings.sources
     say(f"Policy: preset {policy.preset}, mode {policy.mode} (from {', '.join(sources) or 'the defaults'})")
     for name, value in policy.to_dict().items():
         if name not in ("preset", "mode") and value != getattr(type(policy), name):

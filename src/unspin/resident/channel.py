@@ -1,0 +1,64 @@
+"""The socket between the hook's client and its server.
+
+The client sends one request. The server answers with three lines: that it has taken the event, the
+output, and that the event is stored. It sends the output *before* it commits, and both sides store the
+event's token with it. So wherever the server dies or stalls, the event counts once and its output is known.
+"""
+
+import _socket
+import os
+import sys
+
+from unspin.support.paths import state_folder
+
+TAKEN, STORED, STOP = b"taken\n", b"stored\n", b"stop "
+SUPERVISOR = "UNSPIN_SUPERVISOR"
+
+_SECONDS_TO_TAKE = 2.0
+
+
+def is_possible() -> bool:
+    """Whether this system can have a server, and the environment does not forbid one."""
+    is_off = variable("UNSPIN_RESIDENT").strip().lower() in ("0", "false", "no", "off")
+    return hasattr(_socket, "AF_UNIX") and not is_off
+
+
+def variable(name: str) -> str:
+    """An environment variable, also under the prefix that Gemini CLI passes on in GitHub Actions."""
+    return os.environ.get(name) or os.environ.get(f"GEMINI_CLI_{name}", "")
+
+
+def socket_folder() -> str:
+    return os.path.join(state_folder(), "servers")
+
+
+def socket_name() -> str:
+    """One for each installation, machine and container: a server must see what its clients see."""
+    namespaces = [path for path in ("/proc/self/ns/mnt", "/proc/self/ns/net") if os.path.exists(path)]
+    parts = __file__, sys.executable, sys.getfilesystemencoding(), os.uname().nodename
+    identity = ascii((parts, [os.stat(path).st_ino for path in namespaces]))
+    return f"{int.from_bytes(identity.encode()) % 0xFFFF_FFFF_FFFF_FFC5:016x}"  # modulo a prime
+
+
+def open_socket(name: str, *, listen: bool = False) -> _socket.socket:
+    """Connect to a server's socket, or make it. Refused unless the folder is this user's alone."""
+    folder, here = socket_folder(), os.getcwd()
+    opened = _socket.socket(_socket.AF_UNIX)
+    os.chdir(folder)  # a socket's path is limited to about 100 bytes
+    try:
+        status = os.stat(".")
+        if status.st_uid != os.geteuid() or status.st_mode & 0o077:
+            raise PermissionError(f"{folder} is open to others")
+        if listen:
+            opened.bind(name)
+            os.chmod(name, 0o600)
+            opened.listen(128)
+        else:
+            opened.settimeout(_SECONDS_TO_TAKE)
+            opened.connect(name)
+    except OSError:
+        opened.close()
+        raise
+    finally:
+        os.chdir(here)
+    return opened
