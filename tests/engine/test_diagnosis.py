@@ -1,9 +1,12 @@
+import re
 import tomllib
 
 import pytest
 
 from tests.engine.steps import edit, play, shell, tool
 from unspin.engine.patterns import causes
+from unspin.engine.report.attempts import failed_attempt
+from unspin.engine.report.diagnosis import diagnose
 from unspin.engine.report.report import Report
 
 # For each row of `causes.WORDED`, in its order, the pattern and a word of the advice.
@@ -13,6 +16,9 @@ WORDED = [
     ("MISSING_CONTEXT", "Read the file"),
     ("WRONG_ASSUMPTION", "exact lines"),
     ("MISSING_CONTEXT", "`SHOP_DATABASE_URL`"),
+    ("WRONG_ASSUMPTION", "help"),
+    ("WRONG_TOOL", "smaller"),
+    ("WRONG_ASSUMPTION", "search or a link"),
     ("MISSING_CONTEXT", "argument"),
     ("WRONG_TOOL", "file-editing tool"),
     ("WRONG_ASSUMPTION", "background"),
@@ -101,3 +107,67 @@ def test_a_report_names_a_tool_that_is_no_shell():
 def test_the_setting_that_a_report_offers_does_exempt_the_calls(steps):
     exemption = play(steps * 9).report.exemption
     assert play(steps * 30, **tomllib.loads(exemption)).halt is None
+
+
+@pytest.mark.parametrize(
+    ("output", "name"),
+    [
+        ("Error: no such file: notes.txt", "`notes.txt`"),
+        ("Error: ENOENT: no such file or directory, open '/srv/a'", "`/srv/a`"),
+        ("cat: check: No such file or directory", "`check`"),
+        ("sh: 1: webpack: not found", "`webpack`"),
+        ("ReferenceError: total is not defined", "`total`"),
+        ("Error: table 'orders' was not found", "`orders`"),
+        ("Error: the record was not found", ""),
+        ("Error: not found", ""),
+        ("File does not exist.", ""),
+        ("AssertionError: expected call not found.", ""),
+    ],
+)
+def test_a_thing_is_named_only_if_it_is_plainly_a_name_or_stands_in_the_call(output, name):
+    said = diagnosis_for(output).root_cause.partition("(output")[0]
+    assert "".join(re.findall("`.*`", said)) == name
+
+
+@pytest.mark.parametrize(
+    ("output", "quoted"),
+    [
+        ("error[E0502]: cannot borrow\nerror[E0308]: mismatch\nerror: could not compile `a`", "error[E0502]"),
+        (
+            "npm error code ENOVERSIONS\nnpm error No versions\nnpm error A complete log of this run",
+            "npm error No",
+        ),
+        ("[lint] a.go:3:1: a is unused (unused)\n1 issues:\n[lint] ERROR task failed", "[lint] a.go:3:1"),
+        ("--- FAIL: TestA\n    a_test.go:9: got 1, want 2\nFAIL\nFAIL\tshop\t0.1s\nFAIL", "a_test.go:9"),
+        ("ERROR: retrying\nTraceback (most recent call last):\n  x\nKeyError: 'a'", "KeyError"),
+    ],
+)
+def test_the_first_real_error_is_quoted(output, quoted):
+    assert f"«{quoted}" in diagnosis_for(output).root_cause
+
+
+def test_the_call_that_failed_is_quoted_though_another_came_after_it():
+    failure = failed_attempt("make check", "Error: no luck")
+    later = failure._replace(call="ls", outcome="success", fingerprint="", gist="")
+    assert "«make check»" in diagnose([failure, failure, later]).last_action
+
+
+def test_nobody_is_told_to_stop_editing_who_edited_nothing():
+    tries = [failed_attempt("make check", "Error: no luck")] * 3
+    assert "edit" not in diagnose(tries, rule="thrash").corrective_action
+    assert "Stop editing" in diagnose(tries, rule="thrash", edited=["a.py"]).corrective_action
+
+
+def test_variants_of_a_call_are_not_said_to_be_repeats():
+    tries = [failed_attempt(f"./check -{flag}", "Error: no luck") for flag in "abc"]
+    assert "variant" in diagnose(tries).root_cause
+
+
+def test_a_locked_signer_and_a_lost_server_are_for_a_person_to_mend():
+    signer = diagnosis_for(
+        "error: 1Password: failed to fill whole buffer\n\nfatal: failed to write commit object"
+    )
+    server = play([tool("mcp__tracker__list", "Not connected")._replace(error=True)] * 3).steps[-1].diagnosis
+    assert signer.pattern == server.pattern == "EXTERNAL_DEPENDENCY"
+    assert "«error: 1Password: failed to fill" in signer.root_cause
+    assert "reconnect" in server.needed

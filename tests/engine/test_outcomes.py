@@ -9,6 +9,11 @@ from unspin.engine.observe.outcomes import telling_lines
 from unspin.engine.patterns import signs
 
 FAILED_RUNS = [
+    "  1 failed\n    [chromium] a.spec.ts:3:1\n  4 passed (8.6s)",
+    " 410 pass\n 2 fail\nRan 412 tests across 3 files.",
+    "FAIL\tshop/cart\t0.1s\nok  \tshop/tax\t0.2s",
+    "[lint] * unused: 1\n[lint] ERROR task failed",
+    "Found 3 errors (2 fixed, 1 remaining).",
     "Finished in 0.02 seconds\n5 examples, 1 failure",
     "3 runs, 4 assertions, 0 failures, 1 errors, 0 skips",
     "FAILURES!\nTests: 4, Assertions: 6, Failures: 1.",
@@ -40,6 +45,10 @@ FAILED_RUNS = [
     '{"level":"error","msg":"cannot open the queue"}',
 ]
 PASSED_RUNS = [
+    "error: Database connection failed\n\n 412 pass\n 0 fail\nRan 412 tests across 3 files.",
+    "Failed to fetch: logged on purpose\n--- PASS: TestFetch (0.01s)\nPASS\nok  \tshop\t0.4s",
+    "Found 2 errors (2 fixed, 0 remaining).",
+    "error: logged by a hook's test\n[main 6c8aa66] Add tax\n 1 file changed, 4 insertions(+)",
     "",
     "5 examples, 0 failures",
     "test result: ok. 4 passed; 0 failed; 0 ignored",
@@ -173,3 +182,27 @@ def test_a_bot_check_is_a_refusal_but_an_article_about_them_is_not(phrase):
 )
 def test_a_job_that_is_still_running_is_a_wait(output):
     assert outcome(shell("jobs-cli show 7", output)) == "waiting"
+
+
+@pytest.mark.parametrize(
+    ("command", "expected"), [("bun test 2>&1", "success"), ("bun test && bun run lint | tail", "failure")]
+)
+def test_an_error_after_a_green_summary_counts_only_if_something_else_ran(command, expected):
+    assert outcome(shell(command, " 4 pass\n 0 fail\nerror: no connection")) == expected
+
+
+@pytest.mark.parametrize(
+    "rest",
+    [
+        "    at Module._load (node:internal/modules/cjs/loader:1091:12)",
+        "\tat shop.Main.main(Main.java:3)\n\t... 12 more",
+        "note: run with `RUST_BACKTRACE=1` environment variable to display a backtrace",
+    ],
+)
+def test_a_failure_whose_head_was_cut_off_is_still_one(rest):
+    assert outcome(shell("./app 2>&1 | tail -2", f"  cut\n{rest}")) == "failure"
+
+
+@pytest.mark.parametrize("answer", ["HTTP 401 Unauthorized", "403 Forbidden", "Status code: 500"])
+def test_a_servers_refusal_is_no_success_though_the_client_exits_with_0(answer):
+    assert observe(shell("python probe.py", answer, 0)).failed

@@ -9,6 +9,7 @@ from unspin.engine.observe.calls import Call
 from unspin.engine.observe.wrappers import Result, inner_text
 from unspin.engine.patterns import signs
 from unspin.engine.patterns.pattern import Pattern
+from unspin.engine.text import LazyPattern
 
 # For these programs exit code 1 is an answer: no match, or a difference.
 _ASKING_PROGRAMS = frozenset(
@@ -21,6 +22,9 @@ _SHORT = 600
 _LEAST_FINDING = 20
 _MOST_LINES = 40
 _LONGEST_LINE = 500
+_LOGGED = ("exception", "error-line", "failed-line", "traceback")
+_SUMMARIES = ("counted-failures", "exit-status", "part-failed", "part-passed", "passed")
+_ONLY_TESTS = LazyPattern(r"(?:cd \S+ && )?[^;&|\n]{0,60}?test\b[^;&\n]*+(?:&1[^;&\n]*+)?")
 _SIGN_HINTS = tuple(dict.fromkeys(hint for sign in signs.SIGNS for hint in sign.hints))
 
 
@@ -31,10 +35,12 @@ def has_failed(step: Step, call: Call, result: Result) -> bool:
         return False
     if code or step.error or result.rejected:
         return True
-    if not result.text or (code == 0 and (command.exit_tells if command else call.kind == "edit")):
+    if not result.text:
         return False
+    if code == 0 and (command.exit_tells if command else call.kind == "edit"):
+        return call.runs_code and _is_http_error(result.text)
     if call.runs_code:
-        return _run_failed(result.text) or (not command and _tool_failed(call, result.text))
+        return _run_failed(call, result.text) or (not command and _tool_failed(call, result.text))
     if command:
         return (code != 0 or len(result.text) < _SHORT) and _shell_complained(
             result.text, command.last == "git" or call.text.startswith("git ")
@@ -87,18 +93,27 @@ def telling_lines(text: str) -> Iterator[tuple[Pattern[bool], str]]:
     """The lines near both ends that show a sign, last first."""
     ends = text if len(text) <= _HEAD + _TAIL else f"{text[:_HEAD]}\n{text[-_TAIL:]}"
     lowered = ends.lower()
-    hints = [hint for hint in _SIGN_HINTS if hint in lowered]
+    hints = hints_in(lowered)
     if not hints:
         return
     lines = ends.split("\n")
     for number in _lines_holding(hints, lowered):
-        line = lines[number].strip()
-        said = line[:_LONGEST_LINE].lower()
-        held = {hint for hint in hints if hint in said}
+        if sign := sign_on(line := lines[number].strip(), hints):
+            yield sign, line
+
+
+def hints_in(lowered: str) -> list[str]:
+    return [hint for hint in _SIGN_HINTS if hint in lowered]
+
+
+def sign_on(line: str, hints: list[str]) -> Pattern[bool] | None:
+    """The first sign that a stripped line shows. `hints` are those that it may hold."""
+    said = line[:_LONGEST_LINE].lower()
+    if held := {hint for hint in hints if hint in said}:
         for sign in signs.SIGNS:
             if not held.isdisjoint(sign.hints) and sign.regex.search(said):
-                yield sign, line
-                break
+                return sign
+    return None
 
 
 def _lines_holding(hints: list[str], lowered: str) -> list[int]:
@@ -124,22 +139,45 @@ def _is_an_answer(call: Call, text: str) -> bool:
     return call.kind == "read" and not _shell_complained(text, command.last == "git")
 
 
-def _run_failed(text: str) -> bool:
-    for sign, _ in telling_lines(text):
-        return sign.means and not _ends_well(text)
+def _run_failed(call: Call, text: str) -> bool:
+    if _ends_well(text):
+        return False
+    # `git diff --stat` ends like a commit, and says nothing of what ran before it.
+    lines = (each for each in telling_lines(text) if each[0].name != "committed" or "commit" in call.text)
+    sign, _ = next(lines, (None, ""))
     last = text[text.rfind("\n") + 1 :]
-    return _json_failed(text if text[0] == "{" and last[:1] != "{" else last)
+    if sign is None:
+        is_json = _json_failed(text if text[0] == "{" and last[:1] != "{" else last)
+        return is_json or ("tail" in call.text and signs.LAST_WORDS.found(last[:_LONGEST_LINE].lower()))
+    if sign.name == "part-passed":
+        # Some runners count what failed on a line of its own, or sum up each package by itself.
+        return next((each.means for each, _ in lines if each.name in ("part-failed", "passed")), False)
+    if sign.name in _LOGGED and _only_tests(call):
+        return next((each.means for each, _ in lines if each.name in _SUMMARIES), True)
+    return sign.means
+
+
+def _only_tests(call: Call) -> bool:
+    """Then an error after the runner's summary is one that a test logged on the other stream."""
+    return "test" in call.text[:_HEAD] and _ONLY_TESTS.regex.fullmatch(call.text, 0, _HEAD) is not None
 
 
 def _ends_well(text: str) -> bool:
     return text[-3:] == "\nOK" or text[-40:].rpartition("\n")[2].startswith("OK (")
 
 
+def _is_http_error(text: str) -> bool:
+    """Clients print the server's refusal, and exit with 0."""
+    is_hinted = len(text) < _SHORT and ("40" in text or "50" in text or "42" in text)
+    sign, _ = next(telling_lines(text), (None, "")) if is_hinted else (None, "")
+    return sign is not None and sign.name in ("http", "http-status")
+
+
 def _shell_complained(text: str, is_git: bool) -> bool:
     """Commands that only read or move files print other people's errors; their own come first or last."""
     ends = f"{text[:300].partition(chr(10))[0]}\n{text[-300:].rpartition(chr(10))[2]}"
     return ": " in ends and any(
-        sign.name == "system-error" or (is_git and sign.name == "error-line")
+        sign.name == "system-error" or (is_git and sign.name in ("error-line", "exception"))
         for sign, _ in telling_lines(ends)
     )
 

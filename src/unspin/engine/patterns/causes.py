@@ -70,6 +70,20 @@ EXTERNAL = {
             "The page shows the check in a browser too.",
         ),
         (
+            "signer",
+            "The commit cannot be signed; the key is locked, or its agent does not answer",
+            "they must unlock the signing key. Do not switch signing off.",
+            "Unlock the signing key, or say that the agent may commit without signing.",
+            "The same commit works in your own terminal, once you have unlocked the key.",
+        ),
+        (
+            "server",
+            "The server behind these tools is gone",
+            "they must reconnect it; its other tools will fail too.",
+            "Restart or reconnect the MCP server.",
+            "The host lists the server as disconnected.",
+        ),
+        (
             "silent-job",
             "The job that is being waited for shows no sign of life",
             "the job must be checked or restarted.",
@@ -106,7 +120,8 @@ WORDED = (
             "Find with `command -v` an installed program that does the job of {subject}, and use that.",
             "Name an installed program that does the job of {subject}, say why, and use that."),
         "", "bash: rg: command not found",
-        rf"(?im)(?:^|: ){_NAME}: (?:command )?not found$|command not found: {_NAME}$"
+        r"(?im)(?:^|: )(?P<sure>[\w./+-]{1,120}): command not found$|command not found: (?P<sure2>[\w./+-]+)$"
+        r"|\b(?:sh|dash|ash): (?:\d+: )?(?P<sure3>[\w./+-]{1,120}): not found$"
         rf"|^{_NAME} is not recognized as"),
     Pattern("unread-file", Cause("MISSING_CONTEXT",
             "The file is edited without having been read as it is now",
@@ -134,7 +149,31 @@ WORDED = (
         r"|\b((?-i:[A-Z][A-Z\d]{1,30}_[A-Z\d_]{1,40}))\W{0,2} (?:\w{1,12} ){0,3}?(?:not set|unset"
         r"|not defined"
         r"|must be set|missing|required|unbound variable)|keyerror: '((?-i:[A-Z][A-Z\d]*_[A-Z\d_]+))'"
-        r"|(identity) unknown|missing (settings?|configuration)"),
+        r"|identity unknown|missing (?:settings?|configuration)"),
+    Pattern("unknown-option", Cause("WRONG_ASSUMPTION",
+            "The call uses an option or a command that the program does not have",
+            "Tell the agent which option does this, or that none does.",
+            "The program's own help does not list it.",
+            "Read the program's help or source for the options that it has, and guess no more.",
+            "State what you need the option for, and ask the person which one does that."),
+        "", "export.py: error: unrecognized arguments: --hide",
+        r"(?im)(?:unrecogni[sz]ed|unknown|no such|invalid|illegal|unexpected) (?:sub)?(?:option|flag|command)"
+        r"|(?:unrecogni[sz]ed|unknown|unexpected) argument|flag provided but not defined|missing script"),
+    Pattern("too-large", Cause("WRONG_TOOL",
+            "The call asks for more than {tool} can return at once",
+            "Tell the agent which part it needs.",
+            "The call works for a smaller part.",
+            "Search for the part that you need, or ask for a much smaller one."),
+        "", "File content (25413 tokens) exceeds maximum allowed tokens (25000).",
+        r"(?im)exceeds (?:the )?maximum allowed|(?:file|output|response|result) (?:is )?too large"),
+    Pattern("no-page", Cause("WRONG_ASSUMPTION",
+            "The address is taken to exist, and the server says that it does not",
+            "Give the agent the right address.",
+            "The address gives a 404 in a browser too.",
+            "Find the address by a search or a link, and guess no more.",
+            "State which page you are looking for, and ask the person for its address."),
+        "", "Request failed with status code 404",
+        r"(?im)(?:status(?: code)?|http(?:/[\d.]+)?|error):? 404\b|\b404 not found"),
     Pattern("bad-argument", Cause("MISSING_CONTEXT",
             "The call lacks an argument, or gives one in the wrong form",
             "Tell the agent which arguments this call needs.",
@@ -172,21 +211,50 @@ WORDED = (
         "", "Your edit has introduced new syntax errors.",
         r"(?im)not (?:been )?applied|introduced new syntax error"),
     Pattern("missing-thing", Cause("WRONG_ASSUMPTION",
-            "The call assumes that {subject} exists, and the error says that it does not",
+            "The work relies on {subject}, and the error says that it is not there",
             "Say where {subject} is, or what to use in its place.",
             "A listing or search shows no {subject} where the call looks for it.",
             "List or search what does exist before you use {subject} again; ask the person only if that "
             "fails.",
             "State that you assumed {subject} exists, and ask the person to confirm or correct it."),
         "", "ModuleNotFoundError: No module named 'cart'",
-        rf"(?im)no module named {_NAME}$|cannot find (?:module|package) {_NAME}(?:\s|$)"
+        rf"(?im)no module named (?:'|(?=\w))(?P<sure>[\w.]+)|cannot find (?:module|package) {_NAME}(?:\s|$)"
         rf"|has no attribute {_NAME}(?:\s|$)"
-        rf"|cannot import name {_NAME} |{_NAME}: no such file"
-        rf"|no such file or directory[:,] (?:\w+ )?{_NAME}(?:\s|$)"
+        rf"|cannot import name {_NAME} |(?<!\S){_NAME}: no such file(?![\w ]*[:,] \S)"
+        rf"|no such file(?: or directory)?[:,] (?:\w+ )?{_NAME}(?:\s|$)"
         rf"|(?:does not exist|not found): {_NAME}(?:\s|$)"
-        rf"|{_NAME} (?<!file )(?<!path )(?<!directory )(?:does not exist|not found|is not defined"
-        r"|is not a function)|no such file|(?:not found|does not exist)(?!: )"),
+        r"|\b(?P<sure2>\w{1,80}) is not (?:defined|a function)"
+        rf"|(?<!\S){_NAME} (?:(?:is|was) )?(?:does not exist|not found|is not defined)(?!: )"
+        r"|no such file(?![\w ]*[:,] \S)|(?:not found|does not exist)(?!: )"),
 )  # fmt: skip
+
+# For the rows whose texts name a thing, where the error names none.
+UNNAMED = {
+    "no-program": Cause(
+        "WRONG_TOOL",
+        "A program that the call needs is not installed, or not on the PATH",
+        "Install the program, or tell the agent what to use in its place.",
+        "`command -v` does not find it in the agent's shell.",
+        "Find with `command -v` an installed program that does the job, and use that.",
+    ),
+    "missing-setting": Cause(
+        "MISSING_CONTEXT",
+        "The work needs a setting that was never given",
+        "Supply the setting that the error asks for.",
+        "The call gets further once it is set.",
+        "Look for the setting in the project's docs; if it is not there, ask the person for it.",
+        "Ask the person for the setting, and wait for the answer.",
+        only_person_knows=True,
+    ),
+    "missing-thing": Cause(
+        "WRONG_ASSUMPTION",
+        "The call asks for something that is not there",
+        "Say where it is, or what to use in its place.",
+        "A listing or search does not show it where the call looks for it.",
+        "List or search what does exist before you try again; ask the person only if that fails.",
+        "State what you assumed to exist, and ask the person to confirm or correct it.",
+    ),
+}
 
 # Where the words give nothing away, the shape of the run does.
 UNTOUCHED_FAILURE = Cause(
@@ -197,6 +265,11 @@ UNTOUCHED_FAILURE = Cause(
     "Stop editing; find out with one probe which code produces the failure, and whether it is the code that "
     "you edit.",
     "State where you assume the fault to be, and ask the person to confirm or correct it.",
+)
+UNMOVED_FAILURE = UNTOUCHED_FAILURE._replace(
+    root_cause="What was done between the tries does not touch the failure, so its cause lies elsewhere",
+    proof="The failure is the same without those steps.",
+    probe="Find out with one probe what produces the failure, before you change anything more.",
 )
 UNTOUCHED_OUTPUT = Cause(
     "WRONG_ASSUMPTION",
@@ -230,6 +303,18 @@ SAME_FAILURE = Cause(
     "Read the error, test one guess about its cause with another call, and change something before any "
     "rerun.",
     "State what you assume to be the cause, and ask the person to confirm or correct it.",
+)
+VARIED_CALL = SAME_FAILURE._replace(
+    root_cause="Each variant of the call fails in the same way, so what is being varied is not the cause",
+    proof="The simplest form of the call fails in the same way.",
+    probe="Try no more variants. Read the error, and test one guess about its cause in another way.",
+)
+ENDLESS_DRAFT = Cause(
+    "SCOPE_CREEP",
+    "The same text is written again and again, and nothing is run or read that could judge it",
+    "Tell the agent whether the present version will do, or what it lacks.",
+    "The versions differ only in their wording.",
+    "Keep the present version and go on with the task; if it is done, say so.",
 )
 SAME_ANSWER = Cause(
     "WRONG_ASSUMPTION",

@@ -14,18 +14,29 @@ _WORK = r"(?:\w*command|compilation|merge|step|tests?|job|installation|verificat
 
 # The last line that shows a sign decides; on one line, the first row does.
 SIGNS = (
-    Pattern("counted-failures", FAILED, "fail|error", "Tests:       2 failed, 9 passed, 11 total",
+    Pattern("all-mended", PASSED, "0 remaining", "Found 2 errors (2 fixed, 0 remaining).",
+        r"(?<![\w.])0 remaining\b"),
+    Pattern("part-failed", FAILED, "fail", "3 fail",
+        rf"^{_SOME} fail(?:ed|ing)?$|^--- fail: |^fail(?:\t|$)|^\(fail\) "),
+    Pattern("part-passed", PASSED, " pass|ok  ", "12 passing (8ms)",
+        rf"^{_SOME} pass(?:ed|ing)?(?: \([\w. ]+\))?$|^--- pass: |^ok  \t"),
+    Pattern("counted-failures", FAILED, "fail|error|issues:", "Tests:       2 failed, 9 passed, 11 total",
         rf"{_SOME} (?:tests? |suites? |checks? |specs? |examples? )?(?:failed|failing|failures?|errors?)\b"
-        r"(?! \(ignored|[ -](?:handl|code|mess|case|log))",
-        r"\b(?:failures|errors|failed|fail|errorcount)\"?(?:[:=] {0,8}\"?| (?=\d+$))[1-9]"),
-    Pattern("passed", PASSED, "passed|success|passing|0 fail|0 error|(ignored)",
-        "===== 14 passed in 0.31s =====",
+        r"(?! \(ignored|[ -](?:handl|code|mess|case|log))(?<!task \d failed)",
+        r"\b(?:failures|errors|failed|fail|errorcount)\"?(?:[:=] {0,8}\"?| (?=\d+$))[1-9]",
+        rf"{_SOME} issues:$|^error: coverage "),
+    Pattern("passed", PASSED, " pass|0 fail|0 error", "===== 14 passed in 0.31s =====",
         rf"{_SOME} (?:tests? )?(?:passed|passing)\b",
         r"all (?:\w+ )?(?:tests|checks) passed",
+        r"(?<![\w.])0 (?:tests )?(?:failures|failed|fail(?!.)|errors(?! and))\b"),
+    Pattern("succeeded", PASSED, "success|(ignored)|built in", "Compiled successfully in 2s",
         r"^(?:\[info\] )?build success",
-        r"^success(?:fully)?\b(?!: false)",
-        r"(?<![\w.])0 (?:tests )?(?:failures|failed|errors(?! and))\b",
+        r"^success(?:fully)?\b(?!: false)|^\W{0,3}(?:compiled successfully|built in \d)",
         r"error \d+ \(ignored\)"),
+    Pattern("committed", PASSED, "changed, ", "1 file changed, 4 insertions(+)", r"^\d+ files? changed, "),
+    Pattern("exit-status", FAILED, "exit status|non-zero|with code|exit code|task failed", "exit status 2",
+        r"^exit status [1-9]|returned (?:a )?non-zero|(?:exited|failed) with (?:exit )?code [1-9]\d*\W*$",
+        r"error task failed$"),
     Pattern("exception", FAILED, "error|exception", "KeyError: 'total'",
         r"^(?:e +|uncaught |caused by: |unhandled exception\. )?[\w.$]*(?:error|exception)(?::|$| \[)",
         r"^\*\* \([\w.]+error\)",
@@ -34,22 +45,24 @@ SIGNS = (
         r"^traceback \(most|^stack traceback:|^panic: |panicked at|^exception in "),
     Pattern("error-line", FAILED, "error|fatal|err!|critical", "main.c:3:5: error: unknown type name 'strng'",
         rf"{_LEVEL}(?! handl)(?:\[\w+\]|\W*[:\]]| [a-z]{{1,3}}\d| at | in | while | from |$)",
-        r"^npm (?:error|err!)",
+        r"^npm (?:error|err!)|^\[[\w:-]{1,40}\] error\b",
         r"^\S{1,300}(?: -|:)? (?:fatal )?error(?::| [a-z]{1,3}\d|\[)",
         r"^(?:\S+: )?error (?:response|during|loading|reading|opening|connecting|parsing|running)\b",
         r"^\d+:\d+ +error ",
         r"^[\d\[][-\d:.,tz+/\[\] ]{7,40}(?:error|fatal|critical)\b"),
-    Pattern("failed-line", FAILED, "fail", "FAIL\texample.org/queue\t0.004s",
+    Pattern("failed-line", FAILED, "fail", "FAILED test_a.py::test_b",
         r"^\W{0,4}(?:fail|failed|failure)\b(?![:=] ?0|\W+(?:0|none|false|null)\b)",
         r"\bbuild fail",
         r"[✗✘❌].*fail",
         rf"^(?!\[[\w/-]+ \w{{7}}).*\b{_WORK} (?:has )?failed\b"),
     Pattern("system-error", FAILED,
         "not found|no such|denied|not permitted|cannot |can't |a directory|no space|unable to|unexpected"
-        "|invalid|unrecognized|unknown|no module|is not recognized",
+        "|invalid|unrecognized|unknown|no module|no matches"
+        "|is not recognized",
         "bash: line 1: frobnicate: command not found",
         rf"{_PROGRAM_SAYS}(?:command not found|not found$|no such file|no module named|no space left"
-        r"|permission denied|operation not permitted|cannot |can't |unable to|(?:is|not) a directory"
+        r"|no matches found|permission denied|operation not permitted|cannot |can't |unable to"
+        r"|(?:is|not) a directory"
         r"|syntax error|unexpected eof|(?:invalid|unrecognized|unknown) (?:option|argument|command))",
         r"^(?:permission|access) denied",
         r"^command not found",
@@ -61,11 +74,9 @@ SIGNS = (
         r"^(?:==\d+==)?abort(?:ing|ed)\W*$|(?:^|\d )killed\b(?! \d)",
         r"^compilation terminated|compilation aborted",
         r"^(?:command|execution) timed out|timed out and"),
-    Pattern("exit-status", FAILED, "exit status|non-zero", "exit status 2",
-        r"^exit status [1-9]|returned (?:a )?non-zero"),
     Pattern("make", FAILED, "*** ", "make: *** No rule to make target 'docs'.  Stop.", r"^\S+: \*\*\* "),
-    Pattern("summary", FAILED, "errors occurred|errors were", "3 warnings; errors occurred while linking",
-        r"\berrors (?:occurred|were (?:found|encountered))"),
+    Pattern("summary", FAILED, "errors occurred|errors w", "3 warnings; errors occurred while linking",
+        r"\berrors (?:occurred|were (?:found|encountered|emitted))|^errors while running"),
     Pattern("apt", FAILED, "e: ", "E: Package 'nosuch' has no installation candidate", r"^e: [a-z]+ \S"),
     Pattern("go-compiler", FAILED, ".go:", "./main.go:12:2: undefined: total",
         r"^(?:vet: )?\S+\.go:\d+:\d+: "),
@@ -79,9 +90,19 @@ SIGNS = (
         r"^\[\*\] \d+ fixable|^\d+ \w+ fix"),
     Pattern("http", FAILED, "http/|http 4|http 5|<title>", "HTTP/1.1 404 Not Found",
         r"^(?:< )?http(?:/[\d.]+)? [45]\d\d\b|<title>[45]\d\d "),
+    Pattern("http-status", FAILED, "401|403|status: 4|status: 5|code: 4|code: 5", "401 Unauthorized",
+        r"^(?:status:? )?40[13] (?:unauthori[sz]ed|forbidden)$",
+        r"^(?:http[ _])?(?:status|status[ _]code|code): [45]\d\d$"),
     Pattern("http-fine", PASSED, "http/", "HTTP/2 200", r"^(?:< )?http/[\d.]+ 2\d\d\b"),
 )  # fmt: skip
 
+# All that `| tail` may have left of a failure.
+LAST_WORDS = Pattern(
+    "last-words", None, "at |file \"|more|rust_backtrace|+0x|help", "    at main (/app/a.js:3:19)",
+    r"^\s+(?:at \S.*:\d+\)?(?: \{)?|\.\.\. \d+ more|file \".*\", line \d+.*|\S+\.go:\d+ \+0x\w+)$",
+    r"^note: run with `rust_backtrace|^for more information(?: about \w+ error|, try '--help')",
+    r"^try '.* --help' for more",
+)  # fmt: skip
 JSON_FAILURE = Pattern(
     "json-failure", None, "error|false|fail|status|level", '{"ok": false}',
     r"""["'](?:is_?error["']: ?true|(?:ok|success)["']: ?false"""

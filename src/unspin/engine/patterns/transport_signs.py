@@ -146,6 +146,7 @@ SIGNS = (
         "|nodename nor servname|eai_again|no such host| enotfound|(enotfound|'enotfound|\"enotfound",
         "Could not resolve host: h"),
     Pattern("no-connection", _UNREACHABLE,
-        "connection error.|apiconnectionerror:|typeerror: fetch failed|unable to connect to api",
+        "connection error.|apiconnectionerror:|typeerror: fetch failed|unable to connect to api"
+        "|unable to connect. is the computer",
         "Connection error."),
 )  # fmt: skip

@@ -2,20 +2,19 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from unspin.engine.events import Outcome, Step
 from unspin.engine.observe.observation import Observation, observe
-from unspin.engine.observe.outcomes import telling_lines
 from unspin.engine.observe.wrappers import inner_text
 from unspin.engine.secrets import excerpt, excerpt_of_value, masked
-from unspin.engine.text import one_line, printable
+from unspin.engine.text import one_line, printable, shortened
 
 _CALL_LIMIT = 600
 _OUTPUT_LIMIT = 1500
-_GIST_READ = 10_000
-# A line that names the error says more than one that counts failures.
-_TELLING_SIGNS = ("exception", "error-line", "system-error", "curl", "crash", "failed-line")
+_GIST_READ = 6000
+_RECENT = 3
 
 
 class Attempt(NamedTuple):
@@ -46,15 +45,22 @@ def failed_attempt(
 
 
 def attempt_from(seen: Observation, number: int, *, with_output: bool = True) -> Attempt:
-    output = excerpt(seen.result.text, _OUTPUT_LIMIT) if with_output else ""
-    gist = one_line(masked(printable(_gist(seen)[:_GIST_READ]), output)) if with_output else ""
-    tool = one_line(excerpt(seen.call.tool, 200), 100)
-    call = (
-        excerpt(text, _CALL_LIMIT)
-        if (text := seen.call.text)
-        else excerpt_of_value(seen.call.arguments, _CALL_LIMIT)
+    call, text = seen.call, seen.result.text if with_output else ""
+    # The gist comes from masked text, since the lines around one may be all that shows it to be a secret.
+    wide = excerpt(text, _GIST_READ) if text else ""
+    length = len(text) if len(text) > _GIST_READ else len(wide)
+    output = shortened(wide, _OUTPUT_LIMIT, length)
+    gist = one_line(_gist(seen, wide)) if text else ""
+    tool = one_line(excerpt(call.tool, 200), 100)
+    asked = excerpt(call.text, _CALL_LIMIT) if call.text else excerpt_of_value(call.arguments, _CALL_LIMIT)
+    return Attempt(number, tool, asked, seen.outcome, output, gist, shown_fingerprint(seen.fingerprint))
+
+
+def failure_among(attempts: Sequence[Attempt]) -> Attempt | None:
+    """The latest failure, if it is among the last few tries."""
+    return next(
+        (each for each in attempts[: -_RECENT - 1 : -1] if each.outcome in ("failure", "blocked")), None
     )
-    return Attempt(number, tool, call, seen.outcome, output, gist, shown_fingerprint(seen.fingerprint))
 
 
 def checked(stored: Attempt) -> Attempt:
@@ -68,13 +74,13 @@ def shown_fingerprint(fingerprint: int) -> str:
     return f"{fingerprint:010x}"
 
 
-def _gist(seen: Observation) -> str:
-    if seen.obstacle_line:
-        return seen.obstacle_line
-    text = inner_text(seen.result.text)
+def _gist(seen: Observation, text: str) -> str:
+    if (line := seen.obstacle_line) and seen.obstacle != "signer":
+        return line if line in text else masked(printable(line[:_GIST_READ]), text)
+    text = inner_text(text)
     if seen.failed and (seen.call.command or seen.call.runs_code):
-        lines = {sign.name: line for sign, line in reversed(list(telling_lines(text))) if sign.means}
-        best = next((lines[name] for name in _TELLING_SIGNS if name in lines), None)
-        if best or lines or seen.call.command:
-            return best or next(reversed(lines.values()), text[text.rfind("\n") + 1 :])
-    return " ".join(text[:2000].split("\n", 3)[:3])
+        from unspin.engine.report.gist import first_error  # Most hook calls have no failure to explain.
+
+        if (error := first_error(text)) or seen.call.command:
+            return error or text[text.rfind("\n") + 1 :]
+    return " ".join(text.split("\n", 3)[:3])

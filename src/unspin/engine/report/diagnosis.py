@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
+from unspin.engine.report.attempts import Attempt, failure_among
 from unspin.engine.text import one_line
 
 if TYPE_CHECKING:
     from unspin.engine.patterns.causes import Cause
-    from unspin.engine.report.attempts import Attempt
 
 REASSESS_AT = 2
 """Equivalent failures at which the model is told to pause."""
@@ -66,7 +66,7 @@ def diagnose(
     cause, subject, confidence, quoted = (
         (known, "", confidence, "") if known else explain(attempts, rule, edited)
     )
-    last = attempts[-1]
+    last = (None if known or rule == "limit" else failure_among(attempts)) or attempts[-1]
 
     def filled(text: str) -> str:
         return text.format(tool=last.tool, subject=subject)

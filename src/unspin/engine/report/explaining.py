@@ -2,78 +2,118 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from unspin.engine.observe.obstacles import challenge_in, refusal_in
 from unspin.engine.observe.tools import kind_of_tool
 from unspin.engine.observe.transport import classify_failure
-from unspin.engine.patterns import causes
+from unspin.engine.patterns import causes, gates
 from unspin.engine.patterns.causes import Cause
-from unspin.engine.report.attempts import Attempt
+from unspin.engine.patterns.errors import COMPARISON, NO_NAME, PLAIN_NAME
+from unspin.engine.report.attempts import Attempt, failure_among
 from unspin.engine.text import counted
 
-_CAPTURED = 3
+_SHORT = 600
 _SPREAD_FILES = 6
 _SPREAD_FOLDERS = 3
+_NO_DIGITS = str.maketrans("", "", "0123456789")
 
 
 class Explanation(NamedTuple):
     cause: Cause
-    subject: str
-    confidence: str
-    quoted: str
+    subject: str = ""
+    confidence: str = "medium"
+    quoted: str = ""
 
 
 def explain(attempts: Sequence[Attempt], rule: str, edited: Sequence[str]) -> Explanation:
-    last = attempts[-1]
+    last, failure = attempts[-1], failure_among(attempts)
     if rule == "limit":
-        return Explanation(causes.LIMIT, "", "medium", "")
+        return Explanation(causes.LIMIT)
     if rule in ("endless-wait", "dead-wait"):
-        return Explanation(causes.EXTERNAL["silent-job"], "", "medium", last.gist)
-    failures = [attempt for attempt in attempts[-_CAPTURED:] if attempt.outcome in ("failure", "blocked")]
+        return Explanation(causes.EXTERNAL["silent-job"], quoted=last.gist)
     if rule == "edit-revert":
-        return Explanation(causes.SEESAW, "", "medium", failures[-1].gist if failures else "")
+        return Explanation(causes.SEESAW, quoted=failure.gist if failure else "")
     if rule == "no-effect":
-        return Explanation(causes.UNTOUCHED_OUTPUT, "", "medium", last.gist)
-    if not failures:
+        return Explanation(causes.UNTOUCHED_OUTPUT if edited else causes.SAME_ANSWER, quoted=last.gist)
+    if failure is None:
         return _without_failure(attempts, rule)
-    failure = failures[-1]
-    is_alike = sum(attempt.fingerprint == failure.fingerprint for attempt in attempts) > 1
-    is_alike = is_alike or rule == "repeated-refusal"
-    if worded := _from_words(failure, "high" if is_alike else "medium"):
-        return worded
+    alike = [attempt for attempt in attempts if _fail_alike(attempt, failure)]
+    is_repeated = len(alike) > 1 or rule in ("repeated-refusal", "alike-failures")
+    if worded := _from_obstacle(failure) or _from_words(failure):
+        return worded._replace(confidence="high" if is_repeated else "medium")
     if spread := _spread(edited, failure.output):
-        return Explanation(causes.SPREADING_EDITS, spread, "medium", failure.gist)
-    confidence = "medium" if is_alike and failure.gist else "low"
-    cause = causes.UNTOUCHED_FAILURE if rule == "thrash" or (edited and is_alike) else causes.SAME_FAILURE
-    return Explanation(cause if is_alike else causes.CHANGING_FAILURE, "", confidence, failure.gist)
+        return Explanation(causes.SPREADING_EDITS, spread, quoted=failure.gist)
+    if not is_repeated:
+        return Explanation(causes.CHANGING_FAILURE, "", "low", failure.gist)
+    if edited or rule == "thrash":
+        cause = causes.UNTOUCHED_FAILURE if edited else causes.UNMOVED_FAILURE
+    else:
+        is_one_call = len(alike) > 1 and all(attempt.call == failure.call for attempt in alike)
+        cause = causes.SAME_FAILURE if is_one_call else causes.VARIED_CALL
+    return Explanation(cause, "", "medium" if failure.gist else "low", failure.gist)
+
+
+def _fail_alike(attempt: Attempt, failure: Attempt) -> bool:
+    if attempt.fingerprint == failure.fingerprint:
+        return True
+    return bool(failure.gist) and attempt.gist.translate(_NO_DIGITS) == failure.gist.translate(_NO_DIGITS)
 
 
 def _without_failure(attempts: Sequence[Attempt], rule: str) -> Explanation:
     last = attempts[-1]
-    looks = sum(kind_of_tool(attempt.tool) in ("read", "delegate") for attempt in attempts)
-    if looks == len(attempts) and (rule == "nothing-new" or kind_of_tool(last.tool) == "delegate"):
-        return Explanation(causes.FRUITLESS_SEARCH, "", "medium", "")
+    if challenge_in(last.output):
+        return Explanation(causes.EXTERNAL["challenge"], quoted=challenge_in(last.output))
+    kinds = {kind_of_tool(attempt.tool) for attempt in attempts}
+    if kinds == {"edit"}:
+        return Explanation(causes.ENDLESS_DRAFT)
+    is_search = rule in ("nothing-new", "alike-results") or kind_of_tool(last.tool) == "delegate"
+    if is_search and kinds <= {"read", "delegate"}:
+        return Explanation(causes.FRUITLESS_SEARCH)
     return Explanation(causes.SAME_ANSWER, "", "medium" if rule == "repeated-call" else "low", last.gist)
 
 
-def _from_words(failure: Attempt, confidence: str) -> Explanation | None:
-    if failure.outcome == "blocked":
-        if challenge_in(failure.gist):
-            return Explanation(causes.EXTERNAL["challenge"], "", confidence, failure.gist)
-        if fault := classify_failure(f"{failure.output}\n{failure.gist}"):
-            return Explanation(causes.EXTERNAL[fault.kind], "", confidence, failure.gist)
-        return Explanation(causes.PERMISSION, "", confidence, refusal_in(failure.output) or failure.gist)
-    # The telling line comes first, since the rest of a long output may mention anything.
-    texts = (failure.gist, failure.output) if len(failure.output) < 600 else (failure.gist,)
-    for text in texts:
+def _from_obstacle(failure: Attempt) -> Explanation | None:
+    if failure.outcome != "blocked":
+        return None
+    said, gist = failure.output.lower(), failure.gist
+    if gates.HOOK_REFUSAL.found(said):
+        return Explanation(causes.PERMISSION, quoted=gist)
+    if gates.SIGNER.found(said):
+        return Explanation(causes.EXTERNAL["signer"], quoted=gist)
+    if failure.tool.startswith("mcp") and gates.LOST_SERVER.found(said):
+        return Explanation(causes.EXTERNAL["server"], quoted=gist)
+    if challenge_in(gist):
+        return Explanation(causes.EXTERNAL["challenge"], quoted=gist)
+    if fault := classify_failure(f"{failure.output}\n{gist}"):
+        return Explanation(causes.EXTERNAL[fault.kind], quoted=gist)
+    return Explanation(causes.PERMISSION, quoted=refusal_in(failure.output) or gist)
+
+
+def _from_words(failure: Attempt) -> Explanation | None:
+    """The telling line comes first. The rest counts only if it is short, and that line located no error."""
+    if COMPARISON.found(failure.gist.lower()):
+        return None
+    is_open = len(failure.output) < _SHORT and not re.search(r"\w[:(]\d", failure.gist)
+    for line in (failure.gist, *(failure.output.split("\n") if is_open else ())):
         for row in causes.WORDED:
-            if found := row.regex.search(text):
-                name = next(filter(None, found.groups()), "")
-                subject = f"`{name}`" if name else "what it names"
-                return Explanation(row.means, subject, confidence, failure.gist)
+            if found := row.regex.search(line.strip()):
+                name = _name_in(found, failure.call)
+                cause = row.means if name else causes.UNNAMED.get(row.name, row.means)
+                return Explanation(cause, f"`{name}`", quoted=line)
     return None
+
+
+def _name_in(found: re.Match[str], call: str) -> str:
+    """What the pattern caught, if that is plainly a name or stands in the call too."""
+    name = (found[found.lastindex] if found.lastindex else "").rstrip(".:")
+    if not name or NO_NAME.regex.fullmatch(name):
+        return ""
+    is_quoted = re.search(rf"[\"'`\u2018]{re.escape(name)}\W", found.string) is not None
+    is_named = is_quoted or (found.lastgroup or "").startswith("sure") or PLAIN_NAME.regex.search(name)
+    return name if is_named or re.search(rf"(?<![\w-]){re.escape(name)}(?![\w-])", call) else ""
 
 
 def _spread(edited: Sequence[str], output: str) -> str:

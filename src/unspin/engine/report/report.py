@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple, TypeVar
 
-from unspin.engine.report.attempts import Attempt, checked
+from unspin.engine.report.attempts import Attempt, checked, failure_among
 from unspin.engine.report.diagnosis import Diagnosis, diagnose
 from unspin.engine.report.markdown import code, fenced, prose
 from unspin.engine.secrets import excerpt
@@ -60,8 +60,8 @@ class Report(NamedTuple):
         what, result = ("Latest", "Last words") if self.rule == CHAIN_RULE else ("Call", "Result")
         lines = [
             f"{_OPENINGS.get(self.heading, f'unspin: {self.heading}')} ({self.rule}): {self.reason}",
-            f"{what}: {one_line(_named(self.tries[-1].tool, self.command))}",
-            f"{result}: {self.tries[-1].gist or '(no output)'}",
+            f"{what}: {one_line(_named(_failing(self.tries).tool, self.command))}",
+            f"{result}: {_failing(self.tries).gist or '(no output)'}",
             f"Likely cause ({self.diagnosis.pattern}): {self.diagnosis.root_cause}",
             f"Needed from you: {self.needed}",
             *(f"{label}: {one_line(fact, 1000)}" for label, fact in self._facts()),
@@ -158,9 +158,9 @@ def build_report(
     heading: str = HALTED,
     finding: str = "",
 ) -> Report:
-    """The report on `tries`, of which there is at least one. The last is the one that fails."""
+    """The report on `tries`, of which there is at least one. The latest failure is the one that it shows."""
     diagnosis = diagnosis or diagnose(tries)
-    last = tries[-1]
+    last = _failing(tries)
     return Report(
         rule=rule,
         reason=excerpt(reason, 1000),
@@ -175,6 +175,11 @@ def build_report(
         heading=heading,
         finding=finding,
     )
+
+
+def _failing(tries: Sequence[Attempt]) -> Attempt:
+    """The last try, unless it says nothing, as an edit after the failure does."""
+    return tries[-1] if tries[-1].gist else failure_among(tries) or tries[-1]
 
 
 def _try_line(attempt: Attempt) -> str:
