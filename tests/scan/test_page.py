@@ -1,7 +1,21 @@
+import os
+import subprocess
+import sys
+
 import pytest
 
 from tests.scan.chromium import chromium, chromium_path
-from tests.transcripts.writers import HEALTHY, STUCK, TASK, step_log
+from tests.transcripts.writers import (
+    FAILURE,
+    HEALTHY,
+    START,
+    STUCK,
+    TASK,
+    claude_result,
+    claude_session,
+    lines,
+    step_log,
+)
 from unspin.scan import page as page_module
 from unspin.scan import page_steps
 
@@ -31,6 +45,17 @@ def test_a_page_that_cannot_hold_every_run_keeps_the_worst_and_says_so(scan, log
     assert ('"name":"stuck"' in html, '"name":"healthy"' in html) == (True, False)
 
 
+@pytest.mark.parametrize("options", [[], ["--json", "--steps"]])
+def test_the_page_is_written_although_nobody_reads_the_output(logs, project, options):
+    (logs / "many.jsonl").write_text("".join(step_log(HEALTHY, f"r{n}") for n in range(40)))
+    closed, pipe = os.pipe()
+    os.close(closed)
+    command = [sys.executable, "-m", "unspin", "scan", logs, "--html", "page.html", *options]
+    subprocess.run(command, stdout=pipe, stderr=pipe, cwd=project, check=False)
+    os.close(pipe)
+    assert "1 of 42 runs" in (project / "page.html").read_text()
+
+
 @pytest.fixture(scope="module")
 def browser():
     pytest.importorskip("playwright")
@@ -45,16 +70,17 @@ def open_page(browser, scan, logs, project):
     """Every page must keep its console clean and ask for nothing but itself."""
     faults, requests = [], []
     address = (project / "page.html").as_uri()
-    context = browser.new_context()
-    context.set_default_timeout(60_000)
+    context = browser.new_context(permissions=["clipboard-read", "clipboard-write"])
+    context.set_default_timeout(10_000)
 
-    def open_page(fragment=""):
-        assert scan(logs, "--html", "page.html").code == 0
+    def open_page(fragment="", *arguments):
+        assert scan(*(arguments or [logs]), "--html", "page.html").code == 0
         page = context.new_page()
         page.on("console", lambda message: faults.append(message.text))
         page.on("pageerror", lambda error: faults.append(str(error)))
         page.on("request", lambda request: requests.append(request.url.partition("#")[0]))
         page.goto(address + fragment)
+        assert faults == []
         return page
 
     yield open_page
@@ -64,11 +90,12 @@ def open_page(browser, scan, logs, project):
 
 
 def names(page):
+    page.locator("#count", has_text="run").wait_for()
     return page.locator(".run h3").all_text_contents()
 
 
 def panel(page, text):
-    return page.locator(".panel", has_text=text).inner_text()
+    return page.locator(".panel:visible", has_text=text).inner_text()
 
 
 @pytest.mark.slow
@@ -85,7 +112,7 @@ def test_a_click_shows_the_step_the_one_it_repeats_and_the_diagnosis(open_page, 
     assert "It repeats step" in shown
     assert "Likely cause" in shown
     page.get_by_role("button", name="Report").click()
-    assert "5. What is needed from a person" in panel(page, "Halted:")
+    assert "5. What is needed from a person" in panel(page, "Would have halted:")
 
 
 @pytest.mark.slow
@@ -95,7 +122,7 @@ def test_runs_can_be_filtered_and_sorted(open_page, logs):
     assert names(page) == ["stuck", "again", "healthy"]
     page.select_option("#order", "name")
     assert names(page) == ["again", "healthy", "stuck"]
-    for choice in ("[data-cause]", "[data-pattern]"):
+    for choice in ("[data-filter=result]", "[data-filter=cause]"):
         page.click(choice)
         assert names(page) == ["again", "stuck"]
         page.click(choice)
@@ -110,11 +137,11 @@ def test_runs_can_be_filtered_and_sorted(open_page, logs):
 def test_the_keyboard_alone_reaches_every_step(open_page):
     page = open_page()
     page.focus("#order")
-    for key, step in (("Tab Home", 1), ("ArrowRight", 2), ("n", 3), ("End", 13), ("ArrowLeft", 12)):
+    for key, step in (("Tab Tab Home", 1), ("ArrowRight", 2), ("n", 3), ("End", 13), ("ArrowLeft", 12)):
         for press in key.split():
             page.keyboard.press(press)
         panel(page, f"Step {step} ·")
-        assert page.evaluate("document.activeElement.title").startswith(f"Step {step} ·")
+        page.locator(f".step:focus[data-at='{step}']").wait_for()
     page.keyboard.press("Escape")
     assert page.locator(".panel:visible").count() == 0
 
@@ -129,7 +156,7 @@ def test_markup_and_terminal_escapes_stay_text(open_page, logs):
     page.locator(".run .step.halt").first.click()
     assert f"error: {SHOWN}" in panel(page, "halted")
     page.get_by_role("button", name="Report").first.click()
-    assert f"error: {SHOWN}" in panel(page, "Halted:")
+    assert f"error: {SHOWN}" in panel(page, "Would have halted:")
     assert page.locator("img").count() == 0
     assert page.title().startswith("unspin scan")
 
@@ -158,10 +185,243 @@ def test_a_link_opens_a_step_of_a_long_run_and_many_runs_come_a_screen_at_a_time
     monkeypatch.setattr(page_steps, "MAX_STEPS_WITH_TEXT", 1200)
     (logs / "long.jsonl").write_text(step_log(STUCK * 100, "long"))
     (logs / "many.jsonl").write_text("".join(step_log(HEALTHY, f"r{n}") for n in range(50)))
-    page = open_page("#run-1-step-1002")
+    page = open_page()
+    page.locator(".run .step").first.click()
+    panel(page, "Step 1 ")
+    page.goto(page.url.replace("step=1", "step=1002"))
     assert "cart.py" in panel(page, "Step 1,002")
     page.keyboard.press("End")
-    assert "first 1,200 steps" in panel(page, "Step 1,300")
+    assert "keeps no text of this step" in panel(page, "Step 1,300")
     assert len(names(page)) == 40
     page.click("#more")
     assert len(names(page)) == 53
+
+
+def click(page, name):
+    page.get_by_role("button", name=name).first.click()
+
+
+def edit(old, new):
+    change = {"file_path": "cart.py", "old_string": old, "new_string": new}
+    return {"tool": "Edit", "input": change, "output": "ok"}
+
+
+def shell(command, output, code):
+    return {"tool": "bash", "input": {"command": command}, "output": output, "exit_code": code}
+
+
+@pytest.mark.slow
+def test_a_strip_with_the_focus_leaves_other_keys_to_the_browser(open_page):
+    page = open_page()
+    page.set_viewport_size({"width": 800, "height": 300})
+    for key, step in (("Enter", 2), ("Space", 4)):
+        page.locator(f".step[data-at='{step}']").first.focus()
+        page.keyboard.press(key)
+        panel(page, f"Step {step} ·")
+    page.evaluate("scrollTo(0, 0)")
+    page.keyboard.press("PageDown")
+    page.wait_for_function("() => scrollY > 0")
+    page.keyboard.press("Tab")
+    assert page.evaluate("document.activeElement.textContent") == "Evidence"
+
+
+@pytest.mark.slow
+def test_a_copied_link_keeps_its_run_and_filter_when_the_page_is_written_again(open_page, logs):
+    page = open_page()
+    page.select_option("#verdict", "halted")
+    page.locator(".run .step.halt").click()
+    title = page.inner_text(".panel-bar b")
+    click(page, "Copy link")
+    link = page.evaluate("navigator.clipboard.readText()")
+    (logs / "worse.jsonl").write_text(step_log([("make", "error: no rule", 2)] * 40, "worse"))
+    (logs / "stuck.jsonl").rename(logs / "moved.jsonl")
+    open_tab = open_page()
+    open_tab.goto(link)
+    page.reload()
+    for each in (page, open_tab):
+        assert "pytest -q" in panel(each, title)
+        assert (names(each), each.input_value("#verdict")) == (["worse", "stuck"], "halted")
+
+
+@pytest.mark.slow
+def test_a_link_to_what_the_page_does_not_hold_says_so(open_page):
+    for fragment in ("#run=0123456789.abcd&step=2", "#run-1-step-2"):
+        page = open_page(fragment)
+        assert "does not hold" in page.get_by_role("alert").inner_text()
+        assert page.locator(".panel:visible").count() == 0
+
+
+@pytest.mark.slow
+def test_the_evidence_of_a_halt_is_whole_with_edits_as_diffs_and_differences_marked(open_page, logs):
+    same = "".join(f"line_{n} = compute(argument_{n})\n" for n in range(40))
+    log = "".join(f"tests/test_{letter}.py passed\n" for letter in "abcdefghij" * 10)
+    states = ("rate = tax_rate_of(order)", "rate = duty_rate_of(order)")
+    story = [
+        line
+        for n in range(20)
+        for line in (
+            edit(same + states[n % 2], same + states[1 - n % 2]),
+            shell("pytest -q", f"{log}{FAILURE[1]} in 0.{n + 11}s", 1),
+        )
+    ]
+    (logs / "stuck.jsonl").write_text(lines(story))
+    page = open_page()
+    click(page, "Evidence")
+    shown = panel(page, "Halted at step")
+    assert log in shown
+    assert "left out" not in shown
+    assert {text.strip() for text in page.locator(".evidence .added").all_text_contents()} == {
+        f"+{state}" for state in states
+    }
+    assert page.locator(".evidence .removed").count() == page.locator(".evidence .added").count()
+    marked = page.locator(".evidence .output mark").all_text_contents()
+    assert marked
+    assert all(text.removesuffix("s").isdigit() for text in marked)
+
+
+@pytest.mark.slow
+def test_the_count_of_characters_left_out_is_true(open_page, logs):
+    (logs / "stuck.jsonl").write_text(step_log([("cat big", "word " * 100_000, 0), *STUCK]))
+    page = open_page()
+    page.locator(".run .step").first.click()
+    assert "499,700 characters left out" in panel(page, "Step 1 ")
+
+
+@pytest.mark.slow
+def test_a_card_shows_what_is_its_own_in_the_task_and_opens_all_of_it(open_page, logs):
+    harness = "You are a careful engineer. Work in the repository that was uploaded for you.\n" * 8
+    for name, task in {"stuck": "Totals are off by one.", "healthy": "Coupons never expire."}.items():
+        log = (logs / f"{name}.jsonl").read_text()
+        (logs / f"{name}.jsonl").write_text(log.replace(TASK, f"{harness}{task}".replace("\n", "\\n")))
+    page = open_page()
+    assert page.locator(".row .about").all_text_contents() == [
+        "Totals are off by one.",
+        "Coupons never expire.",
+    ]
+    click(page, "Task")
+    assert f"{harness}Totals are off by one." in panel(page, "The task")
+
+
+@pytest.mark.slow
+def test_a_card_names_the_step_and_rule_of_each_halt_and_speaks_to_the_reader(open_page, logs, scan):
+    with open(logs / "stuck.jsonl", "a") as log:
+        log.write(step_log([("make", "error: no rule to make target", 2)] * 12, "stuck"))
+    run = scan("--json", logs).runs["stuck"]
+    page = open_page()
+    first, second = page.locator(".stuck b").all_text_contents()
+    assert first == f"Halted at step {run['halt']} by {run['rule']}"
+    assert second == f"Halted at step {len(STUCK) + run['halt'] - 1} by {run['rule']}"
+    page.get_by_role("button", name="Report").last.click()
+    assert "no rule to make target" in panel(page, "Would have halted:")
+    page.locator(".run .step.halt").first.click()
+    shown = panel(page, "· halted")
+    assert "What you can do" in shown
+    assert "Make no more tool calls" not in shown
+
+
+@pytest.mark.slow
+def test_a_halting_step_is_not_called_progress_nor_any_step_a_repeat_of_nothing(open_page, logs, project):
+    (project / "unspin.toml").write_text("max_steps = 5")
+    story = [(f"cat {name}.py", f"class {name}: pass", 0) for name in "abc"] + [
+        ("true", "", 0),
+        ("cat d.py", "import os", 0),
+    ]
+    (logs / "stuck.jsonl").write_text(step_log([*story, ("cat e.py", "print()", 0)]))
+    page = open_page()
+    titles = (
+        page.locator(".run").first.locator(".step").evaluate_all("cells => cells.map(cell => cell.title)")
+    )
+    (halting,) = [title for title in titles if title.endswith("· halted")]
+    assert "progress" not in halting
+    assert not [title for title in titles if "repeat" in title]
+
+
+@pytest.mark.slow
+def test_runs_are_filtered_by_rule_cause_ending_and_project_and_found_by_a_command(open_page, logs, scan):
+    gave_up = claude_session("gave-up", [FAILURE] * 3, "All tests pass.", START, cwd="/home/user/blog")
+    (logs / "gave-up.jsonl").write_text(gave_up)
+    stuck = scan("--json", logs).runs["stuck"]
+    page = open_page()
+    for control, value, expected in (
+        ("#rule", stuck["rule"], {"stuck", "gave-up"}),
+        ("#cause", stuck["pattern"], {"stuck"}),
+        ("#ending", "stuck", {"gave-up"}),
+        ("#project", "/home/user/blog", {"gave-up"}),
+    ):
+        page.select_option(control, value)
+        assert set(names(page)) == expected
+        page.select_option(control, "")
+    page.fill("#search", "SED -i")
+    page.reload()
+    assert names(page) == ["healthy"]
+    click(page, "step 2")
+    assert "sed -i s/3/4/" in panel(page, "Step 2")
+
+
+@pytest.mark.slow
+def test_on_a_phone_an_opened_step_comes_into_view_and_a_thumb_moves_on(open_page, logs):
+    (logs / "stuck.jsonl").write_text(step_log(STUCK * 40))
+    page = open_page()
+    page.set_viewport_size({"width": 360, "height": 640})
+    page.locator(".run .step").first.click()
+    for name, step in (("Next", 2), ("Next", 3), ("Previous", 2)):
+        box = page.get_by_role("button", name=name).bounding_box()
+        assert min(box["width"], box["height"]) >= 44
+        assert 0 <= box["y"] <= 640 - box["height"]
+        page.mouse.click(box["x"] + 20, box["y"] + 20)
+        panel(page, f"Step {step} ·")
+    assert page.evaluate("document.documentElement.scrollWidth") == 360
+
+
+@pytest.mark.slow
+def test_a_chain_shows_its_sessions_their_last_words_and_the_dollars(open_page, project):
+    log = "".join(claude_result(f"All done; nothing is left. Check {n}. {NASTY}", f"s{n}") for n in range(12))
+    (project / "loop").write_text(log)
+    page = open_page("", "--chain", "loop")
+    assert page.locator(".run .step").count() == 12
+    assert f"${page.locator('.run .step.after').count() / 4:.2f}" in page.inner_text(".overview")
+    click(page, "Evidence")
+    assert SHOWN in panel(page, "Halted after session")
+    assert page.locator(".evidence mark").all_text_contents()[:2] == ["1", "2"]
+
+
+# The contrast of each visible text with the nearest opaque background behind it, as WCAG 2 reckons it.
+FAINT_TEXTS = """() => {
+  const channels = (colour) => colour.match(/[\\d.]+/g).map(Number);
+  const light = (colour) => channels(colour).slice(0, 3).map((value) => value / 255)
+    .map((value) => (value <= 0.04045 ? value / 12.92 : ((value + 0.055) / 1.055) ** 2.4))
+    .reduce((sum, value, at) => sum + value * [0.2126, 0.7152, 0.0722][at], 0.05);
+  const behind = (node) => {
+    const colour = getComputedStyle(node).backgroundColor;
+    return channels(colour)[3] === 0 ? behind(node.parentElement) : colour;
+  };
+  const ratio = (colour, node) => Math.exp(Math.abs(Math.log(light(colour) / light(behind(node)))));
+  const shown = [...document.querySelectorAll("body *:not(:disabled)")].filter((n) => n.checkVisibility());
+  const texts = shown.filter((node) => [...node.childNodes].some((child) => child.data?.trim()));
+  const cells = shown.filter((node) => node.matches(".step.p, .step.r"));
+  return [
+    ...texts.filter((node) => ratio(getComputedStyle(node).color, node) < 4.5),
+    ...cells.filter((node) => ratio(getComputedStyle(node, "::before").backgroundColor, node) < 3),
+  ].map((node) => node.outerHTML.slice(0, 80));
+}"""
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("scheme", ["light", "dark"])
+def test_all_text_has_the_contrast_that_wcag_aa_asks_for(open_page, logs, scheme):
+    (logs / "warned.jsonl").write_text(step_log([FAILURE] * 3, "warned"))
+    story = [
+        line
+        for n in range(20)
+        for line in (edit(*("a = first()", "a = second()")[:: 1 - n % 2 * 2]), shell(*FAILURE))
+    ]
+    (logs / "stuck.jsonl").write_text(lines(story))
+    page = open_page()
+    page.emulate_media(color_scheme=scheme)
+    page.click("[data-filter=cause]")
+    page.click("[data-filter=cause]")
+    click(page, "Evidence")
+    panel(page, "Halted at step")
+    assert page.evaluate(FAINT_TEXTS) == []
+    page.evaluate("document.querySelector('h1').style.color = 'var(--line)'")
+    assert any("<h1" in text for text in page.evaluate(FAINT_TEXTS))

@@ -8,7 +8,7 @@ from tests.transcripts import writers
 from tests.transcripts.writers import FAILURE, HEALTHY, PROJECT, STUCK, TOKENS, lines, step_log
 from unspin.engine.policy import Policy
 from unspin.errors import BadInput
-from unspin.scan import one_file
+from unspin.scan import one_file, reports
 from unspin.transcripts.source import zstd
 
 
@@ -152,9 +152,9 @@ def test_runs_whose_lines_are_mixed_are_judged_apart_even_if_few_fit_in_memory(s
 def test_a_transcript_gives_the_report_of_each_halt(logs, unspin):
     report = json.loads(unspin("report", "--json", logs / "stuck.jsonl").stdout)
     assert (report["run"], report["command"]) == ("stuck", "pytest -q")
-    assert one_file.reports_in(str(logs / "healthy.jsonl"), Policy()) == []
+    assert reports.reports_in(str(logs / "healthy.jsonl"), Policy()) == []
     with pytest.raises(BadInput, match="not a transcript"):
-        one_file.reports_in(__file__, Policy())
+        reports.reports_in(__file__, Policy())
 
 
 @pytest.fixture
@@ -224,3 +224,26 @@ def test_since_goes_by_the_logs_times_and_else_by_the_files(scan, project):
     assert set(scan("--json", "--since", "7d", ".").runs) == {"new", "fresh"}
     assert len(scan("--json", "--since", "2 weeks", ".").runs) == 4
     assert len(scan("--json", "--since", "2001-01-01", ".").runs) == 4
+
+
+def test_a_value_of_a_step_log_that_cannot_be_read_is_named_and_its_step_still_counts(scan, project):
+    step = {"tool": "bash", "input": "make", "output": "error", "exit_code": 2}
+    odd = [
+        {"time": "12/01/2026 9:30"},
+        {"time": "yesterday"},
+        {"time": "2026-12-01 09:30"},
+        {"error": "maybe"},
+    ]
+    (project / "log").write_text(lines(step | each for each in odd))
+    done = scan("--json", "log")
+    assert (done.code, done.runs["log"]["steps"]) == (0, 4)
+    time, error = done.err.splitlines()
+    assert time.startswith("log:1: '12/01/2026 9:30' is not a time like 2026-12-01T09:30:00Z")
+    assert time.endswith("2 lines read without 'time'")
+    assert error == "log:4: 'maybe' is not true or false; 1 line read without 'error'"
+
+
+def test_report_takes_one_run_of_a_file_that_holds_several(scan, project, unspin):
+    (project / "log").write_text(step_log(STUCK, "a#1") + step_log(STUCK[:-1], "b"))
+    assert scan("log").out.endswith("unspin report 'log#a#1'\n")
+    assert [name for name, _ in reports.reports_in("log#a#1", Policy())] == ["a#1"]

@@ -22,7 +22,7 @@ def judged(path, **options):
 
 
 def test_every_format_has_a_sample():
-    assert set(FORMAT_OF.values()) == set(FORMATS)
+    assert set(FORMAT_OF.values()) == set(FORMATS) - {"claude-code-json", "text"}  # These list no call.
 
 
 @every_writer
@@ -46,7 +46,7 @@ def test_the_same_story_gets_the_same_verdicts_in_every_format(tmp_path, write):
     def verdicts(content):
         (tmp_path / "run").write_text(content)
         (run,) = judged(tmp_path / "run").runs
-        return run.failed_steps, run.warnings, run.blocks, run.halt
+        return run.failed_steps, run.warnings, run.blocks, run.halts[0].step if run.halts else None
 
     assert verdicts(write(STUCK))[-1] is not None
     assert verdicts(write(STUCK)) == verdicts(writers.step_log(STUCK))
@@ -112,7 +112,7 @@ def test_damaged_records_never_crash_a_scan_nor_invent_steps(tmp_path, write):
         except Unreadable:
             continue
         readable += 1
-        assert sum(run.steps for run in runs) <= 7
+        assert sum(run.spent.steps for run in runs) <= 7
     assert readable > 12
 
 
@@ -125,7 +125,7 @@ def test_real_logs_give_their_expected_counts(shared, folder):
         got = {
             "file": row["file"],
             "format": result.runs[0].format,
-            "steps": str(sum(run.steps for run in result.runs)),
+            "steps": str(sum(run.spent.steps for run in result.runs)),
             "failed_steps": str(sum(run.failed_steps for run in result.runs)),
             "first_tool": next(iter(result.runs[0].timeline))["tool"],
         }

@@ -148,7 +148,7 @@ def test_an_older_gemini_session_in_one_document_reads_the_same(read):
 def test_a_replaced_gemini_history_is_a_compaction_and_adds_no_steps(read):
     log = writers.gemini(HEALTHY)
     got = read(log + lines([{"$set": {"messages": list(map(json.loads, log.splitlines()[1:]))}}]))
-    assert (len(got.steps), got.events[-1]) == (3, Compaction())
+    assert (len(got.steps), got.events[-2]) == (3, Compaction())
 
 
 def test_opencodes_database_is_read_while_in_use_and_left_untouched(tmp_path, read):

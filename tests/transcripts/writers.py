@@ -58,6 +58,49 @@ def claude_stream(story):
     return lines({**record, "session_id": "stream-1"} for record in [start, *turns])
 
 
+def claude_session(name, story, words, start, prompt=TASK, model="claude-sonnet-4-5", cost=None, **marks):
+    """The transcript of one `claude -p`, which lasts 10 seconds a call and 5 more."""
+    last = {"role": "assistant", "id": "end", "content": [{"type": "text", "text": words}]}
+    last["usage"] = {"input_tokens": 1000, "output_tokens": 100}
+    turns = [{"role": "user", "content": prompt}, *list(_anthropic_turns(story))[1:], last]
+    marks = {"sessionId": name, "cwd": PROJECT, "entrypoint": "sdk-cli", **marks}
+    records = [
+        {"type": turn["role"], "message": {**turn, "model": model}, "timestamp": start + 5 * n, **marks}
+        for n, turn in enumerate(turns)
+    ]
+    total = {"type": "cost-state", "sessionId": name, "totalCostUSD": cost}
+    return lines([*records, total] if cost else records)
+
+
+def claude_result(words, name="stream-1", cost=0.25, turns=1, **more):
+    """What `claude -p --output-format json` prints, and what ends its stream."""
+    result = {"type": "result", "subtype": "success", "is_error": False, "result": words, "session_id": name}
+    figures = {
+        "total_cost_usd": cost,
+        "num_turns": turns,
+        "duration_ms": 4000,
+        "usage": {"output_tokens": 50},
+    }
+    return lines([result | figures | more])
+
+
+def qwen(story):
+    records = [{"type": "user", "provenance": "real_user", "message": {"parts": [{"text": TASK}]}}]
+    for n, (command, output, code) in enumerate(story):
+        call = {"id": n, "name": "run_shell_command", "args": {"command": command}}
+        response = {"error" if code else "output": f"Command: {command}\nOutput: {output}\nExit Code: {code}"}
+        records += [
+            {"type": "assistant", "message": {"parts": [{"functionCall": call}]}}
+            | {"usageMetadata": {"totalTokenCount": TOKENS}},
+            {
+                "type": "tool_result",
+                "message": {"parts": [{"functionResponse": {"id": n, "response": response}}]},
+            }
+            | {"toolCallResult": {"resultDisplay": {"exitCode": code}}},
+        ]
+    return lines({**record, "sessionId": "qwen-1", "cwd": PROJECT} for record in records)
+
+
 def anthropic_messages(story):
     return document({"messages": list(_anthropic_turns(story))})
 
@@ -244,6 +287,7 @@ FORMAT_OF = {
     opencode_export: "opencode",
     opencode_dump: "opencode",
     pi: "pi",
+    qwen: "qwen-code",
     atif: "atif",
     swe_agent: "swe-agent",
     mini_swe_agent_1: "mini-swe-agent",

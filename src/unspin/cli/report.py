@@ -48,7 +48,7 @@ def report_command(
 
 
 def _show_transcript(path: str, as_json: bool) -> None:
-    from unspin.scan.one_file import reports_in  # slow to import
+    from unspin.scan.reports import reports_in  # slow to import
 
     reports = reports_in(path, load_settings(working_folder()).policy)
     if not reports:
@@ -68,7 +68,7 @@ def _show_halt(halt: Halt, as_json: bool) -> None:
 
 def _show(report: Report, as_json: bool, /, **facts: object) -> None:
     if as_json:
-        say_json({**facts, **report.to_dict()})
+        say_json({**report.to_dict(), **facts})
     else:
         say(report.markdown().rstrip("\n"))
 

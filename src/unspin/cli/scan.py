@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Annotated
 
 import typer
@@ -19,7 +19,7 @@ from unspin.scan.results import Request
 from unspin.scan.scanner import Scanner, where_history_was_sought
 from unspin.scan.selection import parse_selection
 from unspin.settings import load_settings
-from unspin.support.files import write_atomically
+from unspin.support.files import discard_output, write_atomically
 from unspin.support.paths import working_folder
 
 
@@ -41,6 +41,7 @@ def command(
     html: Annotated[
         str | None, Option(metavar="FILE", help="Also write a page that shows every step.")
     ] = None,
+    chain: Annotated[bool, flag("--chain", "The files are the sessions of one loop, in this order.")] = False,
     as_json: JsonFlag = False,
     steps: Annotated[bool, flag("--steps", "With --json: add the verdict on every step.")] = False,
     preset: Annotated[
@@ -65,16 +66,14 @@ def command(
 
     Example: unspin scan --since 7d --html runs.html
     """
-    if steps and not as_json:
-        raise BadInput("--steps needs --json; to look at the steps yourself, use --html FILE")
-    if html is not None:
-        check_page_path(html)
+    _check_options(paths, html, chain=chain, steps=steps, as_json=as_json)
     request = Request(
         load_settings(working_folder(), preset=preset, mode=mode).policy,
         format_named(format_name) if format_name else None,
         parse_selection(since, project),
         timeline=steps,
         page_steps=html is not None,
+        chain=chain,
         folder=working_folder(),
     )
     scanner, page = Scanner(paths or [], request, complain), Page()
@@ -83,18 +82,39 @@ def command(
         return
     with _progress(scanner.total_bytes, as_json) as on_progress:
         for run in scanner.runs(jobs, cluster, on_progress):
+            page.add(run)
             if as_json:
-                sys.stdout.writelines(json_line(run))
-            if html is not None:
-                page.add(run)
+                _print(json_line(run), for_page=html is not None)
+    # Before the summary, whose reader may leave early, as `head` does.
+    if wrote := html is not None and not (scanner.bad_input and not scanner.summary.files):
+        write_atomically(html or "", page.html(scanner.summary))
     _show_outcome(scanner, as_json)
-    if html is not None and not (scanner.bad_input and not scanner.summary.files):
-        write_atomically(html, page.html(scanner.summary))
+    if wrote:
         complain(f"Wrote {html}")
     if scanner.bad_input:
         raise typer.Exit(Exit.BAD_INPUT)
     if fail_on_halt and scanner.summary.verdicts["halted"]:
         raise typer.Exit(Exit.HALTED)
+
+
+def _check_options(
+    paths: list[str] | None, html: str | None, *, chain: bool, steps: bool, as_json: bool
+) -> None:
+    if steps and not as_json:
+        raise BadInput("--steps needs --json; to look at the steps yourself, use --html FILE")
+    if chain and not paths:
+        raise BadInput("--chain needs the files of one loop; in the history, scan finds chains by itself")
+    if html is not None:
+        check_page_path(html)
+
+
+def _print(pieces: Iterable[str], *, for_page: bool) -> None:
+    try:
+        sys.stdout.writelines(pieces)
+    except BrokenPipeError:
+        if not for_page:
+            raise
+        discard_output(sys.stdout.fileno())  # Nobody reads on, but the page is still wanted.
 
 
 def _progress(total_bytes: int, as_json: bool) -> contextlib.AbstractContextManager[Callable[[int], None]]:

@@ -126,7 +126,7 @@ _ROWS = (
                 "*/*/subagents/**/agent-*.jsonl",
             )
         },
-        formats=("transcript:ClaudeCode", "transcript:ClaudeCodeStream"),
+        formats=("transcript:ClaudeCode", "transcript:ClaudeCodeStream", "transcript:ClaudeCodeResult"),
         resume="claude --resume {}",
         shared=False,
     ),

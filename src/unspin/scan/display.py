@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import contextlib
 import os
-import shlex
 import time
 from collections.abc import Callable, Iterator
 
@@ -15,6 +14,7 @@ from rich.text import Text
 
 from unspin.engine.secrets import excerpt
 from unspin.engine.text import counted, one_line, printable
+from unspin.scan.reports import handle_of, placed
 from unspin.scan.results import RunResult
 from unspin.scan.summary import Summary, stuck_on, verdict_of
 
@@ -22,7 +22,7 @@ _CAUSES = 5
 _BAR_AFTER_SECONDS = 1.0
 _REDRAW_SECONDS = 0.1
 _NARROWEST, _UNBOUNDED = 80, 2000
-_FIGURES_WIDTH, _PROJECT_WIDTH = 42, 14
+_FIGURES_WIDTH, _PROJECT_WIDTH, _ID_WIDTH = 22, 14, 20
 _COLOURS = {"halted": "bold red", "blocked": "yellow", "warned": "yellow", "clear": "dim"}
 
 
@@ -36,7 +36,7 @@ def show_summary(summary: Summary, console: Console) -> None:
     line(_milder_verdicts(summary))
     for note in summary.notes():
         line(note, "dim")
-    flagged = [run for run in summary.worst if verdict_of(run) != "clear"]
+    flagged = [run for run in summary.worst if verdict_of(run) != "clear" or run.ending != "clean"]
     runs = summary.worst if summary.runs == len(summary.worst) else flagged
     if runs:
         line("\nRuns" if len(runs) == summary.runs else "\nWorst runs", "bold")
@@ -50,46 +50,68 @@ def show_summary(summary: Summary, console: Console) -> None:
             result = one_line(cause.result, max(console.width, _NARROWEST) - 20)
             table.add_row(f"{cause.runs:,}", f"{cause.steps_after_halt:,}", result)
         console.print(*_lines_of(table, console), sep="\n", soft_wrap=True)
-    scanned = f"{counted(summary.steps, 'step')} in {counted(summary.files, 'file')}"
+    if summary.verdicts["halted"] and (chain := summary.worst[0]).members and not handle_of(chain):
+        line(
+            "\n" + printable(placed(chain.halts[0].report, chain).summary())
+        )  # `unspin report` cannot find it.
+    scanned = f"{summary.scanned()} in {counted(summary.files, 'file')}"
     line(f"\nScanned {scanned} with the preset {summary.policy.preset}.", "dim")
-    if summary.verdicts["halted"] and os.path.isfile(worst := summary.worst[0].file):
-        line(f"The worst run's report: unspin report {printable(shlex.quote(worst))}", "dim")
+    if summary.verdicts["halted"] and (worst := handle_of(summary.worst[0])):
+        line(f"The worst run's report: unspin report {printable(worst)}", "dim")
 
 
 def _milder_verdicts(summary: Summary) -> str:
     more = " more" if summary.verdicts["halted"] else ""
     blocked, warned = summary.verdicts["blocked"], summary.verdicts["warned"]
-    return " ".join(
-        f"{count:,}{more} would {what}."
-        for count, what in ((blocked, "have had a call blocked"), (warned, "only have been warned"))
-        if count
-    )
+    counts = {
+        f"{more} would have had a call blocked": blocked,
+        f"{more} would only have been warned": warned,
+        " ended stuck": summary.endings["stuck"],
+        " got round a check": summary.endings["bypassed"],
+    }
+    return " ".join(f"{count:,}{what}." for what, count in counts.items() if count)
 
 
 def _show_runs(runs: list[RunResult], console: Console) -> None:
     """A line for each run, and under a halted one what it was stuck on."""
     width = max(console.width, _NARROWEST)
-    name_limit = width - _FIGURES_WIDTH - (_PROJECT_WIDTH if any(run.project for run in runs) else 0)
+    figures = _FIGURES_WIDTH + max(len(_verdict(run)) for run in runs) + max(len(_after(run)) for run in runs)
+    has_projects = any(run.project for run in runs) and width - figures - _PROJECT_WIDTH >= _ID_WIDTH
+    name_limit = width - figures - _PROJECT_WIDTH * has_projects
     columns = [Column("run"), _figure("steps"), _figure("failed"), Column("verdict")]
     columns.append(_figure("after" if runs[0].report else ""))
-    columns.append(Column("project" if any(run.project for run in runs) else ""))
+    columns.append(Column("project" if has_projects else ""))
     table = _table(*columns)
     for run in runs:
-        verdict = verdict_of(run)
         table.add_row(
             _name(run, name_limit),
-            f"{run.steps:,}",
+            f"{run.spent.steps:,}",
             f"{run.failed_steps:,}",
-            Text(verdict if run.halt is None else f"halted at {run.halt:,}", _COLOURS[verdict]),
-            f"{run.after_halt.steps:,}" if run.report else "",
-            one_line(excerpt(os.path.basename(run.project or ""), 300), _PROJECT_WIDTH),
+            Text(_verdict(run), _COLOURS[verdict_of(run)]),
+            _after(run) if run.report else "",
+            one_line(excerpt(os.path.basename(run.project or ""), 300), _PROJECT_WIDTH)
+            if has_projects
+            else "",
         )
     header, *rows = _lines_of(table, console)
     console.print(header, soft_wrap=True)
     for run, row in zip(runs, rows, strict=True):
         console.print(row, soft_wrap=True)
-        if run.report:
-            console.print(f"  {one_line(stuck_on(run.report), width - 2)}", style="dim", soft_wrap=True)
+        if report := run.report or run.ending_report:
+            console.print(f"  {one_line(stuck_on(report), width - 2)}", style="dim", soft_wrap=True)
+
+
+def _verdict(run: RunResult) -> str:
+    if not run.halts:
+        return verdict_of(run) if run.ending == "clean" else f"ended {run.ending}"
+    halt = run.halts[0]
+    return f"halted in session {halt.session:,}" if run.spent.sessions > 1 else f"halted at {halt.step:,}"
+
+
+def _after(run: RunResult) -> str:
+    after = run.after_halt
+    amount = counted(after.sessions, "session") if after.sessions else counted(after.steps, "step")
+    return f"{amount}, {'~' * run.cost_is_estimate}${after.dollars:,.2f}" if after.dollars else amount
 
 
 def _name(run: RunResult, limit: int) -> str:

@@ -18,9 +18,11 @@ from unspin.transcripts.messages import AnthropicMessages, OpenAIMessages
 from unspin.transcripts.mini_swe_agent import MiniSweAgent
 from unspin.transcripts.openhands import OpenHands
 from unspin.transcripts.pi import Pi
+from unspin.transcripts.plain_text import PlainText
+from unspin.transcripts.qwen import QwenCode
 from unspin.transcripts.reader import WRONG_SHAPE, LoggedRun, Reader
 from unspin.transcripts.skips import NO_TRANSCRIPT, PLAIN_LINE, Skips, Unreadable
-from unspin.transcripts.source import STDIN, open_file, read_records
+from unspin.transcripts.source import STDIN, last_text, open_file, read_records
 from unspin.transcripts.step_log import StepLog
 from unspin.transcripts.swe_agent import SweAgent
 
@@ -28,6 +30,7 @@ from unspin.transcripts.swe_agent import SweAgent
 READERS: tuple[type[Reader], ...] = (
     *(reader for host in HOSTS.values() for reader in host.readers),
     Pi,
+    QwenCode,
     Atif,
     SweAgent,
     MiniSweAgent,
@@ -35,6 +38,7 @@ READERS: tuple[type[Reader], ...] = (
     OpenAIMessages,
     AnthropicMessages,
     StepLog,
+    PlainText,
 )
 FORMATS = {reader.name: reader for reader in READERS}
 
@@ -47,13 +51,32 @@ _SUFFIXES = (".gz", ".zst", ".jsonl", ".ndjson", ".json", ".traj", ".txt", ".log
 class Transcript:
     """One file. `format` and `skips` are known once `events` has ended."""
 
-    def __init__(self, path: str, format_name: str | None = None) -> None:
+    def __init__(self, path: str, format_name: str | None = None, may_be_text: bool = False) -> None:
         self.path = path
         self.format = format_name
         self.skips = Skips()
+        self._may_be_text = may_be_text and not format_name
 
     def events(self, on_progress: Callable[[int], None] | None = None) -> Iterator[tuple[LoggedRun, Event]]:
         """Raises `Unreadable`. `on_progress` is told now and then how many bytes have been read."""
+        if self.format != PlainText.name:
+            try:
+                yield from self._events_in_records(on_progress)
+                return
+            except Unreadable:
+                # Only a file that is no JSON at all, and can be read a second time.
+                faults = {skip.cause for skip in self.skips.named}
+                if not self._may_be_text or faults != {PLAIN_LINE} or not os.path.isfile(self.path):
+                    raise
+        self.format, self.skips = PlainText.name, Skips()
+        reader = PlainText(self.path, _stem(self.path), self.skips)
+        with open_file(self.path) as file:
+            reader.read(last_text(file))
+        yield from reader.found
+
+    def _events_in_records(
+        self, on_progress: Callable[[int], None] | None
+    ) -> Iterator[tuple[LoggedRun, Event]]:
         with open_file(self.path) as file, contextlib.closing(read_records(file, self.skips)) as source:
             reader, records = self._choose_reader(source)
             for count, (reader.line, record) in enumerate(records, 1):
@@ -70,7 +93,7 @@ class Transcript:
         for record in islice(records, MAX_RECORDS_BEFORE_KNOWN):
             if kind := _reader_for(record[1], [FORMATS[self.format]] if self.format else READERS):
                 self.format = kind.name
-                if kind.has_plain_lines:
+                if kind.is_printed:
                     self.skips.expect_plain_lines()
                 return kind(self.path, _stem(self.path), self.skips), chain([record], records)
         fault = self.skips.named[0] if self.skips.named else self.skips.cut_short

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import glob
 import os
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Callable, Iterator, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 from unspin.errors import BadInput
@@ -22,10 +24,13 @@ class Input(NamedTuple):
     """Given by its own name, so it must be a transcript."""
 
 
-def find_inputs(arguments: Sequence[str]) -> list[Input]:
-    """Each file once, in the order given. Without arguments, the hosts' history."""
+def find_inputs(arguments: Sequence[str], *, by_number: bool = False) -> list[Input]:
+    """Each file once, in the order given. Without arguments, the hosts' history.
+
+    `by_number`: within a folder or a pattern, `9.log` comes before `10.log`.
+    """
     found: dict[object, Input] = {}
-    for path, named in _given(arguments) if arguments else _history():
+    for path, named in _given(arguments, _numbered if by_number else str) if arguments else _history():
         try:
             status = os.stat(path) if path != STDIN else None
         except OSError:
@@ -36,6 +41,16 @@ def find_inputs(arguments: Sequence[str]) -> list[Input]:
     return list(found.values())
 
 
+def out_of_order(paths: list[str]) -> tuple[str, str] | None:
+    """Two files that a shell has sorted by letter against their numbers, if it has."""
+    pairs = pairwise(paths) if paths == sorted(paths) else ()
+    return next(((one, other) for one, other in pairs if _numbered(one) > _numbered(other)), None)
+
+
+def _numbered(path: str) -> str:
+    return re.sub(r"\d+", lambda digits: digits[0].zfill(20), path)
+
+
 def _input(path: str, status: os.stat_result | None, named: bool) -> Input:
     if status is None:
         return Input(path, 0, None, named)
@@ -44,25 +59,29 @@ def _input(path: str, status: os.stat_result | None, named: bool) -> Input:
     return Input(path, status.st_size, None if in_use else status.st_mtime, named)
 
 
-def _given(arguments: Sequence[str]) -> Iterator[tuple[str, bool]]:
+def _given(arguments: Sequence[str], order: Callable[[str], str]) -> Iterator[tuple[str, bool]]:
     for argument in arguments:
         is_pattern = glob.has_magic(argument) and not os.path.lexists(argument)
-        paths = sorted(glob.glob(os.path.expanduser(argument), recursive=True)) if is_pattern else [argument]
+        paths = (
+            sorted(glob.glob(os.path.expanduser(argument), recursive=True), key=order)
+            if is_pattern
+            else [argument]
+        )
         if not paths:
             raise BadInput(f"{argument}: no file matches this pattern")
         for path in paths:
             if path != STDIN and os.path.isdir(path):
-                yield from ((file, False) for file in _files_under(path))
+                yield from ((file, False) for file in _files_under(path, order))
             else:
                 yield path, not is_pattern
 
 
-def _files_under(folder: str) -> Iterator[str]:
+def _files_under(folder: str, order: Callable[[str], str]) -> Iterator[str]:
     closed: list[OSError] = []
     for parent, folders, names in os.walk(folder, onerror=closed.append):
-        folders[:] = sorted(name for name in folders if name not in _NEVER_ENTERED)
+        folders[:] = sorted(set(folders).difference(_NEVER_ENTERED), key=order)
         # Opening a pipe or a device would wait for ever.
-        yield from filter(os.path.isfile, (os.path.join(parent, name) for name in sorted(names)))
+        yield from filter(os.path.isfile, (os.path.join(parent, name) for name in sorted(names, key=order)))
     # Passed on like files, so that each is named with its cause.
     yield from (error.filename for error in closed)
 

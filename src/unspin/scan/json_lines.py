@@ -13,26 +13,36 @@ _STEPS_PER_PIECE = 2000
 
 def json_line(result: RunResult) -> Iterator[str]:
     """The line in pieces, since the timeline of a long run is too large to build at once."""
-    report = result.report
+    report, halt, spent, after = (
+        result.report,
+        next(iter(result.halts), None),
+        result.spent,
+        result.after_halt,
+    )
     head = json.dumps(
         {
             "run": result.run,
             "file": result.file,
             "format": result.format,
-            "steps": result.steps,
+            "steps": spent.steps,
             "failed_steps": result.failed_steps,
             "warnings": result.warnings,
             "blocks": result.blocks,
-            "halt": result.halt,
-            "halt_session": result.halt_session,
+            "halt": halt and halt.step,
+            "halt_session": halt and halt.session,
             "ending": result.ending,
-            "rule": report.rule if report else None,
-            "pattern": report.diagnosis.pattern if report else None,
-            "after_halt": result.after_halt._asdict() if report else None,
-            "tokens": result.tokens,
+            "rule": report and report.rule,
+            "pattern": report and report.diagnosis.pattern,
+            "after_halt": halt and {"steps": after.steps, "seconds": after.seconds, "tokens": after.tokens},
+            "tokens": spent.tokens or None,
             "ended": result.ended,
             "project": result.project,
             "parent": result.parent,
+            "sessions": spent.sessions,
+            "chain": [{"run": run, "file": file} for run, file in result.members] or None,
+            "cost": None if result.unpriced else spent.dollars and round(spent.dollars, 6),
+            "cost_after_halt": None if result.unpriced else after.dollars and round(after.dollars, 6),
+            "cost_is_estimate": result.cost_is_estimate,
         }
     )
     if result.timeline is None:

@@ -10,10 +10,7 @@ from collections.abc import Callable
 from tempfile import TemporaryFile
 from typing import IO
 
-from unspin.engine.policy import Policy
-from unspin.engine.report.report import Report
 from unspin.engine.secrets import excerpt, hide_values
-from unspin.errors import BadInput
 from unspin.scan.formats import Transcript
 from unspin.scan.results import FileResult, Request
 from unspin.scan.run_replay import RunReplay
@@ -44,9 +41,13 @@ def replay_file(path: str, request: Request, on_progress: Callable[[int], None] 
     place = path if path == STDIN else os.path.join(request.folder, path)
     if place != STDIN and os.path.isfile(place):  # Unlike a pipe, it can be read a second time.
         with contextlib.suppress(_RunsAreMixed):
-            return _replayed(path, Transcript(place, request.format), _OpenRuns(request, None), on_progress)
+            return _replayed(
+                path, Transcript(place, request.format, request.chain), _OpenRuns(request, None), on_progress
+            )
     with TemporaryFile() as shelf:
-        return _replayed(path, Transcript(place, request.format), _OpenRuns(request, shelf), on_progress)
+        return _replayed(
+            path, Transcript(place, request.format, request.chain), _OpenRuns(request, shelf), on_progress
+        )
 
 
 def _replayed(
@@ -55,19 +56,14 @@ def _replayed(
     runs: dict[str, LoggedRun] = {}
     for run, event in transcript.events(on_progress):
         runs[run.name] = run
-        replays.of(run.name).feed(event)
-    results = [replays.take(name).result(run, path, transcript.format or "") for name, run in runs.items()]
+        replays.of(run).feed(event)
+    results = [replays.take(run).result(run, path, transcript.format or "") for run in runs.values()]
     wanted = [result for result in results if replays.request.selection.wants(result.ended, result.project)]
     skips = transcript.skips
-    return FileResult(path, wanted, skips.named, skips.count, skips.cut_short, len(results) - len(wanted))
-
-
-def reports_in(path: str, policy: Policy) -> list[tuple[str, Report]]:
-    """The name and the report of each run in the file that would have been halted."""
-    result = scan_file(path, Request(policy))
-    if result.unreadable:
-        raise BadInput(result.skips[0].described(path))
-    return [(run.run, run.report) for run in result.runs if run.report]
+    unselected = len(results) - len(wanted)
+    return FileResult(
+        path, wanted, skips.named, skips.count, skips.cut_short, unselected, misreads=skips.misreads()
+    )
 
 
 class _RunsAreMixed(Exception):
@@ -88,22 +84,29 @@ class _OpenRuns:
         self._finished: dict[str, RunReplay] = {}
         self._offsets: dict[str, int] = {}
 
-    def of(self, name: str) -> RunReplay:
+    def of(self, run: LoggedRun) -> RunReplay:
+        name = run.name
         if name in self._recent:
             self._recent.move_to_end(name)
         elif name in self._finished:
             raise _RunsAreMixed
         else:
-            self._recent[name] = self.take(name)
+            self._recent[name] = self.take(run)
             if len(self._recent) > (MAX_MIXED_RUNS if self._shelf else MAX_OPEN_RUNS):
                 self._put_away(*self._recent.popitem(last=False))
         return self._recent[name]
 
-    def take(self, name: str) -> RunReplay:
+    def take(self, run: LoggedRun) -> RunReplay:
+        name = run.name
         if self._shelf and name in self._offsets:
             self._shelf.seek(self._offsets.pop(name))
             self._recent[name] = pickle.load(self._shelf)
-        return self._recent.pop(name, None) or self._finished.pop(name, None) or RunReplay(self.request)
+        if replay := self._recent.pop(name, None) or self._finished.pop(name, None):
+            return replay
+        may_be_session = self.request.chain or bool(run.project and run.unattended is not False)
+        return RunReplay(
+            self.request, is_sub_agent=bool(run.parent), may_be_session=may_be_session and not run.parent
+        )
 
     def _put_away(self, name: str, replay: RunReplay) -> None:
         if self._shelf:

@@ -1,110 +1,215 @@
-"""A run's steps as the page shows them: one letter each, and masked excerpts to open on a click."""
+"""A run as the page shows it: a letter for each step and turn, and masked texts to open on a click."""
 
 from __future__ import annotations
 
 import json
 import zlib
+from collections import deque
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from unspin.engine.events import Compaction, Disturbance, PersonMessage, Step
+from unspin.engine.events import AutoPrompt, Compaction, Disturbance, Event, PersonMessage, Restart, TurnEnd
 from unspin.engine.observe.calls import call_of
 from unspin.engine.replay import Replayed
 from unspin.engine.secrets import excerpt
+from unspin.engine.verdict import Verdict
+from unspin.scan.call_text import call_text
 
 MAX_STEPS_WITH_TEXT = 20_000
+MAX_STEPS_IN_FULL = 1000
 
-# Characters kept of a call and of its result. Plain progress is most of every run and the least looked at.
-_PLAIN_LIMITS = (200, 240)
-_NOTABLE_LIMITS = (600, 1200)
-_STEPS_PER_PACK = 500
+# Characters kept of a text. Plain progress is most of every run, and the least looked at.
+_PLAIN, _NOTABLE, _FULL = 300, 1200, 20_000
+_PLAIN_TASK = _LAST_WORDS = 3000
+# Which steps prove a halt is known only at the halt, so the latest ones wait uncut.
+_HELD_STEPS, _HELD_CHARACTERS = 200, 8_000_000
+_RECORDS_PER_PACK = 500
 _MARKS = {"allow": ".", "warn": "w", "block": "b", "halt": "h"}
-_ASIDES = {Compaction: "the host cut the model's memory.", Disturbance: "work in the background ended."}
+_ASIDES: dict[type, str] = {
+    Compaction: "the host cut the model's memory.",
+    Disturbance: "work in the background ended.",
+    Restart: "a fresh session began.",
+}
+
+
+class Letters(NamedTuple):
+    kinds: str
+    """`p` progress, `r` repeat, `n` nothing new, `f` new failure, `x` same failure, `y` other failure,
+    `w` wait, `o` a halting step that is none of these."""
+    marks: str
+    """`.` allowed, `w` warned, `b` blocked, `h` halted, `a` after the halt."""
 
 
 class PageSteps(NamedTuple):
-    kinds: str
-    """A letter a step: `p` progress, `r` repeat, `f` new failure, `x` repeated failure, `w` wait."""
-    marks: str
-    """A letter a step: `.` allowed, `w` warned, `b` blocked, `h` halted, `a` after the halt."""
+    steps: Letters
+    turns: Letters
+    """Empty unless a program began one of them. `n` is a fruitless turn, `w` one that ended on an error."""
+    rules: list[str]
+    """Those that warned, blocked or halted."""
     task: str
-    """The start of the person's first message."""
+    """The first prompt."""
     packs: list[bytes]
-    """The steps' texts, in order: compressed JSON lists."""
+    """Compressed JSON lists of records. In each, `is` says whether of a step, a turn or the task."""
+
+
+class JudgedTurn(NamedTuple):
+    end: TurnEnd
+    steps: int
+    is_fruitless: bool
+    ran: bool
+    """False for a turn that a halt would have kept from starting."""
+    verdict: Verdict | None
+
+
+@dataclass
+class _HeldStep:
+    number: int
+    replayed: Replayed
+    asides: list[str]
+    limit: int
+    earlier_proof: int | None = None
 
 
 class PageStepsBuilder:
     def __init__(self) -> None:
-        self._kinds = bytearray()
-        self._marks = bytearray()
+        self._kinds, self._marks = bytearray(), bytearray()
+        self._turn_kinds, self._turn_marks = bytearray(), bytearray()
+        self._rules: set[str] = set()
         self._task = ""
         self._asides: list[str] = []
+        self._held: deque[_HeldStep] = deque()
+        self._held_characters = self._in_full = 0
+        self._latest: dict[object, int] = {}
+        """For a call or an edited file, the last step that was shown at length."""
         self._open: list[dict[str, Any]] = []
         self._packs: list[bytes] = []
 
-    def add_aside(self, event: PersonMessage | Compaction | Disturbance) -> None:
-        """Shown with the next step."""
-        if isinstance(event, PersonMessage):
-            words = excerpt(event.text, 300)
-            self._task = self._task or words
-            aside = f"the person said: {words}" if words else "the person spoke."
-        else:
-            aside = _ASIDES[type(event)]
-        self._asides = [*self._asides[-2:], aside]
+    def add_aside(self, event: Event) -> None:
+        """Anything but a step is shown with the next step."""
+        aside = _ASIDES.get(type(event), "")
+        if isinstance(event, PersonMessage | AutoPrompt) and event.text:
+            who = "the person" if isinstance(event, PersonMessage) else "a program"
+            aside = f"{who} said: {excerpt(event.text, _NOTABLE)}" if self._task else ""
+            self._task = self._task or event.text
+        if aside:
+            self._asides = [*self._asides[-2:], aside]
 
     def add(self, replayed: Replayed) -> None:
-        mark = _MARKS[replayed.verdict.action] if replayed.ran else "a"
-        kind = _kind_of(replayed)
+        verdict = replayed.verdict
+        mark = _MARKS[verdict.action] if replayed.ran else "a"
+        kind = _kind_of(replayed, halts=mark == "h")
         self._kinds += kind.encode()
         self._marks += mark.encode()
-        if len(self._kinds) <= MAX_STEPS_WITH_TEXT:
-            details = _details(replayed, _PLAIN_LIMITS if kind == "p" and mark in ".a" else _NOTABLE_LIMITS)
-            if mark not in ".a":
-                details |= _verdict(replayed)
-            self._open.append({**details, "asides": self._asides} if self._asides else details)
+        limit = _PLAIN if kind == "p" and mark in ".a" else _NOTABLE
+        self._held.append(_HeldStep(len(self._kinds), replayed, self._asides, limit))
+        self._held_characters += len(replayed.step.output)
         self._asides = []
-        if len(self._open) == _STEPS_PER_PACK:
-            self.pack()
+        if earlier := self._held_step(replayed.evidence.repeats):
+            earlier.limit = max(earlier.limit, _NOTABLE)
+        if mark not in ".a" and verdict.rule:
+            self._rules.add(verdict.rule)
+        if mark == "h":
+            self._keep_in_full(verdict.steps)
+        while len(self._held) > _HELD_STEPS or self._held_characters > _HELD_CHARACTERS:
+            self._write_step()
 
-    def finished(self) -> PageSteps:
-        self.pack()
-        return PageSteps(self._kinds.decode(), self._marks.decode(), self._task, self._packs)
+    def add_turn(self, turn: JudgedTurn) -> None:
+        end, verdict = turn.end, turn.verdict
+        self._turn_kinds += b"w" if end.error else b"n" if turn.is_fruitless else b"p"
+        self._turn_marks += (_MARKS[verdict.action] if verdict else "." if turn.ran else "a").encode()
+        if end.text:
+            self._asides = [*self._asides[-2:], f"the agent stopped, and said: {excerpt(end.text, _PLAIN)}"]
+        if len(self._turn_kinds) > MAX_STEPS_WITH_TEXT:
+            return
+        number, last = len(self._turn_kinds), len(self._kinds)
+        record = {"first": last - turn.steps + 1, "last": last, "cost": end.cost, "seconds": end.seconds}
+        record |= {"unlisted": end.unlisted, "calls": end.calls}
+        record["like"] = number - 1 if turn.is_fruitless and number > 1 else None
+        if verdict and verdict.rule:
+            self._rules.add(verdict.rule)
+        facts = _verdict(verdict._replace(steps=())) if verdict and verdict.rule else {}
+        self._write("turn", number, end.text, _LAST_WORDS if turn.ran else _NOTABLE, record | facts)
 
-    def pack(self) -> None:
+    def finish(self) -> None:
+        """Writes all that is held. The run is over."""
+        while self._held:
+            self._write_step()
+        if self._task:
+            self._task = excerpt(self._task, _FULL if self._rules else _PLAIN_TASK)
+            self._open.append({"is": "task", "n": 1, "output": self._task})
+        self._latest.clear()
+        self._compress()
+
+    def finished(self, is_driven: bool) -> PageSteps:
+        steps = Letters(self._kinds.decode(), self._marks.decode())
+        turns = (
+            Letters(self._turn_kinds.decode(), self._turn_marks.decode()) if is_driven else Letters("", "")
+        )
+        return PageSteps(steps, turns, sorted(self._rules), self._task, self._packs)
+
+    def _held_step(self, number: int | None) -> _HeldStep | None:
+        position = -1 if number is None or not self._held else number - self._held[0].number
+        return self._held[position] if 0 <= position < len(self._held) else None
+
+    def _keep_in_full(self, proof: tuple[int, ...]) -> None:
+        for held in self._held:
+            if held.number >= min(proof, default=len(self._kinds)) and self._in_full < MAX_STEPS_IN_FULL:
+                self._in_full += held.limit != _FULL
+                held.limit = _FULL
+            if held.number in proof:
+                held.earlier_proof = max((number for number in proof if number < held.number), default=None)
+
+    def _write_step(self) -> None:
+        held = self._held.popleft()
+        replayed, step = held.replayed, held.replayed.step
+        self._held_characters -= len(step.output)
+        if held.number > MAX_STEPS_WITH_TEXT and held.limit != _FULL:
+            return
+        call = call_of(step.tool, step.input)
+        text, is_diff = call_text(call, held.limit)
+        record = {
+            "tool": excerpt(step.tool, 100),
+            "call": text,
+            "diff": is_diff,
+            "exit": step.exit_code,
+            "asides": held.asides or None,
+            "repeats": replayed.evidence.repeats is not None,
+            "like": replayed.evidence.repeats,
+        }
+        if held.limit == _FULL:
+            subject = call.path if is_diff else call.key
+            record["like"] = record["like"] or self._latest.get(subject) or held.earlier_proof
+            self._latest[subject] = held.number
+        if replayed.ran and replayed.verdict.rule:
+            diagnosis = replayed.diagnosis
+            record |= _verdict(replayed.verdict) | {"diagnosis": diagnosis and diagnosis._asdict()}
+        self._write("step", held.number, step.output, held.limit, record)
+
+    def _write(self, kind: str, number: int, output: str, limit: int, facts: dict[str, Any]) -> None:
+        is_cut = len(output) > limit or len(facts.get("call", "")) > limit
+        record = {"is": kind, "n": number, "output": excerpt(output, limit), "limit": limit, "cut": is_cut}
+        record |= {"full": limit == _FULL, **facts}
+        self._open.append(
+            {name: value for name, value in record.items() if value is not None and value is not False}
+        )
+        if len(self._open) >= _RECORDS_PER_PACK:
+            self._compress()
+
+    def _compress(self) -> None:
         if self._open:
             self._packs.append(zlib.compress(json.dumps(self._open, separators=(",", ":")).encode()))
             self._open = []
 
 
-def _kind_of(replayed: Replayed) -> str:
+def _kind_of(replayed: Replayed, halts: bool) -> str:
     evidence = replayed.evidence
     if evidence.outcome == "waiting":
         return "w"
-    if evidence.outcome == "success":
-        return "p" if evidence.progress else "r"
-    return "f" if evidence.progress else "x"
+    new, repeated, other = "prn" if evidence.outcome == "success" else "fxy"
+    if evidence.progress:
+        return "o" if halts and new == "p" else new
+    return other if evidence.repeats is None else repeated
 
 
-def _details(replayed: Replayed, limits: tuple[int, int]) -> dict[str, Any]:
-    step = replayed.step
-    details = {
-        "tool": excerpt(step.tool, 100),
-        "call": excerpt(_call_text(step), limits[0]),
-        "output": excerpt(step.output, limits[1]),
-        "exit": step.exit_code,
-        "repeats": replayed.evidence.repeats,
-    }
-    return {name: value for name, value in details.items() if value is not None}
-
-
-def _verdict(replayed: Replayed) -> dict[str, Any]:
-    verdict, diagnosis = replayed.verdict, replayed.diagnosis
-    return {
-        "rule": verdict.rule,
-        "proof": verdict.steps,
-        "message": verdict.message,
-        "diagnosis": diagnosis._asdict() if diagnosis else None,
-    }
-
-
-def _call_text(step: Step) -> str:
-    return call_of(step.tool, step.input).text or json.dumps(step.input, ensure_ascii=False)
+def _verdict(verdict: Verdict) -> dict[str, Any]:
+    return {"rule": verdict.rule, "proof": verdict.steps, "message": verdict.message}

@@ -6,12 +6,15 @@ import io
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from unspin.engine.events import Ending
 from unspin.engine.policy import Policy
-from unspin.engine.replay import Replayed
+from unspin.engine.replay import Replayed, ReplayedHalt
 from unspin.engine.report.attempts import shown_fingerprint
 from unspin.engine.report.report import Report
 from unspin.scan.page_steps import PageSteps
+from unspin.scan.recording import Recording
 from unspin.scan.selection import Selection
+from unspin.scan.spending import Cost
 from unspin.transcripts.skips import Skip
 
 
@@ -21,23 +24,10 @@ class Request(NamedTuple):
     selection: Selection = Selection()
     timeline: bool = False
     page_steps: bool = False
+    chain: bool = False
+    """All the sessions in the files are one chain, in their order."""
     folder: str = ""
     """Where relative paths start. A cluster's workers have working folders of their own."""
-
-
-class Cost(NamedTuple):
-    """Time and tokens are `None` where the log has none. They are never estimated."""
-
-    steps: int = 0
-    seconds: float | None = None
-    tokens: int | None = None
-
-    def plus(self, other: Cost) -> Cost:
-        return Cost(
-            self.steps + other.steps,
-            self.seconds if other.seconds is None else (self.seconds or 0) + other.seconds,
-            self.tokens if other.tokens is None else (self.tokens or 0) + other.tokens,
-        )
 
 
 _Kind = tuple[str, str, bool, str]
@@ -76,19 +66,34 @@ class RunResult(NamedTuple):
     parent: str | None
     project: str | None
     ended: float | None
-    steps: int
+    spent: Cost
     failed_steps: int
-    tokens: int | None
     warnings: list[int]
     blocks: list[int]
-    halt: int | None
-    halt_session: int | None
-    ending: str
-    report: Report | None
+    is_chain_warned: bool
+    """A fruitless turn was warned, perhaps without a step to show for it."""
+    halts: list[ReplayedHalt]
+    ending: Ending
+    ending_report: Report | None
+    """Of a run that ended stuck or bypassed."""
     after_halt: Cost
     """What the run spent while it would have stood halted: until the person next spoke, or it ended."""
+    useful_after_halt: int
+    cost_is_estimate: bool
+    unpriced: tuple[str, ...]
+    """Models whose price is unknown, and which the dollars therefore leave out."""
+    changed_work: bool
+    """Of a sub-agent: whether it wrote more than notes."""
     timeline: Timeline | None
     page_steps: PageSteps | None
+    recording: Recording | None
+    members: tuple[tuple[str, str], ...] = ()
+    """Of a chain that was put together from several runs: the name and the file of each."""
+
+    @property
+    def report(self) -> Report | None:
+        """The report of the first halt."""
+        return self.halts[0].report if self.halts else None
 
 
 class FileResult(NamedTuple):
@@ -101,3 +106,5 @@ class FileResult(NamedTuple):
     unselected: int = 0
     """Runs left out by `--since` or `--project`."""
     unreadable: bool = False
+    misreads: tuple[Skip, ...] = ()
+    """Values that were left out of lines that still count."""

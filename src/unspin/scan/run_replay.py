@@ -2,98 +2,146 @@
 
 from __future__ import annotations
 
-from unspin.engine.events import Compaction, Disturbance, Ending, Event, PersonMessage, Step
-from unspin.engine.replay import Replay, Replayed
+from unspin.engine.events import AutoPrompt, Ending, Event, PersonMessage, Restart, Step, TurnEnd
+from unspin.engine.observe.calls import call_of
+from unspin.engine.observe.writes import is_notes, written_paths
+from unspin.engine.replay import Replay, Replayed, ReplayedHalt
 from unspin.engine.report.report import Report
-from unspin.scan.page_steps import PageStepsBuilder
-from unspin.scan.results import Cost, Request, RunResult, Timeline
+from unspin.scan.page_steps import JudgedTurn, PageStepsBuilder
+from unspin.scan.recording import Recording
+from unspin.scan.results import Request, RunResult, Timeline
+from unspin.scan.spending import Spending
 from unspin.transcripts.reader import LoggedRun
 
 
 class RunReplay:
-    def __init__(self, request: Request) -> None:
+    def __init__(self, request: Request, *, is_sub_agent: bool = False, may_be_session: bool = False) -> None:
+        """`may_be_session`: keep the events, in case the run proves to be one session of a chain."""
+        self._request, self._is_sub_agent = request, is_sub_agent
         self._replay: Replay | None = Replay(request.policy)
-        self._halt: int | None = None
-        self._halt_session: int | None = None
-        self._ending: Ending = "clean"
-        self._report: Report | None = None
-        self._timeline = Timeline() if request.timeline else None
-        self._page_steps = PageStepsBuilder() if request.page_steps else None
-        self._steps = self._failed = 0
-        self._tokens: int | None = None
+        self._recording = Recording() if may_be_session else None
+        is_shown = not (may_be_session and request.chain)
+        self._timeline = Timeline() if request.timeline and is_shown else None
+        self._page_steps = PageStepsBuilder() if request.page_steps and is_shown else None
+        self._spending = Spending()
+        self._failed = 0
         self._warnings: list[int] = []
         self._blocks: list[int] = []
-        self._after_halt = Cost()
-        self._halted = False
-        self._clock: float | None = None
+        self._halts: list[ReplayedHalt] = []
+        self._ending: Ending = "clean"
+        self._ending_report: Report | None = None
+        self._sessions = 1
+        self._changed_work = self._is_driven = self._is_chain_warned = False
 
     def feed(self, event: Event) -> None:
-        assert self._replay is not None
-        for replayed in self._replay.feed(event):
-            self._count(replayed)
+        replay = self._replay
+        assert replay is not None
+        if self._recording:
+            self._recording.add(event)
+            if self._recording.prompts > 1 and not self._request.chain:
+                self._recording = None  # Somebody is there.
         if isinstance(event, Step):
+            for replayed in replay.feed(event):
+                self._count(replayed)
             return
-        if isinstance(event, PersonMessage):
-            self._halted = False
-            self._clock = event.time or self._clock
-        self._halted |= self._replay.breaker.halted
-        if self._page_steps and isinstance(event, PersonMessage | Compaction | Disturbance):
+        for replayed in replay.finish():
+            self._count(replayed)
+        if isinstance(event, TurnEnd):
+            self._end_turn(replay, event)
+            return
+        if isinstance(event, Restart | AutoPrompt) and self._spending.turn.steps:
+            self._end_turn(replay, TurnEnd(""))
+        replay.feed(event)
+        if isinstance(event, Restart | AutoPrompt | PersonMessage):
+            self._spending.begin_turn(
+                event.time, halted=replay.breaker.halted, fresh=isinstance(event, Restart)
+            )
+            self._is_driven |= not isinstance(event, PersonMessage)
+        if self._page_steps:
             self._page_steps.add_aside(event)
 
+    def _end_turn(self, replay: Replay, end: TurnEnd) -> None:
+        breaker, steps = replay.breaker, self._spending.turn.steps
+        was_halted, fruitless = breaker.halted, breaker.fruitless
+        replay.feed(end)
+        self._is_chain_warned |= replay.last_turn.action == "warn"
+        if self._page_steps:
+            is_fruitless = not self._spending.turn_was_useful if was_halted else breaker.fruitless > fruitless
+            ran = not self._spending.turn_began_halted
+            verdict = None if was_halted else replay.last_turn
+            self._page_steps.add_turn(JudgedTurn(end, steps, is_fruitless, ran, verdict))
+        self._spending.end_turn(end, halted=breaker.halted, after_halt=was_halted)
+
     def _count(self, replayed: Replayed) -> None:
-        step, action = replayed.step, replayed.verdict.action
-        self._steps += 1
-        self._failed += replayed.evidence.outcome in ("failure", "blocked")
+        action, has_failed = replayed.verdict.action, replayed.evidence.outcome in ("failure", "blocked")
+        self._spending.add(replayed.step, after_halt=not replayed.ran)
+        self._failed += has_failed
         if action == "warn":
-            self._warnings.append(self._steps)
+            self._warnings.append(self._spending.steps)
         elif action == "block":
-            self._blocks.append(self._steps)
-        if not replayed.ran:
-            self._after_halt = self._after_halt.plus(Cost(1, self._seconds_until(step.time), step.tokens))
-        self._halted |= action == "halt"
-        if step.time is not None:
-            self._clock = max(step.time, self._clock or 0)
-        if step.tokens is not None:
-            self._tokens = (self._tokens or 0) + step.tokens
+            self._blocks.append(self._spending.steps)
+        if (self._is_sub_agent or not replayed.ran) and not has_failed and self._changes_work(replayed.step):
+            self._changed_work = True
+            self._spending.turn_was_useful = not replayed.ran
         if self._timeline:
             self._timeline.add(replayed)
         if self._page_steps:
             self._page_steps.add(replayed)
 
-    def _seconds_until(self, time: float | None) -> float | None:
-        return None if time is None or self._clock is None else max(time - self._clock, 0)
+    def _changes_work(self, step: Step) -> bool:
+        if not (self._is_sub_agent or self._is_driven):
+            return False
+        paths = written_paths(call_of(step.tool, step.input))
+        return not all(is_notes(path, self._request.policy) for path in paths)
 
     def finish(self) -> None:
         """Lets go of the engine's state, which takes most of the memory."""
         replay, self._replay = self._replay, None
-        if replay:
-            for replayed in replay.finish():
-                self._count(replayed)
-            self._halt, self._report = replay.halt, replay.report
-            self._halt_session, self._ending = replay.halt_session, replay.breaker.ending()
+        if not replay:
+            return
+        for replayed in replay.finish():
+            self._count(replayed)
+        self._halts, self._sessions, self._ending = (
+            replay.halts,
+            replay.breaker.sessions,
+            replay.breaker.ending(),
+        )
+        self._ending_report = None if self._ending == "halted" else replay.breaker.ending_report()
         if self._page_steps:
-            self._page_steps.pack()
+            self._page_steps.finish()
+        if self._recording:
+            self._recording.pack()
 
     def result(self, run: LoggedRun, path: str, format_name: str) -> RunResult:
         self.finish()
-        closing = Cost(tokens=run.loose_tokens)
+        spending, recording = self._spending, self._recording
+        if recording and not (
+            self._request.chain or (recording.prompt and recording.started and run.project)
+        ):
+            recording = None
         return RunResult(
             run=run.name,
             file=path,
             format=format_name,
             parent=run.parent,
             project=run.project,
-            ended=self._clock,
-            steps=self._steps,
+            ended=spending.clock,
+            spent=spending.whole.plus_tokens(run.loose_tokens)._replace(sessions=self._sessions),
             failed_steps=self._failed,
-            tokens=(self._tokens or 0) + (run.loose_tokens or 0) + run.unplaced_tokens or None,
             warnings=self._warnings,
             blocks=self._blocks,
-            halt=self._halt,
-            halt_session=self._halt_session,
+            is_chain_warned=self._is_chain_warned,
+            halts=self._halts,
             ending=self._ending,
-            report=self._report,
-            after_halt=self._after_halt.plus(closing) if self._halted else self._after_halt,
+            ending_report=self._ending_report,
+            after_halt=spending.after_halt.plus_tokens(
+                run.loose_tokens if self._ending == "halted" else None
+            ),
+            useful_after_halt=spending.useful_after_halt,
+            cost_is_estimate=spending.is_shared_out or run.cost_is_estimate,
+            unpriced=tuple(sorted(run.unpriced)),
+            changed_work=self._changed_work,
             timeline=self._timeline,
-            page_steps=self._page_steps.finished() if self._page_steps else None,
+            page_steps=self._page_steps.finished(self._is_driven) if self._page_steps else None,
+            recording=recording,
         )

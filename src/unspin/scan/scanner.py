@@ -6,7 +6,8 @@ from collections.abc import Callable, Iterator, Sequence
 
 from unspin.errors import BadInput
 from unspin.hosts.table import HOSTS
-from unspin.scan.inputs import find_inputs
+from unspin.scan.chains import with_chains
+from unspin.scan.inputs import find_inputs, out_of_order
 from unspin.scan.parallel import OnProgress, core_count, scan_all
 from unspin.scan.results import FileResult, Request, RunResult
 from unspin.scan.summary import Summary
@@ -24,7 +25,11 @@ class Scanner:
         self._request = request
         self._complain = complain
         self._strangers = 0
-        found = find_inputs(arguments)
+        found = find_inputs(arguments, by_number=request.chain)
+        if request.chain and (pair := out_of_order([item.path for item in found])):
+            complain(
+                f"{pair[0]} was given before {pair[1]}. To have files sorted by number, quote the pattern."
+            )
         if not found and arguments:
             raise BadInput(f"no files in {', '.join(arguments)}")
         self.found_nothing = not found
@@ -34,11 +39,18 @@ class Scanner:
         self.total_bytes = sum(item.size for item in self._inputs)
 
     def runs(self, jobs: int | None, cluster: str | None, on_progress: OnProgress) -> Iterator[RunResult]:
+        for run in with_chains(self._runs_of_files(jobs, cluster, on_progress), self._request):
+            self.summary.add_run(run)
+            yield run
+
+    def _runs_of_files(
+        self, jobs: int | None, cluster: str | None, on_progress: OnProgress
+    ) -> Iterator[RunResult]:
         results = scan_all(
             self._inputs, self._request, jobs=jobs or core_count(), cluster=cluster, on_progress=on_progress
         )
         for item, result in zip(self._inputs, results, strict=True):
-            self.summary.add(result)
+            self.summary.add_file(result)
             self.bad_input |= item.named and result.unreadable
             self._name_skips(result, item.named)
             yield from result.runs
@@ -55,6 +67,8 @@ class Scanner:
             self._complain(skip.described(result.path) + ("" if result.unreadable else "; skipped"))
         if (unnamed := result.skipped_lines - len(result.skips)) > 0:
             self._complain(f"{result.path}: {unnamed:,} more lines skipped")
+        for misread in result.misreads:
+            self._complain(misread.described(result.path))
         if result.cut_short:
             self._complain(f"{result.cut_short.described(result.path)}; read up to there")
 

@@ -7,8 +7,12 @@ from typing import NamedTuple
 
 from unspin.engine.policy import Policy
 from unspin.engine.report.report import Report
-from unspin.engine.text import counted
-from unspin.scan.results import Cost, FileResult, RunResult
+from unspin.engine.secrets import excerpt
+from unspin.engine.text import counted, one_line
+from unspin.scan.formats import FORMATS
+from unspin.scan.results import FileResult, RunResult
+from unspin.scan.spending import Cost
+from unspin.transcripts.plain_text import PlainText
 
 WORST_RUNS = 10
 
@@ -25,39 +29,50 @@ class SharedCause(NamedTuple):
 class Summary:
     def __init__(self, policy: Policy) -> None:
         self.policy = policy
-        self.files = self.runs = self.steps = 0
+        self.files = self.runs = self.sessions = self.steps = 0
         self.verdicts: Counter[str] = Counter()
         self.patterns: Counter[str] = Counter()
+        self.endings: Counter[str] = Counter()
         self.after_halt = Cost()
+        self.estimated = False
+        """Whether any of the dollars after a halt are not a host's own figure."""
         self.worst: list[RunResult] = []
         self.unselected = self.old_files = 0
         self.skipped_files = self.skipped_lines = self.files_cut_short = 0
-        self._timed = self._with_tokens = 0
+        self._useful_after_halt = self._unchained = self._plain_texts = 0
+        self._untold: Counter[str] = Counter()
+        self._unpriced: set[str] = set()
         self._causes: dict[str, SharedCause] = {}
 
-    def add(self, result: FileResult) -> None:
+    def add_file(self, result: FileResult) -> None:
         self.files += not result.unreadable
         self.skipped_files += result.unreadable
         self.skipped_lines += result.skipped_lines
         self.files_cut_short += result.cut_short is not None
         self.unselected += result.unselected
-        for run in result.runs:
-            self._add_run(run)
+        self._plain_texts += sum(run.format == PlainText.name for run in result.runs)
 
-    def _add_run(self, run: RunResult) -> None:
+    def add_run(self, run: RunResult) -> None:
         self.runs += 1
-        self.steps += run.steps
+        self.steps += run.spent.steps
+        self.sessions += run.spent.sessions
         self.verdicts[verdict_of(run)] += 1
+        self.endings[run.ending] += 1
+        self._unchained += FORMATS[run.format].is_printed and not run.parent and not run.members
         if len(self.worst) < WORST_RUNS or severity(run) > severity(self.worst[-1]):
             contenders = [*self.worst, run._replace(timeline=None, page_steps=None)]
             self.worst = sorted(contenders, key=severity, reverse=True)[:WORST_RUNS]
         if run.report:
-            self._add_halt(run.report, run.after_halt)
+            self._add_halt(run, run.report, run.after_halt)
 
-    def _add_halt(self, report: Report, cost: Cost) -> None:
+    def _add_halt(self, run: RunResult, report: Report, cost: Cost) -> None:
         self.after_halt = self.after_halt.plus(cost)
-        self._timed += cost.seconds is not None or not cost.steps
-        self._with_tokens += cost.tokens is not None or not cost.steps
+        self.estimated |= run.cost_is_estimate and bool(cost.dollars)
+        self._useful_after_halt += run.useful_after_halt
+        if cost.steps or cost.sessions:
+            self._unpriced.update(run.unpriced)
+            figures = {"time": cost.seconds, "tokens": cost.tokens, "cost": run.unpriced or cost.dollars}
+            self._untold.update(name for name, figure in figures.items() if figure is None)
         self.patterns[report.diagnosis.pattern] += 1
         key, first = cause_key(report), SharedCause(0, 0, report.diagnosis.pattern, stuck_on(report))
         cause = self._causes.get(key, first)
@@ -75,26 +90,49 @@ class Summary:
             return f"No run would have been halted, of {counted(self.runs, 'run')} scanned."
         return f"{halted:,} of {counted(self.runs, 'run')} got stuck and would have been halted."
 
+    def scanned(self) -> str:
+        sessions = self.sessions if self.sessions > self.runs else 0
+        return _counts((sessions, "session"), (self.steps, "step")) or "0 steps"
+
     def cost_sentence(self) -> str:
         if not self.verdicts["halted"]:
             return ""
         cost = self.after_halt
-        parts = [f"{counted(cost.steps, 'step')} ({cost.steps / max(self.steps, 1):.1%} of all)"]
+        parts = [counted(cost.sessions, "session")] if cost.sessions else []
+        if cost.steps or not parts:
+            parts.append(f"{counted(cost.steps, 'step')} ({cost.steps / max(self.steps, 1):.1%} of all)")
         if cost.seconds is not None:
             parts.append(duration(cost.seconds))
         if cost.tokens is not None:
             parts.append(counted(cost.tokens, "token"))
-        return f"After the halt came {_listed(parts)}."
+        price = f"{'an estimated ' if self.estimated else ''}{dollars(cost.dollars)}" if cost.dollars else ""
+        return f"After the halt came {_listed(parts)}{price and f', which cost {price}'}."
 
     def notes(self) -> list[str]:
         """What a reader must know to trust the figures."""
         halted, notes = self.verdicts["halted"], []
-        for what, known in (("Time", self._timed), ("Token use", self._with_tokens)):
-            if known < halted:
-                whose = (
-                    "the halted run" if halted == 1 else f"{halted - known:,} of the {halted:,} halted runs"
-                )
-                notes.append(f"{what} is not in the log of {whose}, and is not estimated.")
+        for count in sorted(set(self._untold.values())):
+            untold = _listed([name for name, runs in self._untold.items() if runs == count])
+            whose = "the halted run" if halted == 1 else f"{count:,} of the {halted:,} halted runs"
+            notes.append(f"Not in the log of {whose}, and not estimated: {untold}.")
+        if self.estimated:
+            notes.append(
+                "Where a host gives no cost, tokens are priced at list prices; "
+                "a turn's cost is shared out over its steps."
+            )
+        if self._unpriced:
+            models = one_line(excerpt(_listed(sorted(self._unpriced)), 1000), 200)
+            notes.append(f"No price is known for the model {models}, so its cost is missing here.")
+        if useful := self._useful_after_halt:
+            notes.append(
+                f"Not all was waste: after the halt, {counted(useful, 'turn')} changed more than notes."
+            )
+        if self._plain_texts:
+            notes.append(
+                f"Read as plain text, with last words but no calls: {counted(self._plain_texts, 'file')}."
+            )
+        if self._unchained > 2:
+            notes.append("Printed output names no prompt. If these sessions are one loop's, add --chain.")
         if self.policy.mode != "enforce":
             notes.append(
                 f"The mode {self.policy.mode} never halts. --mode enforce shows what would be halted."
@@ -113,19 +151,23 @@ class Summary:
 
 
 def verdict_of(run: RunResult) -> str:
-    if run.halt is not None:
+    if run.halts:
         return "halted"
-    return "blocked" if run.blocks else "warned" if run.warnings else "clear"
+    return "blocked" if run.blocks else "warned" if run.warnings or run.is_chain_warned else "clear"
 
 
-def severity(run: RunResult) -> tuple[int, ...]:
-    return run.halt is not None, run.after_halt.steps, len(run.blocks), len(run.warnings), run.failed_steps
+def severity(run: RunResult) -> tuple[float, ...]:
+    after = run.after_halt
+    return (
+        *(bool(run.halts), after.dollars or 0, after.steps + after.sessions, run.ending != "clean"),
+        *(len(run.blocks), len(run.warnings) + run.is_chain_warned, run.failed_steps),
+    )
 
 
 def cause_key(report: Report) -> str:
     last = report.tries[-1]
     # An empty result says nothing, so there the call is the cause.
-    return last.fingerprint if last.gist else report.command
+    return (last.fingerprint or last.gist) if last.gist else report.command
 
 
 def stuck_on(report: Report) -> str:
@@ -135,7 +177,13 @@ def stuck_on(report: Report) -> str:
 def duration(seconds: float) -> str:
     if seconds < 90:
         return counted(round(seconds), "second")
-    return counted(round(seconds / 60), "minute")
+    return (
+        counted(round(seconds / 60), "minute") if seconds < 36_000 else counted(round(seconds / 3600), "hour")
+    )
+
+
+def dollars(amount: float) -> str:
+    return "under $0.01" if 0 < amount < 0.005 else f"${amount:,.2f}"
 
 
 def _counts(*counts: tuple[int, str]) -> str:

@@ -11,7 +11,7 @@ import json
 import os
 import re
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any, TextIO
 
@@ -101,16 +101,22 @@ def _may_read(action: int, table: str | None, *_: str | None) -> int:
 def _sessions(database: sqlite3.Connection, skips: Skips) -> Iterator[Record]:
     database.set_authorizer(_may_read)
     database.text_factory = lambda data: data.decode("utf-8", "replace")
-    sessions = database.execute("SELECT id, parent_id, directory FROM session ORDER BY time_created, id")
-    for session, parent, folder in sessions.fetchall():
-        yield None, {"info": {"id": session, "parentID": parent, "directory": folder}, "messages": []}
+    columns = [column[0] for column in database.execute("SELECT * FROM session LIMIT 0").description]
+    rules = "permission" if "permission" in columns else "NULL"  # Older versions have none.
+    sessions = database.execute(
+        f"SELECT id, parent_id, directory, {rules} FROM session ORDER BY time_created, id"
+    )
+    for session, parent, folder, stored in sessions.fetchall():
+        info = {"id": session, "parentID": parent, "directory": folder}
+        info["permission"] = dict(_parsed([(session, stored or "[]")], skips)).get(session)
+        yield None, {"info": info, "messages": []}
         messages = "SELECT id, data FROM message WHERE session_id = ? ORDER BY time_created, id"
         for message, info in _parsed(database.execute(messages, (session,)), skips):
             parts = database.execute("SELECT id, data FROM part WHERE message_id = ? ORDER BY id", (message,))
             yield None, {"info": info, "parts": [part for _, part in _parsed(parts, skips)]}
 
 
-def _parsed(rows: sqlite3.Cursor, skips: Skips) -> Iterator[tuple[str, Any]]:
+def _parsed(rows: Iterable[tuple[str, str]], skips: Skips) -> Iterator[tuple[str, Any]]:
     for row_id, data in rows:
         try:
             yield row_id, json.loads(data)

@@ -1,13 +1,15 @@
-"""What every format's reader has in common: pairing calls with results, and sharing out tokens."""
+"""What every format's reader has in common: pairing calls with results, and adding up each turn."""
 
 from __future__ import annotations
 
 from collections import Counter, OrderedDict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
+from dataclasses import dataclass, field
 from typing import Any, ClassVar, NamedTuple
 
-from unspin.engine.events import Compaction, Disturbance, Event, PersonMessage, Step
+from unspin.engine.events import AutoPrompt, Compaction, Disturbance, Event, PersonMessage, Step, TurnEnd
 from unspin.engine.text import one_line
+from unspin.support.prices import Usage, cost_of
 from unspin.transcripts.skips import Skips
 from unspin.transcripts.values import check_nesting
 
@@ -15,12 +17,29 @@ WRONG_SHAPE = (ArithmeticError, AttributeError, LookupError, RecursionError, Typ
 """What reading a record raises when it is valid JSON but not what the format promises."""
 
 _REMEMBERED = 20_000
+_TOO_QUICK_TO_TYPE = 3.0
 
 
 class LoggedCall(NamedTuple):
     tool: str
     arguments: object
     order: int
+
+
+@dataclass
+class LoggedTurn:
+    """What is known so far of the turn that the agent is in."""
+
+    is_open: bool = False
+    """False until the agent has replied, and always in formats that do not tell where a turn ends."""
+    words: str = ""
+    error: bool = False
+    time: float | None = None
+    tokens: int | None = None
+    cost: float | None = None
+    """By the host's own account."""
+    usages: dict[object, Usage] = field(default_factory=dict)
+    """By reply. They are priced if the host gives no cost."""
 
 
 class LoggedRun:
@@ -33,8 +52,17 @@ class LoggedRun:
         """The folder that the agent worked in."""
         self.loose_tokens: int | None = None
         """Spent, but on no step yet. The next step takes them."""
-        self.unplaced_tokens = 0
-        """Known only as a total, so they cannot be counted as before or after a halt."""
+        self.unattended: bool | None = None
+        """Whether a program started the host, where the log says."""
+        self.prompt: str | None = None
+        """The person's latest."""
+        self.turn = LoggedTurn()
+        self.turns = 0
+        self.last_turn: TurnEnd | None = None
+        """Since the person's latest prompt."""
+        self.cost_is_estimate = False
+        self.unpriced: set[str] = set()
+        """Models whose price is unknown. A turn that used one has no cost."""
         self.calls: dict[object, LoggedCall] = {}
         """Those that await a result."""
         self.answered: list[tuple[int, Step]] = []
@@ -47,7 +75,7 @@ class Reader:
     """Gets the records of one file in order, and adds what they tell to `found`."""
 
     name: str
-    has_plain_lines: ClassVar[bool] = False
+    is_printed: ClassVar[bool] = False
     """Whether lines that are not JSON are normal in this format."""
 
     def __init__(self, path: str, stem: str, skips: Skips) -> None:
@@ -75,7 +103,7 @@ class Reader:
     def finish(self) -> None:
         for run in [self.run, *self._runs.values()]:
             self.run = run
-            self._settle()
+            self.end_turn()
 
     def each(self, items: Iterable[Any], read: Callable[[Any], None]) -> None:
         """Reads the parts of a record, so that a bad one costs only itself."""
@@ -107,7 +135,7 @@ class Reader:
 
     def start_run(self, name: object = None, parent: object = None, project: object = None) -> None:
         """For formats in which one run follows another. A name that comes again gets a number."""
-        self._settle()
+        self.end_turn()
         base = _name_of(name) or self.stem
         self._names[base] += 1
         self.run = LoggedRun(
@@ -136,6 +164,7 @@ class Reader:
     def spend(self, tokens: int | None) -> None:
         if tokens:
             self.run.loose_tokens = (self.run.loose_tokens or 0) + tokens
+            self.run.turn.tokens = (self.run.turn.tokens or 0) + tokens
 
     def open_call(self, call_id: object, tool: object, arguments: object) -> None:
         if not isinstance(tool, str):
@@ -169,10 +198,60 @@ class Reader:
         if call := self.close_call(call_id):
             self.add_step(Step(call.tool, call.arguments, output, exit_code, error, time), call)
 
+    def add_words(self, text: str, time: float | None = None, *, error: bool = False) -> None:
+        """Call it for every reply, also one without text. The last words of a turn are kept."""
+        turn = self.run.turn
+        turn.is_open, turn.error, turn.time = True, error, time or turn.time
+        if text.strip():
+            turn.words = text
+
+    def add_usage(self, usage: Usage | None, reply_id: object = None) -> None:
+        """A later one under the same id replaces the earlier."""
+        if usage and (usage.tokens or usage.cost):
+            usages = self.run.turn.usages
+            usages[len(usages) if reply_id is None else reply_id] = usage
+
+    def end_turn(
+        self, *, seconds: float | None = None, unlisted: bool = False, calls: int | None = None
+    ) -> None:
+        """A prompt and the end of the run do this too. `unlisted`: the log leaves out the turn's calls."""
+        self._settle()
+        run, turn = self.run, self.run.turn
+        if turn.is_open:
+            cost = self._priced(turn.usages.values()) if turn.cost is None else turn.cost
+            run.last_turn = TurnEnd(
+                turn.words, turn.time, cost, turn.tokens, seconds, turn.error, unlisted=unlisted, calls=calls
+            )
+            self.found.append((run, run.last_turn))
+            run.turn, run.turns, run.loose_tokens = LoggedTurn(), run.turns + 1, None
+
+    def _priced(self, usages: Collection[Usage]) -> float | None:
+        costs = [(usage, cost_of(usage)) for usage in usages]
+        unpriced = {usage.model or "unnamed" for usage, cost in costs if cost is None}
+        self.run.unpriced |= unpriced
+        if unpriced or not costs:
+            return None
+        self.run.cost_is_estimate |= any(usage.cost is None for usage in usages)
+        return sum(cost or 0 for _, cost in costs)
+
     def add_person(self, text: str, time: float | None = None) -> None:
-        if self.run.parent and self.run.reply:
+        """A prompt in the person's role. It is a program's if it only says the last one again, unattended."""
+        run = self.run
+        if run.parent and run.reply:
             return  # After its task, a sub-agent hears only from its parent.
+        self.end_turn()
+        if text and text == run.prompt and (last := run.last_turn):
+            is_quick = time is not None and last.time is not None and time - last.time < _TOO_QUICK_TO_TYPE
+            if run.unattended or (is_quick and not last.error):
+                self.add_program(text, time)
+                return
+        run.prompt, run.last_turn = text, None
         self._add_aside(PersonMessage(text, time))
+
+    def add_program(self, text: str, time: float | None = None, *, scheduled: bool = False) -> None:
+        """A prompt from a stop hook, an outer loop or, if `scheduled`, a timer."""
+        self.end_turn()
+        self._add_aside(AutoPrompt(text, time, scheduled))
 
     def add_compaction(self, time: float | None = None) -> None:
         self._add_aside(Compaction(time))

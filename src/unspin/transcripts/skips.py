@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
+from unspin.engine.text import counted
+
 MAX_NAMED_LINES = 20
 NO_TRANSCRIPT = "not a transcript"
 PLAIN_LINE = "not a JSON object"
@@ -32,6 +34,7 @@ class Skips:
         """Of lines. Only the first few are named."""
         self.cut_short: Skip | None = None
         """Why the file was not read to its end."""
+        self._misreads: dict[str, tuple[Skip, int]] = {}
         self._plain_lines = 0
         self._plain_is_normal = False
 
@@ -39,6 +42,17 @@ class Skips:
         self.count += 1
         if len(self.named) < MAX_NAMED_LINES:
             self.named.append(Skip(number, cause))
+
+    def value(self, number: int | None, key: str, cause: str) -> None:
+        """A value that was left out of a line which still counts. The first of each key is named."""
+        first, count = self._misreads.get(key, (Skip(number, cause), 0))
+        self._misreads[key] = first, count + 1
+
+    def misreads(self) -> tuple[Skip, ...]:
+        return tuple(
+            first._replace(cause=f"{first.cause}; {counted(count, 'line')} read without {key!r}")
+            for key, (first, count) in self._misreads.items()
+        )
 
     def plain_line(self, number: int) -> None:
         if not self._plain_is_normal:

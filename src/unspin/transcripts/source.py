@@ -6,6 +6,7 @@ import gzip
 import io
 import sys
 import zlib
+from collections import deque
 from collections.abc import Generator, Iterator
 
 from unspin.support.files import encoding_of
@@ -30,6 +31,15 @@ def open_file(path: str) -> io.BufferedReader:
         return open(0, "rb", closefd=False) if path == STDIN else open(path, "rb")
     except OSError as error:
         raise Unreadable(f"cannot be read: {error.strerror}") from None
+
+
+def last_text(file: io.BufferedReader) -> str:
+    """The end of a text file, however long that is."""
+    text = io.TextIOWrapper(file, encoding_of(file.peek(512)[:512]), "replace")
+    end = "".join(deque(iter(lambda: text.read(1 << 16), ""), maxlen=2))
+    if "\0" in end:
+        raise Unreadable(f"{NO_TRANSCRIPT}: it is not text")
+    return end
 
 
 def read_records(file: io.BufferedReader, skips: Skips) -> Generator[Record]:

@@ -63,6 +63,15 @@ def whole_number(value: Any) -> int | None:
     return number if abs(number) < 1 << 53 else None
 
 
+def amount(value: Any) -> float | None:
+    """Dollars or seconds: a finite number that is not negative."""
+    try:
+        number = float(value.strip().removeprefix("$") if isinstance(value, str) else value)
+    except (TypeError, ValueError, OverflowError):
+        return None
+    return number if 0 <= number < 1 << 53 and not isinstance(value, bool) else None
+
+
 def flag(value: Any) -> bool | None:
     if value is None or isinstance(value, bool):
         return value

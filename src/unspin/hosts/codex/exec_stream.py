@@ -7,6 +7,8 @@ from typing import Any
 
 from unspin.engine.events import Step
 from unspin.hosts.codex.traces import command_of, command_step, has_failed, mcp_step
+from unspin.support.content_blocks import text_of
+from unspin.support.json_values import field
 from unspin.transcripts.reader import Reader
 from unspin.transcripts.values import token_sum
 
@@ -15,7 +17,7 @@ _MAX_UNWRAPPED = 20_000
 
 class CodexExec(Reader):
     name = "codex-exec-json"
-    has_plain_lines = True
+    is_printed = True
 
     @staticmethod
     def recognises(record: Any) -> bool:
@@ -30,9 +32,13 @@ class CodexExec(Reader):
         elif kind == "item.completed" and (step := _step_of(record["item"], self.line)):
             self.start_reply()
             self.add_step(step)
-        elif kind == "turn.completed":
-            self.start_reply()
-            self.run.unplaced_tokens += token_sum(record.get("usage"), "input_tokens", "output_tokens") or 0
+        elif kind == "item.completed" and record["item"]["type"] == "agent_message":
+            self.add_words(text_of(record["item"].get("text")))
+        elif kind in ("turn.completed", "turn.failed"):
+            self.add_words(text_of(field(record, "error", "message")), error=kind == "turn.failed")
+            # Known only as a total, and without the model, so they are on no step and have no price.
+            self.run.turn.tokens = token_sum(record.get("usage"), "input_tokens", "output_tokens")
+            self.end_turn()
 
 
 def _step_of(item: dict[str, Any], line: int | None) -> Step | None:

@@ -10,6 +10,7 @@ from typing import Any
 
 from unspin.engine.events import Step
 from unspin.hosts.codex import traces
+from unspin.hosts.codex.usage import usage_of
 from unspin.support.content_blocks import text_of
 from unspin.support.json_values import field
 from unspin.transcripts.reader import LoggedCall, Reader
@@ -28,6 +29,7 @@ class Codex(Reader):
     _has_usage_records = False
     _total_tokens: int | None = None
     _script_steps = 0
+    _model = ""
 
     @staticmethod
     def recognises(record: Any) -> bool:
@@ -38,6 +40,7 @@ class Codex(Reader):
         ordinal = whole_number(record.get("ordinal"))
         if kind == "session_meta" and (self._first_own_line is None or ordinal == 0):
             self.start_run(payload.get("id"), payload.get("parent_thread_id"), payload.get("cwd"))
+            self.run.unattended = payload["source"] == "exec" if "source" in payload else None
             self._first_own_line = whole_number(payload.get("subagent_history_start_ordinal")) or 0
         elif ordinal is not None and ordinal < (self._first_own_line or 0):
             return  # A sub-agent's file starts with a copy of its parent's history.
@@ -47,7 +50,9 @@ class Codex(Reader):
             self._read_event(payload, time)
         elif kind == "token_usage_record":
             self._has_usage_records = True
-            self.spend(token_sum(payload.get("usage"), "input_tokens", "output_tokens"))
+            self._spend(payload.get("usage"))
+        elif kind == "turn_context":
+            self._model = str(payload.get("model") or self._model)
         elif kind == "compacted":
             self.add_compaction(time)
 
@@ -61,6 +66,7 @@ class Codex(Reader):
             if self._reply_is_over:
                 self._reply_is_over = False
                 self.start_reply()
+            self.add_words(text_of(item.get("content")) if kind == "message" else "", time)
             if kind in _CALLS:
                 arguments = arguments_of(item.get("arguments") or item.get("action"))
                 self.open_call(item["call_id"], item.get("name", "shell"), item.get("input", arguments))
@@ -81,18 +87,28 @@ class Codex(Reader):
             self._read_item(event["item"], time)
         elif kind == "user_message":
             self.add_person(text_of(event.get("message")), time)
+        elif kind == "error":
+            self.add_words(text_of(event.get("message")), time, error=True)
+        elif kind == "task_complete":
+            if failure := field(event, "error", "message"):
+                self.add_words(text_of(failure), time, error=True)
+            self.end_turn()
         elif kind == "token_count" and not self._has_usage_records:
             # Older versions send each count twice.
             total = field(event, "info", "total_token_usage", "total_tokens")
             if total is not None and total != self._total_tokens:
                 self._total_tokens = total
-                self.spend(
-                    token_sum(field(event, "info", "last_token_usage"), "input_tokens", "output_tokens")
-                )
+                self._spend(field(event, "info", "last_token_usage"))
+
+    def _spend(self, counts: object) -> None:
+        self.spend(token_sum(counts, "input_tokens", "output_tokens"))
+        self.add_usage(usage_of(counts, self._model))
 
     def _read_item(self, item: dict[str, Any], time: float | None) -> None:
         if item["type"] == "UserMessage":
             self.add_person(text_of(item.get("content")), time)
+        elif item["type"] == "HookPrompt":
+            self.add_program(text_of(item.get("fragments")), time)
         elif step := traces.item_step(item, self.run.project or ""):
             if call := self.close_call(item["id"]):
                 self.add_step(self._as_called(step, call)._replace(time=time), call)

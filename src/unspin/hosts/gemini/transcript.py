@@ -7,6 +7,7 @@ from typing import Any
 
 from unspin.errors import BadInput
 from unspin.hosts.gemini import steps
+from unspin.hosts.gemini.usage import usage_in
 from unspin.support.content_blocks import text_of
 from unspin.support.files import read_text
 from unspin.support.json_values import field
@@ -40,9 +41,13 @@ class Gemini(Reader):
         if kind == "gemini":
             if is_new or message["id"] == self.run.reply_id:
                 self.start_reply(message.get("id"), token_sum(message.get("tokens"), "total"))
+                self.add_usage(usage_in(message), message.get("id"))
+                self.add_words(_words_in(message), seconds_of(message.get("timestamp")))
             for position, call in enumerate(message.get("toolCalls") or ()):
                 if call.get("result") and not self.is_copy((message.get("id"), position)):
                     self._read_call(call)
+        elif kind == "error" and is_new:
+            self.add_words(_words_in(message), seconds_of(message.get("timestamp")), error=True)
         elif kind == "user" and is_new:
             text = _words_in(message)
             if text and steps.is_from_person(text):

@@ -5,9 +5,13 @@ from __future__ import annotations
 from typing import Any
 
 from unspin.hosts.opencode import steps
+from unspin.hosts.opencode.usage import usage_in
+from unspin.support.content_blocks import text_of
 from unspin.support.json_values import field
 from unspin.transcripts.reader import Reader
 from unspin.transcripts.values import blocks_of, role_in, seconds_of, token_sum
+
+_NO_QUESTIONS = {"permission": "question", "pattern": "*", "action": "deny"}
 
 
 class OpenCode(Reader):
@@ -23,6 +27,8 @@ class OpenCode(Reader):
         else:
             session = record["info"]
             self.start_run(session["id"], session.get("parentID"), session.get("directory"))
+            # `opencode run` has nobody to ask, and says so in the session's rules.
+            self.run.unattended = _NO_QUESTIONS in (session.get("permission") or ()) or None
             self.each(record["messages"], self._read_message)
 
     def _read_message(self, message: dict[str, Any]) -> None:
@@ -35,6 +41,10 @@ class OpenCode(Reader):
             )
             if not field(tokens, "total"):
                 self.spend(token_sum(field(tokens, "cache"), "read", "write"))
+            self.add_usage(usage_in(info))
+            failure = field(info, "error", "data", "message") or field(info, "error", "name")
+            words = text_of(failure or blocks_of(parts, "text"))
+            self.add_words(words, seconds_of(field(info, "time", "completed")) or time, error=bool(failure))
             self.each(blocks_of(parts, "tool"), self._read_call)
         elif blocks_of(parts, "compaction"):
             self.add_compaction(time)

@@ -1,0 +1,56 @@
+"use strict";
+// The page's scripts are joined into one. Text from a run only ever becomes a text node, never markup.
+
+const byId = (id) => document.getElementById(id);
+const number = (value) => value.toLocaleString("en");
+const counted = (value, noun) => `${number(value)} ${noun}${value === 1 ? "" : "s"}`;
+const capital = (text) => text[0].toUpperCase() + text.slice(1);
+const sentence = (name) => capital(name.toLowerCase().replaceAll("_", " "));
+const joined = (parts, between = " · ") => parts.filter(Boolean).join(between);
+const duration = (seconds) => (seconds < 90 ? `${Math.round(seconds)} s` : `${number(Math.round(seconds / 60))} min`);
+const dollars = (value) => (value > 0 && value < 0.005 ? "under $0.01" : value.toLocaleString("en", { style: "currency", currency: "USD" }));
+
+// A chain's turns are called sessions where each is one.
+const wordFor = (run, noun) => (noun === "turn" && run.sessions === run.turn.kinds.length ? "session" : noun);
+
+const runs = JSON.parse(byId("data").textContent).map((run, index) => ({ ...run, index }));
+
+function element(tag, properties, ...children) {
+  const node = Object.assign(document.createElement(tag), properties);
+  node.append(...children.flat(2).filter(Boolean));
+  return node;
+}
+
+const button = (className, label, onclick) => element("button", { type: "button", className, onclick }, label);
+const note = (...parts) => element("p", { className: "note" }, ...parts);
+
+// Where the browser offers no clipboard, the text is shown selected instead.
+function copyButton(label, textOf) {
+  const copy = button("small", label, async () => {
+    try {
+      await navigator.clipboard.writeText(textOf());
+      copy.textContent = "Copied";
+    } catch {
+      const field = element("textarea", { value: textOf(), readOnly: true, ariaLabel: label, rows: 1 });
+      copy.replaceWith(field);
+      field.select();
+    }
+  });
+  return copy;
+}
+
+async function unpacked(pack) {
+  if (typeof pack !== "string") return pack;
+  const bytes = Uint8Array.from(atob(pack), (character) => character.charCodeAt(0));
+  return new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("deflate"))).json();
+}
+
+// A run's packs hold records of three kinds. Each kind becomes a map from the record's number to it.
+async function readTexts(run) {
+  const { packs, ...reports } = JSON.parse(byId(`texts-${run.index}`).textContent);
+  const texts = { ...reports, step: new Map(), turn: new Map(), task: new Map() };
+  for (const record of (await Promise.all(packs.map(unpacked))).flat()) texts[record.is].set(record.n, record);
+  return texts;
+}
+
+const textsOf = (run) => (run.texts ??= readTexts(run));

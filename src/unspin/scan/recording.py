@@ -1,0 +1,47 @@
+"""A session's events, kept so that it can be replayed again as a part of a chain."""
+
+from __future__ import annotations
+
+import hashlib
+import pickle
+import zlib
+from collections.abc import Iterator
+
+from unspin.engine.events import Event, PersonMessage, TurnEnd
+
+_EVENTS_PER_PACK = 200
+
+
+class Recording:
+    def __init__(self) -> None:
+        self.prompts = 0
+        """How often a person, or a program in a person's place, spoke."""
+        self.prompt = b""
+        """A digest of the first prompt."""
+        self.started: float | None = None
+        self.end: tuple[int, float | None] | None = None
+        """Marks how the last turn ended."""
+        self._packs: list[bytes] = []
+        self._open: list[Event] = []
+
+    def add(self, event: Event) -> None:
+        self.started = self.started or event.time
+        if isinstance(event, PersonMessage):
+            self.prompts += 1
+            words = " ".join(event.text.split()).encode("utf-8", "replace")
+            self.prompt = self.prompt or (words and hashlib.sha256(words).digest())
+        elif isinstance(event, TurnEnd):
+            self.end = zlib.crc32(event.text.encode("utf-8", "replace")), event.seconds
+        self._open.append(event)
+        if len(self._open) == _EVENTS_PER_PACK:
+            self.pack()
+
+    def pack(self) -> None:
+        if self._open:
+            self._packs.append(zlib.compress(pickle.dumps(self._open), 1))
+            self._open = []
+
+    def events(self) -> Iterator[Event]:
+        for pack in self._packs:
+            yield from pickle.loads(zlib.decompress(pack))
+        yield from self._open

@@ -1,0 +1,114 @@
+"""The reports of replayed runs, and the words by which `unspin report` and `unspin allow` find such a run."""
+
+from __future__ import annotations
+
+import os
+import shlex
+import time
+
+from unspin.engine.policy import Policy
+from unspin.engine.report.report import WITHHELD, Report
+from unspin.engine.secrets import excerpt
+from unspin.engine.text import counted
+from unspin.errors import BadInput
+from unspin.hosts.table import HOSTS, Host
+from unspin.scan.chains import with_chains
+from unspin.scan.inputs import find_inputs
+from unspin.scan.one_file import scan_file
+from unspin.scan.results import Request, RunResult
+from unspin.scan.summary import dollars
+
+_ID_IN_FILE_NAME = 8  # Gemini CLI names a file after only the start of its session's id.
+
+
+def find_runs(handle: str, policy: Policy) -> list[RunResult]:
+    """The runs in a transcript file, the one that `FILE#RUN` names, or those in the history with this id."""
+    path, name = (handle, "") if os.path.isfile(handle) else _file_and_run(handle)
+    if not path:
+        return _in_history(handle, Request(policy))
+    result = scan_file(path, Request(policy))
+    if result.unreadable:
+        raise BadInput(result.skips[0].described(path))
+    return [run for run in with_chains(result.runs, Request(policy)) if name in ("", run.run)]
+
+
+def reports_in(handle: str, policy: Policy) -> list[tuple[str, Report]]:
+    """The name and the report of each halt, and each stuck or bypassed ending, in what `find_runs` finds."""
+    return [
+        (run.run, placed(report, run))
+        for run in find_runs(handle, policy)
+        for report in [*(halt.report for halt in run.halts), run.ending_report]
+        if report
+    ]
+
+
+def handle_of(run: RunResult) -> str:
+    """What `find_runs` takes for this run, quoted for a shell. Empty if nothing finds it again."""
+    if _host_of(run):
+        handle = run.run
+    elif os.path.isfile(run.file) and not run.members:
+        handle = run.file if run.run in os.path.basename(run.file) else f"{run.file}#{run.run}"
+    else:
+        return ""
+    return shlex.quote(handle) if excerpt(handle, 1000) == handle else ""
+
+
+def allow_command(run: RunResult) -> str:
+    handle = handle_of(run)
+    return f"unspin allow {handle}" if handle and run.report and run.report.finding else ""
+
+
+def placed(report: Report, run: RunResult) -> Report:
+    """The report with where and when its run was, and what that spent."""
+    host, spent, handle = _host_of(run), run.spent, handle_of(run)
+    cost = spent.dollars and not run.unpriced and "about " * run.cost_is_estimate + dollars(spent.dollars)
+    figures = (
+        spent.sessions > 1 and counted(spent.sessions, "session"),
+        spent.steps and counted(spent.steps, "step"),
+        spent.tokens and counted(spent.tokens, "token"),
+    )
+    session = run.parent or (run.members[-1][0] if run.members else run.run)
+    return report._replace(
+        heading=report.heading if report is run.ending_report else WITHHELD,
+        finding=report.finding if handle else "",
+        project=excerpt(run.project or "", 500),
+        host=host.title if host else run.format,
+        when=time.strftime("%Y-%m-%d %H:%M %Z", time.localtime(run.ended)) if run.ended else "",
+        run=handle or excerpt(run.run, 300),
+        spent=", ".join(str(figure) for figure in (*figures, cost) if figure),
+        resume=excerpt(host.resume.format(shlex.quote(session)), 500) if host else "",
+    )
+
+
+def _file_and_run(handle: str) -> tuple[str, str]:
+    """A file's name and a run's may both hold a `#`."""
+    splits = ((handle[:at], handle[at + 1 :]) for at, character in enumerate(handle) if character == "#")
+    return next((split for split in splits if os.path.isfile(split[0])), ("", ""))
+
+
+def _host_of(run: RunResult) -> Host | None:
+    """The host in whose history the run lies."""
+    path = os.path.abspath(run.file)
+    for host in HOSTS.values():
+        if path.startswith(tuple(os.path.join(folder(), "") for folder in host.history)):
+            return host
+    return None
+
+
+def _in_history(prefix: str, request: Request) -> list[RunResult]:
+    files = find_inputs([])
+    likely = (item for item in files if prefix[:_ID_IN_FILE_NAME] in item.path or item.path.endswith(".db"))
+    found = [
+        run for item in likely for run in scan_file(item.path, request).runs if run.run.startswith(prefix)
+    ]
+    found = [run for run in found if not run.parent] or found  # A sub-agent's id starts with its parent's.
+    if len(found) != 1 or not found[0].recording:
+        return found
+    # It may be the first session of a chain, which goes by its id.
+    first, started = found[0], found[0].recording.started or 0
+    later = (item for item in files if item.changed is None or item.changed >= started)
+    runs = (
+        run for item in later for run in scan_file(item.path, request).runs if run.project == first.project
+    )
+    chains = with_chains(runs, request)
+    return [run for run in chains if (first.run, first.file) in run.members] or found
