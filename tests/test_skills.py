@@ -10,6 +10,7 @@ import pytest
 
 from unspin import assess
 from unspin.cli.app import COMMANDS
+from unspin.dispatch.deliveries import status_of
 from unspin.engine.checker import CYCLE_AT, STALL_AT
 from unspin.engine.patterns import causes
 from unspin.engine.report.attempts import failed_attempt
@@ -104,9 +105,22 @@ def test_each_row_of_the_dead_end_table_is_the_checkers_decision():
 
 def test_the_command_lays_down_only_the_skill_that_is_named(unspin, project):
     assert unspin("install", "--skill", "two-strikes").returncode == 0
-    written = sorted(path for path in project.rglob("*") if path.is_file())
+    written = sorted(path for path in project.rglob("*") if path.is_file() and path.name != "LICENSE")
     assert written == installed(project, "two-strikes")
     assert {path.read_text(encoding="utf-8") for path in written} == {text_of("two-strikes")}
+
+
+def test_each_skill_carries_the_licence_wherever_it_goes(unspin, project):
+    unspin("install", *(f"--skill={name}" for name in SKILLS))
+    copies = [*SOURCE.glob("*/LICENSE"), *project.glob(".*/skills/*/LICENSE")]
+    assert [path.read_text() for path in copies] == [(SOURCE.parent / "LICENSE").read_text()] * 3 * len(
+        SKILLS
+    )
+
+
+def test_the_halt_skill_teaches_answers_that_dispatch_understands():
+    taught = re.findall(r"`(I could not[^`]*|\{\"status[^`]*)`", text_of("halt"))
+    assert list(map(status_of, taught)) == ["could-not"] * 2
 
 
 def test_a_users_skill_follows_a_moved_claude_folder(unspin, home, tmp_path):

@@ -31,6 +31,8 @@ def test_the_second_strike_of_a_check_ends_the_loop_and_the_next_run_calls_no_ag
         result = bench.run(text)
         assert (result.code, bench.calls) == (3, ["plan", "act"] * 2)
         assert "# Halted: two-strikes" in result.out
+        assert "- 2: `test -e flag`: failure" in result.out
+        assert 'unspin reset "flag" --note' in result.out
     assert notified.read_text().count("# Halted") == 2
 
 

@@ -12,6 +12,7 @@ from unspin.support.files import read_text, remove_file, write_atomically
 SKILLS = ("two-strikes", "dead-end-detector", "self-diagnosis", "halt")
 
 _SKILL_FILE = "SKILL.md"
+_LICENCE_FILE = "LICENSE"
 _OWN_MARK = "\n  source: unspin\n"
 
 
@@ -29,6 +30,8 @@ def install_skills(names: Sequence[str], folders: Sequence[Path], *, dry_run: bo
     lines = []
     for name, path in places:
         text = _packaged_text(name)
+        if not dry_run:
+            write_atomically(path.with_name(_LICENCE_FILE), _packaged_text(name, _LICENCE_FILE))
         if path.exists() and read_text(path) == text:
             lines.append(f"The skill {name} is already in {path.parent}")
         elif dry_run:
@@ -66,11 +69,11 @@ def _places(names: Sequence[str], folders: Sequence[Path]) -> list[tuple[str, Pa
     return [(name, folder / name / _SKILL_FILE) for name in chosen for folder in folders]
 
 
-def _packaged_text(name: str) -> str:
+def _packaged_text(name: str, file: str = _SKILL_FILE) -> str:
     package = Path(__file__).resolve().parent.parent
     in_wheel, in_checkout = package / "skills", package.parent.parent / "skills"
     for folder in (in_wheel, in_checkout):
-        if (path := folder / name / _SKILL_FILE).is_file():
+        if (path := folder / name / file).is_file():
             return read_text(path)
     raise Unavailable(f"{in_wheel}: the skill {name} is missing; install unspin again")
 
@@ -86,4 +89,6 @@ def _keep_copy(path: Path) -> str:
 
 def _remove(path: Path) -> None:
     """Remove a skill. A linked folder loses only its link."""
+    if not path.parent.is_symlink() and path.with_name(_LICENCE_FILE).exists():
+        remove_file(path.with_name(_LICENCE_FILE))
     remove_file(path.parent if path.parent.is_symlink() else path)

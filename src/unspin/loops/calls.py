@@ -25,8 +25,9 @@ from unspin.loops.model import Check
 from unspin.process.commands import run_command
 from unspin.process.inner_halts import STOP_CODES, inner_halt, tells_of_a_stop
 from unspin.retry.causes import CAUSES
-from unspin.strikes.enforcement import refusal
-from unspin.strikes.reports import RULE
+from unspin.strikes.evasion import find_evasion
+from unspin.strikes.ledger import Ledger
+from unspin.strikes.reports import report_of_stop
 from unspin.support.paths import project_folder
 
 _ANSWER_LIMIT = 20_000
@@ -100,19 +101,27 @@ class LoopCalls:
         for command in (_command_of(check) for check in checks if check.kind != "human"):
             # `unspin run` itself says what is wrong with a damaged ledger.
             with contextlib.suppress(Unavailable):
-                if refused := refusal(command, str(self._folder)):
-                    raise _halt_of_check(command, refused, None, RULE)
+                if found := find_evasion(command, str(self._folder)):
+                    ledger = Ledger(
+                        found.ledger if found.is_chosen else None, around=os.path.dirname(found.ledger)
+                    )
+                    report = report_of_stop(found.check, found.check.strikes, ledger)
+                    raise Halted(
+                        report._replace(reason=f"Two strikes has stopped the check. {report.reason}")
+                    )
 
 
 def _command_of(check: Check) -> str:
     return f"npm test -- {shlex.quote(check.text)}" if check.kind == "test" else check.text
 
 
-def _halt_of_check(command: str, output: str, exit_code: int | None, rule: str = "halted") -> Halted:
+def _halt_of_check(command: str, output: str, exit_code: int) -> Halted:
     tries = [failed_attempt(command, output, exit_code)]
     reason = "unspin has stopped this check, and only a person can lift that."
     return Halted(
-        build_report(rule, reason, tries, way_on=_WAY_ON, diagnosis=diagnose(tries, known=CAUSES["halted"]))
+        build_report(
+            "halted", reason, tries, way_on=_WAY_ON, diagnosis=diagnose(tries, known=CAUSES["halted"])
+        )
     )
 
 

@@ -9,7 +9,6 @@ from typing import NamedTuple
 from unspin.engine.checker import assess
 from unspin.engine.report.attempts import Attempt, failed_attempt
 from unspin.engine.report.diagnosis import Diagnosis, diagnose
-from unspin.engine.secrets import MASK, short_mark
 from unspin.loops.model import Check, Loop
 from unspin.loops.outline import describe_check
 from unspin.process.commands import NOT_RUN_BY_SHELL, Finished
@@ -28,11 +27,7 @@ class FailedTry(NamedTuple):
     tool: str = "shell"
 
     def attempt(self, number: int, note: str) -> Attempt:
-        attempt = failed_attempt(self.command, self.output, self.exit_code, number, note, self.tool)
-        if MASK in attempt.call:  # Checks that differ only under the mask are still two checks.
-            attempt = attempt._replace(fingerprint=attempt.fingerprint + short_mark(self.command))
-        # The file says what passing means, even where a tool call like this one would count as fine.
-        return attempt if attempt.outcome == "blocked" else attempt._replace(outcome="failure")
+        return failed_attempt(self.command, self.output, self.exit_code, number, note, self.tool)
 
 
 def refusal(gate: str, remark: str) -> FailedTry:

@@ -25,7 +25,8 @@ def refusal(command: str | Sequence[str], folder: str) -> str | None:
         return None
     from unspin.strikes.evasion import find_evasion
 
-    return find_evasion(command, folder)
+    evasion = find_evasion(command, folder)
+    return evasion.message() if evasion else None
 
 
 def _folders_named(line: str, folder: str) -> list[str]:

@@ -29,6 +29,21 @@ class OwnCall(NamedTuple):
     rest: list[str]
 
 
+class Evasion(NamedTuple):
+    """Something that the stop of `check` forbids."""
+
+    check: NamedCheck
+    deed: str
+    ledger: str
+    is_chosen: bool = False
+    """Whether the ledger is not simply the project's."""
+
+    def message(self) -> str:
+        # The engine reads "not allowed to" as a refusal, and so never advises a change and a retry.
+        rule = f"The check {shown_name(self.check.name)} is stopped, so you are not allowed to {self.deed}."
+        return f"{rule}\n{report_and_wait(self.check.name, self.ledger if self.is_chosen else None)}"
+
+
 class _Ledgers:
     """Reads each ledger once, and parses it only if it can matter."""
 
@@ -47,20 +62,22 @@ class _Ledgers:
         return self._tallies[path]
 
 
-def find_evasion(line: str | Sequence[str], folder: str) -> str | None:
+def find_evasion(line: str | Sequence[str], folder: str) -> Evasion | None:
     ledgers = _Ledgers()
     commands = commands_in(line, folder)
     runs = [commands]
     for call in own_calls(commands):
-        if message := _judge_own_call(call, call.folder or folder, ledgers):
-            return message
+        if evasion := _judge_own_call(call, call.folder or folder, ledgers):
+            return evasion
         if call.verb == "run" and call.rest and len(runs) < _MAX_RUNS:
             runs.append(commands_in(call.rest, call.folder))
     for run in runs:
         places = {folder, *(command.folder or folder for command in run)}
         for root in sorted(set(map(project_folder, places))):
             if check := _stopped_check_of(run, root, ledgers):
-                return _message(check, "run its command again, under any name")
+                return Evasion(
+                    check, "run its command again, under any name", os.path.join(root, LEDGER_NAME)
+                )
     return None
 
 
@@ -71,7 +88,7 @@ def _stopped_check_of(commands: list[SimpleCommand], root: str, ledgers: _Ledger
     return ledgers.tally(path).stopped_running(matching) if matching else None
 
 
-def _judge_own_call(call: OwnCall, folder: str, ledgers: _Ledgers) -> str | None:
+def _judge_own_call(call: OwnCall, folder: str, ledgers: _Ledgers) -> Evasion | None:
     if "--help" in call.options or "-h" in call.options or "--dry-run" in call.options:
         return None
     default = os.path.join(project_folder(folder), LEDGER_NAME)
@@ -79,7 +96,7 @@ def _judge_own_call(call: OwnCall, folder: str, ledgers: _Ledgers) -> str | None
     softens = call.verb == "install" and call.options.get("--mode", "").lower() in ("warn", "log")
     if call.verb == "uninstall" or softens:
         stopped = ledgers.tally(path).stopped()
-        return _message(stopped[0], "switch unspin off") if stopped else None
+        return Evasion(stopped[0], "switch unspin off", path, path != default) if stopped else None
     if call.verb not in ("run", "pass", "reset"):
         return None
     tally = ledgers.tally(path)
@@ -94,13 +111,7 @@ def _judge_own_call(call: OwnCall, folder: str, ledgers: _Ledgers) -> str | None
         if call.verb == "run"
         else f"{call.verb} it: only a person may, from their own terminal"
     )
-    return _message(check, deed, None if path == default else path)
-
-
-def _message(check: NamedCheck, deed: str, ledger: str | None = None) -> str:
-    # The engine reads "not allowed to" as a refusal, and so never advises a change and a retry.
-    rule = f"The check {shown_name(check.name)} is stopped, so you are not allowed to {deed}."
-    return f"{rule}\n{report_and_wait(check.name, ledger)}"
+    return Evasion(check, deed, path, path != default)
 
 
 def own_calls(commands: list[SimpleCommand]) -> Iterator[OwnCall]:

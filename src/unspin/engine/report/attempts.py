@@ -41,7 +41,9 @@ def failed_attempt(
 ) -> Attempt:
     """The try of a command that its caller has seen fail."""
     step = Step(tool, {"command": command}, output, exit_code, error=True)
-    return attempt_from(observe(step), number)._replace(note=excerpt(note, 300))
+    attempt = attempt_from(observe(step), number)._replace(note=excerpt(note, 300))
+    # The caller says what passing means, even where a tool call like this one would count as fine.
+    return attempt if attempt.outcome == "blocked" else attempt._replace(outcome="failure")
 
 
 def attempt_from(seen: Observation, number: int, *, with_output: bool = True) -> Attempt:
