@@ -10,7 +10,7 @@ import pytest
 
 from tests.hosts.scripted_hosts import SCRIPTED, TEST
 from unspin.hosts.table import host_named
-from unspin.install.hook_files import installed_command
+from unspin.install.hook_files import find_hook
 from unspin.install.hooks import install, installations, uninstall
 from unspin.live import store
 from unspin.live.faults import recent_faults
@@ -31,7 +31,7 @@ def host(request, project):
 
 def run_installed(host, payload):
     setup = host_named(host.name)
-    command = installed_command((host.folder / setup.project_file).read_text(), "", setup.hooks)
+    command = find_hook((host.folder / setup.project_file).read_text(), "", setup.hooks).command
     options = {"env": {"HOME": os.environ["HOME"]}, "cwd": host.folder, "capture_output": True, "text": True}
     return subprocess.run(command, shell=True, input=json.dumps(payload), **options)
 

@@ -6,9 +6,10 @@ from hypothesis import strategies as st
 
 from unspin.errors import BadInput
 from unspin.hosts.table import HookEntries, Plugin
-from unspin.install.hook_files import installed_command, with_hook, without_hook
+from unspin.install.hook_command import direct_command, portable_command, team_command
+from unspin.install.hook_files import find_hook, with_hook, without_hook
 
-COMMAND = "unspin hook claude"
+COMMAND = direct_command("claude", None)
 HOOKS = HookEntries(("Before", "After"), {"timeout": 10}, comments=True)
 OURS = {"hooks": [{"type": "command", "command": COMMAND, "timeout": 10}]}
 THEIRS = {"matcher": "Bash", "hooks": [{"type": "command", "command": "./lint.sh // not a comment"}]}
@@ -60,7 +61,7 @@ def test_adding_keeps_every_setting_and_removing_gives_back_the_same_text(settin
     ],
 )
 def test_comments_and_layout_come_back(text):
-    assert installed_command(add(text), "settings.json", HOOKS) == COMMAND
+    assert find_hook(add(text), "settings.json", HOOKS).command == COMMAND
     assert remove(add(text)) == text
 
 
@@ -69,7 +70,37 @@ def test_a_file_that_held_nothing_else_goes():
 
 
 def test_a_changed_command_replaces_the_old_one():
-    assert add(add(None), f"{COMMAND} --mode warn") == add(None, f"{COMMAND} --mode warn")
+    for command in (make("claude", "warn") for make in (direct_command, portable_command, team_command)):
+        assert add(add(None), command) == add(None, command)
+        assert add(add(None, command)) == add(None)
+
+
+def test_new_events_are_added_and_no_entry_moves():
+    text = json.dumps({"hooks": {"Before": [OURS, THEIRS], "Old": [OURS]}})
+    assert find_hook(text, "settings.json", HOOKS).missing_events == ("After",)
+    assert json.loads(add(text)) == {"hooks": {"Before": [OURS, THEIRS], "After": [OURS]}}
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "./my-guard.sh && unspin hook claude",
+        "unspin hook claude",
+        "tee log | ~/bin/unspin hook claude --mode warn",
+        f"./my-guard.sh; {COMMAND}",
+        f"./my-guard.sh;{COMMAND}",
+        f"UNSPIN_PRESET=strict {COMMAND}",
+        f"{COMMAND} && say done",
+        f"{portable_command('claude', None)}\n./after.sh",
+    ],
+    ids=range(8),
+)
+def test_a_hook_that_the_person_wrote_or_changed_is_found_but_never_touched(command):
+    own = {"hooks": [{"type": "command", "command": command}]}
+    text = json.dumps({"hooks": {"Before": [own]}})
+    assert find_hook(text, "settings.json", HOOKS).by_hand
+    assert json.loads(add(text))["hooks"]["Before"] == [own, OURS]
+    assert remove(text) == remove(add(text)) == text
 
 
 def test_our_entry_is_found_after_the_host_has_rewritten_the_file():

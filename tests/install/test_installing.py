@@ -6,7 +6,8 @@ import sys
 import pytest
 
 from tests.hosts.scripted_claude import batch_text
-from unspin.errors import BadInput
+from unspin.errors import BadInput, Unavailable
+from unspin.hosts.table import HOSTS
 from unspin.install.hooks import install, installations, uninstall
 from unspin.live import store
 
@@ -165,3 +166,70 @@ def test_the_installed_command_outlives_its_environment(project, local, monkeypa
     done = run_installed(local, project)
     assert (done.returncode, done.stdout) == (0, "")
     assert "it's gone/python, which is gone" in installations(project)[0].problem
+
+
+@pytest.fixture
+def team_file(project):
+    return project / ".claude" / "settings.json"
+
+
+def test_shared_settings_name_no_path_of_this_machine_and_come_out_again(unspin, project, team_file, local):
+    write(team_file, MINE)
+    assert "Commit the file" in unspin("install", "claude", "--shared").stdout
+    assert sys.executable not in team_file.read_text() and not local.exists()
+    run_installed(team_file, project, PATH="/usr/bin:/bin")
+    assert store.recent_runs(1)[0].steps == 1
+    assert "`unspin uninstall claude --shared` removes that" in unspin("uninstall").stdout
+    unspin("uninstall", "claude", "--shared")
+    assert team_file.read_text() == MINE
+
+
+def test_shared_settings_serve_a_teammate_with_unspin_and_are_silent_for_one_without(
+    project, team_file, tmp_path, monkeypatch
+):
+    install(["claude"], project, shared=True)
+    monkeypatch.setenv("HOME", str(tmp_path / "a teammate"))
+    monkeypatch.setenv("PATH", str(tmp_path))
+    done = run_installed(team_file, project)
+    assert (done.returncode, done.stdout, done.stderr) == (0, "", "")
+    assert "unspin install claude --shared" in installations(project)[0].problem
+    (tmp_path / "unspin").write_text(f'#!/bin/sh\nexec "{sys.executable}" -m unspin "$@"\n')
+    (tmp_path / "unspin").chmod(0o755)
+    run_installed(team_file, project)
+    assert (store.recent_runs(1)[0].steps, installations(project)[0].problem) == (1, None)
+
+
+def test_shared_and_user_exclude_each_other(unspin):
+    done = unspin("install", "claude", "--shared", "--user")
+    assert (done.returncode, "give one of them" in done.stderr) == (2, True)
+
+
+def test_a_hook_written_by_hand_is_listed_and_left(project, team_file):
+    text = json.dumps({"hooks": {"PreToolUse": [{"hooks": [{"command": "./guard && unspin hook claude"}]}]}})
+    write(team_file, text)
+    (found,) = installations(project)
+    assert found.by_hand and "Stop" in found.missing_events and "PreToolUse" not in found.missing_events
+    (line,) = uninstall(["claude"], project, shared=True)
+    assert "did not write that entry" in line
+    assert team_file.read_text() == text
+
+
+def test_a_worktree_has_the_hook_of_its_main_checkout(worktree, checkout, local):
+    install(["claude"], checkout)
+    assert [found.file for found in installations(worktree)] == [str(local)]
+    assert "in the main checkout" in uninstall([], worktree)[-1]
+
+
+def test_an_administrators_hook_is_listed(project, tmp_path, monkeypatch):
+    write(tmp_path / "managed.json", '{"hooks": {"Stop": [{"hooks": [{"command": "unspin hook claude"}]}]}}')
+    monkeypatch.setitem(HOSTS, "claude", HOSTS["claude"]._replace(managed_files=(f"{tmp_path}/*.json",)))
+    assert [found.level for found in installations(project)] == ["managed"]
+
+
+def test_on_windows_install_refuses_with_the_reason_and_uninstall_works(project, local, monkeypatch):
+    install(["claude"], project)
+    monkeypatch.setattr(sys, "platform", "win32")
+    with pytest.raises(Unavailable, match="WSL"):
+        install(["codex"], project)
+    uninstall([], project)
+    assert [path.name for path in project.iterdir()] == [".git"]

@@ -15,6 +15,7 @@ from unspin.install.skills import SKILLS, install_skills, skill_folders, uninsta
 from unspin.support.paths import home_folder, working_folder
 
 UserFlag = Annotated[bool, flag("--user", "For all your projects, not just this one.")]
+SharedFlag = Annotated[bool, flag("--shared", "In the settings that your team commits.")]
 DryRunFlag = Annotated[bool, flag("--dry-run", "Show what would change, and change nothing.")]
 
 
@@ -24,6 +25,7 @@ def install_command(
         typer.Argument(metavar="HOST", help=f"{', '.join(HOSTS)}. Default: those on this machine."),
     ] = None,
     user: UserFlag = False,
+    shared: SharedFlag = False,
     mode: Annotated[
         str | None,
         typer.Option(
@@ -42,8 +44,12 @@ def install_command(
     """
     if skill:
         install_skills(skill, _chosen_folders(user), dry_run=True)  # a wrong name must change nothing
-    if hosts or mode or not skill:
-        say("\n".join(install(hosts or (), working_folder(), user=user, mode=mode, dry_run=dry_run)))
+    if hosts or mode or shared or not skill:
+        say(
+            "\n".join(
+                install(hosts or (), working_folder(), user=user, shared=shared, mode=mode, dry_run=dry_run)
+            )
+        )
     if skill:
         say("\n".join(install_skills(skill, _chosen_folders(user), dry_run=dry_run)))
 
@@ -59,6 +65,7 @@ def uninstall_command(
         list[str] | None, typer.Argument(metavar="HOST", help=f"{', '.join(HOSTS)}. Default: all.")
     ] = None,
     user: UserFlag = False,
+    shared: SharedFlag = False,
     skill: Annotated[
         list[str] | None, typer.Option(metavar="NAME", help="Remove a skill. Alone, it removes no hook.")
     ] = None,
@@ -70,8 +77,8 @@ def uninstall_command(
     """
     if skill:
         uninstall_skills(skill, _chosen_folders(user), dry_run=True)  # a wrong name must change nothing
-    if hosts or not skill:
-        say("\n".join(uninstall(hosts or (), working_folder(), user=user, dry_run=dry_run)))
+    if hosts or shared or not skill:
+        say("\n".join(uninstall(hosts or (), working_folder(), user=user, shared=shared, dry_run=dry_run)))
     if skill:
         say("\n".join(uninstall_skills(skill, _chosen_folders(user), dry_run=dry_run)))
 

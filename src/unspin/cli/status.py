@@ -46,7 +46,7 @@ def _show_hooks(status: Status) -> None:
 
 
 def _hook_row(hook: HookStatus, if_unseen: str) -> tuple[str, ...]:
-    host, level, file, mode, _ = hook.installation
+    host, level, file, mode, *_ = hook.installation
     return (
         host,
         level,

@@ -73,6 +73,10 @@ class Host(NamedTuple):
     """The command that reopens a session, with `{}` for the session's id."""
     shared: bool = True
     """Whether teams commit the project's file, which must then name no path of this machine."""
+    team_file: str = ""
+    """Where they do not: the project's file that they do commit."""
+    managed_files: tuple[str, ...] = ()
+    """Glob patterns of the settings that an administrator writes."""
     ends_on_halt: bool = True
     """Whether a hook's reply can end its run."""
 
@@ -129,6 +133,12 @@ _ROWS = (
         formats=("transcript:ClaudeCode", "transcript:ClaudeCodeStream", "transcript:ClaudeCodeResult"),
         resume="claude --resume {}",
         shared=False,
+        team_file=".claude/settings.json",
+        managed_files=tuple(
+            f"{folder}/managed-settings{rest}"
+            for folder in ("/etc/claude-code", "/Library/Application Support/ClaudeCode")
+            for rest in (".json", ".d/*.json")
+        ),
     ),
     Host(
         name="codex",

@@ -7,7 +7,10 @@ import os
 import re
 import shutil
 import subprocess
+import sys
 from collections.abc import Sequence
+from contextlib import suppress
+from glob import glob
 from pathlib import Path
 from typing import NamedTuple
 
@@ -16,8 +19,9 @@ from unspin.engine.secrets import masked
 from unspin.errors import BadInput, Unavailable, UnspinError
 from unspin.hosts.table import HOSTS, Host, host_named
 from unspin.install import hook_command, hook_files
+from unspin.install.plugin import enabled_plugin
 from unspin.support.files import encoding_of, read_text, remove_file, write_atomically
-from unspin.support.paths import project_folder
+from unspin.support.paths import main_checkout, project_folder
 
 
 class Installation(NamedTuple):
@@ -25,12 +29,16 @@ class Installation(NamedTuple):
 
     host: str
     level: str
-    """`project` or `user`."""
+    """`project`, `user`, `managed` (by an administrator) or `plugin`."""
     file: str
     mode: str | None
     """The `--mode` that was given to `install`."""
     problem: str | None
     """Why the hook cannot work, if it cannot."""
+    missing_events: tuple[str, ...] = ()
+    """The events that `install` would add."""
+    by_hand: bool = False
+    """Whether a person wrote it, so that `install` and `uninstall` leave it alone."""
 
 
 class _FileChange(NamedTuple):
@@ -47,19 +55,34 @@ class _FileChange(NamedTuple):
 
 
 def install(
-    hosts: Sequence[str], folder: str, *, user: bool = False, mode: str | None = None, dry_run: bool = False
+    hosts: Sequence[str],
+    folder: str,
+    *,
+    user: bool = False,
+    shared: bool = False,
+    mode: str | None = None,
+    dry_run: bool = False,
 ) -> list[str]:
     """Install the hooks of the hosts named, or of those on this machine. Returns lines for the person."""
+    if sys.platform == "win32":
+        raise Unavailable(
+            "hooks cannot be installed on Windows: their commands need a POSIX shell, and one that fails "
+            "can block every call. Run the agent and unspin in WSL"
+        )
     mode = _checked_mode(mode)
     changes, lines = [], []
     for host in _named(hosts) or _hosts_on_this_machine():
         setup = host_named(host)
-        change, *others = _installing(host, setup, folder, user, mode)
+        change, *others = _installing(setup, folder, user, shared, mode)
         changes += [other for other in (*others, change) if other not in changes]
         done = ("would install" if dry_run else "installed") if change.needed else "already installed"
         lines.append(f"{setup.title}: {done} in {change.file}{f', in {mode} mode' if mode else ''}")
         if setup.next_steps and not dry_run:
             lines.append(f"  {setup.next_steps}")
+        if shared and not dry_run:
+            lines.append(
+                "  Commit the file. It protects whoever has unspin, and does nothing for the others."
+            )
         lines += [
             f"  Also installed in {other.file}, in another mode; the milder one holds."
             for other in installations(folder, [host])
@@ -75,26 +98,28 @@ def install(
     return [*lines, "`unspin status` shows whether the hooks fire."]
 
 
-def uninstall(hosts: Sequence[str], folder: str, *, user: bool = False, dry_run: bool = False) -> list[str]:
+def uninstall(
+    hosts: Sequence[str], folder: str, *, user: bool = False, shared: bool = False, dry_run: bool = False
+) -> list[str]:
     """Remove the hooks of the hosts named, or of all. Returns lines for the person."""
     changes, lines = [], []
     for host in _named(hosts) or HOSTS:
         setup = host_named(host)
         found = installations(folder, [host])
-        file = _hook_file(setup, folder, user)
+        file = _hook_file(setup, folder, user, shared)
         # Unless its host was named, a broken file that makes no mention of unspin is none of our business.
         relevant = hosts or any(installation.file == file for installation in found)
         if relevant and (removal := _removal(file, setup)).needed:
             changes.append(removal)
-            if not user:
+            if not (user or shared):
                 changes += _git_exclusion(project_of(folder), setup.project_file, wanted=False)
             lines.append(f"{setup.title}: {'would remove' if dry_run else 'removed'} from {file}")
-        elif hosts:
+        elif hosts and not any(other.file == file and other.by_hand for other in found):
             lines.append(f"{setup.title}: not installed in {file}")
         lines += [
-            f"{setup.title}: still installed in {other.file}; `{_command('uninstall', other)}` removes that"
+            f"{setup.title}: still installed in {other.file}; {_way_to_remove(other, folder)}"
             for other in found
-            if other.file != file
+            if other.file != file or other.by_hand or other.level == "plugin"
         ]
     if dry_run:
         return lines + _diff(changes) or ["No hook is installed."]
@@ -104,9 +129,22 @@ def uninstall(hosts: Sequence[str], folder: str, *, user: bool = False, dry_run:
 
 def installations(folder: str, hosts: Sequence[str] = ()) -> list[Installation]:
     """The hooks that apply to work in `folder`, and the files that may hold one but cannot be understood."""
-    found = (_installation(host, folder, user) for host in hosts or HOSTS for user in (False, True))
-    # Where the project is the home folder, the two levels may be one file.
-    return list({installation.file: installation for installation in found if installation}.values())
+    found: list[Installation | None] = []
+    for host in map(host_named, hosts or HOSTS):
+        files = _settings_files(host, folder)
+        found += [_installation(host, level, file) for file, level in files.items()]
+        with suppress(Unavailable):
+            if plugin := enabled_plugin(host, project_of(folder), list(files)):
+                found.append(Installation(host.name, "plugin", plugin.file, None, plugin.problem))
+    return list(filter(None, found))
+
+
+def install_command_for(installation: Installation) -> str:
+    """The command that writes this installation's file."""
+    team_file = host_named(installation.host).team_file
+    is_shared = team_file and installation.file.endswith(os.path.normpath(team_file))
+    flag = " --user" if installation.level == "user" else " --shared" if is_shared else ""
+    return f"unspin install {installation.host}{flag}"
 
 
 def project_of(folder: str) -> str:
@@ -116,19 +154,22 @@ def project_of(folder: str) -> str:
     return os.path.abspath(folder) if is_home else project
 
 
-def _installing(host: str, setup: Host, folder: str, user: bool, mode: str | None) -> list[_FileChange]:
+def _installing(host: Host, folder: str, user: bool, shared: bool, mode: str | None) -> list[_FileChange]:
     """The change to the host's file, then those that go with it."""
-    file = _hook_file(setup, folder, user)
-    old = _current_text(file)
-    shared = setup.shared or (not user and _is_tracked(project_of(folder), setup.project_file))
-    command = (hook_command.portable_command if shared else hook_command.direct_command)(host, mode)
-    change = _FileChange(file, old, hook_files.with_hook(old, file, setup.hooks, command))
-    if shared:
+    file, project = _hook_file(host, folder, user, shared), project_of(folder)
+    others = []
+    if shared and host.team_file:
+        command = hook_command.team_command(host.name, mode)
+    elif host.shared or (not user and _is_tracked(project, host.project_file)):
+        command = hook_command.portable_command(host.name, mode)
+    else:
+        command = hook_command.direct_command(host.name, mode)
+        others = [] if user else _git_exclusion(project, host.project_file, wanted=True)
+    if hook_command.needs_launcher(command):
         launcher = hook_command.launcher_file()
-        return [change, _FileChange(launcher, _current_text(launcher), hook_command.launcher_text())]
-    return (
-        [change] if user else [change, *_git_exclusion(project_of(folder), setup.project_file, wanted=True)]
-    )
+        others = [_FileChange(launcher, _current_text(launcher), hook_command.launcher_text())]
+    old = _current_text(file)
+    return [_FileChange(file, old, hook_files.with_hook(old, file, host.hooks, command)), *others]
 
 
 def _removal(file: str, setup: Host) -> _FileChange:
@@ -139,29 +180,42 @@ def _removal(file: str, setup: Host) -> _FileChange:
     return _FileChange(file, old, new)
 
 
-def _installation(host: str, folder: str, user: bool) -> Installation | None:
-    setup = host_named(host)
+def _installation(host: Host, level: str, file: str) -> Installation | None:
+    found = Installation(host.name, level, file, None, None)
     try:
-        found = Installation(host, "user" if user else "project", _hook_file(setup, folder, user), None, None)
-    except Unavailable:
-        return None
-    try:
-        text = _current_text(found.file) or ""
-        command = hook_files.installed_command(text, found.file, setup.hooks) if "unspin" in text else None
+        text = _current_text(file) or ""
+        hook = hook_files.find_hook(text, file, host.hooks) if "unspin" in text else None
+        if hook is None:
+            return None
+        mode, gone = hook_command.inspect_command(hook.command)
     except UnspinError as error:
         return found._replace(problem=str(error))
-    if command is None:
-        return None
-    mode, missing = hook_command.inspect_command(command)
-    problem = (
-        missing
-        and f"{found.file}: its hook needs {missing}, which is gone; run `{_command('install', found)}`"
+    cure = "mend it" if hook.by_hand else f"run `{install_command_for(found)}`"
+    problem = gone and f"{file}: its hook needs {gone}, which is gone; {cure}"
+    return found._replace(
+        mode=mode, problem=problem, missing_events=hook.missing_events, by_hand=hook.by_hand
     )
-    return found._replace(mode=mode, problem=problem)
 
 
-def _hook_file(setup: Host, folder: str, user: bool) -> str:
-    return setup.user_file() if user else os.path.join(project_of(folder), *setup.project_file.split("/"))
+def _settings_files(host: Host, folder: str) -> dict[str, str]:
+    """The files from which the host takes hooks, each with its level. Those that override come first."""
+    project = project_of(folder)
+    files = {file: "managed" for pattern in host.managed_files for file in sorted(glob(pattern))}
+    files[os.path.join(project, host.project_file)] = "project"
+    if not host.shared:  # no commit brings this file into a git worktree, so the host reads the original
+        files[os.path.join(main_checkout(project), host.project_file)] = "project"
+    if host.team_file:
+        files[os.path.join(project, host.team_file)] = "project"
+    with suppress(Unavailable):
+        files[host.user_file()] = "user"  # where the project is the home folder, two levels are one file
+    return {os.path.normpath(file): level for file, level in files.items()}
+
+
+def _hook_file(host: Host, folder: str, user: bool, shared: bool) -> str:
+    if user and shared:
+        raise BadInput("--user is for your own settings and --shared for the project's; give one of them")
+    name = (shared and host.team_file) or host.project_file
+    return host.user_file() if user else os.path.join(project_of(folder), *name.split("/"))
 
 
 def _named(hosts: Sequence[str]) -> list[str]:
@@ -183,8 +237,16 @@ def _checked_mode(mode: str | None) -> str | None:
         raise BadInput(f"--mode: {error}") from None
 
 
-def _command(verb: str, installation: Installation) -> str:
-    return f"unspin {verb} {installation.host}{' --user' if installation.level == 'user' else ''}"
+def _way_to_remove(installation: Installation, folder: str) -> str:
+    if installation.level == "plugin":
+        return "that is the plugin, which the host itself removes"
+    if installation.by_hand or installation.level == "managed":
+        return "unspin did not write that entry, and leaves it alone"
+    is_elsewhere = installation.level == "project" and not installation.file.startswith(
+        project_of(folder) + os.sep
+    )
+    command = install_command_for(installation).replace(" install ", " uninstall ")
+    return f"`{command}`{' in the main checkout' if is_elsewhere else ''} removes that"
 
 
 def _diff(changes: Sequence[_FileChange]) -> list[str]:

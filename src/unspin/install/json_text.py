@@ -63,6 +63,9 @@ class JsonText:
             # The blank line tells `is_mere_wrapper` that the brackets were the person's own.
             self._load(f"{text[:at]}{item}{self._newline * 2}{outer}{text[at:]}")
 
+    def replace(self, node: Node, value: str) -> None:
+        self._load(self.text[: node.opening] + json.dumps(value) + self.text[node.end :])
+
     def is_mere_wrapper(self, node: Node) -> bool:
         """Whether a list or object holds one value and nothing more: no comment, and no blank line."""
         only = node.children[0]
