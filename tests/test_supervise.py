@@ -18,11 +18,17 @@ from unspin.support.paths import user_settings_file
 pytestmark = pytest.mark.skipif(os.name != "posix", reason="supervise needs POSIX")
 
 PRELUDE = f"""#!{sys.executable}
-import signal, sys, time
+import os, signal, sys, time
 from pathlib import Path
 sys.path.insert(0, {str(Path(__file__).parents[1])!r})
 from tests.hosts.scripted_hosts import ScriptedCodex
-codex = ScriptedCodex(Path.cwd())
+codex = ScriptedCodex(Path.cwd(), f"session-{{os.getpid()}}")
+codex.transcript = codex.transcript.with_stem(codex.session)
+codex.go_unattended()
+def spend(host, tokens, model="gpt-5.1"):
+    host.write({{"type": "turn_context", "payload": {{"model": model}}}})
+    payload = {{"response_id": os.urandom(4).hex(), "usage": {{"input_tokens": tokens}}}}
+    host.write({{"type": "token_usage_record", "timestamp": time.time(), "payload": payload}})
 """
 STUCK = "codex.spin(); time.sleep(300)"
 
@@ -121,6 +127,102 @@ def test_every_session_that_a_wrapper_starts_in_turn_is_watched(host):
     assert run(host("codex.run(); ScriptedCodex(Path.cwd(), 'second').spin()", "nightly"))[0] == 3
 
 
+def loop(program, sessions=12):
+    """A loop that goes on whatever its sessions exit with."""
+    return "bash", "-c", f"for i in $(seq {sessions}); do echo $i >> ../began; {program} $i; done"
+
+
+def test_a_loop_of_sessions_that_get_nowhere_is_halted(host, tmp_path):
+    program = host("codex.prompt('Fix what is left.'); codex.stop('All done, nothing left to do.')", "once")
+    code, told = run(*loop(program))
+    assert (code, "fruitless-chain" in told, "All done" in told) == (3, True, True)
+    assert len((tmp_path / "began").read_text().split()) <= 5
+
+
+def test_the_limit_on_sessions_counts_a_loop_that_works_and_lets_the_last_one_finish(host, unspin):
+    work = "'refused' in str(codex.prompt()) or (Path(f'{sys.argv[1]}.py').touch(), codex.stop('Done.'))"
+    assert run(*loop(host(work, "once"), 2), max_sessions=2)[0] == 0
+    for file in Path().glob("*.py"):
+        file.unlink()
+    code, told = run(*loop(host(work, "once")), max_sessions=3)
+    assert (code, "the limit of 3 sessions" in told) == (3, True)
+    assert sorted(file.name for file in Path().glob("*.py")) == ["1.py", "2.py", "3.py"]
+    assert unspin("report").stdout.strip() in told
+
+
+GIVES_UP = "codex.prompt(); [codex.run() for _ in range(3)]; codex.stop('All pass.'); codex.stop('Stuck.')"
+
+
+def test_a_stuck_ending_is_always_printed_and_fails_the_run_only_if_asked(host, project):
+    options = {"report_file": "halt.md", "notify": "cat > told.md"}
+    code, told = run(host(GIVES_UP), **options)
+    assert (code, "stuck" in told, list(project.glob("*.md"))) == (0, True, [])
+    code, told = run(host(GIVES_UP), fail_if_stuck=True, **options)
+    report = (project / "halt.md").read_text()
+    assert (code, report.startswith("# Ended stuck"), report in told) == (4, True, True)
+    assert (project / "told.md").read_text() == report
+
+
+def test_a_loop_whose_agent_takes_the_hook_out_is_ended_before_it_goes_on_unguarded(host):
+    program = host("""
+        codex.prompt(); [codex.run() for _ in range(2)]
+        Path(".codex/hooks.json").unlink(); codex.run("unspin uninstall codex", "removed", 0)
+        codex.stop("Done."); codex.stop("Done!")
+    """)
+    code, told = run("sh", "-c", f"{program}; sleep 300")
+    assert (code, "The hook is gone" in told) == (3, True)
+
+
+def test_a_later_session_that_mends_the_failure_makes_up_for_a_stuck_one(host):
+    mends = "codex.prompt(); Path('calc.py').touch(); codex.run('touch calc.py', '', 0); "
+    mends += "codex.run(output='OK', exit_code=0); codex.stop('Fixed.')"
+    assert run("sh", "-c", f"{host(GIVES_UP, 'first')}; {host(mends, 'second')}", fail_if_stuck=True) == (
+        0,
+        "",
+    )
+
+
+@pytest.mark.parametrize(
+    ("limit", "words"),
+    [({"max_cost": 0.2}, "cost $0.25 (an estimate)"), ({"max_tokens": 200_000}, "200,000 tokens")],
+)
+def test_a_budget_holds_in_any_mode_and_counts_an_agent_that_the_agent_starts(host, project, limit, words):
+    install(["codex"], project, mode="log")
+    program = host("""
+        codex.prompt(); spend(codex, 100_000); codex.run("codex exec 'Help.' &", "", 0)
+        helper = ScriptedCodex(Path.cwd(), "helper"); helper.prompt(); spend(helper, 100_000)
+        time.sleep(300)
+    """)
+    code, told = run(program, **limit)
+    assert (code, words in told) == (3, True), told
+
+
+def test_a_run_within_its_budget_is_told_what_it_spent(host):
+    code, told = run(host("codex.prompt(); spend(codex, 100_000)"), max_cost=1)
+    assert (code, told.startswith("unspin: this run spent $0.12 (an estimate), 100,000 tokens")) == (0, True)
+
+
+def test_an_unknown_price_is_said_at_once_and_is_not_zero(host):
+    program = host("""
+        codex.prompt(); spend(codex, 10, "my-own-model")
+        input(); spend(codex, 100_000, "my-own-model"); time.sleep(300)
+    """)
+    with start("--max-cost", "1", "--", program, stdin=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+        assert "the price of my-own-model is not known" in process.stderr.readline()
+        assert "an assumed price" in process.communicate("\n")[1]
+    assert process.returncode == 3
+
+
+def test_a_session_without_a_transcript_is_said_to_be_beyond_the_budget(host):
+    assert "do not limit it" in run(host("codex.transcript = None; codex.run()"), max_tokens=5)[1]
+
+
+def test_on_a_simulated_windows_it_refuses_with_the_reason(monkeypatch):
+    with monkeypatch.context() as patch, pytest.raises(Unavailable, match="use WSL"):
+        patch.setattr(sys, "platform", "win32")
+        run("true")
+
+
 def test_the_limit_on_steps_halts_a_run_that_is_not_stuck(host):
     code, told = run(host("for name in 'ox', 'hen', 'pig': codex.run(f'cat {name}', name, 0)"), max_steps=2)
     assert (code, "limit of 2 steps" in told) == (3, True)
@@ -166,6 +268,8 @@ def test_the_child_does_not_outlive_a_supervisor_that_is_killed():
         ("no-such-program", {}, Unavailable, "no-such-program: cannot be started"),
         ("touch", {"max_steps": 0}, BadInput, "--max-steps"),
         ("touch", {"max_minutes": float("nan")}, BadInput, "--max-minutes"),
+        ("touch", {"max_cost": float("inf")}, BadInput, "--max-cost"),
+        ("touch", {"max_sessions": 0}, BadInput, "--max-sessions"),
         ("touch", {"report_file": "."}, BadInput, "not a file's name"),
         ("touch", {"report_file": ".codex/hooks.json/halt.md"}, Unavailable, "cannot be written"),
     ],

@@ -2,39 +2,138 @@
 
 from __future__ import annotations
 
+import shlex
+import time
 from collections import Counter
+from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
 from unspin.dispatch.setbacks import Setback, logged_setbacks, setback_of
-from unspin.engine.text import one_line
+from unspin.engine.report.report import HALTED, WITHHELD, Report
+from unspin.engine.text import counted, one_line
 from unspin.errors import BadInput, UnspinError
+from unspin.hosts.table import HOSTS
 from unspin.live import store
+from unspin.spending import Spending, Spent
 from unspin.strikes.reports import list_stops
 from unspin.strikes.wording import report_command
 
+BAD_ENDINGS = ("stuck", "bypassed")
 
-def latest_halt(folder: str) -> store.Halt | None:
-    """The latest halt by a hook in the project around `folder`, or anywhere if that has none."""
-    halts = store.halts(project=store.project_key(folder)) or store.halts()
-    return halts[0] if halts else None
+_UNITS = (("day", 86400), ("hour", 3600), ("minute", 60), ("second", 1))
+# A host may stamp a reply a moment after the hook that the reply set off.
+_STAMP_SECONDS = 2
 
 
-def halt_of_run(name: str) -> store.Halt:
-    """The latest halt of the run whose name, or whose host's session id, starts with `name`."""
+def latest_halt(folder: str, *, with_endings: bool = False) -> store.Halt | Setback | None:
+    """The latest halt in the project around `folder`: by a hook, of a check, a dispatch or a loop."""
+    is_here = store.family_of(folder)
+    found: list[store.Halt | Setback] = [halt for halt in store.halts() if is_here(halt.project)]
+    if with_endings:
+        ended = (run for run in store.runs() if run.ending in BAD_ENDINGS and is_here(run.project))
+        found += filter(None, map(unhalted, ended))
+    found += _project_setbacks(folder)[0]
+    return max(found, key=lambda halt: halt.time or 0, default=None)
+
+
+def halt_of_run(name: str, folder: str) -> store.Halt | Setback | None:
+    """The latest halt of the run, chain, dispatch or loop whose id starts with `name`; else its warning."""
+    runs = {run.name: run for run in store.runs()}
     halts = store.halts()
-    matches = [halt for halt in halts if halt.run.startswith(name.lower())]
-    matches = matches or [halt for halt in halts if halt.session.startswith(name)]
-    if not matches:
-        raise BadInput(
-            f"{one_line(name, 80)!r} is neither a file nor a run with a halt "
-            f"in the last {store.KEEP_DAYS} days; `unspin status` lists recent runs"
-        )
-    matches = [halt for halt in matches if name in (halt.run, halt.session)] or matches
-    if len({halt.session for halt in matches}) > 1:
-        runs = list(dict.fromkeys(halt.run for halt in matches))
-        raise BadInput(f"{name!r} fits several runs: {', '.join(runs[:5])}")
-    return next((halt for halt in matches if not halt.agent), matches[0])
+    known: list[store.Halt | store.RunRecord] = [*halts, *runs.values()]
+    for fits in (str.__eq__, str.startswith):
+        if matches := [entry for entry in known if any(fits(id, name) for id in _ids(entry, runs) if id)]:
+            return _chosen(name, matches, runs)
+        for setback in reversed(_project_setbacks(folder)[0]):
+            if setback.report and setback.report.run and fits(setback.report.run, name):
+                return setback
+    return None
+
+
+def unhalted(run: store.RunRecord) -> store.Halt | None:
+    """The bad ending or latest warning of a run, in the shape of a halt that was not enforced."""
+    report = run.parsed_report()
+    return report and halt_of(run, run.updated, report, enforced=False)
+
+
+def halt_of(run: store.RunRecord, moment: float, report: Report, *, enforced: bool) -> store.Halt:
+    return store.Halt(
+        run.name, run.host, run.session, run.agent, run.project, run.tags, moment, enforced, report
+    )
+
+
+def run_id(run: store.Halt | store.RunRecord) -> str:
+    """The id that `scan` gives a run too: the host's own, for the session."""
+    return f"{run.session}/{run.agent}" if run.agent else run.session
+
+
+def located(halt: store.Halt, spent: str = "") -> Report:
+    """The halt's report with where and when it was, what was spent, and how to resume."""
+    report, host = halt.report, HOSTS.get(halt.host)
+    if not halt.enforced and report.heading == HALTED:
+        report = report._replace(heading=WITHHELD)
+    resume = host and host.resume.format(shlex.quote(halt.session))
+    return report._replace(
+        project=halt.project,
+        host=host.title if host else halt.host,
+        when=local_time(halt.time),
+        run=run_id(halt),
+        spent=spent or report.spent or _spent_until(halt),
+        resume=f"cd {shlex.quote(halt.project)} && {resume}" if resume else "",
+    )
+
+
+def spent_by(runs: Sequence[store.RunRecord], spent: Spent, seconds: float) -> str:
+    sessions = sum(not run.agent for run in runs)
+    parts = [
+        str(spent) if spent.tokens else "",
+        counted(sessions, "session") if sessions > 1 else "",
+        counted(sum(run.steps for run in runs), "step") if runs else "",
+        duration(seconds),
+    ]
+    return ", ".join(filter(None, parts))
+
+
+def local_time(moment: float) -> str:
+    return time.strftime("%Y-%m-%d %H:%M %Z", time.localtime(moment))
+
+
+def duration(seconds: float) -> str:
+    """In the largest unit of which there are at least two."""
+    unit, length = next((pair for pair in _UNITS if seconds >= 2 * pair[1]), _UNITS[-1])
+    return counted(max(0, round(seconds / length)), unit)
+
+
+def _ids(entry: store.Halt | store.RunRecord, runs: dict[str, store.RunRecord]) -> Iterator[str]:
+    name = entry[0]
+    yield from (name, run_id(entry), entry.agent, runs[name].chain if name in runs else "")
+
+
+def _chosen(
+    name: str, matches: list[store.Halt | store.RunRecord], runs: dict[str, store.RunRecord]
+) -> store.Halt:
+    """Of the matches, which are newest first: a main agent's halt, else any halt, else a warning."""
+    chains = {runs[entry[0]].chain if entry[0] in runs else "" for entry in matches}
+    is_one_chain = len(chains) == 1 and chains.pop().startswith(name)
+    if len(sessions := list(dict.fromkeys(entry.session for entry in matches))) > 1 and not is_one_chain:
+        raise BadInput(f"{name!r} fits several runs: {', '.join(sessions[:5])}")
+    halts = sorted((each for each in matches if isinstance(each, store.Halt)), key=lambda h: bool(h.agent))
+    others = filter(None, (unhalted(each) for each in matches if isinstance(each, store.RunRecord)))
+    if chosen := next(iter(halts), None) or next(others, None):
+        return chosen
+    raise BadInput(f"run {one_line(run_id(matches[0]), 80)} has no report: it was neither halted nor warned")
+
+
+def _spent_until(halt: store.Halt) -> str:
+    """By the halt's session, or by its whole chain."""
+    runs = store.runs(project=halt.project)
+    chain = next((run.chain for run in runs if run.name == halt.run), "")
+    sessions = {halt.session, *(run.session for run in runs if chain and run.chain == chain)}
+    runs = [run for run in runs if run.session in sessions and run.started <= halt.time]
+    if not (started := min((run.started for run in runs), default=0)):
+        return ""
+    return spent_by(runs, Spending(until=halt.time + _STAMP_SECONDS).update(runs), halt.time - started)
 
 
 class SetbackGroup(NamedTuple):
@@ -59,31 +158,44 @@ class SetbackGroup(NamedTuple):
 
 def grouped_setbacks(folder: str) -> tuple[list[SetbackGroup], list[str]]:
     """A project's grouped setbacks, the most frequent and then the latest first; and what was unreadable."""
-    setbacks, problems = logged_setbacks(folder)
-    for read in (_of_hooks, _of_strikes):
-        try:
-            setbacks += read(folder, setbacks)
-        except UnspinError as error:
-            problems.append(str(error))
+    setbacks, problems = _project_setbacks(folder)
+    try:
+        setbacks += _of_hooks(folder, setbacks)
+    except UnspinError as error:
+        problems.append(str(error))
     groups: dict[tuple[str, str, str], SetbackGroup] = {}
     for setback in sorted(setbacks, key=lambda setback: setback.time or 0):
-        groups.setdefault((setback.source, setback.place, setback.cause), SetbackGroup([])).setbacks.append(
-            setback
-        )
+        key = setback.source, setback.place, setback.cause
+        groups.setdefault(key, SetbackGroup([])).setbacks.append(setback)
     ordered = sorted(
         groups.values(), key=lambda group: (-len(group.setbacks), -(group.setbacks[-1].time or 0))
     )
     return ordered, problems
 
 
+def _project_setbacks(folder: str) -> tuple[list[Setback], list[str]]:
+    """Those that the project's own files hold, oldest first in each; and what was unreadable."""
+    setbacks: list[Setback] = []
+    problems: list[str] = []
+    try:
+        setbacks, problems = logged_setbacks(folder)
+        for stop in list_stops(folder):
+            setback = setback_of("strikes", stop.check, stop.report, stop.time, report_command(stop.check))
+            setbacks.append(setback._replace(report=stop.report))
+    except UnspinError as error:
+        problems.append(str(error))
+    return setbacks, problems
+
+
 def _of_hooks(folder: str, logged: list[Setback]) -> list[Setback]:
     # When a hook halts an agent of a dispatch or a loop, that one logs the halt too.
-    twins = Counter((setback.cause, setback.error) for setback in logged)
+    twins = Counter((setback.cause, setback.error) for setback in logged if setback.source != "strikes")
+    is_here = store.family_of(folder)
     setbacks = []
-    for halt in store.halts(project=store.project_key(folder)):
-        setback = setback_of("hook", halt.report.command, halt.report, halt.time, f"unspin report {halt.run}")
-        if not halt.enforced:
+    for halt in store.halts():
+        if not halt.enforced or not is_here(halt.project):
             continue
+        setback = setback_of("hook", halt.report.command, halt.report, halt.time, f"unspin report {halt.run}")
         if halt.tags and not halt.agent and twins[setback.cause, setback.error] > 0:
             twins[setback.cause, setback.error] -= 1
         else:
@@ -91,12 +203,5 @@ def _of_hooks(folder: str, logged: list[Setback]) -> list[Setback]:
     return setbacks
 
 
-def _of_strikes(folder: str, logged: list[Setback]) -> list[Setback]:
-    return [
-        setback_of("strikes", stop.check, stop.report, stop.time, report_command(stop.check))
-        for stop in list_stops(folder)
-    ]
-
-
-def _stamp(time: float | None) -> str | None:
-    return None if time is None else datetime.fromtimestamp(time, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+def _stamp(moment: float | None) -> str | None:
+    return None if moment is None else datetime.fromtimestamp(moment, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")

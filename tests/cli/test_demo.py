@@ -5,6 +5,8 @@ def test_the_demo_warns_blocks_halts_and_reports_whatever_the_users_settings(uns
     done = unspin("demo", env={"UNSPIN_MODE": "log", "PYTHONIOENCODING": "ascii"})
     assert done.returncode == 0, done.stderr
     assert "scripted" in done.stdout
-    stages = re.findall(r"^(WARN|BLOCK|HALT|## 5)", done.stdout, re.MULTILINE)
+    loop, stuck = done.stdout.split("\n2. ")
+    assert re.findall(r"^(?:loop +Session (\d+)|HALT|BLOCK)", loop, re.MULTILINE) == [*"1234", "", "5", ""]
+    stages = re.findall(r"^(WARN|BLOCK|HALT|## 5)", stuck, re.MULTILINE)
     assert list(dict.fromkeys(stages)) == ["WARN", "BLOCK", "HALT", "## 5"]
     assert list(home.iterdir()) == []

@@ -1,11 +1,18 @@
 import json
 import re
+import time
 
 import pytest
 
 from tests.hosts.scripted_claude import FAILURE, TEST, ScriptedClaude
 from unspin.errors import BadInput
-from unspin.halts import halt_of_run, latest_halt
+from unspin.halts import halt_of_run
+
+LOOP = """loop "fix":
+  goal: it passes
+  done when "false" passes
+  after 2 tries: stop and warn "stuck"
+"""
 
 
 def test_it_prints_the_five_parts_of_the_latest_halt(unspin, project):
@@ -22,23 +29,90 @@ def test_with_no_halt_it_says_so(unspin):
     assert "No run has been halted" in done.stderr
 
 
-def test_this_projects_halt_comes_before_a_later_one_elsewhere(project, tmp_path):
+def reported(unspin, *arguments, **options):
+    done = unspin("report", "--json", *arguments, **options)
+    assert done.returncode == 0, done.stderr
+    return json.loads(done.stdout)
+
+
+def test_this_projects_halt_comes_before_a_later_one_elsewhere(unspin, project, tmp_path):
     ScriptedClaude(project, "here").spin()
     ScriptedClaude(tmp_path, "there").spin()
-    assert latest_halt(project).session == "here"
-    assert latest_halt(tmp_path / "third").session == "there"
+    (third := tmp_path / "third" / ".git").mkdir(parents=True)
+    assert reported(unspin)["session"] == "here"
+    assert reported(unspin, cwd=third.parent)["session"] == "there"
+
+
+def test_the_main_checkout_sees_the_halts_of_its_worktrees(unspin, worktree, tmp_path):
+    ScriptedClaude(worktree, "in-worktree").spin()
+    ScriptedClaude(tmp_path, "elsewhere").spin()
+    assert reported(unspin)["session"] == "in-worktree"
+    assert json.loads(unspin("setbacks", "--json").stdout)["count"] == 1
 
 
 def test_a_run_is_found_by_the_start_of_its_name_or_of_the_hosts_session_id(project):
     for session in ("run-one", "run-two"):
         ScriptedClaude(project, session).spin()
-    halt = halt_of_run("run-o")
+    halt = halt_of_run("run-o", project)
     assert halt.session == "run-one"
-    assert halt_of_run(halt.run[:6]) == halt
+    assert halt_of_run(halt.run[:6], project) == halt
     with pytest.raises(BadInput, match="several runs"):
-        halt_of_run("run-")
-    with pytest.raises(BadInput, match="unspin status"):
-        halt_of_run("other")
+        halt_of_run("run-", project)
+    assert halt_of_run("other", project) is None
+
+
+def test_it_says_where_and_when_what_was_spent_and_how_to_resume(unspin, project, tmp_path):
+    message = {"id": "1", "model": "claude-sonnet-4-5", "usage": {"input_tokens": 100_000}}
+    (tmp_path / "s.jsonl").write_text(json.dumps({"type": "assistant", "message": message}) + "\n")
+    claude = ScriptedClaude(project)
+    claude.fields["transcript_path"] = str(tmp_path / "s.jsonl")
+    claude.spin()
+    report = reported(unspin)
+    assert (report["project"], report["host"]) == (str(project), "claude")
+    assert report["resume"] == f"cd {project} && claude --resume session-1"
+    assert report["spent"].startswith("$0.30 (an estimate), 100,000 tokens")
+    shown = unspin("report").stdout
+    assert all(fact in shown for fact in ("Claude Code", time.strftime("%Y-%m-"), report["resume"]))
+
+
+def test_a_halt_that_the_mode_held_back_does_not_say_halted(unspin, project):
+    ScriptedClaude(project, modes=["warn"]).spin(most=8)
+    assert unspin("report").stdout.startswith("# Would have halted")
+
+
+def test_a_run_that_ended_stuck_is_the_latest_report(unspin, project):
+    claude = ScriptedClaude(project)
+    claude.spin(until="block")
+    claude.stop("All tests pass.")
+    claude.stop("I am stuck.", stop_hook_active=True)
+    assert unspin("report").stdout.startswith("# Ended stuck")
+
+
+def test_the_latest_halt_may_be_a_checks_a_dispatchs_or_a_loops(unspin, project):
+    ScriptedClaude(project).spin()
+    time.sleep(1)  # a ledger's times are in whole seconds
+    for _ in range(2):
+        unspin("run", "tests", "--", "false")
+    assert reported(unspin)["check"] == "tests"
+    (project / "plan.toml").write_text(
+        '[[job]]\nname = "build"\ncommand = ["sh", "-c", "echo no rule; exit 2"]\n'
+    )
+    assert unspin("dispatch", "plan.toml").returncode == 3
+    dispatch = reported(unspin)
+    assert (dispatch["source"], "no rule" in dispatch["output"]) == ("dispatch", True)
+    (project / "fix.loop").write_text(LOOP)
+    assert unspin("loop", "run", "fix.loop", "--agent-command", "echo tried").returncode == 3
+    assert reported(unspin)["source"] == "loop"
+    assert reported(unspin, dispatch["run"]) == dispatch
+
+
+@pytest.mark.parametrize(("details", "shown"), [("halt.md", "# Halted"), ("../halt.md", "was not kept")])
+def test_an_old_dispatchs_markdown_is_shown_only_from_inside_the_project(unspin, project, details, shown):
+    (project / details).write_text("# Halted")
+    entry = {"version": 1, "time": 5, "source": "dispatch", "place": "a", "cause": "b", "error": "c"}
+    (project / ".agentic").mkdir()
+    (project / ".agentic/setbacks.jsonl").write_text(json.dumps({**entry, "details": details}))
+    assert shown in unspin("report").stdout
 
 
 def test_it_reports_on_a_transcript(unspin, project):

@@ -1,9 +1,9 @@
 import json
+import re
 from pathlib import Path
 
 from tests.hosts.scripted_claude import ScriptedClaude
 from unspin.install.hooks import install
-from unspin.live import store
 from unspin.live.database import database_file
 
 
@@ -31,7 +31,7 @@ def test_it_shows_the_policy_and_the_verdicts_of_recent_runs(unspin, project):
     install(["claude"], project)
     ScriptedClaude(project).spin()
     shown = unspin("status").stdout
-    for fact in ("preset strict", "['Sleep']", "just now", "No faults", "halted", store.halts()[0].run):
+    for fact in ("preset strict", "['Sleep']", "just now", "No faults", "halted", "unspin report session-"):
         assert fact in shown
 
 
@@ -50,3 +50,29 @@ def test_with_a_database_that_cannot_be_read_it_claims_nothing_about_runs(unspin
     shown = unspin("status").stdout
     assert "The runs cannot be read" in shown
     assert "never fired" not in shown
+
+
+def test_it_lists_runs_chains_and_stopped_checks_with_how_each_ended(unspin, project):
+    for number in range(3):
+        looped = ScriptedClaude(project, f"01a2ab5f-{number}0")
+        looped.go_unattended()
+        looped.prompt("Fix all that is left in TODO.md.")
+        looped.stop("All tasks are done. There is nothing left to do.")
+    stuck = ScriptedClaude(project, "5b7c0d11-stuck")
+    stuck.prompt("Mend the \x1b[31madder.")
+    stuck.spin(until="block")
+    stuck.stop("Done.")
+    stuck.stop("I am stuck.", stop_hook_active=True)
+    for _ in range(2):
+        unspin("strike", "lint", "--note", "E501 again")
+    shown = unspin("status").stdout
+    assert re.search(r"5b7c0d11 +stuck +claude, just now, took \d+ seconds?, \d steps, 2 warnings", shown)
+    assert re.search(r"Task: Mend the .*adder.\n +Last error: .*AssertionError", shown)
+    assert re.search(r"halted +claude, .* 3 sessions, the last 3 fruitless", shown)
+    assert "lint: 2 failures in a row" in shown
+    assert "\x1b" not in shown
+    assert "01a2ab5f-2 " in shown
+    status = json.loads(unspin("status", "--json").stdout)
+    assert [run["ending"] for run in status["runs"]] == ["stuck", "halted", "clean", "clean"]
+    for id in ("01a2ab5f-2", status["chains"][0]["chain"]):
+        assert "fruitless-chain" in unspin("report", id).stdout

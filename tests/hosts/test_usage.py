@@ -38,11 +38,10 @@ def test_the_estimate_for_claude_code_and_its_sub_agent_equals_the_hosts_own_tot
     assert totals([usage._replace(cost=None) for usage in requests]) == (7500, 0.03024)
 
 
-def test_a_sub_agent_of_codex_does_not_count_its_copy_of_the_parents_history(shared):
-    files = sorted((shared / "hosts/transcripts/codex/subagent").glob("*.jsonl"))
-    assert [metered("codex", "", file) for file in files] == [
-        [Usage("gpt-6.1-sol", 800, 50, 200)] * count for count in (4, 3)
-    ]
+def test_a_sub_agent_of_codex_counts_without_its_copy_of_the_parents_history(shared):
+    file = min((shared / "hosts/transcripts/codex/subagent").glob("*.jsonl"))
+    assert metered("codex", file.stem[-36:], file) == [Usage("gpt-6.1-sol", 800, 50, 200)] * 7
+    assert len(metered("codex", "another session", file)) == 4
 
 
 def test_gemini_clis_sub_agent_counts_and_a_message_written_twice_counts_once(shared):

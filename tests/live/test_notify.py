@@ -1,10 +1,13 @@
 import json
+import os
+import sys
 import time
 from pathlib import Path
 
 import pytest
 
 from tests.hosts.scripted_hosts import ScriptedCodex
+from unspin.halts import located
 from unspin.live import store
 from unspin.live.faults import recent_faults
 from unspin.live.notify import notify
@@ -33,7 +36,9 @@ def test_a_halt_hands_its_report_to_the_command_without_waiting_for_it(project, 
     codex.spin(lambda: codex.run("test $(touch injected)"))
     (home / "answered").touch()
     assert eventually((home / "notified.md").exists)
-    assert (home / "notified.md").read_text() == store.halts()[0].report.markdown()
+    text = (home / "notified.md").read_text()
+    assert text == located(store.halts()[0]).markdown()
+    assert f"cd {project} && codex resume session-1" in text
     assert not (home / "injected").exists()
 
 
@@ -55,3 +60,15 @@ def test_what_a_failing_command_prints_is_masked():
     secret = "hunter" + "22pass"
     problem = notify(f"echo cannot reach https://me:{secret}@chat/; false", "report")
     assert ("cannot reach" in problem, secret in problem) == (True, False)
+
+
+def test_on_a_simulated_windows_a_command_runs_and_one_that_hangs_is_ended(tmp_path, monkeypatch):
+    (tmp_path / "taskkill").write_text('#!/bin/sh\necho "$@" > "$0.called"; kill "$4"\n')
+    (tmp_path / "taskkill").chmod(0o755)
+    monkeypatch.setenv("PATH", f"{tmp_path}{os.pathsep}{os.environ['PATH']}")
+    monkeypatch.setattr(sys, "platform", "win32")
+    for name in ("killpg", "memfd_create"):
+        monkeypatch.delattr(os, name, raising=False)
+    assert notify("grep -q report", "report") is None
+    assert "was ended" in notify("exec sleep 300", "report", timeout=0.1)
+    assert (tmp_path / "taskkill.called").read_text().startswith("/T /F /PID ")

@@ -20,14 +20,13 @@ from unspin.support.output import tolerate_any_encoding
 # `NAME_command`, or else its `command`: a function, or a Typer for a group.
 COMMANDS = {
     "Protect an agent": {
+        "demo": "demo",
         "install": "install",
         "uninstall": "install",
-        "status": "status",
-        "report": "report",
         "supervise": "supervise",
-        "demo": "demo",
         "hook": "install",
     },
+    "Stay in charge": {"status": "status", "report": "report", "allow": "report", "pause": "report"},
     "Look back": {"scan": "scan"},
     "Named checks": dict.fromkeys(
         ("run", "strike", "pass", "reset", "ledger", "self-test", "check"), "checks"

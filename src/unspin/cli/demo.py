@@ -5,11 +5,14 @@ from __future__ import annotations
 import textwrap
 
 from unspin.cli.terminal import console, say
-from unspin.demo import MOST_TRIES, Scene, play
+from unspin.demo import MOST_SESSIONS, MOST_TRIES, Scene, play_failing_test, play_idle_loop
 from unspin.engine.text import printable
 
 _LOOKS = {
     "call": ("agent", "bold"),
+    "session": ("loop", "cyan"),
+    "edit": ("agent", "bold"),
+    "words": ("agent", "bold"),
     "result": ("", "dim"),
     "warn": ("WARN", "yellow"),
     "block": ("BLOCK", "magenta"),
@@ -20,13 +23,16 @@ _WIDTH = 100
 
 
 def command() -> None:
-    """Watch a scripted agent get warned, blocked and halted. Needs no host, key or network.
+    """Watch two scripted agents spin and get halted. Needs no host, key or network.
 
     Example: unspin demo
     """
-    say(f"This agent is scripted: left alone, it would run one failing test {MOST_TRIES} times.")
-    say("The test, the hook and the verdicts are real.\n")
-    for scene in play():
+    say("The agents are scripted. The tests, the hook and the verdicts are real.\n")
+    say(f"1. A loop that outlives its work. Left alone, it would run {MOST_SESSIONS} sessions.\n")
+    for scene in play_idle_loop():
+        _show(scene)
+    say(f"\n2. An agent that is stuck. Left alone, it would run one failing test {MOST_TRIES} times.\n")
+    for scene in play_failing_test():
         if scene.kind == "report":
             say(f"\nWhat `unspin report` prints:\n\n{scene.text}")
         else:
@@ -37,7 +43,7 @@ def command() -> None:
 def _show(scene: Scene) -> None:
     label, style = _LOOKS[scene.kind]
     screen = console()
-    text = f"$ {scene.text}" if scene.kind == "call" else printable(scene.text)
+    text = {"call": "$ {}", "words": '"{}"'}.get(scene.kind, "{}").format(printable(scene.text))
     width = max(20, min(screen.width, _WIDTH) - _MARGIN)
     for line in text.splitlines():
         for part in textwrap.wrap(line, width, subsequent_indent="    ", break_on_hyphens=False):

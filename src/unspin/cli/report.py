@@ -1,76 +1,65 @@
-"""The commands that look up halts: `report` and `setbacks`."""
+"""The commands that look up halts and overrule them: `report`, `allow`, `pause` and `setbacks`."""
 
 from __future__ import annotations
 
-import os
 from typing import Annotated
 
 import typer
 
-from unspin.cli.terminal import JsonFlag, complain, say, say_json, say_table
-from unspin.engine.report.report import Report
+from unspin import plain_cli
+from unspin.cli.terminal import JsonFlag, complain, flag, say, say_json, say_table
 from unspin.engine.text import one_line
-from unspin.errors import BadInput
-from unspin.halts import grouped_setbacks, halt_of_run, latest_halt
-from unspin.live.store import KEEP_DAYS, Halt
-from unspin.settings import load_settings
-from unspin.strikes.reports import report_of_check
+from unspin.halts import grouped_setbacks
 from unspin.support.paths import working_folder
+
+RunArgument = Annotated[
+    str | None,
+    typer.Argument(
+        metavar="RUN",
+        help="An id that `unspin status` or `unspin scan` shows, or a transcript file. Default: the latest.",
+    ),
+]
 
 
 def report_command(
-    run: Annotated[
-        str | None,
-        typer.Argument(
-            metavar="RUN", help="A run from `unspin status`, a host's session id, or a transcript file."
-        ),
-    ] = None,
+    run: RunArgument = None,
     check: Annotated[str | None, typer.Option(metavar="NAME", help="A named check's latest stop.")] = None,
     ledger: Annotated[str | None, typer.Option(metavar="PATH", help="With --check: its ledger.")] = None,
     as_json: JsonFlag = False,
 ) -> None:
-    """Print the whole report of a halt, by default the latest, as Markdown.
+    """Say why a run was halted or warned, and what it needs from you.
+
+    It covers hooks, supervise, named checks, dispatches and loops, and prints Markdown.
 
     Example: unspin report > halt.md
     """
-    if run and check:
-        raise BadInput("give either a run or --check, not both")
-    if ledger and not check:
-        raise BadInput("--ledger goes with --check NAME")
-    if check:
-        _show(report_of_check(check, ledger), as_json)
-    elif run and os.path.isfile(run):
-        _show_transcript(run, as_json)
-    elif halt := halt_of_run(run) if run else latest_halt(working_folder()):
-        _show_halt(halt, as_json)
-    else:
-        complain(f"No run has been halted in the last {KEEP_DAYS} days.")
+    plain_cli.report(run, check=check, ledger=ledger, as_json=as_json)
 
 
-def _show_transcript(path: str, as_json: bool) -> None:
-    from unspin.scan.reports import reports_in  # slow to import
+def allow_command(
+    run: RunArgument = None,
+    dry_run: Annotated[bool, flag("--dry-run", "Show what would be recorded, and change nothing.")] = False,
+) -> None:
+    """Overrule a wrong halt: lift it, and let that finding pass from now on.
 
-    reports = reports_in(path, load_settings(working_folder()).policy)
-    if not reports:
-        complain(f"No run in {path} would have been halted.")
-    for name, report in reports:
-        complain(f"Run {name} in {path} would have been halted:")
-        _show(report, as_json, run=name, file=path)
+    The finding goes into the project's unspin.toml. Any other failure of the same command still counts.
 
-
-def _show_halt(halt: Halt, as_json: bool) -> None:
-    who = "Sub-agent run" if halt.agent else "Run"
-    what = "was halted" if halt.enforced else "went on, but `enforce` mode would have halted it"
-    complain(f"{who} {halt.run} ({halt.host}, in {halt.project}) {what}:")
-    facts = {key: value for key, value in halt._asdict().items() if key not in ("tags", "report")}
-    _show(halt.report, as_json, **facts)
+    Example: unspin allow
+    """
+    plain_cli.allow(run, dry_run=dry_run)
 
 
-def _show(report: Report, as_json: bool, /, **facts: object) -> None:
-    if as_json:
-        say_json({**report.to_dict(), **facts})
-    else:
-        say(report.markdown().rstrip("\n"))
+def pause_command(
+    duration: Annotated[
+        str | None, typer.Argument(metavar="DURATION", help="Such as 20m, 2h or 1d. Default: an hour.")
+    ] = None,
+    end: Annotated[bool, flag("--end", "End the pause now.")] = False,
+) -> None:
+    """Switch unspin off in this project for a while.
+
+    Example: unspin pause 20m
+    """
+    plain_cli.pause(duration, end=end)
 
 
 def setbacks_command(as_json: JsonFlag = False) -> None:

@@ -2,21 +2,26 @@
 
 from __future__ import annotations
 
+import shutil
 import time
 
 from unspin.cli.terminal import JsonFlag, say, say_json, say_table
-from unspin.engine.text import counted
+from unspin.engine.text import counted, one_line
+from unspin.halts import duration, local_time
 from unspin.hosts.table import host_named
 from unspin.install.status import HookStatus, Status, read_status
-from unspin.live.store import KEEP_DAYS, RunRecord
+from unspin.live import store
+from unspin.live.store import KEEP_DAYS, ChainRecord, RunRecord
+from unspin.strikes.wording import report_command
 from unspin.support.paths import working_folder
 
 _VERDICTS = {"allow": "fine", "warn": "warned", "block": "blocked", "halt": "halted"}
-_UNITS = (("day", 86400), ("hour", 3600), ("minute", 60))
+_ID_LENGTH = 8
+_PIPE_WIDTH = 200
 
 
 def command(as_json: JsonFlag = False) -> None:
-    """Show where hooks are installed, whether they fire, the policy, any fault, and recent runs.
+    """Show whether unspin is protecting you here, and how recent runs ended.
 
     Example: unspin status
     """
@@ -24,11 +29,19 @@ def command(as_json: JsonFlag = False) -> None:
     if as_json:
         say_json(status.to_dict())
         return
+    if status.paused_until:
+        say(f"PAUSED here until {local_time(status.paused_until)}. To end that: unspin pause --end\n")
     for show in (_show_hooks, _show_policy, _show_faults):
         show(status)
         say()
+    if status.stopped_checks:
+        _show_checks(status)
+        say()
+    if status.chains:
+        _show_chains(status)
+        say()
     if status.runs:
-        _show_runs(status.runs)
+        _show_runs(status)
     else:
         say("No runs yet." if status.is_readable else "The runs cannot be read.")
 
@@ -43,6 +56,14 @@ def _show_hooks(status: Status) -> None:
     for host in dict.fromkeys(installation.host for installation in silent if not installation.problem):
         setup = host_named(host)
         say(f"The {setup.title} hook has never fired, or not for {KEEP_DAYS} days. {setup.next_steps}")
+    for installation in (hook.installation for hook in status.hooks):
+        if (missing := getattr(installation, "missing_events", ())) and not installation.problem:
+            again = f"unspin install {installation.host}{' --user' * (installation.level == 'user')}"
+            again += f" --mode {installation.mode}" if installation.mode else ""
+            say(
+                f"The {host_named(installation.host).title} hook works, but lacks events that chains and "
+                f"endings need. `{again}` would add them: {', '.join(missing)}."
+            )
 
 
 def _hook_row(hook: HookStatus, if_unseen: str) -> tuple[str, ...]:
@@ -74,22 +95,84 @@ def _show_faults(status: Status) -> None:
         say("No faults.")
 
 
-def _show_runs(runs: list[RunRecord]) -> None:
-    headers = ("run", "host", "last seen", "steps", "warnings", "blocks", "verdict", "project")
-    say_table(headers, map(_run_row, runs))
-    if halted := next((run for run in runs if run.verdict.endswith("halt")), None):
-        say(f"For the report of a halt: unspin report {halted.name}")
+def _show_checks(status: Status) -> None:
+    say("Stopped checks")
+    for check in status.stopped_checks:
+        say(f"  {one_line(check.check, 80)}: {counted(check.failures, 'failure')} in a row, {check.at[:10]}")
+        _say_details(4, {"Note": check.note, "Report": report_command(check.check)})
 
 
-def _run_row(run: RunRecord) -> tuple[object, ...]:
-    host = f"{run.host} sub-agent" if run.agent else run.host
+def _show_chains(status: Status) -> None:
+    say("Recent chains of sessions")
+    for chain in status.chains:
+        facts = [
+            counted(chain.sessions, "session"),
+            f"the last {chain.fruitless} fruitless" * bool(chain.fruitless),
+        ]
+        latest = next((run for run in status.runs if run.name == chain.latest), None)
+        state = "halted" if chain.halted else _state_of(latest) if latest else "not halted"
+        say(f"  {chain.name}  {state:<10}  {_summary(chain.host, chain, facts)}")
+        probe = local_time(chain.probe_at) if chain.halted and chain.probe_at else ""
+        error = latest.last_error if latest else ""
+        _say_details(len(chain.name) + 4, _details(chain, status, error) | {"Next probe": probe})
+
+
+def _show_runs(status: Status) -> None:
+    ids = _short_ids(status.runs)
+    width = max(map(len, ids.values()))
+    say("Recent runs")
+    for run in status.runs:
+        counts = {"warning": run.warnings, "block": run.blocks}
+        facts = [
+            counted(run.steps, "step"),
+            *(counted(number, noun) for noun, number in counts.items() if number),
+        ]
+        host = f"{run.host} sub-agent" if run.agent else run.host
+        say(f"  {ids[run.name]:<{width}}  {_state_of(run):<10}  {_summary(host, run, facts)}")
+        _say_details(width + 4, _details(run, status, run.last_error))
+    if troubled := [run for run in status.runs if _state_of(run) not in ("clean", "fine")]:
+        say(f"For a report: unspin report {ids[troubled[0].name]}")
+
+
+def _state_of(run: RunRecord) -> str:
+    """Its ending. In the middle of a turn, or with hooks that do not see one end, its sternest verdict."""
     verdict = _VERDICTS.get(run.verdict, run.verdict)
-    return run.name, host, _ago(run.updated), run.steps, run.warnings, run.blocks, verdict, run.project
+    return verdict if run.verdict.endswith("halt") else run.ending or verdict
+
+
+def _summary(host: str, record: RunRecord | ChainRecord, facts: list[str]) -> str:
+    took = f"took {duration(record.updated - record.started)}" if record.started else ""
+    return ", ".join(filter(None, [host, _ago(record.updated), took, *facts]))
+
+
+def _details(record: RunRecord | ChainRecord, status: Status, error: str) -> dict[str, str]:
+    return {
+        "In": record.project * (record.project != status.project),
+        "Task": record.task,
+        "Last error": error,
+    }
+
+
+def _say_details(margin: int, details: dict[str, str]) -> None:
+    width = max(shutil.get_terminal_size((_PIPE_WIDTH, 0)).columns - margin, 40)
+    for label, text in details.items():
+        if text:
+            is_cut = label in ("Task", "Last error", "Note")
+            say(" " * margin + (one_line(f"{label}: {text}", width - 1) if is_cut else f"{label}: {text}"))
+
+
+def _short_ids(runs: list[RunRecord]) -> dict[str, str]:
+    """The start of each session's id, long enough to tell it from the others: some begin with the time."""
+    sessions = {run.session for run in store.runs()}
+    ids = {}
+    for run in runs:
+        own = run.agent or run.session
+        starts = (own[:length] for length in range(_ID_LENGTH, len(own)))
+        unique = (start for start in starts if not any(other.startswith(start) for other in sessions - {own}))
+        ids[run.name] = next(unique, own)
+    return ids
 
 
 def _ago(moment: float) -> str:
     seconds = time.time() - moment
-    for unit, length in _UNITS:
-        if seconds >= length:
-            return f"{counted(int(seconds // length), unit)} ago"
-    return "just now" if seconds > -60 else "in the future"
+    return f"{duration(seconds)} ago" if seconds >= 60 else "just now" if seconds > -60 else "in the future"

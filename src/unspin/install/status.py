@@ -6,19 +6,27 @@ import os
 import tempfile
 import time
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from unspin.errors import Unavailable, UnspinError
 from unspin.install.hooks import Installation, installations
 from unspin.live import clock, database, store
 from unspin.live.faults import HookFault, recent_faults
 from unspin.live.live_settings import FALLBACK_NOTE, fallback_settings, installed_settings, mildest
+from unspin.live.overrule import paused_until
 from unspin.settings import Settings
+from unspin.strikes.checks import CheckStatus, list_checks
+from unspin.strikes.ledger import Ledger
 from unspin.support.paths import state_folder
 
 _RUNS_SHOWN = 10
-_RUN_KEYS = ("host", "session", "agent", "project", "updated", "steps", "warnings", "blocks", "verdict")
+_RUN_KEYS = (
+    *("host", "session", "agent", "project", "updated", "steps", "warnings", "blocks", "verdict"),
+    *("started", "task", "ending", "last_error", "chain"),
+)
+_CHAIN_KEYS = ("host", "project", "task", "started", "updated", "sessions", "fruitless", "halted", "probe_at")
 _ROOM_NEEDED = 128 << 10
+_Record = TypeVar("_Record", store.RunRecord, store.ChainRecord)
 
 
 class HookStatus(NamedTuple):
@@ -35,6 +43,10 @@ class Status(NamedTuple):
     faults: list[HookFault]
     """What hooks have met lately."""
     runs: list[store.RunRecord]
+    """The latest, newest first. If there are too many, other projects' are left out first."""
+    chains: list[store.ChainRecord]
+    stopped_checks: list[CheckStatus]
+    paused_until: float | None
     is_readable: bool
     """Whether the database could be read. If not, nothing is known of runs, or of when hooks fired."""
 
@@ -47,6 +59,12 @@ class Status(NamedTuple):
             "problems": self.problems,
             "faults": [fault._asdict() for fault in self.faults],
             "runs": [{"run": run.name, **{key: getattr(run, key) for key in _RUN_KEYS}} for run in self.runs],
+            "chains": [
+                {"chain": chain.name, **{key: getattr(chain, key) for key in _CHAIN_KEYS}}
+                for chain in self.chains
+            ],
+            "stopped_checks": [check._asdict() for check in self.stopped_checks],
+            "paused_until": self.paused_until,
         }
 
 
@@ -60,14 +78,16 @@ def read_status(folder: str) -> Status:
     except UnspinError as error:
         settings = fallback_settings(mode)
         problems.append(f"{error} {FALLBACK_NOTE}")
-    hooks, runs, is_readable = [HookStatus(installation, None) for installation in found], [], False
+    hooks, is_readable = [HookStatus(installation, None) for installation in found], False
+    runs: list[store.RunRecord] = []
+    chains: list[store.ChainRecord] = []
     try:
         _check_room()
     except Unavailable as error:
         problems.append(f"{error} (no run is watched until this is mended)")
     try:
         hooks = [HookStatus(installation, _last_fired(installation, project)) for installation in found]
-        runs, is_readable = store.recent_runs(_RUNS_SHOWN), True
+        runs, chains, is_readable = _latest(store.runs(), project), _latest(store.chains(), project), True
         database.check()
     except database.Damaged as error:
         problems.append(
@@ -77,12 +97,38 @@ def read_status(folder: str) -> Status:
         problems.append(f"{error} (no run is watched until this is mended)")
     if runs and runs[0].updated > time.time() + clock.SLACK_SECONDS:
         problems.append("the clock has been set back: the latest run lies in the future (hooks still work)")
-    return Status(project, hooks, settings, list(dict.fromkeys(problems)), recent_faults(), runs, is_readable)
+    try:
+        stopped = [check for check in list_checks(Ledger(around=folder)) if check.stopped]
+    except UnspinError as error:
+        stopped = []
+        problems.append(str(error))
+    problems = list(dict.fromkeys(problems))
+    return Status(
+        project,
+        hooks,
+        settings,
+        problems,
+        recent_faults(),
+        runs,
+        chains,
+        stopped,
+        paused_until(project),
+        is_readable,
+    )
+
+
+def _latest(records: list[_Record], project: str) -> list[_Record]:
+    is_here = store.family_of(project)
+    chosen = sorted(records, key=lambda record: not is_here(record.project))[:_RUNS_SHOWN]
+    return sorted(chosen, key=lambda record: -record.updated)
 
 
 def _last_fired(installation: Installation, project: str) -> float | None:
-    return store.last_fired(
-        host=installation.host, project=project if installation.level == "project" else None
+    if installation.level != "project":
+        return store.last_fired(host=installation.host)
+    is_here = store.family_of(project)
+    return max(
+        (fired for each, fired in store.fired_by_project(installation.host) if is_here(each)), default=None
     )
 
 

@@ -1,4 +1,4 @@
-"""Lifting a halt from outside the session, as the person's next message would."""
+"""Reaching a session from outside: to lift a halt as the person's next message would, or to close it."""
 
 from __future__ import annotations
 
@@ -33,3 +33,16 @@ def lift(name: str) -> None:
         session.run().note(tags=before.tags, ending=before.ending)
         session.notes["_tags"] = before.tags
         session.save()
+
+
+def close_session(name: str, policy: Policy) -> None:
+    """Give its ending to a run whose host has exited without telling a hook."""
+    with writing() as database:
+        if (record := store.load_run(database, name)) and not record.ending:
+            session = Session(
+                database, record.host, Origin(record.session, record.project), policy, time.time()
+            )
+            session.run().settle()
+            session.run().note(tags=record.tags)
+            session.notes["_tags"] = record.tags
+            session.save()

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 import subprocess
-import sys
 import tempfile
 from typing import IO
 
@@ -14,10 +13,13 @@ from unspin.live.faults import note_fault
 from unspin.live.store import Halt
 from unspin.live.watch import NOTIFIES
 from unspin.process.stopping import ProcessTree
+from unspin.support.paths import own_python
 
 TIMEOUT_SECONDS = 60
 
 _SHOWN_BYTES = 100_000
+# What `start_new_session` is elsewhere: a Ctrl-C that is meant for the host does not reach the command.
+_OWN_GROUP: int = getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0)
 
 
 def notify(command: str, text: str, *, at_home: bool = False, timeout: float = TIMEOUT_SECONDS) -> str | None:
@@ -26,7 +28,7 @@ def notify(command: str, text: str, *, at_home: bool = False, timeout: float = T
     `at_home` runs it away from the agent's folder, where a relative name could run what the agent wrote.
     """
     try:
-        with _file_holding(text) as given, tempfile.TemporaryFile() as printed:
+        with _file_holding(text) as given, _file_holding("") as printed:
             process = subprocess.Popen(
                 command,
                 shell=True,
@@ -35,6 +37,7 @@ def notify(command: str, text: str, *, at_home: bool = False, timeout: float = T
                 stderr=printed,
                 cwd=_home() if at_home else None,
                 start_new_session=True,
+                creationflags=_OWN_GROUP,
             )
             try:
                 exit_code = process.wait(timeout)
@@ -60,14 +63,15 @@ def notify_in_background(command: str, halt: Halt) -> None:
     if NOTIFIES in halt.tags and not halt.agent:
         return
     try:
-        with _file_holding(halt.report.markdown()) as given:
-            subprocess.Popen(
-                [sys.executable, "-E", "-P", "-m", __name__, command],
-                stdin=given,
-                stdout=subprocess.DEVNULL,
-                stderr=subprocess.DEVNULL,
-                start_new_session=True,
-            )
+        # Finding out what the run has spent is slow, so the other process completes the report.
+        subprocess.Popen(
+            own_python("unspin.notify_halt", halt.run, command),
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+            start_new_session=True,
+            creationflags=_OWN_GROUP,
+        )
     except (OSError, ValueError) as error:
         note_fault("notify", f"the notify command cannot be started: {error}")
 
@@ -78,14 +82,11 @@ def _home() -> str:
 
 
 def _file_holding(text: str) -> IO[bytes]:
-    """A temporary file with `text`. Unlike a pipe, it takes any amount, and need not be read."""
-    file = tempfile.TemporaryFile()  # noqa: SIM115
+    """Unlike a pipe, a file takes any amount and need not be read. In memory, it outlasts a full disk."""
+    if hasattr(os, "memfd_create"):
+        file: IO[bytes] = open(os.memfd_create("unspin"), "w+b")  # noqa: SIM115
+    else:
+        file = tempfile.TemporaryFile()  # noqa: SIM115
     file.write(text.encode(errors="replace"))
     file.seek(0)
     return file
-
-
-if __name__ == "__main__" and (
-    problem := notify(sys.argv[1], sys.stdin.buffer.read().decode(), at_home=True)
-):
-    note_fault("notify", problem)

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+import functools
 import json
 import os
 import sqlite3
+from collections.abc import Callable
 from typing import NamedTuple
 
 from unspin.engine.report.report import Report
 from unspin.live.database import reading
-from unspin.support.paths import project_folder
+from unspin.support.paths import main_checkout, project_folder
 
 KEEP_DAYS = 30
 
@@ -101,6 +103,19 @@ def project_key(folder: str) -> str:
     return os.path.realpath(project_folder(folder))
 
 
+def family_of(folder: str) -> Callable[[str], bool]:
+    """A test of whether a project is the one around `folder`, or another git worktree of it."""
+    main = main_checkout(project_key(folder))
+
+    @functools.cache
+    def is_member(project: str) -> bool:
+        # A worktree that was removed is known only by having lain inside the checkout.
+        removed = project.startswith(main + os.sep) and not os.path.exists(project)
+        return removed or main_checkout(project) == main
+
+    return is_member
+
+
 def recent_runs(limit: int) -> list[RunRecord]:
     """Those that made a step, newest first."""
     with reading() as database:
@@ -111,10 +126,11 @@ def recent_runs(limit: int) -> list[RunRecord]:
 
 
 def runs(*, project: str | None = None, tag: str = "", limit: int | None = None) -> list[RunRecord]:
-    """Newest first. Without `tag`, only those that have a task or made a step."""
+    """Newest first, and without their bulky `state`. Without `tag`, only those with a task or a step."""
+    columns = _RUN_COLUMNS.replace(" state,", " '',")
     with reading() as database:
         rows = database.execute(
-            f"SELECT {_RUN_COLUMNS} FROM runs WHERE project = coalesce(?, project) AND instr(tags, ?)"
+            f"SELECT {columns} FROM runs WHERE project = coalesce(?, project) AND instr(tags, ?)"
             " AND (steps OR task != '' OR ?) ORDER BY updated DESC LIMIT ?",
             (project and storable(project), tag, bool(tag), -1 if limit is None else limit),
         )
@@ -136,6 +152,13 @@ def last_fired(*, host: str | None = None, project: str | None = None, tag: str 
             (host, tag, project and storable(project)),
         ).fetchone()[0]
         return latest
+
+
+def fired_by_project(host: str) -> list[tuple[str, float]]:
+    """Each project in which this host's hook has fired, with the last time."""
+    with reading() as database:
+        query = "SELECT project, max(updated) FROM runs WHERE host = ? GROUP BY project"
+        return database.execute(query, (host,)).fetchall()
 
 
 def halts(*, project: str | None = None, tag: str = "") -> list[Halt]:

@@ -27,11 +27,20 @@ class Watch:
     """Add `environment` to a child's, then ask. If the database cannot be read, no hook has fired."""
 
     def __init__(
-        self, *, tag: str | None = None, max_steps: int | None = None, max_minutes: float | None = None
+        self,
+        *,
+        tag: str | None = None,
+        max_steps: int | None = None,
+        max_minutes: float | None = None,
+        max_sessions: int | None = None,
+        counts: bool = False,
     ) -> None:
         self.tag = tag or os.urandom(8).hex()
         """With it, a later process can ask about the same child."""
-        self.environment = {_TAGS: f"{inherited_tags()} {self.tag}".strip()}
+        self._counting_tag = os.urandom(8).hex() + COUNTS if counts else ""
+        self.environment = {_TAGS: " ".join(filter(None, (inherited_tags(), self._counting_tag, self.tag)))}
+        if max_sessions is not None:
+            self.environment["UNSPIN_MAX_SESSIONS"] = str(max_sessions)
         for name, limit in (("max_steps", max_steps), ("max_minutes", max_minutes)):
             if limit is not None:
                 self.environment[_LIMITS[name][0]] = str(limit)
@@ -45,6 +54,21 @@ class Watch:
         except Unavailable:
             return False
 
+    def runs(self) -> list[store.RunRecord]:
+        """The child's own sessions and their sub-agents, oldest first."""
+        return _runs_with(self.tag)
+
+    def counted_runs(self) -> list[store.RunRecord]:
+        """With `counts`, also those of the agents that they started."""
+        return _runs_with(self._counting_tag or self.tag)
+
+    def chained_sessions(self) -> int:
+        """How often the child has started or resumed a session, if more than once."""
+        try:
+            return sum(chain.sessions for chain in store.chains(tag=self.tag))
+        except Unavailable:
+            return 0
+
     def halt(self) -> store.Halt | None:
         """The latest halt of the child's own run. Not that of a sub-agent, or of an agent that it started."""
         try:
@@ -53,6 +77,15 @@ class Watch:
             )
         except Unavailable:
             return None
+
+
+def _runs_with(tag: str) -> list[store.RunRecord]:
+    try:
+        return sorted(
+            (run for run in store.runs(tag=tag) if run.task or run.steps), key=lambda run: run.started
+        )
+    except Unavailable:
+        return []
 
 
 def restore_environment() -> None:

@@ -33,10 +33,10 @@ class Child:
             return None
         return code if code >= 0 else _KILLED_BY_SIGNAL - code
 
-    def end(self) -> None:
+    def end(self, first: int = signal.SIGINT) -> None:
         """Interrupt it as a person would, so that it saves its session. Only then use force."""
         tree = ProcessTree(self._process.pid, lambda: self._process.poll() is None)
-        tree.stop(GRACE_SECONDS, first=signal.SIGINT)
+        tree.stop(GRACE_SECONDS, first)
 
     def pass_on(self, number: int) -> None:
         if number == signal.SIGTSTP:  # A group without a terminal would ignore it.

@@ -1,12 +1,16 @@
-"""What a thread of Codex has spent. A sub-agent has a transcript, and so a meter, of its own."""
+"""What a session of Codex has spent."""
 
 from __future__ import annotations
 
+import glob
+import os
+import time
+from contextlib import suppress
 from typing import Any
 
 from unspin.support.json_values import field, object_at, text_field
 from unspin.support.prices import Usage
-from unspin.transcripts.meter import Meter, tokens_at
+from unspin.transcripts.meter import Meter, json_object, tokens_at
 
 
 def usage_of(counts: object, model: str) -> Usage:
@@ -16,26 +20,50 @@ def usage_of(counts: object, model: str) -> Usage:
     return Usage(model, fresh, tokens_at(counts, "output_tokens"), read, written)
 
 
+class _Thread:
+    """One rollout file: the session's own, or a sub-agent's."""
+
+    def __init__(self, header: dict[str, Any]) -> None:
+        self.session = header.get("session_id") or header.get("parent_thread_id")
+        self.first_own_line = tokens_at(header, "subagent_history_start_ordinal")
+        self.model = ""
+        self.has_usage_records = False
+
+
 class SessionMeter(Meter):
-    marks = (b'"token_usage_record"', b'"token_count"', b'"turn_context"', b'"session_meta"')
-    _model = ""
-    _first_own_line = 0
-    _has_usage_records = False
+    marks = (b'"token_usage_record"', b'"token_count"', b'"turn_context"')
+
+    def __init__(self, *arguments: Any, **times: Any) -> None:
+        super().__init__(*arguments, **times)
+        self._threads = {self.transcript: _Thread({})}
+        self._days = {os.path.dirname(self.transcript)}
+
+    def files(self) -> list[str]:
+        """A sub-agent's file lies in the folder of the day on which it began, and names its session."""
+        if not self.transcript:
+            return []
+        today = time.strftime("%Y/%m/%d", time.localtime(min(self.until, time.time())))
+        self._days.add(os.path.normpath(os.path.join(self.transcript, "../../../..", today)))
+        for day in self._days:
+            for path in glob.glob(os.path.join(glob.escape(day), "rollout-*.jsonl")):
+                if path not in self._threads:
+                    with suppress(OSError), open(path, "rb") as file:
+                        if header := object_at(json_object(file.readline()), "payload"):
+                            self._threads[path] = _Thread(header)
+        own = (path for path, thread in self._threads.items() if thread.session == self.session)
+        return [self.transcript, *own]
 
     def read(self, record: dict[str, Any], path: str) -> None:
-        kind, payload, time = record.get("type"), object_at(record, "payload"), record.get("timestamp")
-        if kind == "session_meta":
-            self._first_own_line = self._first_own_line or tokens_at(
-                payload, "subagent_history_start_ordinal"
-            )
-        elif kind == "turn_context":
-            self._model = text_field(payload, "model") or self._model
-        elif tokens_at(record, "ordinal") < self._first_own_line:
+        kind, payload, when = record.get("type"), object_at(record, "payload"), record.get("timestamp")
+        thread = self._threads[path]
+        if kind == "turn_context":
+            thread.model = text_field(payload, "model") or thread.model
+        elif tokens_at(record, "ordinal") < thread.first_own_line:
             return  # a copy of the parent's history
         elif kind == "token_usage_record":
-            self._has_usage_records = True
-            self.count(payload.get("response_id"), time, usage_of(payload.get("usage"), self._model))
-        elif payload.get("type") == "token_count" and not self._has_usage_records:
+            thread.has_usage_records = True
+            self.count(payload.get("response_id"), when, usage_of(payload.get("usage"), thread.model))
+        elif payload.get("type") == "token_count" and not thread.has_usage_records:
             # Older versions send each count twice, with the same running total.
             request = f"{path} {field(payload, 'info', 'total_token_usage', 'total_tokens')}"
-            self.count(request, time, usage_of(field(payload, "info", "last_token_usage"), self._model))
+            self.count(request, when, usage_of(field(payload, "info", "last_token_usage"), thread.model))

@@ -1,0 +1,92 @@
+"""Limits on all that runs under one `supervise`: dollars, tokens and sessions."""
+
+from __future__ import annotations
+
+import math
+import time
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from unspin.engine.text import counted
+from unspin.errors import BadInput
+from unspin.live.store import RunRecord
+from unspin.live.watch import Watch
+from unspin.spending import ASSUMED_INPUT_PRICE, ASSUMED_OUTPUT_PRICE, Spending, dollars
+from unspin.support.prices import Usage, cost_of
+
+# A host writes its transcript late, and may add to it after its turn has ended.
+_LAG_SECONDS = 5.0
+
+
+class Overrun(NamedTuple):
+    """A limit that was reached."""
+
+    rule: str
+    """The option, without its dashes."""
+    limit: str
+    reason: str
+
+
+class Budgets:
+    """`tell` hears, once and as soon as it is known, of anything that cannot be counted."""
+
+    def __init__(
+        self, cost: float | None, tokens: int | None, sessions: int | None, tell: Callable[[str], None]
+    ) -> None:
+        for option, limit in (("cost", cost), ("tokens", tokens), ("sessions", sessions)):
+            if limit is not None and not 0 < limit < math.inf:
+                raise BadInput(f"--max-{option} must be a number above 0")
+        self._cost, self._tokens, self._sessions, self._tell = cost, tokens, sessions, tell
+        self._told: set[str] = set()
+        self._first_seen: dict[str, float] = {}
+        self.spending = Spending(since=time.time())
+        self.is_set = bool(cost or tokens or sessions)
+        if cost or tokens:
+            cost_of(Usage("any", input=1))  # loading the prices is slow, so do it before the clock runs
+
+    def check(self, watch: Watch, *, is_last: bool = False) -> Overrun | None:
+        """The limit that the watched runs have reached together, if any. `is_last`: they have all ended."""
+        sessions = [run for run in watch.counted_runs() if not run.agent]
+        # A loop may also resume one session again and again.
+        if self._sessions and max(len(sessions), watch.chained_sessions()) > self._sessions:
+            limit = counted(self._sessions, "session")
+            return Overrun("max-sessions", limit, f"The command began another session after its {limit}.")
+        if not (self._cost or self._tokens):
+            return None
+        now = time.time()
+        spent = self.spending.update(
+            run for run in sessions if is_last or not run.ending or now - run.updated < _LAG_SECONDS
+        )
+        self._tell_of_blind_spots(sessions, math.inf if is_last else now)
+        if self._tokens and spent.tokens >= self._tokens:
+            limit = counted(self._tokens, "token")
+            return Overrun("max-tokens", limit, f"The run used {spent.tokens:,} tokens, and may use {limit}.")
+        if self._cost and (cost := spent.cost + spent.assumed_cost) >= self._cost:
+            basis = "an assumed price for an unknown one" if spent.unpriced else "an estimate"
+            limit = f"${self._cost:,g}"
+            return Overrun(
+                "max-cost", limit, f"The run cost {dollars(cost)} ({basis}), and may cost {limit}."
+            )
+        return None
+
+    def _tell_of_blind_spots(self, sessions: Sequence[RunRecord], now: float) -> None:
+        for model in self.spending.spent.unpriced if self._cost else ():
+            self._tell_once(
+                f"unspin: the price of {model} is not known, so --max-cost assumes a high one: "
+                f"${ASSUMED_INPUT_PRICE} a million tokens read and ${ASSUMED_OUTPUT_PRICE} a million "
+                "written. --max-tokens needs no price."
+            )
+        for run in sessions:
+            has_replied = run.steps or (run.ending and run.ending != "halted" and not run.last_error)
+            if has_replied and not self.spending.sees(run):
+                since = self._first_seen.setdefault(run.name, time.time())
+                if now - since > _LAG_SECONDS / 2:
+                    self._tell_once(
+                        f"unspin: a {run.host} session has left no count of its tokens, so --max-cost and "
+                        "--max-tokens do not limit it. They need the host to save its transcript."
+                    )
+
+    def _tell_once(self, message: str) -> None:
+        if message not in self._told:
+            self._told.add(message)
+            self._tell(message)

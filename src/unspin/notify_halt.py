@@ -1,0 +1,23 @@
+"""The process that a hook leaves behind to tell the person of a halt. Its arguments: a run and a command."""
+
+import site
+import sys
+
+from unspin.halts import located
+from unspin.live import store
+from unspin.live.faults import note_fault
+from unspin.live.notify import notify
+
+
+def main(run: str, command: str) -> None:
+    try:
+        site.main()  # it was started without the installed packages, and the prices are in one
+        halt = next(halt for halt in store.halts() if halt.run == run)
+        if problem := notify(command, located(halt).markdown(), at_home=True):
+            note_fault("notify", problem)
+    except Exception as error:  # nobody reads this process's stderr
+        note_fault("notify", error)
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

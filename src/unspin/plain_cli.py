@@ -1,0 +1,224 @@
+"""`report`, `allow` and `pause`, with nothing but the standard library, so that the plugin can run them."""
+
+from __future__ import annotations
+
+import argparse
+import os
+import re
+import time
+from typing import Any, NamedTuple
+
+from unspin.dispatch.setbacks import Setback
+from unspin.engine.report.report import HALTED, WITHHELD, Report
+from unspin.engine.text import one_line
+from unspin.errors import BadInput, Exit, UnspinError
+from unspin.halts import duration, halt_of_run, latest_halt, local_time, located
+from unspin.live import store
+from unspin.live.lifting import lift
+from unspin.live.overrule import paused_until, set_pause
+from unspin.live.watch import inherited_tags
+from unspin.settings import load_settings, project_settings_file
+from unspin.strikes.reports import report_of_check
+from unspin.support.files import read_text
+from unspin.support.output import complain, say, say_json, tolerate_any_encoding
+from unspin.support.paths import project_folder, working_folder
+from unspin.support.toml_text import add_to_list
+
+_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
+_SPAN = re.compile(r"(\d+(?:\.\d+)?) *(s(?:ec(?:ond)?s?)?|m(?:in(?:ute)?s?)?|h(?:ours?|rs?)?|d(?:ays?)?) *")
+_LONGEST_PAUSE_DAYS = 30
+_EXPECTED = "Findings that unspin lets pass. `unspin allow` adds to them; delete a line to take it back."
+
+
+class _Found(NamedTuple):
+    intro: str
+    report: Report | None
+    """None for a dispatch or loop that left only Markdown."""
+    facts: dict[str, Any]
+    """More keys for the JSON."""
+    hook_run: str = ""
+
+
+def report(
+    run: str | None = None, *, check: str | None = None, ledger: str | None = None, as_json: bool = False
+) -> None:
+    """Print the report of a run, a transcript or a check; by default, of the latest halt or bad ending."""
+    if run and check:
+        raise BadInput("give either a run or --check, not both")
+    if ledger and not check:
+        raise BadInput("--ledger goes with --check NAME")
+    if check:
+        found = [_Found("", report_of_check(check, ledger), {})]
+    elif run:
+        found = _named(run)
+    elif halt := latest_halt(working_folder(), with_endings=True) or next(iter(store.halts()), None):
+        found = [_described(halt)]
+    else:
+        found = []
+        complain(f"No run has been halted in the last {store.KEEP_DAYS} days.")
+    for each in found:
+        if each.intro:
+            complain(each.intro)
+        if as_json:
+            say_json({**(each.report.to_dict() if each.report else {}), **each.facts})
+        else:
+            say((each.report.markdown() if each.report else _saved_markdown(each.facts)).rstrip("\n"))
+
+
+def allow(run: str | None = None, *, dry_run: bool = False) -> None:
+    """Lift a halt, by default this project's latest, and record its finding as expected."""
+    if not dry_run:
+        _refuse_agents("allow")
+    if not run and not (halt := latest_halt(working_folder())):
+        raise BadInput(
+            "no run has been halted in this project; for another run, give its id from `unspin status`"
+        )
+    found = _named(run) if run else [_described(halt)] if halt else []
+    if len(runs := list(dict.fromkeys(each.facts.get("run", "") for each in found))) != 1:
+        advice = f"name one, as in `unspin allow {run}#{runs[0]}`" if runs else "there is nothing to allow"
+        raise BadInput(f"{run} holds {len(runs)} halted runs: {advice}")
+    intro, shown, facts, hook_run = found[-1]
+    if shown is None or not (shown.finding or hook_run):
+        raise BadInput(
+            f"`allow` does not apply to this halt. {intro} {shown.way_on if shown else ''}".strip()
+        )
+    say(f"{intro} {shown.reason}")
+    _record(shown, shown.project if hook_run and os.path.isdir(shown.project) else working_folder(), dry_run)
+    if hook_run and not dry_run:
+        lift(hook_run)
+        say("The halt is lifted." if facts["enforced"] else "The run's counts start again.")
+        if shown.resume:
+            say(f"Send the agent a message, or resume its session: {shown.resume}")
+
+
+def pause(span: str | None = None, *, end: bool = False) -> None:
+    """Switch unspin off in this project for a while, or end such a pause."""
+    project = store.project_key(working_folder())
+    if end and span:
+        raise BadInput("give either a duration or --end, not both")
+    if end:
+        if was_paused := paused_until(project) is not None:
+            set_pause(project, None)
+        say(f"unspin is on again in {project}." if was_paused else f"unspin was not paused in {project}.")
+        return
+    seconds = _seconds_in(span or "1h")
+    _refuse_agents("pause")
+    set_pause(project, until := time.time() + seconds)
+    say(f"unspin is paused in {project} for {duration(seconds)}, until {local_time(until)}.")
+    say("`unspin pause --end` switches it on again.")
+
+
+def main(arguments: list[str]) -> int:
+    """Run one of the three commands, and return the exit code."""
+    tolerate_any_encoding()
+    parser = argparse.ArgumentParser(prog="unspin")
+    commands = parser.add_subparsers(required=True)
+    reporting, allowing, pausing = (
+        commands.add_parser(command.__name__, help=command.__doc__) for command in (report, allow, pause)
+    )
+    reporting.set_defaults(command=report)
+    reporting.add_argument("run", nargs="?")
+    reporting.add_argument("--check")
+    reporting.add_argument("--ledger")
+    reporting.add_argument("--json", dest="as_json", action="store_true")
+    allowing.set_defaults(command=allow)
+    allowing.add_argument("run", nargs="?")
+    allowing.add_argument("--dry-run", action="store_true")
+    pausing.set_defaults(command=pause)
+    pausing.add_argument("span", nargs="?", metavar="duration")
+    pausing.add_argument("--end", action="store_true")
+    options = vars(parser.parse_args(arguments))
+    try:
+        options.pop("command")(**options)
+    except UnspinError as error:
+        complain(f"unspin: {error}")
+        return error.exit_code
+    return Exit.FINE
+
+
+def _named(run: str) -> list[_Found]:
+    """The reports for a transcript, for a run that a hook saw, or else for one in the hosts' history."""
+    if not os.path.isfile(run) and (halt := halt_of_run(run, working_folder())):
+        return [_described(halt)]
+    try:
+        from unspin.scan.reports import reports_in  # slow to import
+    except ImportError:
+        raise BadInput(
+            f"no hook has seen a run {one_line(run, 80)!r}, and to look into transcripts takes the whole "
+            "unspin package, not the plugin alone"
+        ) from None
+    found = reports_in(run, load_settings(working_folder()).policy)
+    if not found and not os.path.isfile(run):
+        raise BadInput(
+            f"{one_line(run, 80)!r} is neither a file nor a run with a halt or a warning; "
+            "`unspin status` and `unspin scan` list runs"
+        )
+    if not found:
+        complain(f"No run in {run} would have been halted.")
+    file = {"file": run} if os.path.isfile(run) else {}
+    return [
+        _Found(f"Run {name}, replayed from its transcript:", report, {"run": name, **file})
+        for name, report in found
+    ]
+
+
+def _described(halt: store.Halt | Setback) -> _Found:
+    if isinstance(halt, Setback):
+        kind = {"strikes": "Check", "dispatch": "Dispatch job", "loop": "Loop"}.get(halt.source, halt.source)
+        facts = {key: getattr(halt, key) for key in ("time", "source", "place", "details")}
+        return _Found(f"{kind} {halt.place!r} was halted:", halt.report, facts)
+    shown = located(halt)
+    what = {HALTED: "was halted", WITHHELD: "went on, but `enforce` mode would have halted it"}.get(
+        shown.heading, f"was not halted ({shown.heading.lower()})"
+    )
+    facts = {key: value for key, value in halt._asdict().items() if key not in ("tags", "report")}
+    who = "Sub-agent run" if halt.agent else "Run"
+    return _Found(f"{who} {shown.run} {what}:", shown, facts, halt.run)
+
+
+def _saved_markdown(facts: dict[str, Any]) -> str:
+    """The log may come from a stranger's repository, so only a report inside the project is opened."""
+    project = os.path.realpath(project_folder(working_folder()))
+    path = os.path.realpath(os.path.join(project, facts["details"].replace("\0", "")))
+    if path.startswith(project + os.sep) and path.endswith(".md") and os.path.isfile(path):
+        return read_text(path)
+    return "Its report was not kept. `unspin setbacks` shows the cause and the last error."
+
+
+def _record(shown: Report, project: str, dry_run: bool) -> None:
+    path = project_settings_file(project)
+    known = load_settings(project).policy.to_dict().get("expected", ())
+    entries = [entry for entry in dict.fromkeys(shown.finding.splitlines()) if entry not in known]
+    if entries:
+        if not dry_run:
+            note = f"{shown.rule}, {time.strftime('%Y-%m-%d')}"
+            add_to_list(path, "expected", entries, note=note, heading=_EXPECTED)
+        say(f"{'Would record' if dry_run else 'Recorded'} as expected in {path}:")
+        say("\n".join(f"    {entry}" for entry in entries))
+        say("Any other failure still counts.")
+    elif shown.finding:
+        say("This finding is expected already.")
+    else:
+        say("It names no failure that could be recorded as expected, so the same can halt a run again.")
+        if shown.exemption:
+            say(f"To prevent that, put this in {path}:\n    {shown.exemption}")
+
+
+def _refuse_agents(verb: str) -> None:
+    """The hook refuses the command itself. This catches a script that a watched agent runs."""
+    if inherited_tags():
+        raise BadInput(
+            f"only a person may run `unspin {verb}`, from their own terminal, not a supervised run"
+        )
+
+
+def _seconds_in(span: str) -> float:
+    text = span.strip().lower()[:100]
+    seconds = sum(float(number) * _SECONDS[unit[0]] for number, unit in _SPAN.findall(text))
+    if _SPAN.sub("", text) or not seconds:
+        raise BadInput(
+            f"{one_line(span, 40)!r} is not a duration; give one with its unit: 90s, 20m, 2h or 1d"
+        )
+    if seconds > _LONGEST_PAUSE_DAYS * _SECONDS["d"]:
+        raise BadInput(f"a pause lasts at most {_LONGEST_PAUSE_DAYS} days; `unspin uninstall` is for longer")
+    return seconds

@@ -1,0 +1,88 @@
+"""What sessions have spent together, from their hosts' transcripts. Never on the hook's path."""
+
+from __future__ import annotations
+
+import functools
+import math
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from unspin.engine.text import counted
+from unspin.hosts.table import HOSTS
+from unspin.live.store import RunRecord
+from unspin.support.prices import Usage, cost_of
+from unspin.transcripts.meter import Meter
+
+# Dollars a million tokens, for a model whose price is unknown: those of a dear one, so that a budget holds.
+ASSUMED_INPUT_PRICE = 15
+ASSUMED_OUTPUT_PRICE = 75
+_CACHE_READ_SHARE = 0.1
+
+_cost_of = functools.lru_cache(maxsize=1 << 16)(cost_of)
+
+
+class Spent(NamedTuple):
+    tokens: int = 0
+    """All that was read and written, cached input included."""
+    cost: float = 0.0
+    """In dollars, of the requests whose price is known."""
+    assumed_cost: float = 0.0
+    """Of the others, at the assumed price."""
+    unpriced: tuple[str, ...] = ()
+    """The models of those others."""
+
+    def __str__(self) -> str:
+        tokens = counted(self.tokens, "token")
+        if not self.unpriced:
+            return f"{dollars(self.cost)} (an estimate), {tokens}"
+        known = f"{dollars(self.cost)} (an estimate) and an unknown cost" if self.cost else "an unknown cost"
+        return f"{known} for {', '.join(self.unpriced)}, {tokens}"
+
+
+class Spending:
+    """The requests of sessions and their sub-agents between two times."""
+
+    def __init__(self, since: float = 0, until: float = math.inf) -> None:
+        self._times = since, until
+        self._meters: dict[tuple[str, str], Meter] = {}
+        self._counted: dict[str, Usage] = {}
+        self.spent = Spent()
+
+    def update(self, runs: Iterable[RunRecord]) -> Spent:
+        """Read what these runs have written since the last call. Runs given earlier stay counted."""
+        requests: dict[str, Usage] = {}
+        for run in runs:
+            if not run.agent and run.host in HOSTS:
+                key = run.name, run.transcript
+                if key not in self._meters:
+                    self._meters[key] = HOSTS[run.host].meter(run.session, run.transcript, *self._times)
+                self._meters[key].update()
+                requests |= self._meters[key].requests
+        if not requests.items() <= self._counted.items():
+            self._counted |= requests
+            self.spent = _total(self._counted.values())
+        return self.spent
+
+    def sees(self, run: RunRecord) -> bool:
+        """Whether any request of this session has been found."""
+        return any(meter.requests for (name, _), meter in self._meters.items() if name == run.name)
+
+
+def dollars(amount: float) -> str:
+    return f"${amount:,.2f}" if amount >= 0.1 or not amount else f"${amount:.2g}"
+
+
+def _total(requests: Iterable[Usage]) -> Spent:
+    priced = [(usage, _cost_of(usage)) for usage in requests]
+    unpriced = [usage for usage, cost in priced if cost is None]
+    return Spent(
+        sum(usage.tokens for usage, _ in priced),
+        sum(cost for _, cost in priced if cost),
+        sum(map(_assumed_cost, unpriced)),
+        tuple(dict.fromkeys(usage.model[:80] or "a model without a name" for usage in unpriced)),
+    )
+
+
+def _assumed_cost(usage: Usage) -> float:
+    read = usage.input + usage.cache_write + usage.cache_read * _CACHE_READ_SHARE
+    return (read * ASSUMED_INPUT_PRICE + usage.output * ASSUMED_OUTPUT_PRICE) / 1e6

@@ -1,0 +1,99 @@
+"""`unspin allow` and `unspin pause`, against the real hook."""
+
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import unspin as package
+from tests.hosts.scripted_claude import ScriptedClaude, shell
+from unspin.errors import BadInput
+from unspin.plain_cli import pause
+
+OTHER_FAILURE = "Exit code 1\nERROR: test_save\nKeyError: 'name'\n\nFAILED (errors=1)"
+
+
+def idle_session(project, number):
+    claude = ScriptedClaude(project, f"session-{number}")
+    claude.go_unattended()
+    if claude.prompt("Fix all that is left in TODO.md.").keys() & {"decision", "stopReason"}:
+        return "refused"
+    claude.stop("All tasks are done. There is nothing left to do.")
+    claude.exit()
+    return "ran"
+
+
+def test_allow_lifts_a_halted_chain(unspin, project):
+    assert [idle_session(project, number) for number in range(6)][-1] == "refused"
+    assert "chain_limit" in unspin("allow").stdout
+    assert idle_session(project, 7) == "ran"
+
+
+def test_allow_leaves_another_projects_halt_alone_and_sends_a_stopped_check_to_reset(unspin, tmp_path):
+    (elsewhere := tmp_path / "elsewhere").mkdir()
+    ScriptedClaude(elsewhere).spin()
+    assert "no run has been halted in this project" in unspin("allow").stderr
+    for _ in range(2):
+        unspin("run", "tests", "--", "false")
+    done = unspin("allow")
+    assert (done.returncode, "unspin reset" in done.stderr) == (2, True)
+
+
+def test_allow_changes_nothing_while_the_settings_are_broken(unspin, project):
+    ScriptedClaude(project).spin()
+    (project / "unspin.toml").write_text("\nwindw = 3\n")
+    done = unspin("allow")
+    assert (done.returncode, "unspin.toml:2" in done.stderr) == (2, True)
+    assert (project / "unspin.toml").read_text() == "\nwindw = 3\n"
+
+
+def test_a_pause_switches_this_project_off_until_it_is_ended(unspin, project, tmp_path):
+    assert "for 60 minutes" in unspin("pause").stdout
+    assert "PAUSED" in unspin("status").stdout
+    claude = ScriptedClaude(project)
+    assert set(claude.spin(most=10)) == {"allow"}
+    assert ScriptedClaude(tmp_path, "elsewhere").spin()[-1] == "halt"
+    assert "on again" in unspin("pause", "--end").stdout
+    assert json.loads(unspin("status", "--json").stdout)["paused_until"] is None
+    assert claude.spin() == ["allow", "warn", "warn", "block", "block", "halt"]
+
+
+@pytest.mark.parametrize(
+    ("span", "said"), [("90s", "90 seconds"), ("1H30m", "90 minutes"), ("2 days", "2 days")]
+)
+def test_a_duration_is_read_as_people_write_it(project, monkeypatch, capsys, span, said):
+    monkeypatch.chdir(project)
+    pause(span)
+    assert f"for {said}," in capsys.readouterr().out
+
+
+@pytest.mark.parametrize("span", ["30", "0m", "-1h", "soon", "1 month", "31d", "9" * 400 + "h"])
+def test_a_duration_that_is_unclear_or_too_long_is_refused(span):
+    with pytest.raises(BadInput, match=r"not a duration|at most 30 days"):
+        pause(span)
+
+
+@pytest.mark.parametrize("verb", ["allow", "pause"])
+def test_an_agent_may_not_overrule_unspin_directly_or_through_a_script(unspin, project, verb):
+    claude = ScriptedClaude(project)
+    assert claude.reply(shell(f"unspin {verb}")) == "block"
+    assert "only a person may" in claude.told[-1]
+    unspin("install", "claude")
+    done = unspin("supervise", "--", sys.executable, "-m", "unspin", verb)
+    assert (done.returncode, "only a person may" in done.stderr) == (2, True)
+
+
+def test_all_three_commands_need_only_the_standard_library(project):
+    def run(*arguments):
+        source = str(Path(package.__file__).parents[1])
+        code = f"import sys; sys.path.insert(0, {source!r}); from unspin.plain_cli import main; "
+        command = [sys.executable, "-I", "-S", "-c", code + "sys.exit(main(sys.argv[1:]))", *arguments]
+        return subprocess.run(command, cwd=project, capture_output=True, text=True)
+
+    ScriptedClaude(project).spin()
+    assert "## 5. " in run("report").stdout
+    assert "The halt is lifted" in run("allow").stdout
+    assert "paused" in run("pause", "5m").stdout
+    assert run("report", "unknown").returncode == 2
