@@ -55,6 +55,7 @@ def test_report_takes_the_id_that_the_scan_shows(scan, history, unspin):
     "session",
     [
         pytest.param(lambda n: {"start": START + 3600 * n}, id="a scheduled check-in"),
+        pytest.param(lambda n: {"start": START + 120 * n}, id="cron, every other minute"),
         pytest.param(lambda n: {"prompt": f"Review {WORDS[n]}.py"}, id="other prompts"),
         pytest.param(lambda n: {"cwd": f"{PROJECT}-{n}"}, id="worktrees"),
         pytest.param(lambda n: {"start": START + n}, id="side by side"),
@@ -79,6 +80,14 @@ def test_work_that_a_sub_agent_does_is_its_sessions(scan, history):
         work = writers.claude_code([(f"echo x > {WORDS[n]}.py", "", 0)], **marks)
         (folder / session.stem / "subagents/agent-a.jsonl").write_text(work)
     assert "No run would have been halted, of 24 runs" in scan().out
+
+
+def test_a_session_that_is_halted_alone_stands_apart_and_hides_no_loop_after_it(scan, history):
+    history(lambda n: {"story": [FAILURE] * 8, "start": START - 70} if n == 0 else {})
+    assert sorted((run["sessions"], run["rule"]) for run in scan("--json").runs.values()) == [
+        (1, "repeated-failure"),
+        (11, "fruitless-chain"),
+    ]
 
 
 def test_useful_work_after_the_halt_is_not_passed_off_as_waste(scan, history):

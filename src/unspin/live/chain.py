@@ -17,6 +17,12 @@ _IDLE_SECONDS = 10
 _CLOCK_TOLERANCE_SECONDS = 3
 
 
+def is_scheduled(gap: float, period: float) -> bool:
+    """A loop starts its next session soon. A scheduler waits, and starts it whole minutes after the last."""
+    off_the_minute = abs(period - 60 * max(1, round(period / 60)))
+    return gap > _IDLE_SECONDS and off_the_minute < _CLOCK_TOLERANCE_SECONDS
+
+
 class LiveChain:
     """A row of `chains`, for the length of one transaction."""
 
@@ -39,11 +45,8 @@ class LiveChain:
         return cls(database, found[0]) if found else None
 
     def is_followed_closely(self, now: float, longest_gap: float) -> bool:
-        """A loop starts its next session soon. A scheduler waits, and starts it on the minute."""
         gap, period = now - self.record.updated, now - self.state.get("prompted", now)
-        off_the_minute = abs(period - 60 * max(1, round(period / 60)))
-        is_scheduled = gap > _IDLE_SECONDS and off_the_minute < _CLOCK_TOLERANCE_SECONDS
-        return 0 <= gap < longest_gap and (self.record.halted or not is_scheduled)
+        return 0 <= gap < longest_gap and (self.record.halted or not is_scheduled(gap, period))
 
     def is_probe_due(self, now: float) -> bool:
         return self.record.probe_at is not None and now >= self.record.probe_at

@@ -4,14 +4,16 @@ from __future__ import annotations
 
 import contextlib
 import pickle
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
+from itertools import pairwise
 from tempfile import TemporaryFile
 from typing import NamedTuple
 
 from unspin.engine.events import AutoPrompt, Event, PersonMessage, Restart, Step, TurnEnd
-from unspin.engine.report.report import CHAIN_RULE
+from unspin.live.chain import is_scheduled
 from unspin.scan.formats import FORMATS
+from unspin.scan.recording import Recording
 from unspin.scan.results import Request, RunResult
 from unspin.scan.run_replay import RunReplay
 from unspin.transcripts.reader import LoggedRun
@@ -23,6 +25,7 @@ _OVERLAP_SECONDS = 2.0
 class _Member(NamedTuple):
     started: float
     ended: float
+    is_halted: bool
     position: int
     """Of its result on the shelf."""
 
@@ -54,8 +57,8 @@ class _Shelf:
 def with_chains(runs: Iterable[RunResult], request: Request) -> Iterator[RunResult]:
     """The runs in their order, but for a chain, which stands in the place of its first session.
 
-    With `request.chain` all sessions are one chain. Otherwise chains are sought, and one that shows nothing
-    more than its sessions do alone is left as they are.
+    With `request.chain` all sessions are one chain. Otherwise chains are sought, and the sessions of one
+    that would not have been halted stay runs of their own.
     """
     loops: dict[object, list[_Member]] = defaultdict(list)
     helped: set[tuple[str, str]] = set()
@@ -65,7 +68,8 @@ def with_chains(runs: Iterable[RunResult], request: Request) -> Iterator[RunResu
                 helped.add(_session_key(run, run.parent))
             if run.recording:
                 loop = None if request.chain else (run.format, run.project, run.recording.prompt)
-                loops[loop].append(_Member(run.recording.started or 0, run.ended or 0, len(shelf)))
+                times = run.recording.started or 0, run.ended or 0
+                loops[loop].append(_Member(*times, bool(run.halts), len(shelf)))
             if loops:
                 shelf.append(run)
             else:
@@ -74,8 +78,9 @@ def with_chains(runs: Iterable[RunResult], request: Request) -> Iterator[RunResu
         for members in loops.values():
             for chain in [members] if request.chain else _close_together(members, request):
                 positions = [member.position for member in chain]
-                if result := _replayed((shelf[at] for at in positions), helped, request):
-                    replaced |= dict.fromkeys(positions) | {min(positions): result}
+                whole = _replayed((shelf[at] for at in positions), helped, request)
+                if request.chain or whole.halts:
+                    replaced |= dict.fromkeys(positions) | {min(positions): whole}
         for position in range(len(shelf)):
             if result := replaced[position] if position in replaced else shelf[position]:
                 yield result._replace(recording=None)
@@ -87,39 +92,48 @@ def _session_key(run: RunResult, session: str) -> tuple[str, str]:
 
 
 def _close_together(members: list[_Member], request: Request) -> Iterator[list[_Member]]:
-    """A long pause is a scheduled check-in, and sessions that run side by side follow nobody."""
+    """Sessions that run side by side follow nobody, and one that is halted alone is shown alone."""
     chains: list[list[_Member]] = []
     for member in sorted(members):
-        pause = member.started - chains[-1][-1].ended if chains else None
-        if pause is not None and -_OVERLAP_SECONDS <= pause < request.policy.chain_minutes * 60:
+        last = chains[-1][-1] if chains else None
+        is_close = (
+            last and -_OVERLAP_SECONDS <= member.started - last.ended < request.policy.chain_minutes * 60
+        )
+        if last and is_close and not (last.is_halted or member.is_halted):
             chains[-1].append(member)
         else:
             chains.append([member])
-    return (chain for chain in chains if len(chain) > 1)
+    return (chain for chain in chains if len(chain) > 1 and not _is_check_in(chain))
 
 
-def _replayed(
-    sessions: Iterable[RunResult], helped: set[tuple[str, str]], request: Request
-) -> RunResult | None:
-    replay, whole, halted_alone = RunReplay(request), LoggedRun(""), False
+def _is_check_in(chain: list[_Member]) -> bool:
+    """Any loop starts a session on the minute now and then. A scheduler mostly does."""
+    beats = [
+        is_scheduled(one.started - last.ended, one.started - last.started) for last, one in pairwise(chain)
+    ]
+    return sum(beats) > len(beats) / 2
+
+
+def _replayed(sessions: Iterable[RunResult], helped: set[tuple[str, str]], request: Request) -> RunResult:
+    replay, whole = RunReplay(request), LoggedRun("")
     members: list[tuple[str, str]] = []
-    formats: list[str] = []
+    formats: Counter[str] = Counter()
     for session in _each_once(sessions):
         if members:
-            replay.feed(Restart(session.recording.started if session.recording else None))
+            replay.feed(Restart(_recording_of(session).started))
         for event in _as_driven(session, len(members), changed=_session_key(session, session.run) in helped):
             replay.feed(event)
         members.append((session.run, session.file))
-        formats.append(session.format)
+        formats[session.format] += 1
         whole.name, whole.project = whole.name or session.run, whole.project or session.project
         whole.cost_is_estimate |= session.cost_is_estimate
         whole.unpriced.update(session.unpriced)
-        halted_alone |= session.report is not None
-    result = replay.result(whole, members[0][1], max(formats, key=formats.count))
-    tells_more = any(halt.report.rule == CHAIN_RULE for halt in result.halts) or (
-        result.report and not halted_alone
-    )
-    return result._replace(members=tuple(members)) if request.chain or tells_more else None
+    return replay.result(whole, members[0][1], formats.most_common(1)[0][0])._replace(members=tuple(members))
+
+
+def _recording_of(session: RunResult) -> Recording:
+    assert session.recording is not None
+    return session.recording
 
 
 def _each_once(sessions: Iterable[RunResult]) -> Iterator[RunResult]:
@@ -137,16 +151,14 @@ def _each_once(sessions: Iterable[RunResult]) -> Iterator[RunResult]:
 
 
 def _is_same_session(one: RunResult, other: RunResult) -> bool:
-    assert one.recording
-    assert other.recording
-    return one.format != other.format and one.run == other.run and one.recording.end == other.recording.end
+    ends_alike = _recording_of(one).end == _recording_of(other).end
+    return one.format != other.format and one.run == other.run and ends_alike
 
 
 def _as_driven(session: RunResult, position: int, changed: bool) -> Iterator[Event]:
     """Its events, with the loop's prompts as a program's. `changed`: a sub-agent of it changed the work."""
-    assert session.recording
     has_begun = has_ended = False
-    for event in session.recording.events():
+    for event in _recording_of(session).events():
         if isinstance(event, PersonMessage) and not (has_begun and event.text):
             # A prompt that the output leaves out started the host again, on the same session.
             if has_begun:
