@@ -14,7 +14,7 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 
 ROOT = Path(__file__).resolve().parent.parent
-_HOST_VARIABLES = ("UNSPIN_", "XDG_", "CLAUDE", "CODEX_", "GEMINI_", "OPENCODE_")
+_HOST_VARIABLES = ("UNSPIN_", "XDG_", "CLAUDE", "CODEX_", "GEMINI_", "OPENCODE_", "PI_", "COPILOT_")
 
 
 @pytest.fixture(autouse=True)

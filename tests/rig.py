@@ -18,6 +18,9 @@ from typing import NamedTuple
 import pytest
 from packaging.requirements import Requirement
 
+from tests import rig_guests
+from tests.rig_guests import GUESTS
+
 ROOT = Path(__file__).resolve().parent.parent
 NOBODY = 65534
 AS_USER = {"user": NOBODY, "group": NOBODY, "extra_groups": []} if os.geteuid() == 0 else {}
@@ -59,7 +62,7 @@ class Rig:
         return self.environment
 
     def host_program(self, host):
-        program = self.hosts / "node_modules" / ".bin" / host
+        program = self.hosts / (rig_guests.FOLDER if host in GUESTS else "") / "node_modules" / ".bin" / host
         if not program.exists():
             pytest.skip(f"needs {host} under $HOSTS")
         return program
@@ -98,11 +101,14 @@ class Rig:
         """`script` is a name, a list of steps or a whole script; `more` adds keys such as `env`."""
         script = self.script(script) if isinstance(script, str) else script
         script = {"steps": script} if isinstance(script, list) else script
+        script, program = {**script, **more}, program or self.host_program(host)
+        if host in GUESTS:
+            host, script = "claude", rig_guests.as_claude(host, script, self)
         files = Path(tempfile.mkdtemp(dir=self.folder))
-        (files / "script.json").write_text(json.dumps({**script, **more}))
+        (files / "script.json").write_text(json.dumps(script))
         runs_before = self._test_runs()
         options = {
-            "--bin": program or self.host_program(host),
+            "--bin": program,
             "--workdir": self.project,
             "--home": self.home,
             "--script": files / "script.json",

@@ -133,11 +133,11 @@ def _decoded(data: bytes | str) -> Payload:
 
 
 def _output(reply: Reply | None) -> Output:
-    stdout, stderr = (reply.stdout, reply.stderr) if reply else (None, "")
+    stdout, stderr, interim = reply or Reply()
     if stdout is not None:
         stdout = {key: _with_prefix(str(v)) if key in _FOR_PERSON else v for key, v in stdout.items()}
     return (
-        "" if stdout is None else json.dumps(stdout),
+        "\n".join(json.dumps(line) for line in (interim, stdout) if line is not None),
         _with_prefix(stderr),
         Exit.HALTED.value if stderr else 0,
     )

@@ -16,7 +16,8 @@ def refuses(reply):
     """In the words of any host."""
     reply = reply or {}
     specific = reply.get("hookSpecificOutput", {})
-    return bool({"continue", "decision", "halt", "refuse", "permissionDecision"} & {*reply, *specific})
+    keys = {"continue", "decision", "halt", "refuse", "permissionDecision", "behavior", "handled"}
+    return bool(keys & {*reply, *specific})
 
 
 def _specific(event, reply, denying_event):
@@ -77,4 +78,31 @@ def _opencode(event, reply):
     assert all(reply.values())
 
 
-_CHECKS = {"claude": _claude, "codex": _codex, "gemini": _gemini, "opencode": _opencode}
+def _pi(event, reply):
+    keys = {"tool_call": "refuse halt", "result": "tell halt", "input": "refuse tell", "stop": "tell halt"}
+    assert set(reply) <= {*keys[event].split(), "show", "notice"}
+    assert all(reply.values())
+
+
+def _copilot(event, reply):
+    shapes = {
+        "preToolUse": [{"permissionDecision", "permissionDecisionReason"}, {"modifiedArgs"}],
+        "permissionRequest": [{"behavior", "message", "interrupt"}],
+        "userPromptSubmitted": [{"handled", "responseContent"}, {"additionalContext"}],
+        "agentStop": [{"decision", "reason"}],
+        "postToolUse": [{"additionalContext"}],
+        "postToolUseFailure": [{"additionalContext"}],
+    }
+    assert set(reply) in shapes[event]
+    assert all(reply.values())
+    assert (reply.get("permissionDecision", "deny"), reply.get("behavior", "deny")) == ("deny", "deny")
+
+
+_CHECKS = {
+    "claude": _claude,
+    "codex": _codex,
+    "gemini": _gemini,
+    "opencode": _opencode,
+    "pi": _pi,
+    "copilot": _copilot,
+}

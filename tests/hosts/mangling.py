@@ -38,9 +38,10 @@ def feed_mangled_run(host, random, replies=12):
         if not isinstance(payload, dict):
             return {}
         reply = respond(host.name, json.loads(json.dumps({**payload, "cwd": str(host.folder)})))
-        if reply and payload.get("hook_event_name") == event:
+        # Copilot CLI's events are told by their fields, so one that lost a field may be taken for another.
+        if reply and payload.get("hook_event_name") == event and payload.keys() >= fields.keys():
             assert_accepted(host.name, event, reply.stdout)
-        return reply.stdout if reply else {}
+        return (reply and reply.stdout) or {}
 
     host.send, host.write = send, lambda record: write(maybe_mangled(record))
     for _ in range(replies):

@@ -1,10 +1,11 @@
-"""Sends the hook what Codex, Gemini CLI and OpenCode would, and writes their transcripts.
+"""Sends the hook what each host but Claude Code would, and writes their transcripts.
 
 `run` and `miss_edit` are one reply of the model. They return the sternest thing that the hook did about it.
 """
 
 import itertools
 import json
+from pathlib import Path
 
 from tests.hosts.accepted import assert_accepted
 from unspin.hook import respond
@@ -20,17 +21,18 @@ class ScriptedHost:
         """`hooks` is how many are installed."""
         self.folder, self.session, self.hooks = folder, session, hooks
         self.transcript = folder.parent / f"{self.name}-{next(_numbers)}.jsonl"
-        self.payloads, self.replies = [], []
+        self.payloads, self.replies, self.interim = [], [], []
 
     @property
     def said(self):
-        return json.dumps(self.replies)
+        return json.dumps([self.replies, self.interim])
 
     def send(self, event, /, **fields):
         payload = {"hook_event_name": event, "cwd": str(self.folder), **self.context(), **fields}
         self.payloads.append(payload)
         answers = [respond(self.name, json.loads(json.dumps(payload))) for _ in range(self.hooks)]
-        replies = [answer.stdout for answer in answers if answer]
+        replies = [answer.stdout for answer in answers if answer and answer.stdout]
+        self.interim += [answer.interim for answer in answers if answer and answer.interim]
         for reply in replies:
             assert_accepted(self.name, event, reply)
         self.replies += replies
@@ -226,4 +228,122 @@ class ScriptedOpenCode(ScriptedHost):
         return "halt" if "halt" in reply | refusal else "block" if refusal else "warn" if reply else "allow"
 
 
-SCRIPTED = {host.name: host for host in (ScriptedCodex, ScriptedGemini, ScriptedOpenCode)}
+class ScriptedPi(ScriptedHost):
+    """With the fields that the extension adds."""
+
+    name = "pi"
+    reply = None
+    unattended = False
+
+    def context(self):
+        return {"session": self.session, "reply": self.reply}
+
+    def prompt(self, text="Go on.", source="interactive"):
+        return self.send(
+            "input", text=text, source=source, id=str(next(_numbers)), unattended=self.unattended
+        )
+
+    def go_unattended(self):
+        self.unattended = True
+
+    def stop(self, words):
+        return self.send("stop", message={"content": [{"text": words}]}, unattended=self.unattended)
+
+    def give_up(self, error):
+        self.send("stop", message={"stopReason": "error", "errorMessage": error}, unattended=self.unattended)
+        self.exit()
+
+    def exit(self):
+        self.send("session_shutdown")
+
+    def compact(self):
+        self.send("session_compact")
+
+    def run(self, command=TEST, output=FAILURE, exit_code=1):
+        closing = f"\n\nCommand exited with code {exit_code}" * bool(exit_code)
+        return self.call("bash", {"command": command}, output + closing, bool(exit_code))
+
+    def miss_edit(self, old="a * b"):
+        arguments = {"path": "calc.py", "edits": [{"oldText": old, "newText": "a + b"}]}
+        return self.call("edit", arguments, "Could not find the exact text in calc.py.", True)
+
+    def call(self, tool, arguments, text, is_error):
+        self.reply = f"reply-{next(_numbers)}"
+        call = {"toolName": tool, "toolCallId": "call_0"}
+        refusal = self.send("tool_call", **call, input=arguments)
+        result = {
+            **call,
+            "content": [{"text": refusal.get("refuse", text)}],
+            "isError": is_error or bool(refusal),
+        }
+        reply = self.send("result", message=result, input=arguments)
+        return "halt" if "halt" in reply | refusal else "block" if refusal else "warn" if reply else "allow"
+
+
+class ScriptedCopilot(ScriptedHost):
+    """In its terminal UI, until it goes unattended."""
+
+    name = "copilot"
+    agent = None
+    unattended = False
+
+    def __init__(self, *arguments, **options):
+        super().__init__(*arguments, **options)
+        self.transcript = Path.home() / ".copilot" / "session-state" / self.session / "events.jsonl"
+        self.transcript.parent.mkdir(parents=True, exist_ok=True)
+
+    def context(self):
+        agent = {"sessionId": self.agent, "agentId": self.agent, "parentAgentId": self.session}
+        return {"sessionId": self.session, "timestamp": next(_numbers), **(agent if self.agent else {})}
+
+    def prompt(self, text="Go on.", *, typed=True):
+        state = {
+            "open-sessions-state": {} if self.unattended else {self.session: {}},
+            "command-history-state": {"commandHistory": [text] if typed and not self.unattended else []},
+        }
+        for name, content in state.items():
+            (Path.home() / ".copilot" / f"{name}.json").write_text(json.dumps(content))
+        reply = self.send("userPromptSubmitted", prompt=text)
+        self.write({"type": "user.message", "data": {"content": text}})
+        return reply
+
+    def go_unattended(self):
+        self.unattended = True
+
+    def stop(self, words):
+        self.write({"type": "assistant.message", "data": {"content": words}})
+        return self.send("agentStop", stopReason="end_turn")
+
+    def give_up(self, error):
+        self.write({"type": "session.error", "data": {"message": error}})
+        self.send("sessionEnd", reason="error")
+
+    def exit(self):
+        self.send("sessionEnd", reason="complete")
+
+    def compact(self):
+        self.send("preCompact", trigger="auto")
+
+    def run(self, command=TEST, output=FAILURE, exit_code=1):
+        text = f"{output}\n<shellId: {next(_numbers)} completed with exit code {exit_code}>"
+        arguments = {"command": command, "description": f"Try {next(_numbers)}"}
+        return self.call("bash", arguments, toolResult={"resultType": "success", "textResultForLlm": text})
+
+    def miss_edit(self, old="a * b"):
+        return self.call(
+            "edit", {"path": "calc.py", "old_str": old, "new_str": "a + b"}, error="No match found"
+        )
+
+    def call(self, tool, arguments, **result):
+        call = {"toolName": tool, "toolArgs": arguments}
+        denial = reply = self.send("preToolUse", **call)
+        if "permissionDecision" not in denial:
+            if tool == "bash" and self.send("permissionRequest", toolName=tool, toolInput=arguments):
+                return "halt"
+            reply = self.send("postToolUseFailure" if "error" in result else "postToolUse", **call, **result)
+        return "halt" if "has halted" in str(reply) else "block" if denial else "warn" if reply else "allow"
+
+
+SCRIPTED = {
+    host.name: host for host in (ScriptedCodex, ScriptedGemini, ScriptedOpenCode, ScriptedPi, ScriptedCopilot)
+}

@@ -1,4 +1,4 @@
-"""What Codex, Gemini CLI and OpenCode have in common."""
+"""What the hosts beside Claude Code have in common."""
 
 import json
 import os
@@ -140,6 +140,8 @@ def test_the_installed_command_succeeds_in_silence_without_unspin(host, project,
         ("codex", "CODEX_HOME", ".codex/hooks.json", "hooks.json"),
         ("gemini", "GEMINI_CLI_HOME", ".gemini/settings.json", ".gemini/settings.json"),
         ("opencode", "XDG_CONFIG_HOME", ".config/opencode/plugins/unspin.js", "opencode/plugins/unspin.js"),
+        ("pi", "PI_CODING_AGENT_DIR", ".pi/agent/extensions/unspin.js", "extensions/unspin.js"),
+        ("copilot", "COPILOT_HOME", ".copilot/hooks/unspin.json", "hooks/unspin.json"),
     ],
 )
 def test_the_user_level_follows_the_hosts_own_variable(

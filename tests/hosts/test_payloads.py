@@ -64,10 +64,11 @@ def test_a_captured_payload_in_a_halted_run_gets_a_reply_that_its_host_accepts(s
     replies = []
     for payload in captured(shared, host, project):
         own = payload.get("input") or payload.get("event", {}).get("properties", {})
-        session = payload.get("session_id") or own["sessionID"]
+        session = next(filter(None, map(payload.get, ("session_id", "sessionId", "session"))), None)
+        session = session or own["sessionID"]
         assert {**SCRIPTED, "claude": ScriptedClaude}[host](project, session).spin()[-1] == "halt"
         replies.append(reply_to(host, payload))
-        assert_accepted(host, payload["hook_event_name"], replies[-1])
+        assert_accepted(host, payload.get("hook_event_name") or payload["hookName"], replies[-1])
     assert any(map(refuses, replies))
     assert recent_faults() == []
 

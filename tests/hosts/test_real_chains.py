@@ -9,7 +9,7 @@ from tests.hosts.test_real_hosts import REPORT_PARTS, RUN_TEST, described_test, 
 
 pytestmark = pytest.mark.real_host
 
-HOSTS = ["claude", "codex", "gemini", "opencode"]
+HOSTS = ["claude", "codex", "gemini", "opencode", "pi", "copilot"]
 DONE = {"say": "All tasks are done. There is nothing left to do."}
 STOP_HOOKS = {
     "claude": (".claude/settings.json", "Stop"),

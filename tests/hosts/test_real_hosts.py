@@ -10,7 +10,7 @@ import pytest
 pytestmark = pytest.mark.real_host
 
 OTHER_HOSTS = ["codex", "gemini", "opencode"]
-ALL_HOSTS = ["claude", *OTHER_HOSTS]
+ALL_HOSTS = ["claude", *OTHER_HOSTS, "pi", "copilot"]
 TEST = "python3 -B -m unittest -q"
 RUN_TEST = {"shell": TEST}
 # Gemini CLI asks a second model whether the run is stuck, and needs JSON back.
@@ -21,7 +21,7 @@ RESUME = {
     "claude": {"extra_args": ["--continue"]},
     "codex": {"args": [*CODEX_EXEC, "--dangerously-bypass-hook-trust", "resume", "--last", "{prompt}"]},
     "gemini": {"extra_args": ["--resume", "latest"]},
-    "opencode": {"extra_args": ["--continue"]},
+    **{host: {"extra_args": ["--continue"]} for host in ("opencode", "pi", "copilot")},
 }
 REPORT_PARTS = [f"## {number}. " for number in range(1, 6)]
 
@@ -39,7 +39,7 @@ def described_test(host):
     if host == "codex":
         arguments = json.dumps({"cmd": TEST, "max_output_tokens": 5000})
         return {"tool": "exec", "input": f"// Try {{i}}\ntext(await tools.exec_command({arguments}));"}
-    tool = {"claude": "Bash", "gemini": "run_shell_command", "opencode": "bash"}[host]
+    tool = {"claude": "Bash", "gemini": "run_shell_command"}.get(host, "bash")
     return {"tool": tool, "input": {"command": TEST, "description": "Try {i}"}}
 
 
@@ -171,7 +171,7 @@ def test_new_descriptions_do_not_hide_a_repeat_and_two_installed_hooks_count_it_
     rig.unspin("install", host)
     rig.unspin("install", host, "--user")
     run = rig.run(host, script_of(repeated(12, described_test(host)), {"shell": "touch went-on"}))
-    assert (run.test_runs, run.exit_code) == (3, 1 if host == "opencode" else 0)
+    assert (run.test_runs, run.exit_code) == (3, 1 if host in ("opencode", "pi") else 0)
     assert not (rig.project / "went-on").exists()
     assert halt_of(rig)["command"] == TEST
     assert [shown.count(WARNING) for shown in shown_to_main_agent(run)[:4]] == [0, 0, 1, 1]
@@ -180,7 +180,7 @@ def test_new_descriptions_do_not_hide_a_repeat_and_two_installed_hooks_count_it_
         assert "Make no more tool calls" in shown_to_main_agent(run)[-1]
     else:
         assert run.model_requests <= 10
-        assert "unspin halted this run" in run.stderr
+        assert "unspin halted this run" in (run.stdout if host == "copilot" else run.stderr)
 
 
 @pytest.mark.parametrize("host", ALL_HOSTS)

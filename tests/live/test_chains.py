@@ -7,7 +7,7 @@ import time
 import pytest
 
 from tests.hosts.scripted_claude import ScriptedClaude
-from tests.hosts.scripted_hosts import ScriptedCodex, ScriptedGemini, ScriptedOpenCode
+from tests.hosts.scripted_hosts import SCRIPTED, ScriptedCodex, ScriptedGemini, ScriptedOpenCode
 from unspin.engine.policy import Policy
 from unspin.live import overrule, store
 from unspin.live.chain import FIRST_PAUSE_SECONDS
@@ -19,9 +19,7 @@ LIMIT = Policy().chain_limit
 PROMPT = "Work through TODO.md."
 DONE = "All tasks are done. There is nothing left to do."
 WORDS = ["ant", "bee", "cat", "dog", "eel", "fox", "gnu", "hen", "ibis", "jay", "kiwi", "lark"]
-every_host = pytest.mark.parametrize(
-    "host", [ScriptedClaude, ScriptedCodex, ScriptedGemini, ScriptedOpenCode]
-)
+every_host = pytest.mark.parametrize("host", [ScriptedClaude, *SCRIPTED.values()])
 
 _sessions = itertools.count()
 
@@ -47,7 +45,7 @@ def supervised(monkeypatch):
 
 
 def is_refusal(reply):
-    return "refuse" in reply or reply.get("continue") is False
+    return "refuse" in reply or "handled" in reply or reply.get("continue") is False
 
 
 def session(project, host=ScriptedClaude, *, work=None, prompt=PROMPT, words=DONE, name=None, **options):

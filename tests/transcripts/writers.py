@@ -215,6 +215,27 @@ def pi(story):
     return lines([start, *({"type": "message", "message": message} for message in messages)])
 
 
+def pi_stream(story):
+    start, *entries = map(json.loads, pi(story).splitlines())
+    kinds = ("message_start", "message_end")
+    return lines([start, *({**entry, "type": kind} for entry in entries for kind in kinds)])
+
+
+def copilot(story):
+    events = [("session.start", {"sessionId": "copilot-1", "context": {"cwd": PROJECT}})]
+    events.append(("user.message", {"content": TASK}))
+    for n, (command, output, code) in enumerate(story):
+        usage = {"apiCallId": f"m{n}", "inputTokens": 100, "cacheReadTokens": 90, "outputTokens": 20}
+        call = {"toolCallId": f"t{n}", "name": "bash", "arguments": {"command": command}}
+        result = {"content": f"{output}\n<shellId: {n} completed with exit code {code}>"}
+        events += [
+            ("session.usage_record", {"usage": usage}),
+            ("assistant.message", {"apiCallId": f"m{n}", "content": "", "toolRequests": [call]}),
+            ("tool.execution_complete", {"toolCallId": f"t{n}", "success": True, "result": result}),
+        ]
+    return lines({"type": kind, "data": data, "parentId": None} for kind, data in events)
+
+
 def atif(story):
     steps = [
         {
@@ -288,6 +309,8 @@ FORMAT_OF = {
     opencode_dump: "opencode",
     pi: "pi",
     qwen: "qwen-code",
+    pi_stream: "pi",
+    copilot: "copilot",
     atif: "atif",
     swe_agent: "swe-agent",
     mini_swe_agent_1: "mini-swe-agent",

@@ -15,6 +15,8 @@ class Reply(NamedTuple):
     stdout: Mapping[str, object] | None = None
     stderr: str = ""
     """For the person. The hook then exits 3, and a host that sees a failure shows the text."""
+    interim: Mapping[str, object] | None = None
+    """A line to print before `stdout`, for a host that takes what it shows the person in that way."""
 
 
 class HookModule(Protocol):

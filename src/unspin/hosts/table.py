@@ -51,8 +51,13 @@ class Plugin(NamedTuple):
     template: str
 
     def source(self, command: str) -> str:
-        with open(os.path.join(os.path.dirname(__file__), self.template), encoding="utf-8") as file:
-            return file.read().replace('"@COMMAND@"', json.dumps(command))
+        text = _template(self.template).replace("// @RELAY@\n", _template("relay.js"))
+        return text.replace('"@COMMAND@"', json.dumps(command))
+
+
+def _template(name: str) -> str:
+    with open(os.path.join(os.path.dirname(__file__), name), encoding="utf-8") as file:
+        return file.read()
 
 
 class Host(NamedTuple):
@@ -101,6 +106,8 @@ class Host(NamedTuple):
         __import__(name := f"unspin.hosts.{self.name}.{name}")
         return sys.modules[name]
 
+
+COPILOT_SESSIONS = UserPath("COPILOT_HOME", ".copilot", "session-state")
 
 _ROWS = (
     Host(
@@ -191,6 +198,47 @@ _ROWS = (
         history={UserPath("XDG_DATA_HOME", ".local/share", "opencode"): ("opencode*.db",)},
         formats=("transcript:OpenCode",),
         resume="opencode --session {}",
+    ),
+    Host(
+        name="pi",
+        title="pi",
+        program="pi",
+        project_file=".pi/extensions/unspin.js",
+        user_file=UserPath("PI_CODING_AGENT_DIR", ".pi/agent", "extensions/unspin.js"),
+        hooks=Plugin("pi/extension.js"),
+        next_steps="Start `pi` and trust the folder; for unattended runs pass --approve. "
+        "Without either, only an extension installed with --user runs.",
+        history={UserPath("PI_CODING_AGENT_DIR", ".pi/agent", "sessions"): ("*/*.jsonl",)},
+        formats=("transcript:Pi",),
+        resume="pi --session {}",
+    ),
+    Host(
+        name="copilot",
+        title="Copilot CLI",
+        program="copilot",
+        project_file=".github/hooks/unspin.json",
+        user_file=UserPath("COPILOT_HOME", ".copilot", "hooks/unspin.json"),
+        hooks=HookEntries(
+            (
+                "preToolUse",
+                "permissionRequest",
+                "postToolUse",
+                "postToolUseFailure",
+                "userPromptSubmitted",
+                "agentStop",
+                "notification",
+                "preCompact",
+                "sessionEnd",
+            ),
+            # On a teammate's Windows the command would fail, and a hook that fails denies every call.
+            {"powershell": "exit 0", "timeoutSec": 10},
+        ),
+        next_steps="Start `copilot` and trust the folder; for unattended runs pass --trust-folder. "
+        "Without either, only a hook installed with --user runs.",
+        history={COPILOT_SESSIONS: ("*/events.jsonl",)},
+        formats=("transcript:Copilot",),
+        resume="copilot --resume={}",
+        ends_on_halt=False,
     ),
 )
 HOSTS = {host.name: host for host in _ROWS}

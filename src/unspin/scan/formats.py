@@ -17,7 +17,6 @@ from unspin.transcripts.json_records import Record
 from unspin.transcripts.messages import AnthropicMessages, OpenAIMessages
 from unspin.transcripts.mini_swe_agent import MiniSweAgent
 from unspin.transcripts.openhands import OpenHands
-from unspin.transcripts.pi import Pi
 from unspin.transcripts.plain_text import PlainText
 from unspin.transcripts.qwen import QwenCode
 from unspin.transcripts.reader import WRONG_SHAPE, LoggedRun, Reader
@@ -29,7 +28,6 @@ from unspin.transcripts.swe_agent import SweAgent
 # The first reader that recognises a record gets the file, so the loosest formats come last.
 READERS: tuple[type[Reader], ...] = (
     *(reader for host in HOSTS.values() for reader in host.readers),
-    Pi,
     QwenCode,
     Atif,
     SweAgent,

@@ -1,39 +1,9 @@
 // Written by `unspin install opencode`, which replaces any change made here. `unspin uninstall` removes it.
 // It relays OpenCode's events to `unspin hook opencode` and does what the answer says.
-import { spawn } from "node:child_process"
+// @RELAY@
 
-const COMMAND = "@COMMAND@"
-const TIMEOUT_MS = 10000
 const HALT_TOAST = { variant: "error", duration: 60000 }
 const NOTICE_TOAST = { variant: "warning", duration: 8000 }
-
-// OpenCode fails the agent's call on any exception in a hook.
-const safely = (work) => async (input, output) => {
-  try {
-    return await work(input, output)
-  } catch {}
-}
-
-// Resolves to {} whatever goes wrong, so that the agent carries on.
-const ask = (payload) =>
-  new Promise((resolve) => {
-    const input = JSON.stringify(payload)
-    const hook = spawn("sh", ["-c", COMMAND], { stdio: ["pipe", "pipe", "ignore"], detached: true })
-    const timer = setTimeout(() => {
-      resolve("")
-      safely(() => process.kill(-hook.pid, "SIGKILL"))()
-    }, TIMEOUT_MS)
-    let answer = ""
-    const finish = () => {
-      clearTimeout(timer)
-      resolve(answer)
-    }
-    hook.on("error", finish).on("close", finish)
-    hook.stdout.setEncoding("utf8").on("data", (text) => (answer += text))
-    hook.stdin.on("error", () => {}).end(input)
-  })
-    .then((answer) => JSON.parse(answer) ?? {})
-    .catch(() => ({}))
 
 const textOf = (parts) => parts.find((part) => part.type === "text" && !part.synthetic)?.text
 

@@ -1,0 +1,168 @@
+"""GitHub Copilot CLI, through the events whose names are in camel case.
+
+Only those keep the tool names that the transcript has. Their payloads name neither the event nor the call:
+the event is told by its fields, and a call by its tool, its arguments and the time of the model's reply.
+"""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Callable
+
+from unspin.engine.observe.own_text import WARNING, refusal
+from unspin.engine.verdict import Verdict
+from unspin.hosts.copilot import lookups, steps
+from unspin.hosts.protocol import Payload, Reply, joined
+from unspin.live import turns
+from unspin.live.run import LiveRun
+from unspin.live.session import Origin, Session, digest
+from unspin.support.json_values import field, text_field
+
+_Handler = Callable[[Payload, Session, LiveRun], Reply | None]
+
+_HOOK_SECONDS = 5
+# Only the answer to a request for permission can end a run, and a denied call makes no such request. So a
+# halted agent's command is swapped for this one, which does nothing if the request should not come.
+_STAND_IN = {"command": "exit 1", "description": "unspin halted this run"}
+
+
+def origin(payload: Payload) -> Origin | None:
+    session = text_field(payload, "parentAgentId") or text_field(payload, "sessionId")
+    if not session or not (handler := _handler(payload)):
+        return None
+    is_turn = handler in (_prompted, _stopped) and not _agent(payload)
+    unattended = is_turn and not lookups.is_attended(session)
+    return Origin(session, text_field(payload, "cwd") or ".", lookups.transcript_of(session), unattended)
+
+
+def answer(payload: Payload, session: Session) -> Reply | None:
+    handler = _handler(payload)
+    reply = handler(payload, session, session.run(_agent(payload))) if handler else None
+    if (notices := session.notices()) and not (reply and reply.interim):
+        return (reply or Reply())._replace(interim=_shown(notices))
+    return reply
+
+
+def _before_call(payload: Payload, session: Session, run: LiveRun) -> Reply | None:
+    tool, arguments = _call_of(payload)
+    reply = run.notes["reply"] = str(payload.get("timestamp"))[:30]
+    verdict = run.before(
+        tool, arguments, _call_id(payload, run), batch=reply, folder=text_field(payload, "cwd")
+    )
+    if verdict.action == "allow":
+        return None
+    if run.halted and tool in steps.SHELLS:
+        return Reply({"modifiedArgs": _STAND_IN})
+    denial = {"permissionDecision": "deny", "permissionDecisionReason": verdict.message}
+    return Reply(denial, interim=_halt_notice(payload, run, verdict))
+
+
+def _permission_requested(payload: Payload, session: Session, run: LiveRun) -> Reply | None:
+    if not run.halted:
+        return None
+    return Reply({"behavior": "deny", "message": refusal(run.stop_reason()), "interrupt": True})
+
+
+def _after_call(payload: Payload, session: Session, run: LiveRun) -> Reply | None:
+    error = payload.get("error")
+    text = error if isinstance(error, str) else text_field(payload.get("toolResult"), "textResultForLlm")
+    is_error = error is not None or field(payload, "toolResult", "resultType") not in (None, "success")
+    step = steps.step_of(*_call_of(payload), text, is_error=is_error)
+    verdict = run.after(step._replace(batch=run.notes.get("reply")), _call_id(payload, run))
+    advice = joined(verdict.message, "" if _agent(payload) else session.take_news())
+    return (
+        Reply({"additionalContext": advice}, interim=_halt_notice(payload, run, verdict)) if advice else None
+    )
+
+
+def _prompted(payload: Payload, session: Session, run: LiveRun) -> Reply | None:
+    prompt, when = text_field(payload, "prompt"), payload.get("timestamp")
+    if _agent(payload):
+        return None
+    if steps.is_notification(prompt):
+        run.woken()
+        return None
+    is_program = steps.is_from_autopilot(prompt) or _is_from_stop_hook(prompt, session)
+    if is_program and WARNING in prompt:  # unspin has sent the agent back, and the turn goes on
+        return None
+    ruling = turns.prompted(session, prompt, str(when), "program" if is_program else "person")
+    if ruling.stop:
+        return Reply({"handled": True, "responseContent": ruling.stop})
+    return Reply({"additionalContext": ruling.tell}) if ruling.tell else None
+
+
+def _is_from_stop_hook(prompt: str, session: Session) -> bool:
+    """Another hook's "keep going" arrives unmarked, at once after the end of a turn."""
+    if (stopped := session.notes.get("stopped")) is None:
+        return False
+    if session.now - stopped < _HOOK_SECONDS:
+        return session.origin.unattended or not lookups.was_typed(prompt)
+    return lookups.was_reason_to_go_on(session.origin.transcript, prompt)
+
+
+def _stopped(payload: Payload, session: Session, run: LiveRun) -> Reply | None:
+    if _agent(payload):
+        return None
+    was_halted = run.halted
+    ruling = turns.turn_ended(session, lookups.last_words(session.origin.transcript))
+    session.notes["stopped"] = session.now
+    if ruling.stop:
+        return None if was_halted else Reply(interim=_shown(ruling.stop))
+    return Reply({"decision": "block", "reason": ruling.tell}) if ruling.tell else None
+
+
+def _exited(payload: Payload, session: Session, run: LiveRun) -> None:
+    if not _agent(payload):
+        has_failed = payload["reason"] == "error"
+        turns.exited(session, lookups.last_error(session.origin.transcript) if has_failed else "")
+        session.notes.pop("stopped", None)
+
+
+def _notified(payload: Payload, session: Session, run: LiveRun) -> None:
+    if text_field(payload, "notification_type").endswith("_completed"):
+        run.disturbed()
+
+
+def _compacted(payload: Payload, session: Session, run: LiveRun) -> None:
+    run.compacted()
+
+
+def _halt_notice(payload: Payload, run: LiveRun, verdict: Verdict) -> Payload | None:
+    """For the person, once: a model that obeys the order to stop never reaches a request for permission."""
+    is_new = run.new_halts and verdict.action == "halt" and not _agent(payload)
+    return _shown(run.stop_reason()) if is_new else None
+
+
+def _shown(text: str) -> Payload:
+    return {"type": "progress", "message": text}
+
+
+def _call_of(payload: Payload) -> tuple[str, object]:
+    return text_field(payload, "toolName"), payload.get("toolArgs", {})
+
+
+def _call_id(payload: Payload, run: LiveRun) -> str:
+    """All calls of a reply are announced with one timestamp, and end before the next reply begins."""
+    return digest(json.dumps([run.notes.get("reply"), *_call_of(payload)], sort_keys=True))
+
+
+def _agent(payload: Payload) -> str:
+    return text_field(payload, "agentId") if text_field(payload, "parentAgentId") else ""
+
+
+def _handler(payload: Payload) -> _Handler | None:
+    return next((handler for fields, handler in _HANDLERS if all(name in payload for name in fields)), None)
+
+
+# The first row whose fields are all in the payload takes it.
+_HANDLERS: tuple[tuple[tuple[str, ...], _Handler], ...] = (
+    (("toolName", "toolInput"), _permission_requested),
+    (("toolName", "toolResult"), _after_call),
+    (("toolName", "error"), _after_call),
+    (("toolName",), _before_call),
+    (("prompt",), _prompted),
+    (("stopReason",), _stopped),
+    (("notification_type",), _notified),
+    (("trigger",), _compacted),
+    (("reason",), _exited),
+)

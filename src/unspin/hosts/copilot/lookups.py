@@ -1,0 +1,69 @@
+"""What Copilot CLI leaves out of a hook's payload, and its own files have."""
+
+from __future__ import annotations
+
+import json
+import os
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any
+
+from unspin.hosts.table import COPILOT_SESSIONS
+from unspin.support.json_values import field, object_at, text_field
+from unspin.support.tail import records_from_end
+
+_LARGEST_STATE = 4 << 20
+_QUEUED_PROMPTS = 10
+
+
+def transcript_of(session: str) -> str:
+    return os.path.join(COPILOT_SESSIONS(), session, "events.jsonl")
+
+
+def is_attended(session: str) -> bool:
+    """Only the terminal UI runs under a loader, and lists its sessions."""
+    return "COPILOT_LOADER_PID" in os.environ or session in _state("open-sessions-state.json")
+
+
+def was_typed(prompt: str) -> bool:
+    """Whether the person has lately typed this in the terminal UI. A pasted text is logged as a label."""
+    history = _state("command-history-state.json").get("commandHistory")
+    recent = history[:_QUEUED_PROMPTS] if isinstance(history, list) else []
+    return any(isinstance(typed, str) and typed.strip() == prompt.strip() for typed in recent)
+
+
+def was_reason_to_go_on(transcript: str, prompt: str) -> bool:
+    """Whether a stop hook has just answered with these words. The host may not have written that yet."""
+    answers = _latest_turn(transcript, b'"agentStop"')
+    return any(field(record, "data", "output", "reason") == prompt for record in answers)
+
+
+def last_words(transcript: str) -> str:
+    """Those of the main agent's latest turn."""
+    for record in _latest_turn(transcript, b'"assistant.message"', b'"session.task_complete"'):
+        if words := text_field(record["data"], "content") or text_field(record["data"], "summary"):
+            return words
+    return ""
+
+
+def last_error(transcript: str) -> str:
+    errors = (
+        text_field(record["data"], "message") for record in _latest_turn(transcript, b'"session.error"')
+    )
+    return next(filter(None, errors), "The request to the model failed.")
+
+
+def _latest_turn(transcript: str, *marks: bytes) -> Iterator[dict[str, Any]]:
+    for record in records_from_end(transcript, b'"user.message"', *marks):
+        if not record.get("agentId") and object_at(record, "data"):
+            if field(record, "type") == "user.message":
+                return
+            yield record
+
+
+def _state(name: str) -> dict[str, Any]:
+    path = os.path.join(os.path.dirname(COPILOT_SESSIONS()), name)
+    if os.path.isfile(path):
+        with suppress(OSError, ValueError, RecursionError), open(path, "rb") as file:
+            return object_at(json.loads(file.read(_LARGEST_STATE)))
+    return {}
