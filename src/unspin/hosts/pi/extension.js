@@ -47,7 +47,6 @@ export default function (pi) {
     const answer = await relay("input", context, { text, source, id, unattended: !context.hasUI })
     handover = answer.tell
     if (!answer.refuse) return
-    if (!context.hasUI) process.exitCode = 1
     return { action: "handled" }
   })
 
