@@ -65,7 +65,7 @@ def test_a_retry_that_works_is_noted_and_costs_no_try(bench):
     [
         ("check: touch calls\nalso: polish", ["--agent-command", "touch calls"], 2, "a.loop:4: `also`"),
         ("check: touch calls\nafter 0 tries: stop", ["--agent-command", "touch calls"], 2, "a.loop:4: "),
-        ("check: touch calls", [], 2, "--agent claude|codex|gemini|opencode"),
+        ("check: touch calls", [], 2, "--agent claude|codex|gemini|opencode|pi|copilot"),
         ("check: touch calls", ["--agent", "cluade"], 2, "did you mean 'claude'"),
         ("check: touch calls", ["--agent", "codex", "--agent-command", "x"], 2, "not both"),
         ("check: touch calls", ["--agent", "codex", "--agent-timeout", "nan"], 2, "--agent-timeout"),
