@@ -103,7 +103,7 @@ class Rig:
         script = {"steps": script} if isinstance(script, list) else script
         script, program = {**script, **more}, program or self.host_program(host)
         if host in GUESTS:
-            host, script = "claude", rig_guests.as_claude(host, script, self)
+            host, script = "claude", rig_guests.as_claude(host, script, self, shared_cache())
         files = Path(tempfile.mkdtemp(dir=self.folder))
         (files / "script.json").write_text(json.dumps(script))
         runs_before = self._test_runs()
@@ -155,6 +155,14 @@ def shared_environment():
     folder = open_folder()
     atexit.register(shutil.rmtree, folder, ignore_errors=True)
     return make_environment(folder / "environment")
+
+
+@functools.cache
+def shared_cache():
+    folder = open_folder()
+    atexit.register(shutil.rmtree, folder, ignore_errors=True)
+    hand_over(folder)
+    return folder
 
 
 def make_environment(folder, extra=""):

@@ -35,8 +35,11 @@ _PI_FILES = {
 }
 
 
-def as_claude(host, script, rig):
-    """Points the host at the scripted model, and returns the script in the host's own words."""
+def as_claude(host, script, rig, cache):
+    """Points the host at the scripted model, and returns the script in the host's own words.
+
+    Copilot CLI unpacks itself into `cache`, which takes longer than most tests.
+    """
     if host == "pi":
         (folder := rig.home / ".pi" / "agent").mkdir(parents=True, exist_ok=True)
         for name, content in _PI_FILES.items():
@@ -49,7 +52,12 @@ def as_claude(host, script, rig):
     return {
         "args": _ARGUMENTS[host],
         **script,
-        "env": {"PATH": path, **_ENVIRONMENT[host], **script.get("env", {})},
+        "env": {
+            "PATH": path,
+            "COPILOT_PKG_CACHE_HOME": str(cache),
+            **_ENVIRONMENT[host],
+            **script.get("env", {}),
+        },
         "steps": calls(script.get("steps", [])),
         "agents": {marker: calls(steps) for marker, steps in script.get("agents", {}).items()},
     }

@@ -86,7 +86,11 @@ def _pi(event, reply):
 
 def _copilot(event, reply):
     shapes = {
-        "preToolUse": [{"permissionDecision", "permissionDecisionReason"}, {"modifiedArgs"}],
+        "preToolUse": [
+            {"permissionDecision", "permissionDecisionReason"},
+            {"modifiedArgs"},
+            {"additionalContext"},
+        ],
         "permissionRequest": [{"behavior", "message", "interrupt"}],
         "userPromptSubmitted": [{"handled", "responseContent"}, {"additionalContext"}],
         "agentStop": [{"decision", "reason"}],

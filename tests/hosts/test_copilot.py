@@ -33,6 +33,18 @@ def test_the_calls_of_one_reply_are_one_attempt(host):
     assert (host.replies, store.recent_runs(1)[0].steps) == ([], 8)
 
 
+def test_a_call_that_is_denied_again_and_again_is_warned_about_and_halted(host):
+    call = {"toolName": "bash", "toolArgs": {"command": "git push"}}
+    error = {"message": "Permission denied because no user response was available.", "code": "denied"}
+    for number in "0123456789":
+        if set(host.send("preToolUse", **call)) <= {"additionalContext"}:
+            start = {"toolCallId": number, "toolName": "bash", "arguments": call["toolArgs"]}
+            host.write({"type": "tool.execution_start", "data": start})
+            host.write({"type": "tool.execution_complete", "data": {"toolCallId": number, "error": error}})
+    assert "additionalContext" in host.replies[0]
+    assert store.halts()[0].report.command == "git push"
+
+
 def test_a_sub_agent_is_halted_alone_and_its_parent_is_told(host):
     host.agent = "agent-1"
     assert host.spin()[-1] == "halt"

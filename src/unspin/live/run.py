@@ -77,6 +77,11 @@ class LiveRun:
         return self._breaker.halted and self._breaker.policy.mode == "enforce" and not self._paused
 
     @property
+    def open_calls(self) -> list[str]:
+        """The ids of the calls that have begun and have no result yet."""
+        return list(self._open)
+
+    @property
     def fruitless(self) -> int:
         return self._breaker.fruitless
 

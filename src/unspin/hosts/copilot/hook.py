@@ -44,17 +44,29 @@ def answer(payload: Payload, session: Session) -> Reply | None:
 
 
 def _before_call(payload: Payload, session: Session, run: LiveRun) -> Reply | None:
-    tool, arguments = _call_of(payload)
-    reply = run.notes["reply"] = str(payload.get("timestamp"))[:30]
-    verdict = run.before(
-        tool, arguments, _call_id(payload, run), batch=reply, folder=text_field(payload, "cwd")
-    )
+    (tool, arguments), reply = _call_of(payload), str(payload.get("timestamp"))[:30]
+    advice = _count_denied(session, run) if run.notes.get("reply") != reply else ""
+    run.notes["reply"] = reply
+    call_id = _call_id(reply, tool, arguments)
+    verdict = run.before(tool, arguments, call_id, batch=reply, folder=text_field(payload, "cwd"))
     if verdict.action == "allow":
-        return None
+        return Reply({"additionalContext": advice}) if advice else None
     if run.halted and tool in steps.SHELLS:
         return Reply({"modifiedArgs": _STAND_IN})
     denial = {"permissionDecision": "deny", "permissionDecisionReason": verdict.message}
     return Reply(denial, interim=_halt_notice(payload, run, verdict))
+
+
+def _count_denied(session: Session, run: LiveRun) -> str:
+    """A call that a rule or the person denies fires no hook afterwards. Returns the warnings."""
+    if not (unanswered := run.open_calls):
+        return ""
+    denied, advice = lookups.denied_calls(session.origin.transcript, run.record.agent), []
+    for call_id in unanswered:
+        reply = call_id.partition(" ")[0]
+        if step := next((step for step in denied if _call_id(reply, step.tool, step.input) == call_id), None):
+            advice.append(run.after(step, call_id).message)
+    return joined(*advice)
 
 
 def _permission_requested(payload: Payload, session: Session, run: LiveRun) -> Reply | None:
@@ -68,7 +80,8 @@ def _after_call(payload: Payload, session: Session, run: LiveRun) -> Reply | Non
     text = error if isinstance(error, str) else text_field(payload.get("toolResult"), "textResultForLlm")
     is_error = error is not None or field(payload, "toolResult", "resultType") not in (None, "success")
     step = steps.step_of(*_call_of(payload), text, is_error=is_error)
-    verdict = run.after(step._replace(batch=run.notes.get("reply")), _call_id(payload, run))
+    reply = run.notes.get("reply")
+    verdict = run.after(step._replace(batch=reply), _call_id(reply, step.tool, step.input))
     advice = joined(verdict.message, "" if _agent(payload) else session.take_news())
     return (
         Reply({"additionalContext": advice}, interim=_halt_notice(payload, run, verdict)) if advice else None
@@ -104,6 +117,7 @@ def _stopped(payload: Payload, session: Session, run: LiveRun) -> Reply | None:
     if _agent(payload):
         return None
     was_halted = run.halted
+    _count_denied(session, run)
     ruling = turns.turn_ended(session, lookups.last_words(session.origin.transcript))
     session.notes["stopped"] = session.now
     if ruling.stop:
@@ -141,9 +155,9 @@ def _call_of(payload: Payload) -> tuple[str, object]:
     return text_field(payload, "toolName"), payload.get("toolArgs", {})
 
 
-def _call_id(payload: Payload, run: LiveRun) -> str:
+def _call_id(reply: object, tool: str, arguments: object) -> str:
     """All calls of a reply are announced with one timestamp, and end before the next reply begins."""
-    return digest(json.dumps([run.notes.get("reply"), *_call_of(payload)], sort_keys=True))
+    return f"{reply} {digest(json.dumps([tool, arguments], sort_keys=True))}"
 
 
 def _agent(payload: Payload) -> str:

@@ -6,14 +6,19 @@ import json
 import os
 from collections.abc import Iterator
 from contextlib import suppress
+from itertools import islice
 from typing import Any
 
+from unspin.engine.events import Step
+from unspin.engine.observe.own_text import is_refusal
+from unspin.hosts.copilot.steps import step_of
 from unspin.hosts.table import COPILOT_SESSIONS
 from unspin.support.json_values import field, object_at, text_field
 from unspin.support.tail import records_from_end
 
 _LARGEST_STATE = 4 << 20
 _QUEUED_PROMPTS = 10
+_RECENT_RECORDS = 40
 
 
 def transcript_of(session: str) -> str:
@@ -36,6 +41,21 @@ def was_reason_to_go_on(transcript: str, prompt: str) -> bool:
     """Whether a stop hook has just answered with these words. The host may not have written that yet."""
     answers = _latest_turn(transcript, b'"agentStop"')
     return any(field(record, "data", "output", "reason") == prompt for record in answers)
+
+
+def denied_calls(transcript: str, agent: str) -> list[Step]:
+    """Those among the agent's latest calls that got no permission, as far as the host has written them."""
+    records = records_from_end(transcript, b'"tool.execution_start"', b'"tool.execution_complete"')
+    own = (object_at(record, "data") for record in records if text_field(record, "agentId") == agent)
+    errors, denied = {}, []
+    for data in islice(own, _RECENT_RECORDS):
+        call_id = text_field(data, "toolCallId")
+        if field(data, "error", "code") in ("denied", "rejected"):
+            errors[call_id] = text_field(data["error"], "message")
+        elif call_id in errors:
+            tool, arguments = text_field(data, "toolName"), data.get("arguments", {})
+            denied.append(step_of(tool, arguments, errors[call_id], is_error=True))
+    return [step for step in denied if not is_refusal(step.output)]
 
 
 def last_words(transcript: str) -> str:
