@@ -4,10 +4,12 @@ import asyncio
 import shutil
 import urllib.error
 import urllib.request
+from functools import partial
 
 import pytest
 
 import unspin
+from unspin.dispatch.setbacks import logged_setbacks
 
 
 def error(status, kind, message, **headers):
@@ -187,3 +189,26 @@ def test_a_method_of_an_async_client_is_retried(serve):
             return await unspin.retry_once(client.chat.completions.create)(model="m", messages=MESSAGES)
 
     assert (asyncio.run(ask()).id, len(server.requests)) == ("answer", 2)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "reply",
+    [
+        LIMITED,
+        SPENT,
+        error(401, "authentication_error", "No"),
+        error(529, "overloaded_error", "Busy"),
+        "reset",
+        "drop",
+        "cut",
+    ],
+)
+def test_one_error_has_one_cause_whatever_the_client(serve, project, reply):
+    url = serve(reply).url
+    jobs = [partial(client, url) for client in CLIENTS]
+    for command in jobs + [["curl", flags, url] for flags in ("-sSi", "-si") if shutil.which("curl")]:
+        with pytest.raises(unspin.Halted):
+            unspin.run_jobs([unspin.Job("ask", command)], folder=project, backoff=0)
+    causes = [setback.cause for setback in logged_setbacks(project)[0]]
+    assert causes == causes[:1] * len(causes)

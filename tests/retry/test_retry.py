@@ -133,3 +133,22 @@ def test_wrong_use_is_refused_where_it_is_written():
         unspin.retry_once(3)
     with pytest.raises(ValueError, match="backoff"):
         unspin.retry_once(backoff=-1)
+
+
+def test_a_frameworks_own_word_that_an_error_passes_is_taken():
+    langchain = pytest.importorskip("langchain_core.exceptions")
+    pydantic_ai = pytest.importorskip("pydantic_ai.exceptions")
+    retry = unspin.retry_once(backoff=0)
+    for error in (langchain.ModelAPIError("oops"), pydantic_ai.ModelRequestTimeout("model", 1)):
+        assert retry(failing(error))(question="life") == "answer to life"
+    for error in (langchain.ModelInvalidRequestError("oops"), langchain.ModelAPIError("insufficient_quota")):
+        with pytest.raises(unspin.Halted):
+            retry(failing(error))()
+
+
+@pytest.mark.parametrize(
+    "printed", ["# Halted: guard\nHTTP 503", "TimeoutError: timed out\n1 failed in 0.1s"]
+)
+def test_a_subprocess_that_unspin_stopped_or_whose_test_failed_is_not_retried(printed):
+    with pytest.raises(unspin.Halted):
+        unspin.retry_once(backoff=0)(failing(subprocess.CalledProcessError(3, "make", printed.encode())))()

@@ -133,7 +133,12 @@ def _last(lowered: str) -> _Found | None:
         for number, line in enumerate(lowered.split("\n")):
             if ("4" in line or "5" in line) and (match := _STATUS.regex.search(line)) and not _quotes(line):
                 finds.append(_of_status(int(match[1] or match[2]), number))
-    return max(finds, key=lambda found: found[:2], default=None)
+    finds.sort(key=lambda found: found[:2])
+    # A client's "Connection error." only wraps the error before it, which has the telling name.
+    if finds and finds[-1].name == "no-connection":
+        wrapped = [found.name for found in finds if found.name.startswith(("connection-", "cut-", "name-"))]
+        return finds[-1]._replace(name=wrapped[-1]) if wrapped else finds[-1]
+    return finds[-1] if finds else None
 
 
 def _lines_with(sign: Pattern[Meaning], lowered: str, *, codes_only: bool = False) -> Iterator[int]:
