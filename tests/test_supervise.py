@@ -140,12 +140,16 @@ def test_a_loop_of_sessions_that_get_nowhere_is_halted(host, tmp_path):
 
 
 def test_the_limit_on_sessions_counts_a_loop_that_works_and_lets_the_last_one_finish(host, unspin):
-    work = "'refused' in str(codex.prompt()) or (Path(f'{sys.argv[1]}.py').touch(), codex.stop('Done.'))"
+    work = """
+        if "refused" not in str(codex.prompt()):
+            Path(name := f"{sys.argv[1]}.py").touch()
+            codex.run(f"touch {name}", "", 0); codex.stop("Done.")
+    """
     assert run(*loop(host(work, "once"), 2), max_sessions=2)[0] == 0
     for file in Path().glob("*.py"):
         file.unlink()
     code, told = run(*loop(host(work, "once")), max_sessions=3)
-    assert (code, "the limit of 3 sessions" in told) == (3, True)
+    assert (code, "the limit of 3 sessions" in told) == (3, True), told
     assert sorted(file.name for file in Path().glob("*.py")) == ["1.py", "2.py", "3.py"]
     assert unspin("report").stdout.strip() in told
 

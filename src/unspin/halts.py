@@ -86,10 +86,11 @@ def located(halt: store.Halt, spent: str = "") -> Report:
 
 def spent_by(runs: Sequence[store.RunRecord], spent: Spent, seconds: float) -> str:
     sessions = sum(not run.agent for run in runs)
+    steps = sum(run.steps for run in runs)
     parts = [
         str(spent) if spent.tokens else "",
         counted(sessions, "session") if sessions > 1 else "",
-        counted(sum(run.steps for run in runs), "step") if runs else "",
+        counted(steps, "step") if steps else "",
         duration(seconds),
     ]
     return ", ".join(filter(None, parts))

@@ -1,9 +1,12 @@
 import json
 import re
+import sys
 from pathlib import Path
 
 from tests.hosts.scripted_claude import ScriptedClaude
+from unspin.hosts.table import HOSTS
 from unspin.install.hooks import install
+from unspin.install.status import read_status
 from unspin.live.database import database_file
 
 
@@ -76,3 +79,47 @@ def test_it_lists_runs_chains_and_stopped_checks_with_how_each_ended(unspin, pro
     assert [run["ending"] for run in status["runs"]] == ["stuck", "halted", "clean", "clean"]
     for id in ("01a2ab5f-2", status["chains"][0]["chain"]):
         assert "fruitless-chain" in unspin("report", id).stdout
+
+
+def test_it_says_that_install_would_add_the_events_that_an_old_hook_lacks(unspin, project):
+    entry = [
+        {
+            "hooks": [
+                {"type": "command", "command": f"{sys.executable} -E -P -m unspin hook claude; [ $? != 3 ]"}
+            ]
+        }
+    ]
+    (project / ".claude").mkdir()
+    (project / ".claude/settings.local.json").write_text(json.dumps({"hooks": {"PreToolUse": entry}}))
+    assert re.search(r"`unspin install claude` would add them: .*Stop", unspin("status").stdout)
+    unspin("install", "claude")
+    assert "would add" not in unspin("status").stdout
+
+
+def test_a_worktree_has_its_main_checkouts_hook_and_the_checkout_sees_it_fire(unspin, checkout, worktree):
+    install(["claude"], checkout)
+    ScriptedClaude(worktree).reply()
+    for folder in (checkout, worktree):
+        (hook,) = json.loads(unspin("status", "--json", cwd=folder).stdout)["hooks"]
+        assert hook["last_fired"]
+    assert unspin("supervise", "--", "true", cwd=worktree).returncode == 0
+
+
+def test_a_hook_written_by_hand_counts_as_installed(unspin, project):
+    entry = [{"hooks": [{"type": "command", "command": "unspin hook claude"}]}]
+    (project / ".claude").mkdir()
+    (project / ".claude/settings.json").write_text(json.dumps({"hooks": {"PostToolBatch": entry}}))
+    assert ".claude/settings.json" in unspin("status").stdout
+    assert unspin("supervise", "--", "true").returncode == 0
+
+
+def test_it_names_the_switch_that_keeps_a_hook_from_firing(project, tmp_path, monkeypatch):
+    managed = tmp_path / "managed-settings.json"
+    monkeypatch.setitem(HOSTS, "claude", HOSTS["claude"]._replace(managed_files=(str(managed),)))
+    install(["claude"], project)
+    (project / ".claude/settings.json").write_text('{"disableAllHooks": true}')
+    assert "settings.json sets disableAllHooks" in read_status(project).problems[0]
+    managed.write_text('{"disableAllHooks": false}')
+    assert read_status(project).problems == []
+    managed.write_text('{"allowManagedHooksOnly": true}')
+    assert f"{managed} sets allowManagedHooksOnly" in read_status(project).problems[0]

@@ -9,6 +9,7 @@ from unspin.cli.terminal import JsonFlag, say, say_json, say_table
 from unspin.engine.text import counted, one_line
 from unspin.halts import duration, local_time
 from unspin.hosts.table import host_named
+from unspin.install.hooks import Installation, install_command_for
 from unspin.install.status import HookStatus, Status, read_status
 from unspin.live import store
 from unspin.live.store import KEEP_DAYS, ChainRecord, RunRecord
@@ -57,13 +58,17 @@ def _show_hooks(status: Status) -> None:
         setup = host_named(host)
         say(f"The {setup.title} hook has never fired, or not for {KEEP_DAYS} days. {setup.next_steps}")
     for installation in (hook.installation for hook in status.hooks):
-        if (missing := getattr(installation, "missing_events", ())) and not installation.problem:
-            again = f"unspin install {installation.host}{' --user' * (installation.level == 'user')}"
-            again += f" --mode {installation.mode}" if installation.mode else ""
-            say(
-                f"The {host_named(installation.host).title} hook works, but lacks events that chains and "
-                f"endings need. `{again}` would add them: {', '.join(missing)}."
-            )
+        if installation.missing_events and not installation.problem:
+            say(_advice_on_events(installation))
+
+
+def _advice_on_events(hook: Installation) -> str:
+    title, events = host_named(hook.host).title, ", ".join(hook.missing_events)
+    lack = f"The {title} hook works, but lacks events that chains and endings need."
+    if hook.by_hand or hook.level == "managed":
+        return f"{lack} Add them to {hook.file}: {events}."
+    mode = f" --mode {hook.mode}" if hook.mode else ""
+    return f"{lack} `{install_command_for(hook)}{mode}` would add them: {events}."
 
 
 def _hook_row(hook: HookStatus, if_unseen: str) -> tuple[str, ...]:

@@ -20,6 +20,7 @@ from unspin.errors import BadInput, Unavailable, UnspinError
 from unspin.hosts.table import HOSTS, Host, host_named
 from unspin.install import hook_command, hook_files
 from unspin.install.plugin import enabled_plugin
+from unspin.install.switches import switched_off
 from unspin.support.files import encoding_of, read_text, remove_file, write_atomically
 from unspin.support.paths import main_checkout, project_folder
 
@@ -129,14 +130,17 @@ def uninstall(
 
 def installations(folder: str, hosts: Sequence[str] = ()) -> list[Installation]:
     """The hooks that apply to work in `folder`, and the files that may hold one but cannot be understood."""
-    found: list[Installation | None] = []
+    hooks = []
     for host in map(host_named, hosts or HOSTS):
         files = _settings_files(host, folder)
-        found += [_installation(host, level, file) for file, level in files.items()]
+        found = [_installation(host, level, file) for file, level in files.items()]
         with suppress(Unavailable):
             if plugin := enabled_plugin(host, project_of(folder), list(files)):
                 found.append(Installation(host.name, "plugin", plugin.file, None, plugin.problem))
-    return list(filter(None, found))
+        for hook in filter(None, found):
+            is_managed = files.get(hook.file) == "managed"
+            hooks.append(hook._replace(problem=hook.problem or switched_off(files, is_managed=is_managed)))
+    return hooks
 
 
 def install_command_for(installation: Installation) -> str:
