@@ -108,7 +108,12 @@ def test_gemini_marks_no_hooks_prompt_so_it_is_told_by_its_haste_and_its_words(r
         for n in range(2)
         for message in (
             {"id": f"a{n}", "type": "gemini", "content": "Still red.", "timestamp": START + 100 * n},
-            {"id": f"b{n}", "type": "user", "content": "Go on.", "timestamp": START + 100 * n + pause},
+            {
+                "id": f"b{n}",
+                "type": "user",
+                "content": f"<hook_context>{n}</hook_context>\n\nGo on.",
+                "timestamp": START + 100 * n + pause,
+            },
         )
     ]
     found = read(writers.gemini(HEALTHY) + lines(messages))
