@@ -4,8 +4,6 @@ import pytest
 
 from tests.transcripts import writers
 from tests.transcripts.writers import FAILURE, PROJECT, START, claude_result, claude_session, lines
-from unspin.engine.policy import Policy
-from unspin.scan.reports import reports_in
 
 DONE = "All tasks are complete. There is nothing left to do."
 LOOK = [("git status --short", "clean", 0)]
@@ -46,7 +44,7 @@ def test_a_loop_in_the_history_is_found_and_its_waste_is_in_dollars(scan, histor
 def test_report_takes_the_id_that_the_scan_shows(scan, history, unspin):
     history()
     assert scan().out.endswith("unspin report 3-session-0\n")
-    report = reports_in("3-session-0", Policy())[0][1].markdown()
+    report = unspin("report", "3-session-0").stdout
     assert report.startswith("# Would have halted: fruitless-chain")
     assert DONE in report
 

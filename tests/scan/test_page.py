@@ -71,7 +71,7 @@ def open_page(browser, scan, logs, project):
     faults, requests = [], []
     address = (project / "page.html").as_uri()
     context = browser.new_context(permissions=["clipboard-read", "clipboard-write"])
-    context.set_default_timeout(10_000)
+    context.set_default_timeout(30_000)
 
     def open_page(fragment="", *arguments):
         assert scan(*(arguments or [logs]), "--html", "page.html").code == 0

@@ -246,4 +246,4 @@ def test_a_value_of_a_step_log_that_cannot_be_read_is_named_and_its_step_still_c
 def test_report_takes_one_run_of_a_file_that_holds_several(scan, project, unspin):
     (project / "log").write_text(step_log(STUCK, "a#1") + step_log(STUCK[:-1], "b"))
     assert scan("log").out.endswith("unspin report 'log#a#1'\n")
-    assert [name for name, _ in reports.reports_in("log#a#1", Policy())] == ["a#1"]
+    assert json.loads(unspin("report", "--json", "log#a#1").stdout)["run"] == "a#1"

@@ -71,7 +71,7 @@ class Summary:
         self._useful_after_halt += run.useful_after_halt
         if cost.steps or cost.sessions:
             self._unpriced.update(run.unpriced)
-            figures = {"time": cost.seconds, "tokens": cost.tokens, "cost": run.unpriced or cost.dollars}
+            figures = {"time": cost.seconds, "token use": cost.tokens, "cost": run.unpriced or cost.dollars}
             self._untold.update(name for name, figure in figures.items() if figure is None)
         self.patterns[report.diagnosis.pattern] += 1
         key, first = cause_key(report), SharedCause(0, 0, report.diagnosis.pattern, stuck_on(report))
@@ -112,9 +112,10 @@ class Summary:
         """What a reader must know to trust the figures."""
         halted, notes = self.verdicts["halted"], []
         for count in sorted(set(self._untold.values())):
-            untold = _listed([name for name, runs in self._untold.items() if runs == count])
+            untold = [name for name, runs in self._untold.items() if runs == count]
             whose = "the halted run" if halted == 1 else f"{count:,} of the {halted:,} halted runs"
-            notes.append(f"Not in the log of {whose}, and not estimated: {untold}.")
+            verb = "is" if len(untold) == 1 else "are"
+            notes.append(f"The {_listed(untold)} {verb} not in the log of {whose}, and {verb} not estimated.")
         if self.estimated:
             notes.append(
                 "Where a host gives no cost, tokens are priced at list prices; "
