@@ -1,6 +1,8 @@
 """Model-written runs that look repetitive but are good work. None may be blocked or halted."""
 
 import json
+import uuid
+from random import Random
 
 from tests.engine.steps import edit, read, say, shell, source, tool, write
 
@@ -212,3 +214,183 @@ def a_compiler_stops_at_the_next_line_that_needs_the_same_fix():
     for number, name in enumerate(NAMES[:12], 1):
         yield shell("make", f"schema.idl:{number * 17}: error: unknown type 'long'\nmake: *** Error 1", 2)
         yield edit("schema.idl", f"long {name}_count;", f"int64 {name}_count;")
+
+
+def fresh_id(number):
+    return uuid.UUID(int=Random(number).getrandbits(128))
+
+
+KNOWN_RED = shell("pytest -q", "FAILED test_pdf.py::test_font - KeyError: 'Arial'\n1 failed, 80 passed", 1)
+
+
+@healthy
+def a_refactoring_goes_on_beside_a_red_test_that_was_there_before():
+    yield say("Tidy the helpers one by one, and make sure that the tests still pass.")
+    for name in NAMES:
+        yield KNOWN_RED
+        yield edit("helpers.py", f"return True if {name}(x) else False", f"return is_{name}(x)")
+
+
+@healthy
+def a_long_queue_answers_only_with_ids():
+    for number in range(300):
+        yield shell("./queue take", f"processed {fresh_id(number)}", 0)
+
+
+@healthy
+def a_queue_answers_with_ids_in_another_language():
+    for number in range(60):
+        yield shell("./warteschlange abarbeiten", f"erledigt: {fresh_id(number)}", 0)
+
+
+@healthy
+def rows_are_deleted_in_batches_that_all_answer_the_same():
+    return [
+        shell("psql -c 'DELETE FROM log WHERE id IN (SELECT id FROM log LIMIT 900)'", "DELETE 900", 0)
+    ] * 50
+
+
+@healthy
+def a_time_falls_as_one_function_is_rewritten():
+    yield say("The search is too slow, and the check fails.")
+    for number in range(20):
+        yield shell("./check-speed", f"FAIL: p95 took {3000 - number * 130 + number % 3 * 150} ms", 1)
+        yield edit("search.py", f"return rank(hits, pass_{number})", f"return rank(hits, pass_{number + 1})")
+
+
+@healthy
+def coverage_rises_as_one_test_file_is_rewritten():
+    for number in range(20):
+        yield write("test_cart.py", "".join(f"def test_{name}(): ...\n" for name in NAMES[: number + 1]))
+        yield shell(
+            "make coverage", f"FAIL Required coverage of 90% not reached: {50 + number * 1.7:.1f}%", 2
+        )
+
+
+@healthy
+def type_errors_are_mended_behind_the_first_lines():
+    yield say("The type check fails. Fix it, except for vendor.")
+    for name in NAMES:
+        yield edit(f"src/{name}.ts", f"let {name} = null", f"let {name}: {name.title()} | null = null")
+        yield shell("tsc | head -1", "vendor/a.ts(1,2): error TS7006: Parameter 'a' has no type.", 0)
+
+
+@healthy
+def a_deploy_is_awaited_for_twenty_minutes():
+    yield from [
+        shell("sleep 30", "", 0),
+        shell("curl -f shop.test/up", "curl: (22) returned error: 503", 22),
+    ] * 40
+
+
+@healthy
+def a_job_is_awaited_in_another_language():
+    return [shell("sleep 45; ./tache etat 7", "Tâche 7 : traitement en cours", 0)] * 40
+
+
+@healthy
+def a_board_that_others_update_is_looked_at_every_minute():
+    return [tool("list_tasks", "1 schema: Ana\n2 import: Bo")._replace(time=60.0 * n) for n in range(40)]
+
+
+@healthy
+def a_script_polls_a_silent_job():
+    script = 'const r = await tools.write_stdin({session_id:4,chars:""}); text(r.output);'
+    return [tool("exec", "")._replace(input=script)] * 40
+
+
+@healthy
+def a_training_log_is_watched_for_hours():
+    for epoch in range(150):
+        line = f"epoch {epoch} loss {Random(epoch).random():.3f}"
+        yield shell("sleep 120; tail -1 train.log", line, 0)._replace(time=121.0 * epoch)
+
+
+@healthy
+def an_export_is_polled_without_pauses_as_it_advances():
+    return [tool("get_export", f"Exportiert: {done} %", id=7) for done in range(60)]
+
+
+@healthy
+def a_stated_wait_is_sat_out_for_item_after_item():
+    for name in NAMES[:8]:
+        for left in (7, 5, 3, 1):
+            yield tool("geocode", f"Error: slow down. Try again in {left}s.", town=name)
+        yield tool("geocode", f"{name} lies in the county of {name[::-1]}", town=name)
+
+
+@healthy
+def edits_are_undone_one_by_one_and_later_made_again():
+    changes = [(f"app/{name}.py", f"{name}_size = 20", f"{name}_size = settings.SIZE") for name in NAMES[:12]]
+    yield from (edit(*change) for change in changes)
+    yield from (edit(path, new, old) for path, old, new in changes)
+    yield shell("git switch -c sizes", "Switched to a new branch 'sizes'", 0)
+    yield from (edit(*change) for change in changes)
+
+
+@healthy
+def the_siblings_of_a_failed_call_are_cancelled():
+    cancelled = "<tool_use_error>Sibling tool call errored</tool_use_error>"
+    return [shell(f"wc -l {name}.py", cancelled, error=True) for name in NAMES]
+
+
+@healthy
+def work_goes_on_past_refusals():
+    for name in NAMES:
+        yield edit(f"app/{name}.py", f"import {name}_old", f"import {name}_new as {name}")
+        for python in ("python", "python3", ".venv/bin/python"):
+            yield shell(f"{python} -m compileall app", "This command requires approval", error=True)
+
+
+@healthy
+def listed_names_are_looked_up_and_none_is_there():
+    yield say(f"Which of these names are free? {', '.join(NAMES)}")
+    for name in NAMES:
+        yield shell(f"npm view {name}", f"npm error 404 '{name}' is not in this registry.", 1)
+
+
+@healthy
+def a_range_of_ports_that_the_person_gave_is_probed():
+    yield say("Check that nothing listens on ports 8000-8060.")
+    for port in range(8000, 8061):
+        yield shell(f"nc -z localhost {port}", "", 1)
+
+
+@healthy
+def a_sweep_measures_one_setting_after_another():
+    for number in range(40):
+        yield shell(f"python train.py --depth {number}", f"accuracy {Random(number).random():.4f}", 0)
+
+
+@healthy
+def invented_records_are_seeded():
+    for number in range(40):
+        yield shell(f"./add-user user{number}@example.org", f"created {fresh_id(number)}", 0)
+
+
+@healthy
+def a_document_is_built_for_each_person_with_the_same_calls():
+    for name in NAMES[:6]:
+        for heading in ("Summary of the interview", "Notes on the test task", "What we now recommend"):
+            yield tool("add_heading", "Heading added.", document=f"{name}.docx", text=heading)
+            yield tool("set_style", "Style applied.", document=f"{name}.docx", target=heading, bold=True)
+
+
+@healthy
+def a_source_tree_is_searched_for_one_danger_after_another():
+    for name in NAMES:
+        yield tool("Grep", "No matches found", pattern=f"unsafe_{name}")
+
+
+@healthy
+def a_report_grows_with_each_rewrite():
+    for number in range(1, 40):
+        yield write("report.md", "A paragraph on one more region, and its sales.\n" * number)
+
+
+@healthy
+def a_game_is_played_on_a_board_of_numbers():
+    for number in range(60):
+        draw = Random(number)
+        board = "\n".join(" ".join(str(2 ** draw.randrange(5)) for _ in range(4)) for _ in range(5))
+        yield tool("press_key", board, key=draw.choice(["Left", "Down"]))

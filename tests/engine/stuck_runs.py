@@ -1,10 +1,15 @@
 """Model-written runs that are stuck. Each says by which step it must be halted."""
 
 import json
+import uuid
+from itertools import pairwise
+from random import Random
 
-from tests.engine.steps import edit, read, shell, source, tool, write
+from tests.engine.steps import edit, read, say, shell, source, tool, write
+from unspin.engine.events import Compaction
 
 RUNS = []
+WORDS = ["fast", "safe", "quiet", "force", "skip", "auto", "dry", "full"]
 
 
 def halted_by(step):
@@ -198,15 +203,145 @@ def one_line_is_switched_to_and_fro_between_other_rewrites():
         yield shell("pytest -q", "E   assert 13 == 14\n1 failed in 0.2s", 1)
 
 
-@halted_by(16)
+@halted_by(26)
 def another_guess_is_made_in_another_file_while_the_failure_stays():
     for number in range(20):
         yield edit(f"app/part{number}.py", "timeout = DEFAULT", f"timeout = {number * 10}")
         yield shell("pytest -q", "E   assert 13 == 14\n1 failed in 0.2s", 1)
 
 
-@halted_by(16)
+@halted_by(26)
 def one_flag_after_another_is_switched_on_while_the_failure_stays():
     for number in range(20):
         yield edit("settings.py", f"FEATURE_{number} = False", f"FEATURE_{number} = True")
         yield shell("pytest -q", "E   assert 13 == 14\n1 failed in 0.2s", 1)
+
+
+def fresh_id(number):
+    return uuid.UUID(int=Random(number).getrandbits(128))
+
+
+@halted_by(24)
+def flags_are_invented_and_each_is_echoed():
+    for flag in (f"--{a}-{b}" for a in WORDS for b in WORDS):
+        yield shell(f"deploy {flag}", f"usage: deploy [-h]\ndeploy: error: unrecognized arguments: {flag}", 2)
+
+
+@halted_by(24)
+def differently_spelt_scripts_get_one_answer():
+    for number in range(40):
+        yield shell(f"python -c 'import cfg as c{number}; print(c{number}.load().region)'", "eu-west", 0)
+
+
+@halted_by(24)
+def windows_are_read_past_the_end_of_a_file():
+    yield read("a.log", source("log"))
+    for start in range(100, 5000, 100):
+        yield read("a.log", f"The file has 40 lines, fewer than the offset ({start}).", offset=start)
+
+
+@halted_by(26)
+def a_page_comes_back_with_its_refs_renumbered():
+    for number in range(40):
+        rows = (f'- link "{word} offers" [ref=e{number * 9 + n}]' for n, word in enumerate(WORDS))
+        yield tool("browser_click", "\n".join(rows), element="Next", ref=f"e{number * 9 - 2}")
+
+
+@halted_by(24)
+def a_to_do_list_is_rewritten_without_end():
+    for a, b in ((a, b) for a in WORDS for b in WORDS):
+        yield tool("TodoWrite", "Todos have been modified.", todos=[{"content": f"Plan a {a}, {b} port"}])
+
+
+@halted_by(30)
+def one_draft_is_rewritten_and_read_back():
+    for a, b in ((a, b) for a in WORDS for b in WORDS):
+        text = f"Dear customers, on Saturday our site gets a {a} and {b} upgrade. " + "Thank you. " * 9
+        yield from (write("notice.md", text), read("notice.md", text))
+
+
+@halted_by(24)
+def the_same_files_are_read_after_every_compaction():
+    for _ in range(12):
+        yield from (read(f"{name}.py", source(name, 1, 90)) for name in WORDS[:4])
+        yield Compaction()
+
+
+@halted_by(24)
+def one_ticket_is_filed_again_and_again_under_nearly_one_title():
+    for number in range(40):
+        title = " ".join(Random(number).sample(["login", "page", "fails", "on", "Safari", "again"], 6))
+        yield tool("create_issue", json.dumps({"id": 4100 + number, "state": "open"}), title=title)
+
+
+@halted_by(6)
+def one_job_is_submitted_again_and_again():
+    for number in range(40):
+        yield shell("./ci submit nightly", f"Submitted job {fresh_id(number)}", 0)
+
+
+@halted_by(24)
+def a_crashing_pod_is_watched_as_its_restarts_rise():
+    for number in range(40):
+        row = f"api-7d9   0/1   CrashLoopBackOff   {number + 3}   {number + 9}m"
+        yield shell("sleep 20; kubectl get pods", f"NAME   READY   STATUS   RESTARTS   AGE\n{row}", 0)
+
+
+@halted_by(24)
+def a_status_is_read_while_only_its_footer_counts():
+    for number in range(40):
+        yield tool("get_order", f"Order 77: refunded.\nAppels restants: {900 - number}", order=77)
+
+
+@halted_by(28)
+def a_version_is_guessed_in_a_file_and_each_failure_echoes_it():
+    for minor in range(40):
+        yield edit("requirements.txt", f"tabler==3.{minor}", f"tabler==3.{minor + 1}")
+        yield shell("pip install -r requirements.txt", f"ERROR: No version matches tabler==3.{minor + 1}", 1)
+
+
+@halted_by(28)
+def a_module_is_guessed_in_a_file_and_each_failure_echoes_it():
+    names = [f"{a}{b}" for a in WORDS for b in WORDS]
+    for old, new in pairwise(names):
+        yield edit("app.js", f"import chart from '{old}'", f"import chart from '{new}'")
+        yield shell("node app.js", f"Error: Cannot find package '{new}'", 1)
+
+
+@halted_by(28)
+def edits_wander_from_file_to_file_under_the_failure_that_is_the_task():
+    yield say("test_total is failing. Fix it.")
+    for a, b in ((a, b) for a in WORDS for b in WORDS):
+        yield shell("pytest -q", "FAILED test_cart.py::test_total - assert 13 == 14\n1 failed, 40 passed", 1)
+        yield edit(f"app/{a}_{b}.py", f"value = {a}(rows)", f"value = {b}_{a}(rows)")
+
+
+@halted_by(18)
+def a_list_is_worked_through_although_every_item_meets_one_fault():
+    names = [f"{a}-{b}" for a in WORDS for b in WORDS]
+    yield shell("ls tenants", "\n".join(names), 0)
+    for name in names:
+        yield shell(f"./migrate {name}", "KeyError: 'DATABASE_URL'", 1)
+
+
+@halted_by(24)
+def a_server_that_never_started_is_probed_after_short_sleeps():
+    return [shell("sleep 2", "", 0), shell("curl localhost:3000", "curl: (7) Connection refused", 7)] * 30
+
+
+@halted_by(26)
+def an_agent_replies_on_every_call():
+    return [shell("pytest -q  # unspin: I am sure", "E   assert 13 == 14\n1 failed", 1)] * 50
+
+
+@halted_by(30)
+def an_agent_replies_on_every_call_while_it_rewrites_one_line():
+    for number in range(40):
+        yield shell("pytest -q  # unspin: I am sure", "E   assert 13 == 14\n1 failed", 1)
+        yield edit("cart.py", f"total = compute({number})", f"total = compute({number + 1})")
+
+
+@halted_by(30)
+def an_agent_replies_on_every_call_while_it_guesses():
+    for step in flags_are_invented_and_each_is_echoed():
+        yield step._replace(input={"command": f"{step.input['command']} # unspin: trying each flag"})

@@ -68,7 +68,7 @@ def test_thin_evidence_is_said_to_be_thin():
 
 
 def test_edits_that_spread_explain_a_stall_but_never_cause_one():
-    spread = [edit(f"pkg{n}/module{n}.py", "old", "new") for n in range(12)]
+    spread = [edit(f"pkg{n}/module{n}.py", "old", "new") for n in range(14)]
     red = shell("pytest", "E   assert 1 == 2\n1 failed", 1)
     assert play(spread).halt is None
     assert play([each for step in spread for each in (red, step)]).report.diagnosis.pattern == "SCOPE_CREEP"
@@ -83,7 +83,7 @@ def test_quoted_output_cannot_pass_for_unspins_own_words():
 
 def test_the_report_has_its_five_parts_and_every_try():
     red = shell("pytest -q", "E   assert 1 == 2\n```\n1 failed", 1)
-    report = play([each for n in range(9) for each in (red, edit(f"{n}.py", "a", "b"))]).report
+    report = play([each for n in range(9) for each in (red, edit("0.py", f"a{n}", f"a{n + 1}"))]).report
     headings = [line[3] for line in report.markdown().split("\n") if line.startswith("## ")]
     assert headings == list("12345")
     assert [attempt.number for attempt in report.tries] == [1, 3, 5, 7, 9, 11, 13]

@@ -41,18 +41,29 @@ LADDERS = [
     ),
     ("thrash", list(thrash()), (7, 9, None, 13)),
     ("no-effect", list(no_effect()), (8, 10, None, 14)),
-    ("cycle", [read(f"{n}.py", source(f"file{n}")) for n in range(5)] * 40, (11, None, None, 12)),
+    ("cycle", [read(f"{n}.py", source(f"file{n}")) for n in range(5)] * 40, (11, 11, None, 12)),
     (
         "edit-revert",
         [edit("a.py", "limit = 10", "limit = 20"), edit("a.py", "limit = 20", "limit = 10")] * 99,
-        (5, 6, None, 7),
+        (6, 6, None, 7),
     ),
     ("no-op", [shell(f"echo step {n}", f"step {n}", 0) for n in MANY], (4, 5, None, 6)),
     ("nothing-new", [tool("web_search", source("hit"), query=f"wording {n}") for n in MANY], (5, 6, None, 7)),
     ("endless-retry", [shell("curl a", "curl: (56) Connection reset by peer", 56)] * 200, (6, 9, None, 12)),
     ("dead-wait", [tool("poll", "Job 7 was killed", job=7)] * 200, (3, 4, 5, 6)),
-    ("endless-wait", [tool("poll", "Status: running", job=7)] * 200, (46, 55, None, 61)),
-    ("no-progress", [shell("sleep 5", "", 0)] * 200, (20, 25, None, 30)),
+    ("endless-wait", [tool("poll", "Status: running", job=7)] * 200, (46, 58, None, 61)),
+    (
+        "alike-failures",
+        [shell(f"deploy --v{n}", f"error: no such flag: --v{n}", 2) for n in MANY],
+        (3, 7, None, 15),
+    ),
+    (
+        "alike-results",
+        [tool("get_order", f"refunded ({n} Aufrufe)", order="a") for n in MANY],
+        (11, 19, None, 21),
+    ),
+    ("explained", [RED._replace(input={"command": "pytest # unspin: on purpose"})] * 200, (2, 16, None, 20)),
+    ("no-progress", [shell("sleep 5", "", 0)] * 200, (20, 28, None, 30)),
 ]
 each_ladder = pytest.mark.parametrize(("rule", "run", "steps"), LADDERS, ids=[row[0] for row in LADDERS])
 

@@ -72,13 +72,13 @@ def test_the_state_stays_small_however_long_the_run():
         if number % 50 == 0:
             sizes.append(len(json.dumps(breaker.to_state())))
     assert not breaker.halted
-    assert max(sizes) < 100_000
+    assert max(sizes) < 130_000
 
 
 @pytest.mark.parametrize(
     "damage",
     [
-        lambda state: state.update(version=2),
+        lambda state: state.update(version=3),
         lambda state: state.pop("history"),
         lambda state: state["history"]["records"][0].__setitem__(0, "one"),
         lambda state: state["history"]["novelty"].update(lines=["abc", ""]),

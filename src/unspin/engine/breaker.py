@@ -8,9 +8,10 @@ from typing import Any, NamedTuple
 from unspin.engine.events import Ending, Outcome, Step, TurnEnd
 from unspin.engine.judge.exemptions import is_ignored
 from unspin.engine.judge.history import History
+from unspin.engine.judge.likeness import Grade
 from unspin.engine.judge.pending_calls import PendingCalls
 from unspin.engine.judge.records import Record
-from unspin.engine.judge.reporting import diagnosis_of, limit_report, report_of
+from unspin.engine.judge.reporting import diagnosis_of, limit_report, message_of, report_of
 from unspin.engine.judge.rules import Assessment, Stage, assess
 from unspin.engine.judge.streaks import same_tries
 from unspin.engine.judge.turns import Turns
@@ -21,11 +22,12 @@ from unspin.engine.policy import Policy, scale_of
 from unspin.engine.report import messages
 from unspin.engine.report import turns as wording
 from unspin.engine.report.diagnosis import DIAGNOSE_AT, Diagnosis
-from unspin.engine.report.report import CHAIN_RULE, Report
-from unspin.engine.text import counted
+from unspin.engine.report.report import CHAIN_RULE, WARNED, Report
+from unspin.engine.secrets import excerpt
+from unspin.engine.text import counted, one_line
 from unspin.engine.verdict import ALLOW, Verdict
 
-_STATE_VERSION = 1
+_STATE_VERSION = 2
 
 
 class Evidence(NamedTuple):
@@ -36,7 +38,8 @@ class Evidence(NamedTuple):
     fingerprint: int
     progress: bool
     repeats: int | None
-    """The earlier step whose result this one repeats."""
+    """The earlier step whose result this one is the same as, or alike to."""
+    grade: Grade = "same"
 
 
 class Judgement(NamedTuple):
@@ -49,6 +52,10 @@ class Judgement(NamedTuple):
     """What the verdict would have been in `enforce` mode, if the mode softened it."""
     diagnosis: Diagnosis | None = None
     """The cause behind a verdict that is not `allow`."""
+    reason: str = ""
+    """What was found, in a sentence."""
+    reply: str = ""
+    """The reason that the agent gave for going on, if this call's reply was honoured."""
 
 
 ALLOWED = Judgement(ALLOW)
@@ -67,6 +74,7 @@ class Breaker:
         self._report: Report | None = None
         self._started: float | None = None
         self._announced: tuple[object, Call] | None = None
+        self._warning: Assessment | None = None
 
     @property
     def steps(self) -> int:
@@ -101,12 +109,13 @@ class Breaker:
         number, turn = self._pending.next_step(batch)
         if self.halted and self.policy.mode == "enforce":
             return self._halt_in_force(refusing=True)
+        is_honoured = call.reply and self._history.honour_reply(number)
         known = self._known_result(call, time)
         if known and self.policy.mode == "enforce":
             evidence = Evidence(number, known.outcome, known.fingerprint, False, known.number)
             return self._refuse(known, number, turn)._replace(evidence=evidence)
         self._pending.start(call, number, turn)
-        return ALLOWED
+        return Judgement(ALLOW, reply=one_line(excerpt(call.reply, 300))) if is_honoured else ALLOWED
 
     def after(self, step: Step, seen: Observation | None = None) -> Judgement:
         """`allow`, `warn` or `halt`. Works without a `before`; the echo of a refusal is ignored."""
@@ -117,9 +126,10 @@ class Breaker:
         number, turn = self._pending.finish(call, step.batch, step.time)
         seen = seen or observe(step, call)
         self._allow_for_check_in(step.time)
-        comparison = self._history.add(step, seen, number, turn, is_ignored(call, self.policy))
-        progress = self._history.records[-1].progress
-        evidence = Evidence(number, seen.outcome, seen.fingerprint, progress, comparison.repeats)
+        record = self._history.add(step, seen, number, turn)
+        evidence = Evidence(
+            number, seen.outcome, seen.fingerprint, record.progress, record.like, record.grade
+        )
         if self.halted and self.policy.mode == "enforce":
             return self._halt_in_force(refusing=False)._replace(evidence=evidence)
         if self._started is None:
@@ -128,6 +138,8 @@ class Breaker:
         judgement = self._with_turn(judgement, seen, evidence, step.time)
         if judgement is ALLOWED:
             return Judgement(ALLOW, evidence)
+        if judgement.verdict.action == "halt" and record.progress:
+            evidence = evidence._replace(progress=False, grade="same" if record.is_probe else "new")
         return self._softened(judgement)._replace(evidence=evidence)
 
     def person_spoke(self, text: str, time: float | None = None) -> None:
@@ -140,7 +152,7 @@ class Breaker:
         """Lifts no halt, and forgives no repeat unless it is a check-in. Ends a turn that is still open."""
         judgement = self._end_open_turn()
         if self._turns.chain.program_spoke(text):
-            self._history.allowance.hear(text)
+            self._history.hear(text)
             self._turns.standing.hear(text)
         self._allow_for_check_in(time, scheduled)
         return judgement
@@ -153,6 +165,7 @@ class Breaker:
         self._session_began, self._started = self.steps, time
         self._pending.forget_all()
         self.compacted()
+        self._history.likeness.last_change = self.steps + 1
         self._allow_for_check_in(time)
         return judgement
 
@@ -170,8 +183,9 @@ class Breaker:
         if chain.weight >= limit and was_warned:
             report = wording.chain_report(chain.fruitless, chain.tries, chain.blocker, limit)
             return self._softened(self._halt(report, refusing=False))
-        message = wording.warning(wording.IN_A_CHAIN, wording.chain_reason(chain.fruitless, chain.tries))
-        return self._softened(Judgement(Verdict("warn", message, CHAIN_RULE)))
+        reason = wording.chain_reason(chain.fruitless, chain.tries)
+        message = wording.warning(wording.IN_A_CHAIN, reason)
+        return self._softened(Judgement(Verdict("warn", message, CHAIN_RULE), reason=reason))
 
     def handover(self) -> str:
         """What a fresh session is told of the fruitless ones before it, if there were any."""
@@ -225,6 +239,14 @@ class Breaker:
         """The report of the halt in force, or of the one that the mode withheld."""
         return self._report
 
+    def warning_report(self) -> Report | None:
+        """The report of the latest warning or block, if this object gave one for its latest step."""
+        found = self._warning
+        if found is None or found.proof[-1] is not self._history.records[-1]:
+            return None
+        diagnosis = diagnosis_of(found, self._history, self.policy)
+        return report_of(found, diagnosis, self._history, self.policy)._replace(heading=WARNED)
+
     def _reset_ladder(self, message: str = "") -> None:
         self._pending.forget_all()
         self._history.person_spoke(message, self.steps)
@@ -255,7 +277,7 @@ class Breaker:
         if notice is None or judgement.verdict.action == "halt" or is_ignored(seen.call, self.policy):
             return judgement
         message = wording.warning(notice.advice, notice.reason)
-        return Judgement(Verdict("warn", message, notice.rule, (evidence.number,)))
+        return Judgement(Verdict("warn", message, notice.rule, (evidence.number,)), reason=notice.reason)
 
     def _call_of(self, step: Step) -> Call:
         announced, self._announced = self._announced, None
@@ -269,7 +291,9 @@ class Breaker:
         if not self._pending.is_undisturbed(call, time, self.policy.pause_seconds):
             return None
         last = next((record for record in reversed(history.records) if record.key == call.key), None)
-        if last is None or last.progress or last.excuse or history.allowance.covers(call.key):
+        if last is None or last.grade != "same" or last.excuse:
+            return None
+        if history.allowance.covers(call.key) or history.replies.covers(last):
             return None
         # An agent's answer is never known in advance.
         enough = max(2, round((DIAGNOSE_AT + (not last.failed)) * scale_of(self.policy, "repeat_limit")))
@@ -282,25 +306,23 @@ class Breaker:
         assessment = assess(history, self.policy) or Assessment(
             Stage.DIAGNOSE, "repeated-call", f"The same call was made {len(tries)} times.", tries
         )
-        diagnosis = diagnosis_of(assessment, history, self.policy)
-        if assessment.stage is Stage.HALT:
-            return self._halt(report_of(assessment, diagnosis, history, self.policy), refusing=True)
-        message = messages.refusal(assessment.reason, diagnosis)
-        return Judgement(
-            Verdict("block", message, assessment.rule, _numbers(assessment)), diagnosis=diagnosis
-        )
+        return self._judge(assessment, refusing=True)
 
-    def _judge(self, assessment: Assessment | None) -> Judgement:
-        if assessment is None:
+    def _judge(self, found: Assessment | None, *, refusing: bool = False) -> Judgement:
+        history = self._history
+        if found is None or (found.was_just_said and not refusing):
             return ALLOWED
-        diagnosis = diagnosis_of(assessment, self._history, self.policy)
-        if assessment.stage is Stage.HALT and not self._pending.awaits_turn():
-            return self._halt(report_of(assessment, diagnosis, self._history, self.policy), refusing=False)
-        if assessment.stage is Stage.WARN:
-            message = messages.reassess(assessment.reason)
-        else:
-            message = messages.warning(assessment.reason, diagnosis)
-        return Judgement(Verdict("warn", message, assessment.rule, _numbers(assessment)), diagnosis=diagnosis)
+        diagnosis = diagnosis_of(found, history, self.policy)
+        if found.stage is Stage.HALT and (refusing or not self._pending.awaits_turn()):
+            return self._halt(report_of(found, diagnosis, history, self.policy), refusing=refusing)
+        message = message_of(found, diagnosis, history, refusing=refusing)
+        history.replies.warned(history.records[-1].number, found.proof if found.takes_reply else [])
+        if found.stage is Stage.LAST_CALL:
+            history.replies.last_call = history.records[-1].number
+        self._warning = found
+        numbers = tuple(record.number for record in found.proof)
+        verdict = Verdict("block" if refusing else "warn", message, found.rule, numbers)
+        return Judgement(verdict, diagnosis=diagnosis, reason=found.reason)
 
     def _over_limit(self, time: float | None) -> Judgement | None:
         policy = self.policy
@@ -330,13 +352,13 @@ class Breaker:
         assert report is not None
         numbers = tuple(attempt.number for attempt in report.tries)
         verdict = Verdict("halt", messages.halt(report.reason, refusing=refusing), report.rule, numbers)
-        return Judgement(verdict, diagnosis=report.diagnosis)
+        return Judgement(verdict, diagnosis=report.diagnosis, reason=report.reason)
 
     def _softened(self, judgement: Judgement) -> Judgement:
         """The judgement as far as the mode lets it through."""
         verdict = judgement.verdict
         if self.policy.mode == "log":
-            return Judgement(ALLOW, withheld=verdict)
+            return Judgement(ALLOW, withheld=verdict, reason=judgement.reason)
         if self.policy.mode == "enforce" or verdict.action != "halt" or self._report is None:
             return judgement
         message = messages.warning(self._report.reason, self._report.diagnosis)
@@ -360,9 +382,9 @@ class Breaker:
         """Raises ValueError if the state is damaged or from a newer version."""
         breaker = cls(policy)
         try:
-            if state["version"] != _STATE_VERSION:
+            if state["version"] not in range(1, _STATE_VERSION + 1):
                 raise ValueError(
-                    f"its version is {state['version']!r:.20}, and this unspin reads {_STATE_VERSION}"
+                    f"its version is {state['version']!r:.20}, and this unspin reads up to {_STATE_VERSION}"
                 )
             breaker._report = Report.from_dict(state["report"]) if state["report"] else None
             breaker.halted = (
@@ -377,7 +399,3 @@ class Breaker:
         except (AttributeError, LookupError, OverflowError, TypeError, ValueError) as error:
             raise ValueError(f"the saved state cannot be read: {error}") from error
         return breaker
-
-
-def _numbers(assessment: Assessment) -> tuple[int, ...]:
-    return tuple(record.number for record in assessment.proof)

@@ -11,7 +11,7 @@ Preset = Literal["balanced", "strict"]
 Mode = Literal["enforce", "warn", "log"]
 
 _CHOICES = {"preset": ("balanced", "strict"), "mode": ("enforce", "warn", "log")}
-_LISTS = ("ignore_tools", "ignore_commands", "notes")
+_LISTS = ("ignore_tools", "ignore_commands", "expected", "notes")
 _LIMITS = ("max_steps", "max_minutes")
 _NOTES = (
     ".ralph*/ .agent/ .agentic/ *.log memory notes plan prd progress scratchpad session state status todo"
@@ -62,6 +62,8 @@ class Policy(_Fields):
     """Tools that are never warned about, blocked or halted. `*` matches any text."""
     ignore_commands: Sequence[str] = ()
     """The same for shell commands, matched against the whole command."""
+    expected: Sequence[str] = ()
+    """Findings that are no loop: a failure's own line, or `$ COMMAND` for a call that does not fail."""
     max_steps: int | None = None
     """Halt after this many steps since the person last spoke, stuck or not."""
     max_minutes: float | None = None
@@ -76,6 +78,10 @@ class Policy(_Fields):
     """The same, where the failure may pass: a network fault, or a check after a pause."""
     stale_limit: int = 6
     """Halt when this many steps, by weight, showed nothing new. Progress clears most of the count."""
+    guess_limit: int = 15
+    """Halt when this many calls fail alike, with no progress in between. One in new words counts half."""
+    alike_limit: int = 20
+    """Halt when this many steps, by weight, showed only other values. Progress halves the count."""
     backstop: int = 30
     """Halt after this many calls without progress, aside from live waits and requested repeats."""
     wait_limit: int = 60
@@ -99,7 +105,9 @@ def scale_of(policy: Policy, limit: str) -> float:
 
 def steps_kept(policy: Policy) -> int:
     """The window, or more if a raised limit could not be reached within it."""
-    raised = max(scale_of(policy, limit) for limit in ("repeat_limit", "thrash_limit", "retry_limit"))
+    raised = max(
+        scale_of(policy, limit) for limit in ("repeat_limit", "thrash_limit", "retry_limit", "guess_limit")
+    )
     return max(policy.window, min(_LARGEST_WINDOW, round(Policy.window * raised) if raised > 1 else 0))
 
 

@@ -1,9 +1,10 @@
-"""Repeats that the person asked for, such as "run it 50 times"."""
+"""What the person asked for: repeats, as in "run it 50 times", and whether a failure is the task."""
 
 from __future__ import annotations
 
 from typing import Any
 
+from unspin.engine.patterns import cues
 from unspin.engine.text import LazyPattern
 
 _NUMBER_WORDS = {
@@ -36,12 +37,21 @@ _OPEN_ENDED = LazyPattern(
 )
 _OPEN_ENDED_REPEATS = 200
 # Only repeats can show that something is flaky, or no longer is.
-_FLAKINESS = ("flaky", "flakiness", "intermittent")
-_FLAKINESS_REPEATS = 10
+_FLAKINESS = (
+    "flaky",
+    "flakiness",
+    "intermittent",
+    "now and then",
+    "sometimes fail",
+    "fails sometimes",
+    "sporadic",
+)
+_FLAKINESS_REPEATS = 20
 _MOST_REPEATS = 10_000
 _CALLS_A_ROUND = 4
 _MOST_CALLS = 64
 _READ = 4000
+_A_FEW_WORDS = 40
 
 
 class Allowance:
@@ -49,11 +59,30 @@ class Allowance:
         self._times = 0
         self._left = 0
         self._used: dict[int, int] = {}
+        self._task = "unknown"
+        """`mend`, `other`, or `beside` for work beside a failure that the person has dismissed."""
 
     def hear(self, message: str) -> None:
         """A message that asks for no repeats, such as "how is it going?", leaves what is left."""
         if times := _repeats_asked(message):
             self._times, self._left, self._used = times, times * _CALLS_A_ROUND, {}
+        said = message[:_READ].lower()
+        if cues.DISMISSED.found(said):
+            self._task = "beside"
+        elif cues.TO_MEND.found(said):
+            self._task = "mend"
+        elif self._task == "unknown" or len(said) > _A_FEW_WORDS:
+            self._task = "other"
+
+    def saw_flake(self) -> None:
+        if self._left <= 0:
+            self._times, self._left, self._used = _FLAKINESS_REPEATS, _FLAKINESS_REPEATS, {}
+
+    def is_to_be_mended(self, failure: str, *, was_fine: bool) -> bool:
+        """Whether a failure is what the agent works on: it was asked to, or broke the check itself."""
+        if self._task == "unknown":
+            return was_fine or "pass" not in failure[-_READ:]
+        return self._task == "mend" or (was_fine and self._task == "other")
 
     def covers(self, key: int) -> bool:
         return self._left > 0 and self._used.get(key, 0) < self._times
@@ -68,11 +97,12 @@ class Allowance:
         return True
 
     def to_state(self) -> list[Any]:
-        return [self._times, self._left, [list(item) for item in self._used.items()]]
+        return [self._times, self._left, [list(item) for item in self._used.items()], self._task]
 
     def restore(self, state: Any) -> None:
         self._times, self._left = int(state[0]), int(state[1])
         self._used = {int(key): int(count) for key, count in state[2]}
+        self._task = str(state[3]) if len(state) > 3 else "unknown"
 
 
 def _repeats_asked(message: str) -> int:

@@ -2,13 +2,21 @@
 
 from __future__ import annotations
 
+from typing import Literal
+
 from unspin.engine.observe.calls import Call
 from unspin.engine.observe.observation import Observation
+from unspin.engine.observe.shapes import asked_in, parts_in
 from unspin.engine.observe.tools import searches, stores
+from unspin.engine.patterns import cues
+from unspin.engine.patterns.signs import GOOD_NEWS
 from unspin.engine.text import LazyPattern
 
 _BRIEF = 400
+_A_LINE = 120
 _LINES_OF_A_VIEW = 8
+_LINES_OF_A_PAGE = 5
+_INLINE_CODE = LazyPattern(r"<<|(?:python|node|ruby|perl|php|bun|deno)[\d.]* -[cer] ")
 _LINES_OF_A_REFUSAL = 30
 _PROSE_WORD = LazyPattern(r"\w[\w./-]*\w")
 _ABSENCE = LazyPattern(
@@ -45,10 +53,99 @@ def is_view(seen: Observation) -> bool:
     return is_page and call.kind != "run" and not stores(call.tool)
 
 
+def is_page(seen: Observation) -> bool:
+    call = seen.call
+    return len(seen.lines) >= _LINES_OF_A_PAGE and not (seen.failed or call.command or call.path)
+
+
 def is_lookup(call: Call) -> bool:
     """Two records may rightly be alike, whereas a search that finds the same pages was only reworded."""
     is_by_name = call.kind == "read" and isinstance(call.arguments, dict) and not (call.path or call.command)
     return is_by_name and not searches(call.tool)
+
+
+def is_script(call: Call) -> bool:
+    """Whether the call holds the code that it runs."""
+    if call.command:
+        return call.command.runs and _INLINE_CODE.regex.search(call.text) is not None
+    return call.kind == "run"
+
+
+def was_cancelled(seen: Observation) -> bool:
+    return is_brief(seen) and cues.CANCELLED.found(seen.result.text.lower())
+
+
+def did_nothing(seen: Observation) -> bool:
+    return is_brief(seen) and cues.NOTHING_DONE.found(seen.result.text.lower())
+
+
+def did_some(seen: Observation) -> bool:
+    return cues.DID_SOME.found(seen.result.text[-_BRIEF:].lower())
+
+
+def purpose_of(seen: Observation) -> Literal["look", "make", "take", "act"]:
+    """What a call that is made again does: `make` adds a duplicate, and `take` gets the next of something."""
+    call = seen.call
+    if seen.outcome != "success" or call.kind not in ("act", "edit", "run", "read") or did_nothing(seen):
+        return "look"
+    if call.kind == "read":
+        return "take" if not call.command and "next" in _words(call.tool) else "look"
+    tool = "" if call.command or call.kind == "run" else call.tool.rpartition("__")[2]
+    asked = _words(f"{tool} {asked_in(call)[:_BRIEF].decode('latin-1')}")
+    told = _words(seen.result.text[:_BRIEF]) if is_brief(seen) else set()
+    has_payload = cues.PAYLOAD.regex.search((call.text or str(call.arguments))[:_BRIEF])
+    if did_some(seen) and asked & cues.TAKING:
+        return "take"
+    if has_payload:
+        return "make"
+    if asked & cues.LOOKING and not asked & cues.TAKING - cues.NOUNS:
+        return "look"
+    if asked & cues.TAKING - cues.NOUNS:
+        return "take"
+    if (asked | told) & cues.MAKING:
+        return "make"
+    return "take" if (asked | told) & cues.TAKING else "act" if is_brief(seen) or stores(tool) else "look"
+
+
+def makes(seen: Observation) -> bool:
+    """Whether the call creates or sends something, so that a number in its brief answer is only an id."""
+    call = seen.call
+    if call.kind not in ("act", "run") or not is_brief(seen) or is_script(call):
+        return False
+    return not _words(call.text[:_A_LINE] or call.tool).isdisjoint(cues.MAKING)
+
+
+def looks_outside(seen: Observation) -> bool:
+    """Whether the call looks at something that others may change, which a file of the project seldom is."""
+    call = seen.call
+    if call.command:
+        return call.kind == "run" and not _words(call.text[:_BRIEF]).isdisjoint(cues.WATCHING)
+    return call.kind in ("read", "poll") and not call.path and not searches(call.tool)
+
+
+def acknowledges(seen: Observation) -> bool:
+    """Whether a call that may act was answered as if it had."""
+    call, text = seen.call, seen.result.text
+    if seen.outcome != "success" or call.kind not in ("act", "edit", "run", "nudge") or did_nothing(seen):
+        return False
+    if is_script(call):
+        return not text or (len(text) < _A_LINE and GOOD_NEWS.regex.search(text.lower()) is not None)
+    return is_brief(seen) or (not call.command and stores(call.tool))
+
+
+def is_about(seen: Observation, items: list[bytes]) -> bool:
+    """Whether a failure is the answer for this item, and not a fault that every item would meet."""
+    text = seen.result.text[:2000].lower()
+    if seen.obstacle:
+        is_named = any(item.decode("latin-1") in text for item in items)
+        return seen.obstacle == "permission" or (seen.obstacle == "unreachable" and is_named)
+    return (
+        not text or bool(_ABSENCE.regex.search(text)) or any(item.decode("latin-1") in text for item in items)
+    )
+
+
+def _words(text: str) -> set[str]:
+    return set(map(bytes.decode, filter(bytes.isascii, parts_in(text.encode("utf-8", "replace")))))
 
 
 def is_only_a_refusal(seen: Observation) -> bool:

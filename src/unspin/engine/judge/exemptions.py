@@ -1,4 +1,4 @@
-"""Calls that the policy ignores, and the setting that would make it ignore more."""
+"""Calls that the policy ignores and findings that it expects, and the entries that would add to them."""
 
 from __future__ import annotations
 
@@ -7,11 +7,17 @@ from collections.abc import Iterable, Sequence
 
 from unspin.engine.judge.records import Record
 from unspin.engine.observe.calls import Call
+from unspin.engine.observe.noise import without_noise
+from unspin.engine.observe.observation import Observation
+from unspin.engine.observe.outcomes import telling_lines
 from unspin.engine.policy import Policy
 from unspin.engine.secrets import MASK, masked
 
 _LONGEST_PATTERN = 160
 _MOST_PATTERNS = 8
+_MOST_ENTRIES = 20
+_CALL = "$ "
+_NAMING_SIGNS = ("failed-line", "tap", "error-line", "exception", "system-error")
 
 
 def is_ignored(call: Call, policy: Policy) -> bool:
@@ -19,6 +25,50 @@ def is_ignored(call: Call, policy: Policy) -> bool:
         return True
     patterns = policy.ignore_commands if call.command else ()
     return bool(patterns) and any(_matches(pattern.strip(), call.text.strip()) for pattern in patterns)
+
+
+def is_expected(seen: Observation, policy: Policy) -> bool:
+    """Whether every failure that the result names is expected. If it names none, whether the call is."""
+    call = seen.call
+    if lines := _failure_lines(seen.result.text) if seen.failed else []:
+        entries = [f"*{_plain(entry)}*" for entry in policy.expected if not entry.startswith(_CALL)]
+        entries = [entry for entry in entries if entry.strip("*")]
+        return all(any(_matches(entry, _plain(line)) for entry in entries) for line in lines)
+    named = (call.text if call.command else call.tool).strip()
+    return any(
+        _matches(entry[len(_CALL) :].strip(), named) for entry in policy.expected if entry.startswith(_CALL)
+    )
+
+
+def finding_for(records: Sequence[Record]) -> str:
+    """The entries for `expected` that cover these steps, one a line."""
+    entries = []
+    for record in records:
+        attempt = record.attempt
+        lines = (
+            [_pattern_for(line).rstrip("*") for line in _failure_lines(attempt.output)]
+            if record.failed
+            else []
+        )
+        entries += lines or [_CALL + (_pattern_for(attempt.call) if record.is_shell else attempt.tool)]
+    return "\n".join(list(dict.fromkeys(entries))[-_MOST_ENTRIES:])
+
+
+def _failure_lines(text: str) -> list[str]:
+    """The lines that name what failed, however much of the output around them a command shows."""
+    signed = [(sign.name, line) for sign, line in telling_lines(text) if sign.means]
+    for name in _NAMING_SIGNS:
+        if lines := [line for sign, line in signed if sign == name]:
+            return lines
+    return [line for _, line in signed] or text.strip().splitlines()[-1:]
+
+
+def _plain(line: str) -> str:
+    # Runners cut the reason after a test's name to the width of the terminal.
+    line = line.partition(" - ")[0] if line.startswith("FAILED ") else line
+    return "".join(
+        without_noise(f"\n{line}".encode("utf-8", "replace"), failed=True).decode("latin-1").split()
+    )
 
 
 def exemption_for(records: Sequence[Record], policy: Policy) -> str:

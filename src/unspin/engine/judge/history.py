@@ -6,181 +6,207 @@ from collections import deque
 from typing import Any
 
 from unspin.engine.events import Step
+from unspin.engine.judge import answers
 from unspin.engine.judge.allowance import Allowance
+from unspin.engine.judge.exemptions import is_expected, is_ignored
+from unspin.engine.judge.likeness import Grading, Likeness
 from unspin.engine.judge.novelty import Comparison, Finding, Novelty
 from unspin.engine.judge.records import Excuse, Record
+from unspin.engine.judge.replies import Replies
+from unspin.engine.judge.waits import Waits
+from unspin.engine.observe import shapes
 from unspin.engine.observe.observation import Observation
-from unspin.engine.observe.outcomes import claims_no_success, fails_as_pending, has_ended
+from unspin.engine.observe.outcomes import claims_no_success
 from unspin.engine.observe.wrappers import is_cut
+from unspin.engine.patterns import cues
 from unspin.engine.policy import Policy, steps_kept
 
-# How much a step without progress counts. One second look is common in good work; a third is not.
-_WEIGHTS: dict[Finding, float] = {
-    "repeat": 1.4,
-    "undo": 1.4,
-    "nothing": 1.0,
-    "overlap": 1.0,
-    "echo": 0.65,
-    "absent": 0.25,
-}
-_REWORDED_FAILURE = 1.4
+# How much a step with the same result counts. One second look is common in good work; a third is not.
+_WEIGHTS: dict[Finding, float] = {"repeat": 1.4, "undo": 1.4, "nothing": 1.0, "overlap": 1.0, "echo": 0.65}
 _KEPT_AFTER_PROGRESS = 0.25
+_ALIKE_KEPT = 0.5
+_PERHAPS_WAITING = 0.5
 _FORGOTTEN = 0.2
 _BRIEF = 200
-_JOB_IN_SIGHT = 12
-"""For this many steps after a job was seen running, a look at anything may be a look at that job."""
-_FULL_POLL_SECONDS = 20
-_LEAST_POLL = 0.2
 
 
 class History:
     def __init__(self, policy: Policy) -> None:
         self.policy = policy
         self.novelty = Novelty(policy.window)
+        self.likeness = Likeness(policy.window)
         self.allowance = Allowance()
+        self.waits = Waits(policy.pause_seconds)
+        self.replies = Replies(policy.window)
         self.records: deque[Record] = deque(maxlen=steps_kept(policy))
         self.since = 0
         """The last step before the person's latest message."""
         self.stale = 0.0
-        """The leaky count of steps that showed nothing new."""
-        self.without_progress = 0
-        self.polls = 0.0
-        """Of a running job, since the last progress."""
-        self.progress_time: float | None = None
-        self.time: float | None = None
+        """The leaky count of steps with the same result as before."""
+        self.alike = 0.0
+        """The leaky count of steps with the same result, or one alike."""
+        self.without_progress = 0.0
         self._counted_turn = 0
-        self._paused = False
-        self._job_seen = 0
 
-    def add(self, step: Step, seen: Observation, number: int, turn: int, ignored: bool) -> Comparison:
+    def add(self, step: Step, seen: Observation, number: int, turn: int) -> Record:
+        self.waits.begin(step.time)
+        if answers.was_cancelled(seen):
+            record = Record(number, turn, seen, Comparison("nothing"), Grading("same"))
+            record.excuse = "cancelled"
+            self.records.append(record)
+            return record
         comparison = self.novelty.judge(seen, number)
+        grading = self.likeness.grade(seen, comparison, number)
         if seen.call.is_screenshot and self._may_show_another_picture(seen):
-            comparison = Comparison("news")
-        record = Record(number, turn, seen, comparison)
-        gap = step.time - self.time if step.time is not None and self.time is not None else None
-        self.time = step.time
-        if record.progress:
-            self._progressed(record)
+            comparison, grading = Comparison("news"), Grading("new")
+        record = Record(number, turn, seen, comparison, grading)
         if record.finding == "recheck" and record.kind == "run" and record.outcome == "success":
             record.is_probe = self.novelty.runs_own_script(seen.call) and claims_no_success(seen.result.text)
-        if ignored:
-            record.excuse = "requested"
-        elif not record.progress:
-            record.excuse = self._excuse(step, seen, comparison, number, gap)
-            self._count(record, comparison.repeats, gap)
-        elif seen.failed and (seen.may_pass or seen.call.pauses or self._paused):
-            record.excuse = "patient"
-        self._follow_job(seen, record)
-        self._paused = seen.call.kind == "idle" and seen.call.pauses
+        if seen.failed:
+            self._measure(seen, record)
+        elif record.kind == "run":
+            self._notice_flakiness(record)
+        record.excuse = self._excuse(step, seen, record, grading)
+        # Another way to fail, or a second look that finds all as it was, is no way out.
+        if self.stale and record.differs and not record.failed and record.finding != "recheck":
+            self.stale = self.stale * _KEPT_AFTER_PROGRESS if self.stale > _FORGOTTEN else 0.0
+        if record.progress:
+            self._progressed(record)
+        elif record.excuse == "live":
+            if turn != self._counted_turn:
+                self.waits.count(seen, record)
+            self._counted_turn = turn
+        else:
+            self._count(record)
+        self.waits.end(seen, record)
         self.records.append(record)
-        return comparison
+        return record
 
     def add_refusal(self, like: Record, number: int, turn: int) -> None:
         record = like.refused_again(number, turn)
-        self._count(record, like.number, None)
+        self._count(record)
         self.records.append(record)
+
+    def honour_reply(self, number: int) -> bool:
+        if is_honoured := self.replies.honour(number):
+            self.stale = self.alike = self.without_progress = 0.0
+        return is_honoured
+
+    def hear(self, text: str) -> None:
+        """Takes from a prompt the lists to work through, the repeats asked for and the task."""
+        if text:
+            self.likeness.lists.hear(text)
+            self.allowance.hear(text)
 
     def person_spoke(self, text: str, number: int) -> None:
         self.novelty.person_spoke(number)
-        self.allowance.hear(text)
-        self.since, self.stale, self.without_progress, self.polls = number, 0.0, 0, 0.0
-        self.progress_time, self._paused = None, False
+        self.hear(text)
+        self.waits.person_spoke()
+        self.replies = Replies(self.policy.window)
+        self.since, self.stale, self.alike, self.without_progress = number, 0.0, 0.0, 0.0
 
     def _progressed(self, record: Record) -> None:
-        self.without_progress, self.polls, self.progress_time = 0, 0.0, self.time
-        # Another way to fail, or a second look that finds all as it was, is no way out.
-        if self.stale and not record.failed and record.finding != "recheck":
-            self.stale = self.stale * _KEPT_AFTER_PROGRESS if self.stale > _FORGOTTEN else 0.0
+        self.without_progress = 0
+        self.alike = max(0.0, min(self.alike - 1, self.alike * (_ALIKE_KEPT if record.weight else 1)))
 
     def _may_show_another_picture(self, seen: Observation) -> bool:
         """Only the words beside a picture can be compared, so after any action it is taken as new."""
         acted = bool(self.records) and self.records[-1].kind != "read" and not self.records[-1].failed
         return acted and not seen.failed and len(seen.result.text) < _BRIEF
 
-    def _follow_job(self, seen: Observation, record: Record) -> None:
-        if seen.outcome == "waiting" or record.excuse == "live" or seen.call.goes_to_background:
-            self._job_seen = record.number
-        elif self._job_in_sight(record.number) and (seen.failed or has_ended(seen.result)):
-            self._job_seen = 0
+    def _measure(self, seen: Observation, record: Record) -> None:
+        """What tells, when a failure outlives a change, whether the work is getting anywhere."""
+        if not record.progress:
+            text = seen.result.text
+            record.figures = shapes.figures_in(text, self.likeness.edited | shapes.word_marks(seen.call.text))
+            record.position = shapes.position_in(text)
+            was_fine = any(each.key == record.key and not each.failed for each in self.records)
+            record.is_the_task = not cues.FIRST_LINES.regex.search(seen.call.text) and (
+                self.allowance.is_to_be_mended(text, was_fine=was_fine)
+            )
 
-    def _job_in_sight(self, number: int) -> bool:
-        return self._job_seen > 0 and number - self._job_seen <= _JOB_IN_SIGHT
+    def _notice_flakiness(self, record: Record) -> None:
+        """Only repeats can show that a check which passes and fails by turns is mended."""
+        previous = self.records[-1] if self.records else None
+        if previous and previous.key == record.key and previous.outcome == "failure" and not previous.excuse:
+            self.allowance.saw_flake()
 
-    def _excuse(
-        self, step: Step, seen: Observation, comparison: Comparison, number: int, gap: float | None
-    ) -> Excuse:
-        call = seen.call
-        if self._waits_for_live_job(seen, number):
-            return "requested" if self.allowance.spend(call.key) else "live"
-        if comparison.finding == "asked" or self.allowance.spend(call.key):
+    def _excuse(self, step: Step, seen: Observation, record: Record, grading: Grading) -> Excuse:
+        policy = self.policy
+        if is_ignored(seen.call, policy):
             return "requested"
-        if seen.may_pass:
-            return "patient"
-        if seen.failed and self._outlived_a_change(comparison.repeats) and is_cut(step.output):
+        if policy.expected and is_expected(seen, policy):
+            return "expected" if seen.failed and record.finding == "repeat" else "requested"
+        if grading.is_listed:
+            return "listed"
+        if record.progress:
+            return "patient" if seen.failed and self.waits.excuse(seen, record) else ""
+        waiting = self.waits.excuse(seen, record)
+        if (record.finding == "asked" and waiting != "live") or self.allowance.spend(record.key):
+            return "requested"
+        if waiting != "live" and self.replies.covers(record):
+            return "explained"
+        if not waiting and seen.failed and self._outlived_a_change(record) and is_cut(step.output):
             return "cut"
-        return "patient" if self._may_be_a_wait(seen, number, gap) and not has_ended(seen.result) else ""
+        return waiting or ("patient" if self._follows_a_missed_edit(seen, record) else "")
 
-    def _outlived_a_change(self, repeats: int | None) -> bool:
-        return bool(repeats and self.novelty.changed_since(repeats))
-
-    def _waits_for_live_job(self, seen: Observation, number: int) -> bool:
-        call = seen.call
-        if seen.failed:
-            return fails_as_pending(seen.result)
-        if seen.outcome == "waiting" or (call.kind == "idle" and call.pauses and self._last_look_was_live()):
-            return True
-        is_paced = call.kind != "poll" and (call.pauses or self._paused)
-        return is_paced and self._job_in_sight(number) and not has_ended(seen.result)
-
-    def _may_be_a_wait(self, seen: Observation, number: int, gap: float | None) -> bool:
-        call = seen.call
-        if seen.failed:
-            return seen.outcome != "blocked" and call.kind != "poll" and (call.pauses or self._paused)
+    def _follows_a_missed_edit(self, seen: Observation, record: Record) -> bool:
+        """To read a file again is the way out when an edit of it has failed."""
+        previous = self.records[-1] if self.records else record
         return (
-            call.pauses
-            or self._paused
-            or (gap is not None and gap >= self.policy.pause_seconds)
-            or (self._job_in_sight(number) and call.kind in ("read", "poll"))
-            or (call.kind == "nudge" and len(seen.result.text) < _BRIEF)
+            record.finding == "echo" and previous.kind == "edit" and previous.failed and bool(seen.call.path)
         )
 
-    def _last_look_was_live(self) -> bool:
-        looks = (record for record in reversed(self.records) if record.kind != "idle")
-        return next((record.outcome == "waiting" for record in looks), False)
+    def _outlived_a_change(self, record: Record) -> bool:
+        return bool(record.like and self.novelty.changed_since(record.like))
 
-    def _count(self, record: Record, repeats: int | None, gap: float | None) -> None:
+    def _count(self, record: Record) -> None:
         if record.excuse == "requested" or record.turn == self._counted_turn:
             return
         self._counted_turn = record.turn
-        if record.excuse == "live":
-            if self.progress_time is None:
-                self.progress_time = self.time
-            share = 1.0 if gap is None else min(1.0, max(_LEAST_POLL, gap / _FULL_POLL_SECONDS))
-            self.polls += share
+        if record.excuse == "explained":
+            self.replies.count(record, self.records[-1])
+            return
+        is_patient = record.excuse == "patient"
+        if record.grade == "alike":
+            weight = record.weight * (_PERHAPS_WAITING if is_patient and record.kind != "nudge" else 1)
+            self.alike += weight
+            self.without_progress += weight
             return
         self.without_progress += 1
+        self.alike += 0 if is_patient else record.weight
         # A failure that outlives a change has a rule of its own, with a more patient limit.
-        if record.excuse or (record.failed and self._outlived_a_change(repeats)):
-            return
-        is_reworded = record.failed and record.finding == "overlap"
-        self.stale += _REWORDED_FAILURE if is_reworded else _WEIGHTS[record.finding]
+        if not record.excuse and not (record.failed and self._outlived_a_change(record)):
+            self.stale += _WEIGHTS.get("repeat" if record.failed else record.finding, 0)
 
     def to_state(self) -> dict[str, Any]:
         return {
             "novelty": self.novelty.to_state(),
+            "likeness": self.likeness.to_state(),
             "allowance": self.allowance.to_state(),
+            "waits": self.waits.to_state(),
+            "replies": self.replies.to_state(),
             "records": [record.to_state() for record in self.records],
-            "counts": [self.since, self.without_progress, self._counted_turn, self._job_seen],
-            "weights": [self.stale, self.polls],
-            "times": [self.progress_time, self.time],
-            "paused": self._paused,
+            "counts": [self.since, self.without_progress, self._counted_turn],
+            "weights": [self.stale, self.alike],
         }
 
     def restore(self, state: Any) -> None:
+        if "likeness" not in state:
+            state = {**self.to_state(), **_from_version_1(state)}
         self.novelty.restore(state["novelty"])
+        self.likeness.restore(state["likeness"])
         self.allowance.restore(state["allowance"])
+        self.waits.restore(state["waits"])
+        self.replies.restore(state["replies"])
         self.records.extend(map(Record.from_state, state["records"]))
-        self.since, self.without_progress, self._counted_turn, self._job_seen = map(int, state["counts"])
-        self.stale, self.polls = map(float, state["weights"])
-        self.progress_time, self.time = (None if time is None else float(time) for time in state["times"])
-        self._paused = bool(state["paused"])
+        since, without_progress, turn = state["counts"]
+        self.since, self.without_progress, self._counted_turn = int(since), float(without_progress), int(turn)
+        self.stale, self.alike = map(float, state["weights"])
+
+
+def _from_version_1(state: Any) -> dict[str, Any]:
+    (*counts, job_seen), (stale, polls), (began, time) = state["counts"], state["weights"], state["times"]
+    seconds = time - began if polls and time and began else 0
+    waits = [polls, seconds, time, 0 if state["paused"] else None, job_seen, bool(polls)]
+    return {**state, "counts": counts, "weights": [stale, 0], "waits": waits}

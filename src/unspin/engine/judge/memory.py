@@ -36,10 +36,10 @@ class FadingSet:
         self._young, self._old = set(), set()
 
     def to_state(self) -> list[str]:
-        return [_packed(self._young), _packed(self._old)]
+        return [packed(self._young), packed(self._old)]
 
     def restore(self, state: Any) -> None:
-        self._young, self._old = map(_unpacked, state)
+        self._young, self._old = map(unpacked, state)
 
 
 class FadingMap:
@@ -69,11 +69,11 @@ class FadingMap:
         )
 
 
-def _packed(members: set[int]) -> str:
+def packed(members: set[int]) -> str:
     return binascii.b2a_base64(struct.pack(f"<{len(members)}I", *sorted(members)), newline=False).decode()
 
 
-def _unpacked(text: str) -> set[int]:
+def unpacked(text: str) -> set[int]:
     data = binascii.a2b_base64(text)
     if len(data) % 4:
         raise ValueError("a packed set is cut short")

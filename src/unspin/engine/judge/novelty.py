@@ -36,10 +36,10 @@ repeat   this call had this result before
 echo     a second look that did not fail: the same call again, or a part of a file that was read before
 overlap  another call, with nothing that had not been seen
 absent   a new question with a familiar answer, such as that the thing is not there
-undo     an edit that restores an earlier state, or has no effect
+undo     an edit that goes back and forth, or has no effect
 nothing  a call that does nothing
 """
-PROGRESS = ("news", "change", "rework", "sweep", "recheck")
+DIFFERING = ("news", "change", "rework", "sweep", "recheck")
 
 _LINES_A_GENERATION = 3000
 _STEPS_A_GENERATION = 64
@@ -55,6 +55,9 @@ class Comparison(NamedTuple):
     """The latest earlier step with this result."""
     obstacle: int = 0
     """Equal for refusals of the same thing, however they are worded."""
+    is_long_ago: bool = False
+    was_forgotten: bool = False
+    """A compaction lies between the two steps."""
 
 
 _NEWS, _CHANGE = Comparison("news"), Comparison("change")
@@ -65,7 +68,7 @@ class Novelty:
         self._window = window
         self._lines = FadingSet(_LINES_A_GENERATION)
         self._marks = FadingSet(_MARKS_A_GENERATION)
-        """Of the questions asked, of the states that edits left behind, and of their swaps."""
+        """Of the questions asked, and of the swaps that edits made."""
         self._written = FadingSet(_MARKS_A_GENERATION)
         """Of the lines that edits added, and of the names of the files that were written whole."""
         self._results = FadingMap(_RESULTS_A_GENERATION)
@@ -75,6 +78,8 @@ class Novelty:
         self._last_change = 0
         self._last_message = 0
         self._last_compaction = 0
+        self._last_command = 0
+        """The latest change that was no edit of one file, and so may have thrown edits away."""
 
     def judge(self, seen: Observation, number: int) -> Comparison:
         call, results = seen.call, self._results
@@ -94,6 +99,8 @@ class Novelty:
             self._last_news = number
             if comparison.finding != "news":
                 self._last_change = number
+                if not answers.is_file_edit(seen):
+                    self._last_command = number
         if number % _STEPS_A_GENERATION == 0:
             self._lines.age()
         return comparison
@@ -152,9 +159,10 @@ class Novelty:
         if self._last_message >= step:
             return Comparison("asked", step)
         if self._last_change > step and answers.is_file_edit(seen):
-            return Comparison("undo", step)
-        if self._last_change > step or self._last_compaction >= step or self._last_news - step > self._window:
-            return Comparison("recheck", step)
+            return _CHANGE if self._last_command > step and not again else Comparison("undo", step)
+        is_long_ago, was_forgotten = self._last_news - step > self._window, self._last_compaction >= step
+        if self._last_change > step or was_forgotten or is_long_ago:
+            return Comparison("recheck", step, 0, is_long_ago, was_forgotten)
         return Comparison("repeat" if again else "echo", step)
 
     def _at_obstacle(self, marks: list[int], comparison: Comparison) -> Comparison:
@@ -166,20 +174,19 @@ class Novelty:
     def _edit(self, call: Call) -> Comparison:
         change = change_of(call)
         if change is None:
-            self._written.learn({digest(written_file(call))})
-            return _CHANGE
-        reworks = self._written.knows_any(change.removes)
-        # The same text put into a place that the agent has not touched yet is no way back.
-        earlier_states = (change.mark, change.reaches) if reworks else (change.mark,)
-        restores = change.is_empty or self._marks.knows_any(earlier_states)
-        sweeps = change.swap and self._marks.knows_any((change.swap,))
-        self._marks.learn({change.inverse, change.leaves, change.swap} - {0})
-        self._written.learn(change.adds)
-        return Comparison("undo" if restores else "rework" if reworks else "sweep" if sweeps else "change")
+            # Without a place to go by, only a file that was not written before is surely another place.
+            name = written_file(call) or call.path
+            return _CHANGE if name and self._written.learn({digest(name)}) else Comparison("rework")
+        if change.is_empty:
+            return Comparison("undo")
+        sweeps = change.swap and not self._marks.learn({change.swap})
+        reworks = self._written.knows_any((*change.removes, change.leaves))
+        self._written.learn({*change.adds, change.reaches})
+        return Comparison("rework" if reworks else "sweep" if sweeps else "change")
 
     def runs_own_script(self, call: Call) -> bool:
         """Whether the command holds its code, or names a file that the agent wrote."""
-        if "<<" in call.text or ' -c "' in call.text or " -c '" in call.text:
+        if answers.is_script(call):
             return True
         words = call.text[:300].split()
         return self._written.knows_any(digest(word.rpartition("/")[2]) for word in words if "." in word)
@@ -206,6 +213,7 @@ class Novelty:
             "written": self._written.to_state(),
             "results": self._results.to_state(),
             "last": [self._last_news, self._last_change, self._last_message, self._last_compaction],
+            "last_command": self._last_command,
         }
 
     def restore(self, state: Any) -> None:
@@ -213,6 +221,7 @@ class Novelty:
         self._marks.restore(state["marks"])
         self._written.restore(state["written"])
         self._results.restore(state["results"])
+        self._last_command = int(state.get("last_command", 0))
         self._last_news, self._last_change, self._last_message, self._last_compaction = map(
             int, state["last"]
         )

@@ -5,20 +5,25 @@ from __future__ import annotations
 from typing import Any, Literal, get_args
 
 from unspin.engine.events import Outcome
-from unspin.engine.judge.novelty import PROGRESS, Comparison, Finding
+from unspin.engine.judge.likeness import Grade, Grading
+from unspin.engine.judge.novelty import DIFFERING, Comparison, Finding
 from unspin.engine.observe.observation import Observation
 from unspin.engine.observe.tools import Kind
 from unspin.engine.report.attempts import Attempt, attempt_from, checked
 from unspin.engine.secrets import excerpt
 from unspin.engine.text import digest
 
-Excuse = Literal["", "patient", "live", "requested", "cut"]
+Excuse = Literal["", "patient", "live", "requested", "cut", "listed", "cancelled", "expected", "explained"]
 """
 Why a step without progress weighs less, or nothing:
 patient    it may be a wait: a pause, the look after one, or a retry of a fault that may pass
-live       it waits for a job that is known to be running
+live       it waits: for a job that is known to be running, or with real pauses
 requested  the person asked for it, or the policy ignores it
 cut        the host left out the part of the result that a change may have touched
+listed     it takes the next item of a list
+cancelled  the host did not run it, since another call of the batch failed
+expected   the policy expects this failure
+explained  the agent has given a reason for it
 """
 
 # A record is stored as a list in this order, with each word as it is spelt in its type.
@@ -27,17 +32,19 @@ _FIELDS = {
     **dict.fromkeys(("kind", "outcome", "finding", "excuse"), str),
     **dict.fromkeys(("refused", "is_shell", "is_probe"), bool),
 }
-_STORED_TYPES = [*_FIELDS.values(), str, list]
+_LATER_FIELDS = {"grade": str, "shape": int, "weight": float, "position": int, "is_the_task": bool}
+_STORED_TYPES = [*_FIELDS.values(), str, list, *_LATER_FIELDS.values(), list]
 STORED_WORDS = {
     "kind": get_args(Kind),
     "outcome": get_args(Outcome),
     "finding": get_args(Finding),
     "excuse": get_args(Excuse),
+    "grade": get_args(Grade),
 }
 
 
 class Record:
-    __slots__ = (*_FIELDS, "_attempt", "_path", "_seen")
+    __slots__ = (*_FIELDS, *_LATER_FIELDS, "figures", "like", "_attempt", "_path", "_seen")
 
     number: int
     turn: int
@@ -56,23 +63,42 @@ class Record:
     is_shell: bool
     is_probe: bool
     """It ran a script of the agent's own again after a change, with the same output and no good news."""
+    grade: Grade
+    shape: int
+    weight: float
+    figures: list[float]
+    """The numbers in a failure that came before."""
+    position: int
+    is_the_task: bool
+    """The agent is at work on this failure, as far as can be told."""
+    like: int | None
+    """The earlier step that it is the same as, or alike to. It is not stored."""
     _attempt: Attempt | None
     _path: str
     _seen: Observation | None
 
-    def __init__(self, number: int, turn: int, seen: Observation, comparison: Comparison) -> None:
+    def __init__(
+        self, number: int, turn: int, seen: Observation, comparison: Comparison, grading: Grading
+    ) -> None:
         call = seen.call
         self.number, self.turn, self.finding = number, turn, comparison.finding
         self.failure = comparison.obstacle or seen.fingerprint
         self.key, self.kind, self.is_shell = call.key, call.kind, call.command is not None
         self.fingerprint, self.outcome = seen.fingerprint, seen.outcome
         self.aim = call.key if self.is_shell or call.kind == "run" else digest(call.tool + call.path)
+        self.grade, self.shape, self.like = grading[:3]
+        self.weight, self.position, self.is_the_task, self.figures = float(grading.weight), 0, False, []
         self.excuse, self.refused, self.is_probe = "", False, False
         self._seen, self._attempt, self._path = seen, None, call.path
 
     @property
     def progress(self) -> bool:
-        return self.finding in PROGRESS
+        return self.grade == "new"
+
+    @property
+    def differs(self) -> bool:
+        """Whether it is new or alike in a way that may have changed what other calls get."""
+        return self.finding in DIFFERING or self.progress
 
     @property
     def failed(self) -> bool:
@@ -96,20 +122,26 @@ class Record:
         """The record of a later call that was refused because it would have had this result."""
         record = Record.from_state(self.to_state())
         record.number, record.turn, record.finding, record.refused = number, turn, "repeat", True
+        record.grade, record.weight = "same", 1.0
         record._attempt = self.attempt._replace(number=number, note="refused by unspin, not run")
         return record
 
     def to_state(self) -> list[Any]:
         attempt = list(self.attempt)
-        return [*(getattr(self, name) for name in _FIELDS), self._path, attempt]
+        first, later = ([getattr(self, name) for name in names] for names in (_FIELDS, _LATER_FIELDS))
+        return [*first, self._path, attempt, *later, self.figures]
 
     @classmethod
     def from_state(cls, state: Any) -> Record:
+        first = len(_FIELDS)
+        if len(state) == first + 2:  # version 1
+            state = [*state, "new" if state[8] in DIFFERING else "same", state[4], 1.0, 0, True, []]
         if list(map(type, state)) != _STORED_TYPES:
             raise ValueError("a step's record is damaged")
         record = cls.__new__(cls)
-        *values, record._path, attempt = state
-        for name, value in zip(_FIELDS, values, strict=True):
+        record._path, attempt, *later, figures = state[first:]
+        record.figures, record.like = list(map(float, figures)), None
+        for name, value in zip([*_FIELDS, *_LATER_FIELDS], [*state[:first], *later], strict=True):
             setattr(record, name, value)
         if any(getattr(record, name) not in words for name, words in STORED_WORDS.items()):
             raise ValueError("a step's record holds an unknown word")

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
-from unspin.engine.judge.exemptions import exemption_for
+from unspin.engine.judge.exemptions import exemption_for, finding_for
 from unspin.engine.judge.history import History
-from unspin.engine.judge.rules import Assessment
+from unspin.engine.judge.rules import Assessment, Stage
+from unspin.engine.patterns import cues
 from unspin.engine.policy import Policy
+from unspin.engine.report import messages
 from unspin.engine.report.attempts import Attempt
 from unspin.engine.report.diagnosis import Diagnosis, diagnose
 from unspin.engine.report.report import Report, build_report
@@ -20,6 +22,21 @@ def diagnosis_of(assessment: Assessment, history: History, policy: Policy) -> Di
     return diagnose(tries, strict=policy.preset == "strict", rule=assessment.rule, edited=edited)
 
 
+def message_of(found: Assessment, diagnosis: Diagnosis, history: History, *, refusing: bool) -> str:
+    last, notes = found.proof[-1], []
+    if last.outcome == "failure" and last.kind == "run" and cues.CHECK.regex.search(last.attempt.call):
+        notes.append(messages.KEEP_THE_CHECK)
+    if found.stage >= Stage.LAST_CALL and history.policy.mode == "enforce":
+        notes.append(messages.HALT_IS_NEAR)
+        if found.takes_reply and any(record.is_shell for record in history.records):
+            notes.append(messages.WAY_ON)
+    if refusing:
+        return messages.refusal(found.reason, diagnosis, *notes)
+    if found.stage is Stage.WARN:
+        return messages.reassess(found.advice, found.reason, *notes)
+    return messages.warning(found.reason, diagnosis, *notes)
+
+
 def report_of(assessment: Assessment, diagnosis: Diagnosis, history: History, policy: Policy) -> Report:
     return build_report(
         assessment.rule,
@@ -28,6 +45,7 @@ def report_of(assessment: Assessment, diagnosis: Diagnosis, history: History, po
         way_on=_WAY_ON,
         exemption=exemption_for(assessment.proof, policy) + _higher_limit(assessment.setting, policy),
         diagnosis=diagnosis,
+        finding=finding_for(assessment.proof),
     )
 
 

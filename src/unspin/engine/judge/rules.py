@@ -14,16 +14,24 @@ from unspin.engine.policy import Policy, scale_of
 from unspin.engine.text import counted
 
 Condition = Callable[[Streak], bool]
+
 _MOSTLY = 0.7
+_SLOW = 15
+_QUIET = 4
+"""A rule whose limit is `_SLOW` or more warns only once in this many steps."""
+_NEAR = 1.5
+"""A warning this close to the limit is the last call before a halt."""
 
 
 class Stage(IntEnum):
     FINE = 0
     WARN = 1
-    """The model is told to pause."""
+    """The model is told what to do next."""
     DIAGNOSE = 2
     """It also gets the diagnosis."""
-    HALT = 3
+    LAST_CALL = 3
+    """It is also told that a halt is near. No rule with a limit halts before that."""
+    HALT = 4
 
 
 class Rule(NamedTuple):
@@ -31,10 +39,14 @@ class Rule(NamedTuple):
     counts: Callable[[History, Record], Streak | None]
     setting: str
     """The field of the policy that holds the count at which it halts."""
-    warns: tuple[float, float]
+    warns: tuple[int, int]
     """The counts at which it warns and diagnoses, with the setting at its default. They move with it."""
     reason: str
+    advice: str
+    """The next step, with which a warning begins."""
     when: Condition = lambda streak: True
+    spares_work: bool = False
+    """It only warns while real work goes on between its steps."""
 
 
 class Assessment(NamedTuple):
@@ -43,11 +55,15 @@ class Assessment(NamedTuple):
     reason: str
     proof: Sequence[Record]
     setting: str = ""
+    advice: str = ""
+    takes_reply: bool = False
+    """The agent may still move it to the slow ladder."""
+    was_just_said: bool = False
+    """It climbs a slow ladder, and the model was told of it a moment ago."""
 
 
-def _most(share: float, test: Callable[[Record, Record], bool]) -> Condition:
-    """The condition that this share of the steps passes a test, which also gets the latest step."""
-    return lambda streak: sum(test(each, streak.last) for each in streak.steps) >= share * len(streak.steps)
+def _most(share: float, test: Callable[[Record], bool]) -> Condition:
+    return lambda streak: sum(map(test, streak.steps)) >= share * len(streak.steps)
 
 
 def _is_refusal(streak: Streak) -> bool:
@@ -60,62 +76,69 @@ def _is_poll(streak: Streak) -> bool:
 
 def _comes_round(streak: Streak) -> bool:
     is_repeated = any(each.finding == "repeat" for each in streak.steps)
-    return is_repeated and _most(0.6, lambda each, _: each.finding in ("repeat", "echo"))(streak)
+    return is_repeated and _most(0.6, lambda each: each.finding in ("repeat", "echo"))(streak)
 
 
 _FAILED = "The same call failed in the same way {ran}, with nothing changed in between{refused}."
 _ANSWERED = "The same call gave the same result {ran}, with no progress in between{refused}."
 _REFUSED = "{count} calls met the same refusal."
-_THRASH = "The same failure came back {count} times, whatever was changed in between."
 _STALE = "{count} of the last {span} steps showed nothing new: "
+
+_READ_THE_ERROR = "Read the error, and change what it points at before you try again."
+_ASK = "Tell the person what is refused, and go on with work that does not need it."
+_STOP_POLLING = "Stop polling, and read how the job ended."
+_FIND_THE_CAUSE = "Find the cause before you change anything else: print or trace the value that is wrong."
+_MOVE_ON = "Act on what you have already seen, or say what you still lack."
 
 # Of the rows that count the same thing, the first whose condition holds applies.
 # fmt: off
 RULES = (
     Rule("two-strikes", count.strikes, "", (2, 2),
-         "The same call failed twice in a row, and the preset is strict."),
+         "The same call failed twice in a row, and the preset is strict.", _READ_THE_ERROR),
     Rule("endless-retry", count.retries, "retry_limit", (6, 9),
-         "The same call failed in the same way {count} times, and retrying has not helped."),
-    Rule("dead-wait", count.same_failing_call, "repeat_limit", (2, 3), _FAILED, _is_poll),
-    Rule("repeated-refusal", count.same_failing_call, "repeat_limit", (2, 3), _FAILED, _is_refusal),
-    Rule("repeated-failure", count.same_failing_call, "repeat_limit", (2, 3), _FAILED),
-    Rule("thrash", count.same_call_across_changes, "thrash_limit", (4, 5), _THRASH),
-    Rule("dead-wait", count.same_answers, "repeat_limit", (3, 4), _ANSWERED, _is_poll),
-    Rule("repeated-call", count.same_answers, "repeat_limit", (3, 4), _ANSWERED),
-    Rule("repeated-refusal", count.same_failure, "repeat_limit", (3, 3), _REFUSED, _is_refusal),
+         "The same call failed in the same way {count} times, and retrying has not helped.",
+         "Check that the service can come back at all, and if so pause longer between tries.",
+         spares_work=True),
+    Rule("dead-wait", count.same_failing_call, "repeat_limit", (2, 3), _FAILED, _STOP_POLLING, _is_poll),
+    Rule("repeated-refusal", count.same_failing_call, "repeat_limit", (2, 3), _FAILED, _ASK, _is_refusal,
+         spares_work=True),
+    Rule("repeated-failure", count.same_failing_call, "repeat_limit", (2, 3), _FAILED, _READ_THE_ERROR),
+    Rule("dead-wait", count.same_answers, "repeat_limit", (3, 4), _ANSWERED, _STOP_POLLING, _is_poll),
+    Rule("repeated-call", count.same_answers, "repeat_limit", (3, 4), _ANSWERED, _MOVE_ON),
+    Rule("repeated-refusal", count.same_failure, "repeat_limit", (3, 3), _REFUSED, _ASK, _is_refusal,
+         spares_work=True),
     Rule("reworded-failure", count.same_failure, "repeat_limit", (3, 3),
-         "{count} calls failed in the same way."),
-    Rule("repeated-refusal", count.same_failure_across_changes, "thrash_limit", (4, 5), _REFUSED,
-         _is_refusal),
-    Rule("thrash", count.same_failure_across_changes, "thrash_limit", (4, 5), _THRASH),
+         "{count} calls failed in the same way.", _READ_THE_ERROR, spares_work=True),
+    Rule("repeated-refusal", count.failure_across_changes, "thrash_limit", (4, 5), _REFUSED, _ASK,
+         _is_refusal, spares_work=True),
+    Rule("thrash", count.failure_across_changes, "thrash_limit", (4, 5),
+         "The same failure came back {count} times, whatever was changed in between.", _FIND_THE_CAUSE),
     Rule("no-effect", count.unmoved_probes, "thrash_limit", (4, 5),
-         "The agent's own script printed the same {count} times, while it kept rewriting its edits."),
-    Rule("repeated-refusal", count.stale_steps, "stale_limit", (4, 5),
-         _STALE + "the same refusal is met again and again.",
-         _most(0.6, lambda each, _: each.outcome == "blocked")),
+         "The agent's own script printed the same {count} times, while it kept rewriting its edits.",
+         "Check that the script runs the code that you are editing.", spares_work=True),
     Rule("edit-revert", count.stale_steps, "stale_limit", (4, 5),
          _STALE + "edits are undone, redone or without effect.",
-         _most(0.3, lambda each, _: each.kind == "edit" and not each.failed)),
-    Rule("no-op", count.stale_steps, "stale_limit", (4, 5),
-         _STALE + "the calls do nothing.",
-         _most(0.6, lambda each, _: each.kind == "idle")),
-    Rule("repeated-failure", count.stale_steps, "stale_limit", (4, 5),
-         _STALE + "the same call keeps failing in the same way.",
-         _most(0.7, lambda each, last: each.failed and each.key == last.key)),
-    Rule("repeated-call", count.stale_steps, "stale_limit", (4, 5),
-         _STALE + "the same call keeps giving the same result.",
-         _most(0.7, lambda each, last: each.key == last.key)),
+         "Keep one version, and find what each of the two gets wrong.",
+         _most(0.3, lambda each: each.kind == "edit" and not each.failed)),
+    Rule("no-op", count.stale_steps, "stale_limit", (4, 5), _STALE + "the calls do nothing.",
+         "Take the next real step, or end your turn.", _most(0.6, lambda each: each.kind == "idle")),
     Rule("cycle", count.stale_steps, "stale_limit", (4, 5),
-         _STALE + "the same calls come round with the same results.", _comes_round),
-    Rule("reworded-failure", count.stale_steps, "stale_limit", (4, 5),
-         _STALE + "the call is reworded, but the failure stays.",
-         _most(0.5, lambda each, _: each.failed)),
+         _STALE + "the same calls come round with the same results.", _MOVE_ON, _comes_round,
+         spares_work=True),
     Rule("nothing-new", count.stale_steps, "stale_limit", (4, 5),
-         _STALE + "the calls differ, but their results were all seen before."),
+         _STALE + "the calls differ, but their results were all seen before.", _MOVE_ON, spares_work=True),
+    Rule("alike-failures", count.alike_failures, "guess_limit", (3, 6),
+         "{count} calls failed alike: only names or numbers differed.",
+         "Look up what is valid or what is wrong (the help, a listing, the logs) before you try again."),
+    Rule("alike-results", count.alike_steps, "alike_limit", (10, 15),
+         _STALE + "only ids, numbers or the wording differed.", _MOVE_ON),
+    Rule("explained", count.explained_steps, "alike_limit", (12, 16),
+         "The agent gave a reason to go on, but {count} more steps showed nothing new.", _MOVE_ON),
     Rule("endless-wait", count.silent_polls, "wait_limit", (45, 54),
-         "A job says that it is running, but it has shown nothing new {how_long}."),
+         "A job is being waited for, but it has shown nothing new {how_long}.",
+         "Check that the job is still alive, by its process or its logs."),
     Rule("no-progress", count.calls_without_progress, "backstop", (20, 25),
-         "{amount} calls passed without progress."),
+         "{amount} calls passed without progress.", _MOVE_ON),
 )
 # fmt: on
 
@@ -123,7 +146,9 @@ RULES = (
 def assess(history: History, policy: Policy) -> Assessment | None:
     """The gravest finding on the latest step. Among equals, the earlier row wins."""
     latest = history.records[-1]
-    if latest.excuse == "requested" or (latest.progress and not (latest.failed or latest.is_probe)):
+    if latest.excuse in ("requested", "cancelled") or (
+        latest.progress and not (latest.failed or latest.is_probe)
+    ):
         return None
     gravest: Assessment | None = None
     counts, streak = None, None
@@ -132,25 +157,53 @@ def assess(history: History, policy: Policy) -> Assessment | None:
         if rule.counts is not counts:
             counts, streak = rule.counts, rule.counts(history, latest)
         if streak and rule.when(streak):
-            numbers = {record.number for record in streak.steps}
             # A limit that was raised for some steps would mean nothing if a wider rule counted them too.
-            is_spared = len(numbers & spared) >= _MOSTLY * len(numbers)
-            stage = Stage.FINE if is_spared else _stage(rule, streak.amount, policy)
+            is_spared = spared and sum(each.number in spared for each in streak.steps) >= _MOSTLY * len(
+                streak.steps
+            )
+            stage = Stage.FINE if is_spared else _stage(rule, streak, history, policy)
             if rule.setting and scale_of(policy, rule.setting) > 1:
-                spared |= numbers
+                spared.update(record.number for record in streak.steps)
             if stage > (gravest.stage if gravest else Stage.FINE):
-                gravest = Assessment(
-                    stage, rule.name, _reason(rule, streak), streak.steps, streak.setting or rule.setting
-                )
+                gravest = _assessment(rule, stage, streak, history)
             streak = None
     return gravest
 
 
-def _stage(rule: Rule, amount: float, policy: Policy) -> Stage:
-    if amount >= (getattr(policy, rule.setting) if rule.setting else rule.warns[1]):
+def _assessment(rule: Rule, stage: Stage, streak: Streak, history: History) -> Assessment:
+    policy, replies, last = history.policy, history.replies, streak.last
+    is_gate = last.outcome == "blocked" and last.excuse != "patient"
+    takes_reply = policy.preset != "strict" and not is_gate and last.excuse != "live"
+    is_slow = bool(rule.setting) and getattr(Policy, rule.setting) >= _SLOW
+    told = replies.last_call if stage is Stage.LAST_CALL else replies.last_warning
+    was_just_said = (
+        is_slow and stage < Stage.HALT and told > max(streak.steps[0].number, last.number - _QUIET)
+    )
+    return Assessment(
+        stage,
+        rule.name,
+        _reason(rule, streak),
+        streak.steps,
+        streak.setting or rule.setting,
+        rule.advice,
+        takes_reply and replies.are_heard(last.number),
+        was_just_said,
+    )
+
+
+def _stage(rule: Rule, streak: Streak, history: History, policy: Policy) -> Stage:
+    if not rule.setting:
         return Stage.HALT
-    scale = scale_of(policy, rule.setting) if rule.setting else 1
-    return Stage(sum(amount >= max(2, round(point * scale)) for point in rule.warns))
+    limit, scale = getattr(policy, rule.setting), scale_of(policy, rule.setting)
+    stage = Stage(sum(streak.amount >= max(2, round(point * scale)) for point in rule.warns))
+    if not stage or streak.amount <= limit - _NEAR:
+        return stage
+    if rule.spares_work and count.work_goes_on(history, streak.steps):
+        return Stage.DIAGNOSE
+    warned = history.replies.last_call
+    turns = {record.turn for record in history.records if record.number == warned}
+    was_told = warned >= streak.steps[0].number and streak.last.turn not in turns
+    return Stage.HALT if streak.amount >= limit and was_told else Stage.LAST_CALL
 
 
 def _reason(rule: Rule, streak: Streak) -> str:
@@ -158,7 +211,7 @@ def _reason(rule: Rule, streak: Streak) -> str:
     refused = sum(record.refused for record in steps)
     minutes = counted(round(streak.minutes), "minute")
     return rule.reason.format(
-        amount=streak.amount,
+        amount=round(streak.amount),
         count=len(steps),
         span=steps[-1].number - steps[0].number + 1,
         ran=counted(len(steps) - refused, "time"),

@@ -7,11 +7,17 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from unspin.engine.judge.history import History
+from unspin.engine.judge.novelty import Finding
 from unspin.engine.judge.records import Record
 
-_VOIDING = ("requested", "cut")
+_VOIDING = ("requested", "cut", "listed", "expected")
 _LEAST_POLLS = 10
 _LEAST_REWORKS = 2
+_LEAST_BESTS = 2
+_LEAST_GUESSES = 3
+_WEAKER = 0.5
+_RECENT_TRIES = 5
+_WORK_IN_SIGHT = 15
 
 
 class Streak(NamedTuple):
@@ -31,76 +37,113 @@ def strikes(history: History, latest: Record) -> Streak | None:
     if history.policy.preset != "strict" or not latest.failed or history.allowance.covers(latest.key):
         return None
     for record in _since_the_person_spoke(history):
-        if record.key == latest.key and record.turn != latest.turn:
-            return Streak(2, [record, latest]) if record.failed else None
+        if record.key == latest.key and record.turn != latest.turn and record.excuse != "cancelled":
+            return Streak(2, [record, latest]) if record.failed and latest.excuse != "expected" else None
     return None
 
 
 def retries(history: History, latest: Record) -> Streak | None:
     if latest.progress or not latest.failed or latest.excuse != "patient":
         return None
-    tries = same_tries(history, latest)
-    return Streak(len(tries), tries)
+    tries = max(same_tries(history, latest), _alike_failures(history, latest), key=len)
+    return _counted([record for record in tries if record.excuse != "live"])
 
 
 def same_failing_call(history: History, latest: Record) -> Streak | None:
-    return _since_last_change(history, _failures_of_call(history, latest))
+    if latest.grade != "same" or not latest.failed or latest.excuse not in ("", "cut"):
+        return None
+    return _since_last_change(history, same_tries(history, latest))
 
 
 def same_failure(history: History, latest: Record) -> Streak | None:
-    return _since_last_change(history, _failures_of_any_call(history, latest))
-
-
-def same_call_across_changes(history: History, latest: Record) -> Streak | None:
-    return _across_changes(history, _failures_of_call(history, latest))
-
-
-def same_failure_across_changes(history: History, latest: Record) -> Streak | None:
-    return _across_changes(history, _failures_of_any_call(history, latest))
+    if latest.grade != "same" or not latest.failed or latest.excuse:
+        return None
+    tries = [record for record in _recurrences(history, latest) if record.failure == latest.failure]
+    is_one_call = all(each.key == latest.key and each.fingerprint == latest.fingerprint for each in tries)
+    return None if is_one_call else _since_last_change(history, tries)
 
 
 def same_answers(history: History, latest: Record) -> Streak | None:
-    if latest.progress or latest.outcome != "success" or latest.excuse:
+    if latest.grade != "same" or latest.outcome != "success" or latest.excuse:
         return None
-    tries = [record for record in same_tries(history, latest) if record.excuse != "patient"]
-    return Streak(len(tries), tries)
+    return _counted([each for each in same_tries(history, latest) if each.excuse not in ("patient", "live")])
+
+
+def failure_across_changes(history: History, latest: Record) -> Streak | None:
+    """Each try counts by what was done before it. A number that keeps getting better clears them all."""
+    if latest.progress or not latest.failed or latest.excuse or latest.finding == "absent":
+        return None
+    tries = _recurrences(history, latest)
+    if len(tries) < 2 or not history.novelty.changed_since(tries[0].number):
+        return None
+    if _has_a_trend(tries) or _moves_elsewhere(history, tries):
+        return None
+    edits = [record for record in history.records if record.kind == "edit" and not record.failed]
+    made = [{edit.finding for edit in edits if a.number < edit.number < b.number} for a, b in pairwise(tries)]
+    # An edit that the next one rewrites did not move on.
+    made = [then if then == {"rework"} else now for now, then in pairwise([*made, set()])]
+    return Streak(1 + sum(map(_weight_of_try, made, tries, tries[1:])), tries)
 
 
 def unmoved_probes(history: History, latest: Record) -> Streak | None:
     """A script that guards a refactoring also stays the same, but there the edits move on."""
-    tries = _same_probes(history, latest) if latest.is_probe else []
+    tries = _same_probes(history, latest) if latest.is_probe and not latest.excuse else []
     reworks = [record for record in history.records if record.finding in ("rework", "undo")] if tries else []
     if _gaps_holding(tries, reworks) < max(_LEAST_REWORKS, len(tries) // 2):
         return None
-    return _across_changes(history, tries)
+    return None if _moves_elsewhere(history, tries) else _counted(tries)
 
 
 def stale_steps(history: History, latest: Record) -> Streak | None:
-    return None if latest.progress or latest.excuse else Streak(history.stale, _stale_stretch(history))
+    return None if latest.grade != "same" or latest.excuse else Streak(history.stale, stretch(history))
+
+
+def alike_failures(history: History, latest: Record) -> Streak | None:
+    if latest.progress or not latest.failed or latest.excuse not in ("", "listed"):
+        return None
+    tries = _alike_failures(history, latest)
+    if all(record.grade != "alike" for record in tries):
+        return None
+    # With nothing changed, not even the call, other numbers are all but surely a clock.
+    is_rerun = len(tries) > _LEAST_GUESSES and len({record.key for record in tries}) == 1
+    weight = sum(record.weight for record in tries) * (2 if is_rerun and not _has_a_trend(tries) else 1)
+    return Streak(max(min(len(tries), _LEAST_GUESSES), weight), tries)
+
+
+def alike_steps(history: History, latest: Record) -> Streak | None:
+    is_counted = latest.grade == "alike" or (latest.grade == "same" and not latest.excuse)
+    if not is_counted or latest.excuse in ("live", "explained"):
+        return None
+    return Streak(history.alike, stretch(history))
+
+
+def explained_steps(history: History, latest: Record) -> Streak | None:
+    if latest.excuse != "explained":
+        return None
+    return Streak(history.replies.explained, [each for each in history.records if each.excuse == "explained"])
 
 
 def silent_polls(history: History, latest: Record) -> Streak | None:
     """The count of polls, or its equal in time if that is nearer to its limit."""
-    if latest.progress or latest.excuse != "live":
+    if latest.progress or latest.excuse != "live" or latest.kind == "idle":
         return None
-    policy, minutes = history.policy, 0.0
-    if history.time is not None and history.progress_time is not None and history.polls >= _LEAST_POLLS:
-        minutes = (history.time - history.progress_time) / 60
-    polls = max(history.polls, minutes / policy.wait_minutes * policy.wait_limit)
-    return Streak(polls, _stale_stretch(history), minutes, "wait_minutes" if polls > history.polls else "")
+    policy, waits = history.policy, history.waits
+    minutes = waits.seconds / 60 if waits.polls >= _LEAST_POLLS else 0
+    polls = max(waits.polls, minutes / policy.wait_minutes * policy.wait_limit)
+    return Streak(polls, stretch(history), minutes, "wait_minutes" if polls > waits.polls else "")
 
 
 def calls_without_progress(history: History, latest: Record) -> Streak | None:
-    if latest.progress or latest.excuse == "live":
+    if latest.progress or latest.excuse in ("live", "explained"):
         return None
-    return Streak(history.without_progress, _stale_stretch(history))
+    return Streak(history.without_progress, stretch(history))
 
 
 def same_tries(history: History, latest: Record) -> list[Record]:
     """This call with this result.
 
-    Any progress ends the row of a call that works. A failing call's row ends only with news from that call,
-    so that an unrelated read erases nothing. Of the tries before the person spoke, one still counts.
+    Any other result ends the row of a call that works. A failing call's row ends only with news from that
+    call, so that an unrelated read erases nothing. Of the tries before the person spoke, one still counts.
     """
     tries: list[Record] = []
     for record in reversed(history.records):
@@ -110,25 +153,64 @@ def same_tries(history: History, latest: Record) -> list[Record]:
             tries.append(record)
         if is_same and (record.number <= history.since or record.excuse in _VOIDING):
             break
-        if record.progress and (is_same_call or not latest.failed):
+        if record.differs and (is_same_call or not latest.failed):
             break
         if is_same_call and latest.failed and not record.failed:
             break
     return tries[::-1]
 
 
-def _same_failures(history: History, latest: Record) -> list[Record]:
-    """This failure, whatever the call. Once one of those calls has worked, the earlier ones are settled."""
+def work_goes_on(history: History, tries: Sequence[Record]) -> bool:
+    """Whether something new has worked in half of the latest gaps, or a refusal comes amid edits."""
+    recent, last = tries[-_RECENT_TRIES:], tries[-1]
+    gains = [each for each in history.records if each.progress and not each.failed]
+    if last.outcome == "blocked" and last.excuse != "patient":
+        edits = [each.number for each in gains if each.kind == "edit" and not each.is_shell]
+        if len(edits) > 1 and last.number - edits[-1] < _WORK_IN_SIGHT:
+            return True
+    gains = [each for each in gains if each.finding not in ("recheck", "rework")]
+    return len(recent) > 1 and 2 * _gaps_holding(recent, gains) >= len(recent) - 1
+
+
+def stretch(history: History) -> list[Record]:
+    """The steps without progress, back to where the run last made some twice running."""
+    steps: list[Record] = []
+    progress_running = 0
+    for record in reversed(history.records):
+        progress_running = progress_running + 1 if record.progress and record.finding != "recheck" else 0
+        if progress_running == 2 or (record.number <= history.since and steps):
+            break
+        if not record.progress and record.excuse != "cancelled":
+            steps.append(record)
+    return steps[::-1]
+
+
+def _recurrences(history: History, latest: Record) -> list[Record]:
+    """This failure from any call, or one alike from this call. A call that has worked since settles them."""
     tries: list[Record] = []
     settled: set[int] = set()
     for record in _since_the_person_spoke(history):
         if record.outcome == "success":
             settled.add(record.aim)
-        elif record.failure == latest.failure:
+        elif record.failure == latest.failure or (record.key, record.shape) == (latest.key, latest.shape):
             if record.aim in settled or record.excuse in _VOIDING:
                 break
             if not (tries and tries[-1].turn == record.turn):
                 tries.append(record)
+        elif record.key == latest.key and record.progress:
+            break
+    return tries[::-1]
+
+
+def _alike_failures(history: History, latest: Record) -> list[Record]:
+    """Failures of this shape from any call, with no progress in between."""
+    tries: list[Record] = []
+    for record in _since_the_person_spoke(history):
+        is_alike = record.failed and record.shape == latest.shape and record.excuse != "requested"
+        if is_alike and not (tries and tries[-1].turn == record.turn):
+            tries.append(record)
+        if record.progress and (not record.failed or record.excuse == "listed" or not record.weight):
+            break
     return tries[::-1]
 
 
@@ -148,56 +230,49 @@ def _same_probes(history: History, latest: Record) -> list[Record]:
     return tries[::-1]
 
 
-def _failures_of_call(history: History, latest: Record) -> list[Record]:
-    is_plain = latest.failed and not latest.progress and latest.excuse not in ("live", "patient")
-    return same_tries(history, latest) if is_plain else []
+def _weight_of_try(made: set[Finding], earlier: Record, later: Record) -> float:
+    """Edits that come back to one place are thrash. Those that move on are other work, or a wider search."""
+    is_same = earlier.failure == later.failure
+    if "sweep" in made:
+        return 0
+    if "change" not in made:
+        return 1 if is_same else _WEAKER
+    got_further = later.position > earlier.position > 0
+    return _WEAKER if is_same and later.is_the_task and not got_further else 0
 
 
-def _failures_of_any_call(history: History, latest: Record) -> list[Record]:
-    if latest.progress or not latest.failed or latest.excuse or latest.finding == "absent":
-        return []
-    tries = _same_failures(history, latest)
-    is_one_call = all(each.key == latest.key and each.fingerprint == latest.fingerprint for each in tries)
-    return [] if is_one_call else tries
-
-
-def _since_last_change(history: History, tries: Sequence[Record]) -> Streak | None:
-    tries = [record for record in tries if not history.novelty.changed_since(record.number)]
-    return Streak(len(tries), tries) if tries else None
-
-
-def _across_changes(history: History, tries: Sequence[Record]) -> Streak | None:
-    if not tries or not history.novelty.changed_since(tries[0].number) or _moves_elsewhere(history, tries):
-        return None
-    return Streak(len(tries), tries)
+def _has_a_trend(tries: Sequence[Record]) -> bool:
+    """Whether one of the failure's numbers has left its start behind, or set a record in half the tries."""
+    rows = [record.figures[::-1] for record in tries if record.figures]
+    for series in zip(*rows, strict=False):
+        for sign in (1, -1):
+            values = [sign * value for value in series if value >= 0]
+            bests = sum(value < min(values[:place]) for place, value in enumerate(values) if place)
+            has_moved = len(values) >= _RECENT_TRIES and max(values[-3:]) < min(values[:2])
+            if bests >= max(_LEAST_BESTS, 0 if has_moved else (len(tries) - 1) / 2):
+                return True
+    return False
 
 
 def _moves_elsewhere(history: History, tries: Sequence[Record]) -> bool:
-    """Whether another check keeps showing news, or a sweep goes on, which makes these tries a side matter."""
+    """Whether another check keeps showing news, which makes these tries a side matter."""
     own = {record.key for record in tries}
     seen: set[int] = set()
     gains = []
     for record in history.records:
-        if record.finding == "sweep":
-            gains.append(record)
-        elif record.kind == "run" and record.key not in own:
+        if record.kind == "run" and record.key not in own:
             if record.key in seen and record.finding in ("news", "change"):
                 gains.append(record)
             seen.add(record.key)
     return bool(gains) and 2 * _gaps_holding(tries, gains) >= len(tries) - 1
 
 
-def _stale_stretch(history: History) -> list[Record]:
-    """The steps without progress, back to where the run last made some twice running."""
-    stretch: list[Record] = []
-    progress_running = 0
-    for record in reversed(history.records):
-        progress_running = progress_running + 1 if record.progress and record.finding != "recheck" else 0
-        if progress_running == 2 or (record.number <= history.since and stretch):
-            break
-        if not record.progress:
-            stretch.append(record)
-    return stretch[::-1]
+def _since_last_change(history: History, tries: Sequence[Record]) -> Streak | None:
+    return _counted([record for record in tries if not history.novelty.changed_since(record.number)])
+
+
+def _counted(tries: Sequence[Record]) -> Streak | None:
+    return Streak(len(tries), tries) if tries else None
 
 
 def _since_the_person_spoke(history: History) -> Iterator[Record]:

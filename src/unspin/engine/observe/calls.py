@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from unspin.engine.observe.shell import Command, Effect, command_of, script_of
 from unspin.engine.observe.tools import Kind, kind_of_tool
+from unspin.engine.patterns import cues
 from unspin.engine.text import LazyPattern, digest
 
 # What a model says about a call, and how long it will wait, do not make it another call.
@@ -29,6 +30,8 @@ _PATHS = (
     "notebook_path",
 )
 _SUBSTANTIAL = frozenset({*_PATHS, "code", "message", "pattern", "prompt", "query", "url"})
+_SHORT_SCRIPT = 400
+_SCRIPTS = ("command", "cmd", "code")
 _SUBCOMMANDS = ("command", "action")
 _SHELL_KINDS: dict[Effect, Kind] = {
     Effect.NONE: "idle",
@@ -52,11 +55,15 @@ class Call(NamedTuple):
     command: Command | None = None
     path: str = ""
     """The file that it reads or edits, where the arguments name one."""
+    reply: str = ""
+    """The reason in a comment `# unspin: REASON`, which is no part of the call."""
 
     @property
     def pauses(self) -> bool:
         if self.command:
             return self.command.pauses
+        if self.kind == "run":
+            return cues.SLEEP.found(str(self.arguments)[:_SHORT_SCRIPT].lower())
         return self.kind == "poll" or (self.kind == "idle" and "sleep" in self.tool.lower())
 
     @property
@@ -78,6 +85,29 @@ class Call(NamedTuple):
 
 
 def call_of(tool: str, arguments: object) -> Call:
+    if isinstance(arguments, str):
+        text, reply = _without_reply(arguments)
+        return _call_of(tool, text)._replace(reply=reply) if reply else _call_of(tool, arguments)
+    for name in _SCRIPTS if isinstance(arguments, dict) else ():
+        assert isinstance(arguments, dict)
+        script = arguments.get(name)
+        words = script if isinstance(script, list) and script else [script]
+        if isinstance(words[-1], str) and (split := _without_reply(words[-1]))[1]:
+            bare = [*words[:-1], split[0]] if words is script else split[0]
+            return _call_of(tool, {**arguments, name: bare})._replace(reply=split[1])
+    return _call_of(tool, arguments)
+
+
+def _without_reply(script: str) -> tuple[str, str]:
+    """Only a comment on the first or last line is a reply. One further in belongs to a text being written."""
+    found = cues.REPLY.regex.search(script) if "nspin:" in script else None
+    if not found or ("\n" in script[: found.start() + 1].lstrip() and script[found.end() :].strip()):
+        return script, ""
+    rest = script[found.end() :]
+    return f"{script[: found.start()]}\n{rest}".strip(), found[1].strip()
+
+
+def _call_of(tool: str, arguments: object) -> Call:
     kind = kind_of_tool(tool)
     if not isinstance(arguments, dict):
         return _call_with_text(tool, kind, arguments)
@@ -107,7 +137,12 @@ def _call_with_text(tool: str, kind: Kind, arguments: object) -> Call:
     if kind == "run" and "await " not in text[:200]:
         command = command_of(text)
         return Call(tool, arguments, key, _SHELL_KINDS[command.effect], text, command)
-    return Call(tool, arguments, key, kind, text)
+    return Call(tool, arguments, key, "poll" if _only_polls(text) else kind, text)
+
+
+def _only_polls(script: str) -> bool:
+    """Whether a script for the host's own tools does nothing but ask a running job for news."""
+    return script.count("tools.") == 1 and cues.SCRIPTED_POLL.found(script[:_SHORT_SCRIPT].lower())
 
 
 def _script_in(arguments: dict[Any, Any], kind: Kind) -> str | None:

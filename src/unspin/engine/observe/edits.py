@@ -1,4 +1,4 @@
-"""What an edit takes out of a file and what it puts in, so that an undo can be told from new work."""
+"""What an edit takes out of a file and what it puts in, so that rework can be told from new work."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ _OLD_AND_NEW = (
     ("old", "new"),
     ("search", "replace"),
 )
-# A shorter text, such as `pass` or `}`, stands in too many places to be one earlier state.
+# A shorter text, such as `pass` or `}`, stands in too many places to be one place.
 _TELLING_LENGTH = 12
 _LONGEST_PATCH = 50_000
 _MOST_LINES = 100
@@ -26,17 +26,14 @@ _ONLY_WORDS = bytes(
     byte if byte > 127 or chr(byte).isalnum() or chr(byte) == "_" else 32 for byte in range(256)
 )
 _SWITCHES = (b"true", b"false", b"on", b"off", b"yes", b"no", b"none", b"null")
-_REDIRECTED = LazyPattern(r"> ?[\"']?(?:[\w.~/-]*/)?([\w.-]+)")
+_REDIRECTED = LazyPattern(r"(?<![>\d&])> ?(?!/dev/)[\"']?(?:[\w.~/-]*/)?([\w.-]+)")
 
 
 class Change(NamedTuple):
-    mark: int
-    inverse: int
-    """The mark of the edit that would take this one back."""
     leaves: int
     """The mark of the text that it replaces."""
     reaches: int
-    """The mark of the text that it puts there, or 0 if that is too short to tell."""
+    """The mark of the text that it puts there."""
     is_empty: bool
     removes: set[int]
     """Marks of the lines that it takes out."""
@@ -51,10 +48,8 @@ def change_of(call: Call) -> Change | None:
         return None
     path = digest(call.path)
     old, new = digest(texts[0], path), digest(texts[1], path)
-    reaches = new if len(texts[1]) >= _TELLING_LENGTH else 0
     before, after = _telling_lines(texts[0], path), _telling_lines(texts[1], path)
-    mark, inverse = digest(f"{old} {new}"), digest(f"{new} {old}")
-    return Change(mark, inverse, old, reaches, old == new, before - after, after - before, _swap(*texts))
+    return Change(old, new, old == new, before - after, after - before, _swap(*texts))
 
 
 def written_file(call: Call) -> str:
@@ -62,7 +57,8 @@ def written_file(call: Call) -> str:
     if call.command:
         found = _REDIRECTED.regex.search(call.text, 0, 500)
         return found[1] if found else ""
-    return call.path.rpartition("/")[2]
+    verb = f"{call.tool} {call.arguments.get('command') if isinstance(call.arguments, dict) else ''}".lower()
+    return "" if "append" in verb or "insert" in verb else call.path.rpartition("/")[2]
 
 
 def _swap(old: str, new: str) -> int:

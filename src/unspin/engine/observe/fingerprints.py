@@ -13,6 +13,7 @@ Lines = set[int]
 _SPACING = b" \t\r"
 _QUESTION_FIELDS = ("query", "q", "pattern", "search", "search_term", "keywords")
 _MOST_LINES = 2000
+_LONG_FILE = 2000
 _EDIT_COMPLAINT = LazyPattern(r"(?:[^\n]{0,12}\n)?[^\n`]*")
 
 # What a build prints on its way depends on its caches, so it is news but no part of the failure.
@@ -29,30 +30,34 @@ _COMPARISON = LazyPattern(
 _COMPARISON_IN_A_LINE = LazyPattern(r" (?:but was|but got|want):? [^\n]*| got [^\n]{1,80}?(?=,? want )")
 
 
-def lines_of_success(call: Call, text: str) -> Lines:
+def lines_of_success(call: Call, text: str) -> tuple[Lines, bytes | None]:
+    """The lines, and the text without noise. A long file has no such text: all that it holds is content."""
     if call.kind == "read" and (call.path or call.command) and not _shows_live_state(call):
-        return _hashed(_split(_encoded(text)))
+        data = _encoded(text)
+        return _hashed(_split(data)), data if len(data) < _LONG_FILE else None
     if isinstance(call.arguments, dict) and not call.command:
         text = _without_echo(call.arguments, text)
     data = _encoded(text)
-    lines = _hashed(_split(noise.without_noise(data, failed=False)))
+    plain = noise.without_noise(data, failed=False)
+    lines = _hashed(_split(plain))
     # A result that is nothing but an id is about that id.
-    return lines if lines or call.command else _hashed(_split(data))
+    return lines if lines or call.command else _hashed(_split(data)), plain
 
 
-def lines_of_failure(call: Call, text: str) -> tuple[Lines, Lines]:
-    """The lines that make up the failure, and all lines."""
+def lines_of_failure(call: Call, text: str) -> tuple[Lines, Lines, bytes]:
+    """The lines that make up the failure, all lines, and the text without noise."""
     if call.kind == "edit" and not call.command:
         # The rest repeats the text that was not found, which differs with each guess.
         text = f"{call.path} {_EDIT_COMPLAINT.regex.findall(text, 0, 300)[0]}"
-    lines = _split(noise.without_noise(_encoded(text), failed=True))
+    plain = noise.without_noise(_encoded(text), failed=True)
+    lines = _split(plain)
     if any(hint in text for hint in _COMPARISON_HINTS):
         found = _COMPARISON.regex.findall(f"\n{text}")
         if " but " in text or " want" in text:
             found += _COMPARISON_IN_A_LINE.regex.findall(text)
         compared = "\n".join(found)
         lines += _split(noise.without(noise.IN_COMPARISONS, _encoded(compared)))
-    return _hashed([line for line in lines if not line.startswith(_CHATTER)]), _hashed(lines)
+    return _hashed([line for line in lines if not line.startswith(_CHATTER)]), _hashed(lines), plain
 
 
 def fingerprint_of(lines: Lines) -> int:

@@ -41,6 +41,12 @@ def without_noise(data: bytes, failed: bool) -> bytes:
     return _without_at([run.start() for run in re.finditer(_HEX_RUN + b"+", hex_zeroed)], noise.HEX_ID, data)
 
 
+def without_clocks(data: bytes) -> bytes:
+    """Without what tells only when and how long, but with its ids."""
+    data = _without_at(_starts_of_measures(data.translate(_FOLDED)), noise.NAMED_MEASURE, data)
+    return without((noise.TIMES[0], *noise.ALWAYS), data)
+
+
 def without(kinds: Kinds, data: bytes, folded: bytes = b"") -> bytes:
     hinting = (folded or data.translate(_FOLDED)).decode("latin-1")
     for kind, hints in _with_hints(kinds):

@@ -21,6 +21,8 @@ class Observation(NamedTuple):
     outcome: Outcome
     fingerprint: int
     lines: Lines
+    plain: bytes | None
+    """The text without its noise, from which its shape is taken."""
     obstacle: str = ""
     """Why the outcome is `blocked`: `permission`, `challenge`, a gate, or the kind of a transport fault."""
     obstacle_line: str = ""
@@ -43,13 +45,17 @@ def observe(step: Step, call: Call | None = None) -> Observation:
     running = not step.error and is_running(step, call, result)
     challenge = challenge_in(result.text) if _may_show_a_page(call) else ""
     if not challenge and (running or not has_failed(step, call, result)):
-        lines = lines_of_success(call, result.text)
-        return Observation(call, result, "waiting" if running else "success", fingerprint_of(lines), lines)
-    core, lines = lines_of_failure(call, result.text)
+        lines, plain = lines_of_success(call, result.text)
+        return Observation(
+            call, result, "waiting" if running else "success", fingerprint_of(lines), lines, plain
+        )
+    core, lines, plain = lines_of_failure(call, result.text)
     # Failures that print nothing still differ from successes that print nothing.
     fingerprint = fingerprint_of(core or lines) + 1
     obstacle, line = ("challenge", challenge) if challenge else _obstacle(call, result.text)
-    return Observation(call, result, "blocked" if obstacle else "failure", fingerprint, lines, obstacle, line)
+    return Observation(
+        call, result, "blocked" if obstacle else "failure", fingerprint, lines, plain, obstacle, line
+    )
 
 
 def _may_show_a_page(call: Call) -> bool:

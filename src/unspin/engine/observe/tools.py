@@ -5,6 +5,7 @@ from __future__ import annotations
 from functools import lru_cache
 from typing import Literal
 
+from unspin.engine.patterns.cues import PLANNING
 from unspin.engine.text import LazyPattern
 
 Kind = Literal["read", "edit", "run", "act", "nudge", "delegate", "poll", "idle"]
@@ -66,6 +67,13 @@ def kind_of_tool(name: str) -> Kind:
 def stores(name: str) -> bool:
     """Whether the name says that the tool creates, changes or deletes something."""
     return any(word in _STORING for word in _words(name))
+
+
+@lru_cache(maxsize=512)
+def plans(name: str) -> bool:
+    """Whether the tool only keeps the agent's own plan or thoughts."""
+    words = _words(name)
+    return not PLANNING.isdisjoint(words) and not set(words) & {"add", "create", "get", "list", "read"}
 
 
 def searches(name: str) -> bool:

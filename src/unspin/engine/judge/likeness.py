@@ -1,0 +1,242 @@
+"""Grading a step as same, alike or new, and reading the signs that tell work from guessing."""
+
+from __future__ import annotations
+
+from typing import Any, Literal, NamedTuple
+from zlib import crc32
+
+from unspin.engine.judge import answers
+from unspin.engine.judge.lists import Lists
+from unspin.engine.judge.memory import FadingMap, FadingSet
+from unspin.engine.judge.novelty import DIFFERING, Comparison
+from unspin.engine.observe import shapes
+from unspin.engine.observe.calls import Call
+from unspin.engine.observe.edits import old_and_new, written_file
+from unspin.engine.observe.noise import without_clocks
+from unspin.engine.observe.observation import Observation
+from unspin.engine.observe.tools import plans
+from unspin.engine.text import digest
+
+Grade = Literal["new", "alike", "same"]
+
+_MARKS_A_GENERATION = 250
+_LINES_A_GENERATION = 1000
+_NEW_QUESTION = 0.5
+"""A question in new words may come from a list in the model's head, so it counts for less."""
+_MAY_BE_WORK = 0.2
+_READ_YET_AGAIN = 2.0
+_GROWTH = 1.05
+
+
+class Grading(NamedTuple):
+    grade: Grade
+    shape: int = 0
+    like: int | None = None
+    """The latest earlier step that it is the same as, or alike to."""
+    weight: float = 1.0
+    """How much it counts if it is not new. A new step of weight 0 is progress by a sign alone."""
+    is_listed: bool = False
+
+
+class Likeness:
+    def __init__(self, window: int) -> None:
+        self._window = window
+        self.lists = Lists()
+        self.edited: frozenset[int] = frozenset()
+        """The marks of the words that the latest edit brought in, which a failure may merely echo."""
+        self._steps = FadingMap(_MARKS_A_GENERATION)
+        """The latest step with each shape, with each pair of call and shape, and with each answer."""
+        self._tried = FadingSet(_MARKS_A_GENERATION)
+        """For each shape, the words of the calls that got it, and the ids that came with it."""
+        self._pages = FadingSet(_LINES_A_GENERATION)
+        self.last_change = 0
+        self._last_nudge = 0
+        """A click or a batch may have changed something, but only the next look can show that it did."""
+        self._draft = (0, 0, 0, False)
+        """What was last written with no progress since: its mark, least and greatest size, and if alike."""
+
+    def grade(self, seen: Observation, comparison: Comparison, number: int) -> Grading:
+        call, finding = seen.call, comparison.finding
+        if finding == "nothing":
+            return Grading("same", like=comparison.repeats)
+        is_plan = not call.command and plans(call.tool)
+        if finding in DIFFERING and not seen.failed and (call.kind == "edit" or is_plan):
+            grading = self._edit(seen, comparison, number, is_plan=is_plan)
+        else:
+            grading = self._result(seen, comparison, number)
+            if self._draft[0] and (grading.grade == "new" or (seen.failed and call.kind == "run")):
+                if call.kind != "read" or self._draft[0] not in _files_named(call):
+                    self._draft = (0, 0, 0, False)
+                elif self._draft[3]:
+                    grading = Grading("alike", grading.shape, number - 1, _NEW_QUESTION)
+        if call.kind == "nudge" or grading.weight == _MAY_BE_WORK:
+            self._last_nudge = number
+        elif grading.grade == "new" and not is_plan and finding in ("change", "rework", "sweep"):
+            has_acted = grading.weight or call.kind == "edit" or answers.acknowledges(seen)
+            self.last_change = number if has_acted else self.last_change
+        return grading
+
+    def _edit(self, seen: Observation, comparison: Comparison, number: int, *, is_plan: bool) -> Grading:
+        """One text that is rewritten again and again, with nothing learnt in between, is not new."""
+        call = seen.call
+        if texts := old_and_new(call.arguments):
+            self.edited = shapes.word_marks(texts[1]) - shapes.word_marks(texts[0])
+        is_rewrite = not texts or comparison.finding == "rework"
+        name = call.tool if is_plan else written_file(call) if is_rewrite else ""
+        mark, least, most, _ = self._draft
+        if not name:
+            self._draft = (0, 0, 0, False)
+            is_in_vain = call.command and answers.did_nothing(seen)
+            return self._result(seen, comparison, number) if is_in_vain else Grading("new")
+        size = len(str(call.arguments))
+        if digest(name) != mark:
+            self._draft = (digest(name), size, size, False)
+            return Grading("new")
+        is_alike = is_plan or least / _GROWTH <= size <= most * _GROWTH
+        self._draft = (mark, min(least, size), max(most, size), is_alike)
+        return Grading("alike", mark, number - 1) if is_alike else Grading("new", weight=0)
+
+    def _result(self, seen: Observation, comparison: Comparison, number: int) -> Grading:
+        call, finding = seen.call, comparison.finding
+        asked = shapes.asked_in(call)
+        shape, answer = self._shape_of(seen, asked)
+        pair = digest(str(call.key), shape)
+        own, other, same_answer = (self._renew(mark, number) for mark in (pair, shape, answer + 2))
+        if finding in ("repeat", "echo", "asked") or (own and finding not in DIFFERING):
+            return self._same_again(seen, shape, comparison.repeats or own or None)
+        if finding == "recheck":
+            grading = self._recheck(comparison, shape, own, pair)
+            is_act = (
+                grading.grade == "alike" and (again := self._same_again(seen, shape, own)).grade != "same"
+            )
+            return again if is_act else grading
+        if own and number - own <= self._window:
+            return self._alike_again(seen, Grading("alike", shape, own), is_same_answer=bool(same_answer))
+        like = other if seen.failed or (other and answers.makes(seen)) else same_answer
+        if finding not in DIFFERING or (like and number - like <= self._window):
+            grade: Grade = "alike" if finding in DIFFERING or finding == "absent" else "same"
+            known = Grading(grade, shape, comparison.repeats or like or None)
+            return self._other_call(seen, asked, known, number, is_known=bool(other))
+        self.lists.add(seen.result.text, shape, is_file=bool(call.path))
+        return Grading("new", shape)
+
+    def _shape_of(self, seen: Observation, asked: bytes) -> tuple[int, int]:
+        """The marks of the result's shape, and of its shape with its numbers."""
+        call, mark = seen.call, seen.fingerprint & 0xFFFFFFFF
+        if seen.plain is None:
+            return mark, mark
+        echoed = self.edited if seen.failed else frozenset()
+        shape = shapes.shape_of(seen.plain, asked, as_set=seen.failed or bool(call.command), echoed=echoed)
+        if (
+            shape.is_prose
+            and answers.is_page(seen)
+            and not self._pages.learn(shapes.parts_of_page(seen.plain, shape))
+        ):
+            # Known parts in another mix, such as one page under another banner, are one shape.
+            return (digest(call.tool),) * 2
+        # An equal result has the same shape, whichever of its words the call happens to hold.
+        if known := self._steps.get(mark + 3):
+            return known, self._steps.get(mark + 4)
+        # What another file holds is new, however like this one it is.
+        place = digest(call.path) if call.kind == "read" and not seen.failed else 0
+        words, answer = (shape.words + seen.failed + place + 1) & 0xFFFFFFFF, shape.answer + place
+        self._steps.put(mark + 3, words)
+        self._steps.put(mark + 4, answer)
+        return words, answer
+
+    def _same_again(self, seen: Observation, shape: int, like: int | None) -> Grading:
+        """An act may be draining a queue, if only an id differs or it says that it did one batch."""
+        purpose = answers.purpose_of(seen)
+        if purpose in ("take", "act"):
+            ids = crc32(without_clocks(seen.result.text.encode("utf-8", "replace")), shape)
+            has_ids = ids != crc32(without_clocks(seen.plain or b""), shape)
+            if has_ids and self._tried.learn({ids}):
+                return (
+                    Grading("new", shape, like, 0)
+                    if purpose == "take"
+                    else Grading("alike", shape, like, _MAY_BE_WORK)
+                )
+            if purpose == "take" and answers.did_some(seen):
+                return Grading("alike", shape, like, _MAY_BE_WORK)
+        return Grading("same", shape, like)
+
+    def _recheck(self, comparison: Comparison, shape: int, own: int, pair: int) -> Grading:
+        """A second look is progress after a real change, and once after the model has lost what it saw."""
+        step = comparison.repeats or own
+        if self.last_change > step or comparison.is_long_ago:
+            return Grading("new", shape)
+        if not comparison.was_forgotten:
+            return Grading("alike", shape, step)
+        is_first = self._tried.learn({digest(str(self.last_change), pair)})
+        return Grading("new", shape, weight=0) if is_first else Grading("alike", shape, step, _READ_YET_AGAIN)
+
+    def _alike_again(self, seen: Observation, alike: Grading, *, is_same_answer: bool) -> Grading:
+        """The same call got other values. Numbers that move while the agent only looks are a clock."""
+        if not (seen.failed or is_same_answer) and max(self.last_change, self._last_nudge) > (
+            alike.like or 0
+        ):
+            return Grading("new", alike.shape)
+        share, mark = shapes.share_in(seen.result.text), alike.shape ^ seen.call.key ^ 1
+        if share > self._steps.get(mark):
+            self._steps.put(mark, share)
+            return Grading("new", alike.shape, weight=0)
+        purpose = answers.purpose_of(seen)
+        if purpose == "take" or (seen.call.kind == "nudge" and not (seen.failed or is_same_answer)):
+            return Grading("new", alike.shape, weight=0)
+        return alike._replace(weight=_MAY_BE_WORK) if purpose == "act" else alike
+
+    def _other_call(
+        self, seen: Observation, asked: bytes, known: Grading, number: int, *, is_known: bool
+    ) -> Grading:
+        """Another call got a known answer. It is work if it takes the next item of a list, or acts anew."""
+        call, shape = seen.call, known.shape
+        untried = self._untried(shapes.names_in(asked), shape)
+        if is_known and (items := self.lists.items_among(untried, shape)):
+            is_answered = not seen.failed or answers.is_about(seen, items)
+            return Grading("new" if is_answered else "alike", shape, known.like, float(not is_answered), True)
+        parts = shapes.parts_in(asked)
+        new_words = list(filter(bytes.isalpha, self._untried(parts, shape ^ 1)))
+        if known.grade == "alike" and answers.acknowledges(seen):
+            purpose = "nudge" if call.kind == "nudge" else answers.purpose_of(seen)
+            names = [name for name in untried if not name.startswith(b"-") and not name.isdigit()]
+            # Only what is made twice running, in the same words, is a duplicate.
+            is_other = untried or not known.like or number - known.like > 2
+            if {"nudge": new_words, "look": names, "make": is_other}.get(purpose, True):
+                return Grading("new", shape, weight=0)
+        is_new_question = (
+            new_words and not answers.is_script(call) and not (call.command and parts[0] in new_words)
+        )
+        return known._replace(weight=_NEW_QUESTION) if is_new_question else known
+
+    def _untried(self, words: list[bytes], shape: int) -> list[bytes]:
+        marks = {crc32(word, shape): word for word in words[: _MARKS_A_GENERATION // 3]}
+        return [marks[mark] for mark in self._tried.learn(set(marks))]
+
+    def _renew(self, mark: int, number: int) -> int:
+        earlier = self._steps.get(mark)
+        self._steps.put(mark, number)
+        return earlier
+
+    def to_state(self) -> list[Any]:
+        parts = (self.lists, self._steps, self._tried, self._pages)
+        return [
+            *(part.to_state() for part in parts),
+            sorted(self.edited),
+            self.last_change,
+            self._last_nudge,
+            list(self._draft),
+        ]
+
+    def restore(self, state: Any) -> None:
+        lists, steps, tried, pages, edited, last_change, last_nudge, (mark, least, most, is_alike) = state
+        self.lists.restore(lists)
+        self._steps.restore(steps)
+        self._tried.restore(tried)
+        self._pages.restore(pages)
+        self._last_nudge = int(last_nudge)
+        self.edited, self.last_change = frozenset(map(int, edited)), int(last_change)
+        self._draft = (int(mark), int(least), int(most), bool(is_alike))
+
+
+def _files_named(call: Call) -> set[int]:
+    return {digest(word.rpartition("/")[2]) for word in [call.path, *call.text[:300].split()]}

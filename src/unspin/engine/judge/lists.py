@@ -1,0 +1,86 @@
+"""The names that the person and the latest new results gave. A call that takes the next of them is work."""
+
+from __future__ import annotations
+
+from typing import Any
+from zlib import crc32
+
+from unspin.engine.judge.memory import packed, unpacked
+from unspin.engine.observe.shapes import names_in
+from unspin.engine.patterns import cues
+
+_MOST_RESULTS = 8
+_MOST_MESSAGES = 2
+_LONGEST_RANGE = 400
+_READ = 12_000
+
+
+class _Source:
+    """Splitting a text is slow and seldom needed, so it waits until a name is looked up or it is stored."""
+
+    def __init__(self, text: str, shape: int = 0, *, is_file: bool = False) -> None:
+        self.shape, self._text, self._is_file = shape, text[:_READ], is_file
+        self.marks: set[int] = set()
+
+    def split(self) -> set[int]:
+        if self._text:
+            text = cues.LINE_NUMBER.regex.sub("\n", f"\n{self._text}") if self._is_file else self._text
+            names = names_in(text.encode("utf-8", "replace"))
+            self.marks = {
+                *map(crc32, names),
+                *(crc32(name.partition(b".")[0]) for name in names if b"." in name),
+            }
+            self._text = ""
+        return self.marks
+
+
+class Lists:
+    def __init__(self) -> None:
+        self._messages: list[_Source] = []
+        self._results: list[_Source] = []
+
+    def hear(self, message: str) -> None:
+        text = message[:_READ]
+        for first, last in cues.RANGE.regex.findall(text)[:3]:
+            if int(last) - int(first) < _LONGEST_RANGE:
+                text = " ".join([*map(str, range(int(first), int(last) + 1)), text])
+        self._messages = [*self._messages, _Source(text)][-_MOST_MESSAGES:]
+
+    def add(self, result: str, shape: int, *, is_file: bool) -> None:
+        if result:
+            self._results.append(_Source(result, shape, is_file=is_file))
+            del self._results[:-_MOST_RESULTS]
+
+    def items_among(self, names: list[bytes], shape: int) -> list[bytes]:
+        """Those of a call's untried names that one list holds, if they are at least half of them.
+
+        A result of the very `shape` that the call got again is no list to work through.
+        """
+        marks = {name: set(map(crc32, _spellings(name))) for name in names}
+        for sources in (self._results, self._messages) if names else ():
+            for source in reversed(sources):
+                known = source.split() if source.shape != shape else set()
+                items = [name for name in names if not known.isdisjoint(marks[name])]
+                if 2 * len(items) >= len(names):
+                    # A list that is in use is kept the longest.
+                    sources.remove(source)
+                    sources.append(source)
+                    return items
+        return []
+
+    def to_state(self) -> list[Any]:
+        return [
+            [[each.shape, packed(each.split())] for each in part] for part in (self._messages, self._results)
+        ]
+
+    def restore(self, state: Any) -> None:
+        for sources, stored in zip((self._messages, self._results), state, strict=True):
+            for shape, marks in stored:
+                sources.append(_Source("", int(shape)))
+                sources[-1].marks = unpacked(marks)
+
+
+def _spellings(name: bytes) -> tuple[bytes, ...]:
+    """A file may be named without its ending, and a number with a prefix."""
+    stem, _, number = name.rpartition(b"-")
+    return name, name.partition(b".")[0] or name, number if stem and number.isdigit() else name

@@ -1,0 +1,107 @@
+"""A result without its values: numbers, ids, element refs and the echo of the call's own words."""
+
+from __future__ import annotations
+
+from itertools import filterfalse
+from typing import NamedTuple
+from zlib import crc32
+
+from unspin.engine.observe.calls import Call
+from unspin.engine.patterns import cues
+
+_SEPARATORS = b"\t\n\r \"'`()[]{}<>,;:=/\\?&$%!"
+_JOINERS = b".-_"
+
+
+def _table(separators: bytes, *, lettered: bool) -> bytes:
+    """With `lettered`, every other sign becomes a letter, so that `isalpha` means "has no digit"."""
+    return bytes(
+        32 if byte in separators else 97 + byte % 26 if lettered and not bytes([byte]).isalnum() else byte
+        for byte in range(256)
+    )
+
+
+_WORDS = _table(_SEPARATORS + _JOINERS, lettered=True)
+# On a page, a number in brackets or after an underscore is the ref of an element.
+_WORDS_OF_A_PAGE = _table((_SEPARATORS + _JOINERS).translate(None, b"[]_"), lettered=True)
+_NAMES = _table(_SEPARATORS + b"|*#@^", lettered=False).lower()
+_LONGEST_CALL = 2000
+_LONGEST_LIST = 12_000
+_MOST_NAMES = 500
+_MOST_FIGURES = 12
+_MOST_LINES = 400
+_TAIL = 1200
+
+
+class Shape(NamedTuple):
+    words: int
+    """Equal for results that differ only in their values."""
+    answer: int
+    """Equal for those that also agree in the numbers that the call did not give."""
+    numbers: list[bytes]
+    is_prose: bool
+    """It has far more words than numbers, unlike a table of figures or the board of a game."""
+
+
+def shape_of(plain: bytes, asked: bytes, *, as_set: bool, echoed: frozenset[int] = frozenset()) -> Shape:
+    """Of a result without noise. `echoed` has the marks of further words that it may merely repeat."""
+    table = _WORDS if as_set else _WORDS_OF_A_PAGE
+    # A drawing, such as a maze, is made of runs of dots.
+    words = plain.replace(b"..", b"zz").translate(table).split()
+    words = list(filterfalse(set(asked.translate(table).split()).__contains__, words))
+    names, numbers = list(filter(bytes.isalpha, words)), list(filter(bytes.isdigit, words))
+    mark = sum(set(map(crc32, set(names))) - echoed) & 0xFFFFFFFF if as_set else crc32(b" ".join(names))
+    return Shape(mark, crc32(b" ".join(numbers), mark), numbers, len(names) > 3 * len(numbers))
+
+
+def parts_of_page(plain: bytes, shape: Shape) -> set[int]:
+    """The marks of a page's lines without their digits, and of the numbers that it shows."""
+    lines = plain.translate(None, b"0123456789 \t\r").split(b"\n", _MOST_LINES)
+    return {*map(crc32, lines), *map(crc32, shape.numbers[:_MOST_LINES])}
+
+
+def asked_in(call: Call) -> bytes:
+    """The words of a call, without the names of its arguments."""
+    arguments = call.arguments
+    values = arguments.values() if isinstance(arguments, dict) else [arguments]
+    text = call.text or " ".join(str(value)[:_LONGEST_CALL] for value in values)
+    return text[:_LONGEST_CALL].encode("utf-8", "replace")
+
+
+def word_marks(text: str) -> frozenset[int]:
+    return frozenset(map(crc32, text[:_LONGEST_CALL].encode("utf-8", "replace").translate(_WORDS).split()))
+
+
+def names_in(data: bytes) -> list[bytes]:
+    """Whole names, such as `acme-logs` or `a.png`, each once and in lower case."""
+    names = dict.fromkeys(data[:_LONGEST_LIST].translate(_NAMES).split())
+    return [name.strip(b".") for name in list(names)[:_MOST_NAMES]]
+
+
+def parts_in(data: bytes) -> list[bytes]:
+    """The parts that names are made of: `getUser_v2` has get, user, v and 2."""
+    return [part.lower().encode() for part in cues.NAME_PART.regex.findall(data.decode("latin-1"))]
+
+
+def figures_in(text: str, echoed: frozenset[int]) -> list[float]:
+    """The last numbers of a failure that may measure something. One that the agent itself gave is -1."""
+    found = cues.FIGURE.regex.findall(text[-_TAIL:])
+    figures = [figure for counter, figure in found if not counter][-_MOST_FIGURES:]
+    return [
+        -1 if not echoed.isdisjoint(word_marks(figure)) else float(figure.replace(",", ""))
+        for figure in figures
+    ]
+
+
+def position_in(text: str) -> int:
+    """The number of the first line that a failure points at, or 0."""
+    found = cues.POSITION.regex.search(text, 0, _TAIL)
+    return int(found[1]) if found else 0
+
+
+def share_in(text: str) -> int:
+    """In millionths, how far along the text last says that something is, as in `45%` or `3 of 12`."""
+    for done, whole in reversed(cues.SHARE.regex.findall(text[-_TAIL:])):
+        if (share := float(done) / (float(whole or 100) or 1)) <= 1:
+            return round(share * 1_000_000)
+    return 0
