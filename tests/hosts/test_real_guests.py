@@ -1,0 +1,101 @@
+"""What only the real pi and Copilot CLI need, against a scripted model."""
+
+import json
+
+import pytest
+
+from tests.hosts.test_real_chains import DONE
+from tests.hosts.test_real_hosts import (
+    RUN_TEST,
+    WARNING,
+    halt_of,
+    live_runs,
+    mentions_unspin,
+    repeated,
+    script_of,
+    shown_to_main_agent,
+    supervised,
+)
+from tests.rig_guests import GUESTS
+
+pytestmark = pytest.mark.real_host
+
+SAY_GO_ON = """echo '{"decision": "block", "reason": "Keep going."}'"""
+KEEP_GOING = {
+    "copilot hook": (
+        ".github/hooks/again.json",
+        json.dumps({"hooks": {"agentStop": [{"command": SAY_GO_ON}]}}),
+    ),
+    "pi prompt": (
+        ".pi/extensions/again.js",
+        'export default (pi) => pi.on("agent_end", () => '
+        'pi.sendUserMessage("Go on.", { deliverAs: "followUp" }))',
+    ),
+    "pi continuation": (
+        ".pi/extensions/again.js",
+        'const entries = [{ type: "custom_message", customType: "again", content: "Go on." }]\n'
+        'export default (pi) => pi.on("agent_before_settle", () => ({ entries, continue: true }))',
+    ),
+}
+
+
+@pytest.mark.parametrize("way", KEEP_GOING)
+def test_what_always_says_keep_going_is_ended_within_six_turns(rig, way):
+    host, (file, text) = way.split()[0], KEEP_GOING[way]
+    rig.unspin("install", host)
+    (rig.project / file).write_text(text)
+    run = rig.run(host, script_of(repeated(20, DONE)), timeout=120)
+    assert (run.exit_code is not None, run.model_requests <= 6) == (True, True), run.model_requests
+    assert halt_of(rig)["rule"] == "fruitless-chain"
+    assert "unspin halted" in run.stdout + run.stderr
+
+
+@pytest.mark.parametrize("host", GUESTS)
+def test_parallel_calls_that_fail_alike_are_one_attempt(rig, host):
+    reads = [{"shell": f"cat missing.txt | head -{lines}; ls missing.txt"} for lines in range(1, 9)]
+    run = supervised(rig, host, script_of({"parallel": reads}, {"read": "calc.py"}))
+    assert (run.exit_code, [live["steps"] for live in live_runs(rig)]) == (0, [9]), run.stderr
+    assert not mentions_unspin(rig, run)
+
+
+@pytest.mark.parametrize("host", GUESTS)
+def test_invalid_arguments_are_warned_about_and_halted(rig, host):
+    run = supervised(rig, host, script_of(repeated(20, {"bad_arguments": True})))
+    assert (run.exit_code, WARNING in run.sent) == (3, True), run.stderr
+
+
+@pytest.mark.parametrize(("host", "trust"), [("pi", "--approve"), ("copilot", "--trust-folder")])
+def test_supervise_names_the_option_that_an_untrusted_folder_needs(rig, host, trust):
+    untrusted = {"args": ["-p", "{prompt}"], "env": {"COPILOT_ALLOW_ALL": "false"}}
+    run = supervised(rig, host, script_of(), **untrusted)
+    assert ("no hook fired" in run.stderr, trust in run.stderr) == (True, True), run.stderr
+    run = supervised(rig, host, script_of(), **untrusted, extra_args=[trust])
+    assert (run.exit_code, "no hook fired" in run.stderr) == (0, False), run.stderr
+
+
+def test_a_command_that_copilot_keeps_denying_is_warned_about_and_halted(rig):
+    script = script_of(repeated(20, {"shell": "touch made"}), extra_args=["--deny-tool=shell(touch)"])
+    run = supervised(rig, "copilot", script)
+    assert (run.exit_code, WARNING in run.sent, halt_of(rig)["command"]) == (3, True, "touch made"), (
+        run.stderr
+    )
+
+
+def test_a_halted_sub_agent_of_copilot_ends_and_its_parent_goes_on(rig):
+    task = {"description": "Look", "prompt": "AGENT-ONE", "agent_type": "general-purpose", "name": "look"}
+    steps = {"tool": "task", "input": task}, {"shell": "touch parent-went-on"}
+    run = supervised(rig, "copilot", script_of(*steps, agents={"AGENT-ONE": [repeated(20, RUN_TEST)]}))
+    assert (run.exit_code, run.test_runs, run.model_requests <= 11) == (0, 3, True), run.stderr
+    assert (rig.project / "parent-went-on").exists()
+    assert "it was halted" in "".join(shown_to_main_agent(run))
+    scanned = map(json.loads, rig.unspin("scan", "--json").stdout.splitlines())
+    assert sorted((bool(run["parent"]), bool(run["halt"])) for run in scanned) == [
+        (False, False),
+        (True, True),
+    ]
+
+
+def test_claude_codes_hook_judges_nothing_when_copilot_runs_it(rig):
+    rig.unspin("install", "claude")
+    run = rig.run("copilot", script_of(repeated(4, RUN_TEST)))
+    assert (run.exit_code, run.test_runs, live_runs(rig)) == (0, 4, [])
