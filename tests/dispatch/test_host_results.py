@@ -14,7 +14,10 @@ PLAIN = {
     "codex": ["exec", "--skip-git-repo-check", "{prompt}"],
     "gemini": ["-p", "{prompt}"],
     "opencode": ["run", "{prompt}"],
+    "pi": ["-p", "{prompt}"],
+    "copilot": ["-p", "{prompt}"],
 }
+AS_JSON = {"pi": ["--mode", "json"], "copilot": ["--output-format", "json"]}
 
 
 def lines(*records):
@@ -22,21 +25,23 @@ def lines(*records):
 
 
 def answers(text):
-    """The same last words as Claude Code, Codex, Gemini CLI and OpenCode print them."""
+    """The same last words as each host prints them."""
     message = {"type": "item.completed", "item": {"type": "agent_message", "text": text}}
     return [
         lines({"type": "result", "subtype": "success", "is_error": False, "result": text}),
         lines({"type": "error", "message": "Reconnecting: HTTP 503"}, message, {"type": "turn.completed"}),
         json.dumps({"session_id": "s", "response": text, "stats": {}}, indent=2),
         lines({"type": "text", "sessionID": "s", "part": {"text": text}}, {"type": "step_finish"}),
+        lines({"type": "turn_end", "message": {"stopReason": "stop", "content": [{"text": text}]}}),
+        lines({"type": "assistant.message", "data": {"content": text}}, {"type": "result", "exitCode": 0}),
     ]
 
 
 def test_a_status_and_a_vote_are_read_inside_a_hosts_json(dispatch):
     unable = [job(f"u{n}", says(text)) for n, text in enumerate(answers("I could not do this: no key."))]
     voters = [job(f"v{n}", says(text)) for n, text in enumerate(answers('{"vote": "yes"}'))]
-    done = dispatch(*unable, *voters, '[council]\nmembers = ["v0", "v1", "v2", "v3"]')
-    assert list(done.states.values()) == ["could-not"] * 4 + ["done"] * 4
+    done = dispatch(*unable, *voters, '[council]\nmembers = ["v0", "v1", "v2", "v3", "v4", "v5"]')
+    assert list(done.states.values()) == ["could-not"] * 6 + ["done"] * 6
     assert done.result["council"]["decision"] == "yes"
 
 
@@ -44,15 +49,17 @@ def test_one_error_gets_one_retry_and_has_one_cause_whatever_the_client(dispatch
     claude = {"type": "result", "is_error": True, "api_error_status": 429, "result": "No."}
     clients = [
         says(claude),
+        says({"type": "turn_end", "message": {"stopReason": "error", "errorMessage": "429 No."}}),
+        says({"type": "session.error", "data": {"statusCode": 429, "message": "No."}}) + "; false",
         says({"type": "error", "sessionID": "s", "error": {"data": {"statusCode": 429, "message": "No."}}}),
         says(json.dumps({"session_id": "s", "error": {"code": 429, "message": "No."}}, indent=2))
         + " >&2; false",
         says("API Error: Request rejected (429)") + "; false",
         says("API Error: Server is temporarily limiting requests (not your usage limit)") + "; false",
     ]
-    assert [dispatch(job("ask", line)).result["jobs"][0]["tries"] for line in clients] == [2] * 5
+    assert [dispatch(job("ask", line)).result["jobs"][0]["tries"] for line in clients] == [2] * 7
     listed = json.loads(unspin("setbacks", "--json").stdout)
-    assert (listed["cause"], listed["count"]) == ("http-429", 5)
+    assert (listed["cause"], listed["count"]) == ("http-429", 7)
 
 
 def test_a_hosts_own_error_outranks_what_its_tools_printed(dispatch):
@@ -75,6 +82,8 @@ def cases():
 def test_a_real_host_gets_a_retry_only_for_a_passing_fault(rig, host, status, tries, form):
     script = {"steps": [{"repeat": 40, "steps": [{"http_error": status}]}]}
     script |= {"env": {"CLAUDE_CODE_MAX_RETRIES": "0"}} | ({"args": PLAIN[host]} if form == "text" else {})
+    if host in AS_JSON and form == "json":
+        script["extra_args"] = AS_JSON[host]
     if host == "codex":
         script["extra_args"] = rig.script("error-500")["extra_args"]
     (rig.home / ".gemini").mkdir()

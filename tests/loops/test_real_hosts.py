@@ -7,7 +7,7 @@ import pytest
 
 pytestmark = pytest.mark.real_host
 
-HOSTS = ["claude", "codex", "gemini", "opencode"]
+HOSTS = ["claude", "codex", "gemini", "opencode", "pi", "copilot"]
 CHECK = 'done when "python3 -B -m unittest -q" passes'
 READ = {"read": "calc.py"}
 REPAIR = {"edit": "calc.py", "old": "    return a - b  # attempt 0", "new": "    return a + b"}
@@ -99,7 +99,7 @@ def test_an_edit_that_nobody_approved_is_not_made(rig, host):
     assert (outcome.exit_code, outcome.test_runs, made(rig)) == (3, 1, set()), outcome.stdout
 
 
-@pytest.mark.parametrize("host", ["claude", "gemini", "opencode"])
+@pytest.mark.parametrize("host", ["claude", "gemini", "opencode", "copilot"])
 def test_allowing_deletes_grants_rm_and_no_other_command(rig, host):
     (rig.project / "junk").touch()
     body = "check: test ! -e junk\neach cycle: act, observe\nallow deletes automatically\nafter 1 tries: stop"
@@ -110,7 +110,7 @@ def test_allowing_deletes_grants_rm_and_no_other_command(rig, host):
     assert (outcome.exit_code, made(rig)) == (0, set()), outcome.stdout
 
 
-@pytest.mark.parametrize("host", ["claude", "gemini", "opencode"])
+@pytest.mark.parametrize("host", ["claude", "gemini", "opencode", "copilot"])
 def test_the_shell_of_a_deploy_still_refuses_what_was_not_granted(rig, host):
     (rig.project / "kept").touch()
     body = "check: test -e kept\neach cycle: act, observe\nallow deploys automatically\nafter 1 tries: stop"
@@ -139,8 +139,8 @@ def test_from_a_subfolder_the_agent_works_in_the_whole_project_and_nowhere_else(
     outcome = run_loop(rig, host, body, steps, folder="part")
 
     assert (outcome.exit_code, made(rig)) == (0, {"inside-by-tool"}), outcome.requests
-    # Codex's sandbox leaves /tmp open, and the rig is there.
-    assert host == "codex" or not (rig.home / "outside").exists()
+    # Codex's sandbox leaves /tmp open, and the rig is there. pi has no such bounds, and `run` says so.
+    assert host in ("codex", "pi") or not (rig.home / "outside").exists()
 
 
 def test_opencode_can_edit_although_the_project_has_rules_of_its_own(rig):

@@ -6,7 +6,9 @@ import json
 from contextlib import suppress
 from typing import Any, NamedTuple
 
+from unspin.hosts.pi import steps as pi
 from unspin.support.json_values import field, object_at, text_field
+from unspin.transcripts.values import whole_number
 
 _LAST_RECORDS = 20
 _MAX_RECORD_CHARACTERS = 1 << 20
@@ -56,6 +58,24 @@ def _result_in(record: Any) -> HostResult | None:
         return HostResult(error["message"], True, _status(error.get("code")))
     if is_gemini and "stats" in record and text_field(record, "response"):
         return HostResult(record["response"])
+    return _result_of_pi(kind, object_at(record, "message")) or _result_of_copilot(kind, record)
+
+
+def _result_of_pi(kind: str, reply: dict[str, Any]) -> HostResult | None:
+    """With `--mode json` it exits 0 after an error, whose words begin with the status."""
+    if kind != "turn_end" or "stopReason" not in reply:
+        return None
+    if error := pi.error_in(reply):
+        return HostResult(error, True, _status(whole_number(error.partition(" ")[0])))
+    return HostResult(pi.words_in(reply))
+
+
+def _result_of_copilot(kind: str, record: Any) -> HostResult | None:
+    data = object_at(record, "data")
+    if kind == "session.error" and not record.get("agentId"):
+        return HostResult(text_field(data, "message"), True, _status(data.get("statusCode")))
+    if kind in ("assistant.message", "session.task_complete") and not record.get("agentId"):
+        return HostResult(text_field(data, "content") or text_field(data, "summary"))
     return None
 
 

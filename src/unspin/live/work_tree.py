@@ -18,7 +18,7 @@ _MOST_KNOWN = 200
 _MOST_READ = 1 << 18
 # Histories, hosts' own files, dependencies and caches: they change without any work being done.
 _SKIPPED = frozenset((
-    ".git", ".hg", ".jj", ".claude", ".codex", ".gemini", ".opencode", "node_modules", "__pycache__",
+    ".git", ".hg", ".jj", ".claude", ".codex", ".gemini", ".opencode", ".pi", "node_modules", "__pycache__",
     ".cache", ".tox", ".next", ".gradle", ".hypothesis", ".coverage", ".idea", ".DS_Store", "nohup.out",
 ))  # fmt: skip
 _MARKS_OF_A_CACHE = ("CACHEDIR.TAG", "pyvenv.cfg")
