@@ -48,7 +48,6 @@ PASSED_RUNS = [
     "error: Database connection failed\n\n 412 pass\n 0 fail\nRan 412 tests across 3 files.",
     "Failed to fetch: logged on purpose\n--- PASS: TestFetch (0.01s)\nPASS\nok  \tshop\t0.4s",
     "Found 2 errors (2 fixed, 0 remaining).",
-    "error: logged by a hook's test\n[main 6c8aa66] Add tax\n 1 file changed, 4 insertions(+)",
     "",
     "5 examples, 0 failures",
     "test result: ok. 4 passed; 0 failed; 0 ignored",
@@ -206,3 +205,10 @@ def test_a_failure_whose_head_was_cut_off_is_still_one(rest):
 @pytest.mark.parametrize("answer", ["HTTP 401 Unauthorized", "403 Forbidden", "Status code: 500"])
 def test_a_servers_refusal_is_no_success_though_the_client_exits_with_0(answer):
     assert observe(shell("python probe.py", answer, 0)).failed
+
+
+@pytest.mark.parametrize(
+    ("command", "expected"), [("git commit -am Tax", "success"), ("./check; git diff --stat", "failure")]
+)
+def test_a_commit_that_went_through_is_a_success_whatever_its_hooks_logged(command, expected):
+    assert outcome(shell(command, "error: no connection\n 1 file changed, 4 insertions(+)")) == expected

@@ -34,7 +34,7 @@ _QUOTE_BEFORE = LazyPattern(r"""\\*["']$""")
 _NEXT_ITEM = LazyPattern(rf",\s*+(?={_QUOTE})")
 _BLOCK = LazyPattern(r"(?P<mark>[|>][-+]?)?[ \t]*+\n(?P<indent>[ \t]++)(?P<item>- )?(?![\w\"'-]+:\s)(?=\S)")
 _SCHEME = LazyPattern(r"(?i)(?:basic|bearer|token|digest|negotiate|api-?key|bot) ++")
-_BARE = LazyPattern(r"""(?>(?:\\ |(?!,\\*"|\\*["'`](?:[\s,;)}\]]|$))\S)*)""")
+_BARE = LazyPattern(r"""(?>(?:[^\s,\\"'`]++|\\ |(?!,\\*"|\\*["'`](?:[\s,;)}\]]|$))\S)*)""")
 _SETTING_START = LazyPattern(r"(?:\S{1,200}[:-]\d+[:-])?[\s\d|→>+<#*-]*+(?:export )?")
 _SETTER = LazyPattern(r"(?:\b(?:set|setx|setenv|ENV|define)|config(?: --\w+)?)(?: -\w+)? $")
 _STAND_IN = LazyPattern(
@@ -54,6 +54,7 @@ _NO_VALUE = frozenset(
 _HEADERS = ("authorization", "cookie")
 _LONGEST = 8000
 _LONGEST_IN_DOUBT = 300
+_LONGEST_FIRST_WORD = 120
 
 
 def named_values(text: str, least: Suspicion = Suspicion.FAINT) -> Iterator[Span]:
@@ -69,6 +70,11 @@ def named_values(text: str, least: Suspicion = Suspicion.FAINT) -> Iterator[Span
 def is_stand_in(value: str) -> bool:
     """Whether it only stands for a secret, like `$TOKEN`, `<password>` or `***`."""
     return _STAND_IN.regex.fullmatch(value) is not None
+
+
+def _bare_word(line: str) -> str:
+    word = _BARE.regex.match(line)
+    return word[0] if word else ""
 
 
 class _Assignment:
@@ -147,34 +153,37 @@ class _Assignment:
             yield start, end
 
     def _bare_value(self, start: int) -> Iterator[Span]:
-        whole = self._bare_text(start)
-        value = whole.rstrip(",;)\\ \n" if "{" in whole else ",;)}\\ \n")
-        first = value.partition(" ")[0].rstrip(",;:.)")
-        if first.lower() in _NO_VALUE or (self.kind == "space" and first.startswith("-")):
+        # Only a value that will be masked is read far, since the search goes on behind it.
+        word = _bare_word(self._line(start, _LONGEST_FIRST_WORD))
+        first = word.rstrip(",;:.)" if "{" in word else ",;:.)}")
+        if first.lower() in _NO_VALUE or not first.strip("|>") or (self.kind == "space" and first[0] == "-"):
             return
         most = Suspicion.FAINT if self._is_code(first) else Suspicion.SURE
-        if whole.endswith((",", ";")) and self.link[0].endswith(" ") and first.isidentifier():
+        if word.endswith((",", ";")) and self.link[0].endswith(" ") and first.isidentifier():
             most = min(most, Suspicion.LIKELY if self.is_password else Suspicion.FAINT)
-        if self._fits(start, start + len(value), most):
-            yield start, start + len(value)
+        if most < Suspicion.SURE or (is_stand_in(first) and first != "[masked]"):
+            self.reach = _LONGEST_FIRST_WORD
+        whole = self._bare_text(start)
+        end = start + len(whole.rstrip(",;)\\ \n" if "{" in whole else ",;)}\\ \n"))
+        if self._fits(start, end, most):
+            yield start, end
 
     def _bare_text(self, start: int) -> str:
         """Where a value without quotes ends depends on what it stands in."""
         line, link = self._line(start), self.link[0]
-        word = bare[0] if (bare := _BARE.regex.match(line)) else ""
         if link.rstrip().endswith((">", "CDATA[")) and self.kind != "equals":
             return self.text[start : start + self.reach].partition("</")[0].partition("]]>")[0]
         if self.lead.endswith(("?", "&")):
-            return word.partition("&")[0]
+            return _bare_word(line.partition("&")[0])
         if self.lead.endswith(";") and ";" in line:
             return line[: line.find("}") + 1] if line.startswith("{") else line.partition(";")[0]
         if self.suspicion is not Suspicion.SURE or self.link["closed"]:
-            return word
+            return _bare_word(line)
         if quote := _QUOTE_BEFORE.regex.search(self.lead[-8:]):
             return line[: self._closing_quote(start, quote[0]) - start]
         takes_line = self._starts_line() or self.kind == "pair" or self.name.lower().endswith(_HEADERS)
         is_spaced = link.endswith(" ") and self.kind != "space" and "--" not in link
-        return line.partition(" #")[0].rstrip() if takes_line and is_spaced else word
+        return line.partition(" #")[0].rstrip() if takes_line and is_spaced else _bare_word(line)
 
     def _is_code(self, word: str) -> bool:
         """Whether a bare value is a path, an expression or another name, as in `self.token = token`."""

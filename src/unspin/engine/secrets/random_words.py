@@ -34,6 +34,7 @@ _NAMED_AS_ID = LazyPattern(
 _EXTENSION = LazyPattern(r"\.[a-z]{1,5}\b")
 _LEAST_RANDOM = 16
 _LEAST_NAMED = 12
+_ENOUGH = 100
 _MOST_COMMON = 0.42
 _MOST_COMMON_AMONG_DIGITS = 0.55
 
@@ -59,6 +60,7 @@ def random_words(text: str) -> Iterator[tuple[int, int]]:
 
 def is_machine_made(value: str) -> bool:
     """For the value of a name that may speak of a secret. There, what looks like a hash counts too."""
+    value = value[:_ENOUGH]
     if not _TOKEN.regex.fullmatch(value) or len(value) < _LEAST_NAMED:
         return False
     hexadecimal = _HEX.regex.search(value)
@@ -69,9 +71,9 @@ def is_machine_made(value: str) -> bool:
 
 def _is_random(word: str, least: int) -> bool:
     plain = _HEX.regex.sub("", word)
-    parts = _PARTS.regex.findall(plain)
+    parts = _PARTS.regex.findall(plain) if len(set(plain)) >= least // 2 else []
     size = sum(map(len, parts))
-    if size < least or 2 * max(map(len, parts)) < least or len(set(plain)) < least // 2:
+    if size < least or 2 * max(map(len, parts)) < least:
         return False
     pieces = [piece.lower() for piece in _PIECE.regex.findall(plain)]
     letters = sum(map(len, pieces))

@@ -1,0 +1,50 @@
+"""Masking on awkward text: its time grows linearly.
+
+Usage: python benchmarks/masking.py
+"""
+
+import sys
+import time
+
+from unspin.engine.patterns.secrets import FIRST_RELEASE, PLACES, PREFIXES
+from unspin.engine.secrets import masked
+
+SMALL, LARGE = 8_000, 64_000
+# Quadratic time would make this 64.
+MOST_GROWTH = 3 * LARGE / SMALL
+NEGLIGIBLE_SECONDS = 0.02
+MOST_SECONDS = 1.0
+
+ROWS = (*FIRST_RELEASE, *PLACES, *PREFIXES)
+LINKS = ("", " ", "=", ": ", '="', "='a", ">", '("', ": |\n ", '=["a",', "\n", ".", '" ', ": a\\ ", "=a;", "=(")
+# Text that keeps starting a pattern and never completes it is what makes a regular expression slow.
+UNITS = sorted(
+    {hint + gap for row in ROWS for hint in row.hints for gap in ("", " ")}
+    | {row.sample[:-cut] + " " for row in ROWS for cut in (3, 8)}
+    | {name + link for name in ("key", "password", "<token", "--secret", "'cookie") for link in LINKS}
+    | {"a", "aB3", "a/", "aB3xK9qZ7mW2pL5vR8tY ", "\\", "\\n", "'", '"', "a:", "a@", "://a:", " "}
+)
+
+
+def seconds_for(unit: str, size: int) -> float:
+    text = unit * (size // len(unit))
+    started = time.process_time()
+    masked(text)
+    return time.process_time() - started
+
+
+def main() -> int:
+    misses, slowest = 0, 0.0
+    for unit in UNITS:
+        seconds_for(unit, 200)  # so that its patterns are compiled
+        small, large = (seconds_for(unit, size) for size in (SMALL, LARGE))
+        slowest = max(slowest, large)
+        if large >= MOST_SECONDS or large > max(NEGLIGIBLE_SECONDS, MOST_GROWTH * small):
+            misses += 1
+            print(f"not linear on {unit!r}: {small:.3f} s, then {large:.3f} s")
+    print(f"{len(UNITS)} awkward texts of {LARGE:,} characters: at most {slowest:.3f} s")
+    return bool(misses)
+
+
+if __name__ == "__main__":
+    sys.exit(main())
