@@ -16,7 +16,24 @@ NEGLIGIBLE_SECONDS = 0.02
 MOST_SECONDS = 1.0
 
 ROWS = (*FIRST_RELEASE, *PLACES, *PREFIXES)
-LINKS = ("", " ", "=", ": ", '="', "='a", ">", '("', ": |\n ", '=["a",', "\n", ".", '" ', ": a\\ ", "=a;", "=(")
+LINKS = (
+    "",
+    " ",
+    "=",
+    ": ",
+    '="',
+    "='a",
+    ">",
+    '("',
+    ": |\n ",
+    '=["a",',
+    "\n",
+    ".",
+    '" ',
+    ": a\\ ",
+    "=a;",
+    "=(",
+)
 # Text that keeps starting a pattern and never completes it is what makes a regular expression slow.
 UNITS = sorted(
     {hint + gap for row in ROWS for hint in row.hints for gap in ("", " ")}

@@ -25,7 +25,7 @@ def texts(seed, count):
 
 @pytest.fixture
 def traces(home, project, tmp_path, monkeypatch):
-    """A list for what is printed. At the end it is searched, with every file under the home and the project."""
+    """A list for what is printed. At the end it is searched, with every file in home and project."""
     monkeypatch.setenv("UNSPIN_NOTIFY", f'cat >> "{home}/sent"; env | grep ^UNSPIN_ >> "{home}/sent"')
     monkeypatch.setenv(*next(iter(ENVIRONMENT.items())))
     printed = []

@@ -17,7 +17,7 @@ _TRACEBACK = "Traceback (most recent call last):"
 _HOST_ERRORS = ("ERROR: ", "API Error")
 _LAST_LINES = 5
 _FAILED_TESTS = re.compile(
-    r"(?m)^\W{0,80}(?:\d++ \w++, )*+[1-9]\d*+ (?:failed|failing|errors? in \d)"
+    r"(?m)^\W{0,80}(?>(?:\d++ \w++, )*)[1-9]\d*+ (?:failed|failing|errors? in \d)"
     r"(?! to | with| attempt| request)"
     r"|^FAILED \((?:failures|errors)=|^(?:--- FAIL: |FAIL\t|test result: FAILED|\W fail [1-9]|Failed! +- )"
     r"|^\W{0,8}Tests:? ++[1-9]\d*+ failed|Tests run: \d++,.{0,20} (?:Failures|Errors): [1-9]"

@@ -58,6 +58,8 @@ _VALUE = r"""(?>(?:\\?'[^'\n]*+'|\\?"[^"\n]*+"|\\ |[^\s'"])+)"""
 _WORD = r"(?!-)" + _VALUE
 # Between two arguments, on a command line or in a list.
 _GAP = r"""(?: |\\?["'], ?\\?["'])"""
+_QUOTE = r"""\\?["']"""
+_IN_QUOTES = r"""[^"'\n]{1,200}+"""
 _REST = r"[^\n|;&]{0,300}?"
 
 
@@ -90,6 +92,9 @@ PLACES = (
     _option("snmpwalk|snmpget|snmpset", "-[cAX] ", "snmpwalk -c hunter2"),
     _option("smbclient|rpcclient", r"-U ?[^\s%]{1,80}%", "smbclient -U shop%hunter2"),
     _option("curl", "-b ", "curl -b id=hunter2"),
+    _option("useradd|usermod", "-p ", "useradd -p hunter2"),
+    _option("secret|put-parameter|secretsmanager", "--value |--body |-b ", "secret set db --value hunter2"),
+    _option("mysqladmin|nmcli|rclone", "password |pass ", "nmcli dev wifi connect Home password hunter2"),
     _option("lftp", r"-u [^\s,]{1,80},", "lftp -u shop,hunter2"),
     Pattern("user", True, " -u| -a |-user|-auth", "curl -u shop:hunter2",
         r"""( (?:-[uUa] ?|--(?:proxy-)?user[ =]|--auth[ =])(?:(?P<quote>["'])|)[\w.@\\-]{0,100}+:)"""
@@ -117,6 +122,30 @@ PLACES = (
     Pattern("login-call", True, "auth|login|credential", 'HTTPBasicAuth("shop", "hunter2")',
         r"""(?i)((?:auth|login|authenticate|credentials?)(?: ?= ?)?\(\\?["']?[^\s,()]{1,100}, ?\\?["'])"""
         r"""[^"'\n]{1,200}+(?=["'])"""),
+    Pattern("third-argument", True, "connect", 'mysqli_connect("db", "shop", "hunter2")',
+        rf"(?i)(connect(?:ion)?\([^,()\n]{{1,200}}, ?{_QUOTE}[\w.@-]{{1,60}}{_QUOTE}, ?{_QUOTE})"
+        rf"{_IN_QUOTES}"),
+    Pattern("signing-key", True, "jwt.|hmac", 'jwt.sign(claims, "hunter2")',
+        r"(?i)((?:jwt\.(?:sign|verify|encode|decode)|createhmac)\((?:\{[^{}\n]{0,200}\}|[^,\n]{1,100}), ?"
+        rf"{_QUOTE}){_IN_QUOTES}"),
+    Pattern("typed", True, "passw", "page.getByLabel('Password').fill('hunter2')",
+        r"(?i)(passw(?:or)?d(?:[^\n]{0,80}?(?:\.(?:fill|type|send_?keys|setvalue)\("
+        r"|[\"'](?:text|value)\\?[\"']: ?)"
+        rf"|[^\n]{{0,20}}\s{{1,20}}send (?:-- )?"
+        rf"|\\?\" \{{[^{{}}]{{0,300}}?default += +)"
+        rf"{_QUOTE}){_IN_QUOTES}"),
+    Pattern("filled", True, "passw", 'page.fill("#password", "hunter2")',
+        rf"(?i)(\.(?:fill|type)\([^,\n]{{0,80}}passw[^,\n]{{0,80}}, ?{_QUOTE}){_IN_QUOTES}"),
+    Pattern("inserted", True, "insert into", "INSERT INTO users (name, password) VALUES ('shop', 'hunter2')",
+        r"(?i)(insert into \S{1,100} ?\((?=[^()]{0,400}(?:passw|secret|token|api_?key))[^()]{1,400}\)\s{0,20}"
+        r"values\s{0,20})\([^;]{1,4000}+"),
+    Pattern("set-password", True, "set password", "SET PASSWORD FOR shop = 'hunter2'",
+        rf"(?i)(set password for \S{{1,100}} ?= ?){_VALUE}"),
+    Pattern("value-first", True, "value:", "value: hunter2\nname: DB_PASSWORD",
+        r"(\bvalue: )[^\n]{1,400}+(?=\n {0,40}name: \w{0,60}?(?:PASS|SECRET|TOKEN|KEY))"),
+    Pattern("router", True, "enable |username |community |wpa-psk|pre-shared-key", "enable secret 0 hunter2",
+        r"(?m)(^[ \t]{0,20}(?:(?:enable|username \S{1,60}(?: privilege \d+)?) (?:secret|password)(?: \d)?"
+        r"|snmp-server community|wpa-psk|pre-shared-key) )\S++"),
     Pattern("pgpass", True, ":5432:|:*:", "db:5432:orders:shop:hunter2",
         r"(:(?:5432|\*):[\w*-]+:[\w*.-]+:)[^\s\"']++"),
     Pattern("password-hash", True, "$1$|$2a$|$2b$|$2y$|$5$|$6$|$y$|$apr1$|$argon2",

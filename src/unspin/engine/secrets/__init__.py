@@ -8,6 +8,7 @@ from functools import cache
 
 from unspin.engine.patterns.pattern import Pattern
 from unspin.engine.patterns.secrets import FIRST_RELEASE, PLACES, PREFIXES
+from unspin.engine.secrets.columns import secret_cells
 from unspin.engine.secrets.named_values import is_stand_in, named_values
 from unspin.engine.secrets.names import Suspicion, suspicion_of
 from unspin.engine.secrets.random_words import is_machine_made, random_words
@@ -35,8 +36,9 @@ def hide_values(variables: Mapping[str, str]) -> None:
 def masked(text: str, source: str = "") -> str:
     """`source` is the longer text that this was taken from, which may tell that it is a secret."""
     shadow = _shadow(text)
-    listed = _listed(_LISTED, shadow, (shadow + source).lower())
-    return _without(text, [*named_values(shadow), *listed, *random_words(shadow), *_by_value(text)])
+    lowered = (shadow + source).lower()
+    by_structure = [*named_values(shadow), *secret_cells(shadow, lowered), *random_words(shadow)]
+    return _without(text, [*by_structure, *_by_value(text), *_listed(_LISTED, shadow, lowered)])
 
 
 def excerpt(text: str, limit: int) -> str:

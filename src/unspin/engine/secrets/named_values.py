@@ -5,7 +5,14 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from unspin.engine.secrets.names import PASSWORDS, Suspicion, suspected_names, suspicion_of, words_of
+from unspin.engine.secrets.names import (
+    PASSWORDS,
+    Suspicion,
+    split_words,
+    suspected_names,
+    suspicion_of,
+    words_of,
+)
 from unspin.engine.secrets.random_words import is_machine_made
 from unspin.engine.text import LazyPattern
 
@@ -14,9 +21,10 @@ Span = tuple[int, int]
 _QUOTE = r"""(?:\\{0,7}["'`]|&quot;)"""
 # What may stand between a name and its value. In a `pair` the name is itself a value, as in Kubernetes.
 _LINK = LazyPattern(
-    rf"(?P<closed>{_QUOTE}?\]?|\*\*)(?:"
+    rf"(?P<closed>{_QUOTE}?\]?|\[\d*\]|\*\*)(?:"
     rf"(?P<pair>(?:</\w+>\s{{0,80}}+<(?:string|value)>|[,\s]{{1,80}}+(?:--?|{_QUOTE})?"
-    rf"(?i:(?:parameter)?value|body|content|default|secret-string){_QUOTE}?(?: ?[:=] *+| ++(?=\S))))"
+    rf"(?i:(?:parameter)?value|body|content|default|secret-string){_QUOTE}?"
+    r"(?: ?[:=] *+|(?<=-value) |(?<=-body) |(?<=-string) )))"
     r"|(?P<tag>(?: [^<>\n]{0,200})?>(?:<!\[CDATA\[)?\s{0,80}+(?=[^<]{1,4000}+</|[^\n]{1,400}\]\]>))"
     r"|(?P<equals>(?:(?:\??: ?[\w&\[\]|. ']{1,30}?| [\w\[\]]{1,10})(?= = ))?"
     r"[ \t]*+(?:=>|[:?+]?=(?![=~])|<-|%3[Dd]|:-)[ \t]*+)"
@@ -27,16 +35,19 @@ _LINK = LazyPattern(
 _OPENING = LazyPattern(
     rf"""(?:[\[(]\s*+|(?P<call>[\w.:]{{1,30}}\())?(?:[bfru@$]|br)?(?P<quote>(?:\\?"){{3}}|'''|{_QUOTE})"""
 )
+_WRAPPER = LazyPattern(r"(?i)(?:from|str|string|some|secret|bytes|crypt|encode|hash\w*|md5|of)\($")
 _AFTER_QUOTE = LazyPattern(r"""["']?(?:[\s,;)}\]>&|\\`]|[.:](?!\w{1,40}["'])|/>|</|$)""")
 # The quote closes a text that ends in the name, as in `input("Password: ")`, or the value is empty.
 _NOTHING_QUOTED = LazyPattern(r"""\s|$|[,;)}\]"'\\]{1,4}(?:[\s.,;:)]|$)""")
 _QUOTE_BEFORE = LazyPattern(r"""\\*["']$""")
 _NEXT_ITEM = LazyPattern(rf",\s*+(?={_QUOTE})")
-_BLOCK = LazyPattern(r"(?P<mark>[|>][-+]?)?[ \t]*+\n(?P<indent>[ \t]++)(?P<item>- )?(?![\w\"'-]+:\s)(?=\S)")
+_BLOCK = LazyPattern(
+    r"(?P<mark>[|>][-+]?|\\)?[ \t]*+\n(?P<indent>[ \t]++)(?P<item>- |(?=[\"']))?(?![\w\"'-]+:\s)(?=\S)"
+)
 _SCHEME = LazyPattern(r"(?i)(?:basic|bearer|token|digest|negotiate|api-?key|bot) ++")
 _BARE = LazyPattern(r"""(?>(?:[^\s,\\"'`]++|\\ |(?!,\\*"|\\*["'`](?:[\s,;)}\]]|$))\S)*)""")
 _SETTING_START = LazyPattern(r"(?:\S{1,200}[:-]\d+[:-])?[\s\d|→>+<#*-]*+(?:export )?")
-_SETTER = LazyPattern(r"(?:\b(?:set|setx|setenv|ENV|define)|config(?: --\w+)?)(?: -\w+)? $")
+_SETTER = LazyPattern(r"(?:\b(?:set|setx|setenv|ENV|define)|config(?: --\w+)?)(?: -\w+)? (?:\S*:)?$")
 _STAND_IN = LazyPattern(
     r"(?s)\[masked\]\W{0,3}|\$\{?[A-Z_][A-Z\d_]*+\}?|\$\{?[a-z_]++\}?|\$\d|\$[({].*|\$env:\w+|%\w+%|%[sqv]"
     r"|%\(\w+\)s|\{\{.*|\{[a-z_][\w.\[\]'\"()]*\}|<[\w -]+>|\W{0,3}|[*x.•]+"
@@ -45,11 +56,13 @@ _CODE = LazyPattern(
     r"[&*!]?[A-Za-z_][A-Za-z_.]*+(?:!?[(\[]|<[A-Za-z]|->)|\w+::|[A-Za-z_]+(?:\??\.[A-Za-z_]\w*)+$"
 )
 _MIXED = LazyPattern(r"(?=.*[A-Za-z])(?=.*(?:\d|[!@#$%^&*+]\w|\w[!@#$%^&*]))[^\s(){}\[\]\\]{6,}$")
-_NO_VALUE = frozenset(
-    "a all an and any are async await bool boolean bytes can cannot changed could denied empty error "  # noqa: SIM905
-    "expected expired failed false field for from in incorrect int invalid is lambda may missing must new "
-    "nil no none not null number of ok on optional or please prompt range required reset self set should str "
-    "string text the this to too true undefined unknown unset value varchar was will with wrong yes".split()
+_STRONG = LazyPattern(r"(?=.*[a-z])(?=.*\d)(?=.*[!@#$%^&*])[\w!@#$%^&*+-]{8,}$")
+_NO_VALUE = split_words(
+    "a all already also an and any are async await being bool boolean bytes can cannot changed command "
+    "correct could denied empty error expected expired failed false field for from hashed in incorrect int "
+    "invalid is lambda longer may missing must never new nil no none not now null number of ok on only "
+    "optional or please present prompt range required reset self set short should stored str string text "
+    "the this to too true undefined unknown unset valid value varchar was weak will with wrong yes"
 )
 _HEADERS = ("authorization", "cookie")
 _LONGEST = 8000
@@ -84,8 +97,8 @@ class _Assignment:
         self.text, self.name, self.link, self.kind = name.string, name[0], link, link.lastgroup
         self.lead = self.text[max(0, name.start() - 240) : name.start()].rpartition("\n")[2]
         self.opening = None if self.kind == "tag" else _OPENING.regex.match(self.text, link.end())
-        self.is_password = self.name.lower().endswith(PASSWORDS)
-        self.suspicion = min(suspicion_of(self.name), self._most_for_link())
+        self.is_password = self.name.lower().rstrip(".").endswith(PASSWORDS)
+        self.suspicion = min(self._suspicion_of_name(), self._most_for_link())
         self.reach = _LONGEST if self.suspicion is Suspicion.SURE else _LONGEST_IN_DOUBT
 
     def values(self) -> Iterator[Span]:
@@ -96,11 +109,22 @@ class _Assignment:
         else:
             yield from self._bare_value(self._after_scheme(self.link.end()))
 
+    def _suspicion_of_name(self) -> Suspicion:
+        name = self.name.lower()
+        if name == "key" and self.lead.endswith(" "):  # As in "API key".
+            return max(suspicion_of(f"{self.lead[-20:-1].rpartition(' ')[2].lower()}_key"), Suspicion.FAINT)
+        is_text = bool(self.opening) or (self.link[0] == "=" and self._line(self.link.end(), 1).isalpha())
+        if name in ("pass", "pin", "auth") and is_text and self.kind in ("equals", "colon"):
+            return Suspicion.SURE
+        return Suspicion.LIKELY if name == "--key" else suspicion_of(self.name)
+
     def _most_for_link(self) -> Suspicion:
         """Some links are as common in prose and code as in settings."""
         name = self.name
-        is_in_path = self.lead.endswith("/") and not self.lead.endswith(("//", "</"))
-        if name.endswith(".") or (self.kind != "equals" and (is_in_path or name == "PASS")):
+        is_in_path = self.lead.endswith("/") and not f" {self.lead}".endswith(("//", "</", " /"))
+        if (name.endswith(".") and not name.endswith("..")) or (
+            self.kind != "equals" and (is_in_path or name == "PASS")
+        ):
             return Suspicion.NONE
         if self.kind in ("colon", "space") and name.lower().endswith("session") and not self.link["closed"]:
             return Suspicion.NONE
@@ -123,7 +147,9 @@ class _Assignment:
         if self.kind == "space":
             if link[0] == " " and (self.name.startswith("-") or _SETTER.regex.search(lead)):
                 return True
-            is_last = len(self._line(link.end(), _LONGEST_IN_DOUBT).strip(" |.").split()) == 1
+            is_last = (
+                len(self._line(link.end(), _LONGEST_IN_DOUBT).partition(", ")[0].strip(" |.").split()) == 1
+            )
             is_told = is_last and (link["verb"] or self._starts_line())
             return self.is_password and not link["closed"] and bool(self.opening or is_told)
         return True
@@ -138,14 +164,15 @@ class _Assignment:
             start = self._after_scheme(opening.end())
             end = self._closing_quote(start, quote)
             # In `TOKEN = getenv("TOKEN")` the text is a name.
-            if self._fits(start, end, Suspicion.LIKELY if opening["call"] else Suspicion.SURE):
+            is_looked_up = bool(opening["call"]) and not _WRAPPER.regex.search(opening["call"])
+            if self._fits(start, end, Suspicion.LIKELY if is_looked_up else Suspicion.SURE):
                 yield start, end
             comma = _NEXT_ITEM.regex.match(self.text, end + len(quote)) if is_list else None
             opening = comma and _OPENING.regex.match(self.text, comma.end())
 
     def _block_value(self, block: re.Match[str]) -> Iterator[Span]:
         """The indented lines under the name."""
-        start, is_marked = block.end(), bool(block["mark"] or block["item"])
+        start, is_marked = block.end(), bool(block["mark"]) or block["item"] is not None
         end = start + len(self._line(start))
         while is_marked and self.text.startswith(f"\n{block['indent']}", end) and end - start < self.reach:
             end += 1 + len(self._line(end + 1))
@@ -204,7 +231,7 @@ class _Assignment:
             return False
         if suspicion is Suspicion.LIKELY and "/" not in value and _MIXED.regex.match(value[:100]):
             return True
-        return suspicion is Suspicion.SURE or is_machine_made(value)
+        return suspicion is Suspicion.SURE or is_machine_made(value) or bool(_STRONG.regex.match(value[:100]))
 
     def _closing_quote(self, start: int, quote: str) -> int:
         """A quote that is escaped, or that more of the value follows, does not close it."""

@@ -22,31 +22,36 @@ class Suspicion(IntEnum):
     """So is any."""
 
 
-def _words(text: str) -> tuple[str, ...]:
+def split_words(text: str) -> tuple[str, ...]:
     return tuple(text.split())
 
 
-PASSWORDS = _words(
+PASSWORDS = split_words(
     "password passwd passphrase passcode passwort kennwort contraseña contrasena senha wachtwoord "
-    "пароль 密码 パスワード requirepass masterauth storepass keypass sshpass rootpw bindpw mnemonic"
+    "пароль 密码 パスワード requirepass masterauth storepass keypass rootpw bindpw mnemonic"
 )
 # These count at the end of a longer word too, as in `PGPASSWORD`.
-_SURE_ENDINGS = (*PASSWORDS, *_words("secret token credential apikey accesskey secretkey privatekey authkey"))
-_SURE_WORDS = _words("pwd pw psk cookie authorization creds")
+_SURE_ENDINGS = (
+    *PASSWORDS,
+    *split_words("secret token credential apikey accesskey secretkey privatekey authkey"),
+)
+_SURE_WORDS = split_words("pwd pw psk cookie authorization creds")
 # These have other meanings, and are sure only after another word, as in `DB_PASS`.
-_SURE_IF_QUALIFIED = _words("pass pat pin salt pepper otp totp jwt bearer userpass")
-_FAINT_WORDS = _words("key auth sig signature session sessionid sid hmac webhook dsn license licence code")
-_KINDS_OF_KEY = _words(
+_SURE_IF_QUALIFIED = split_words("pass pat pin salt pepper otp totp jwt bearer userpass")
+_FAINT_WORDS = split_words(
+    "key auth sig signature session sessionid sid hmac webhook dsn license licence code"
+)
+_KINDS_OF_KEY = split_words(
     "access account admin aes api app application auth client consumer crypto decryption deploy encrypt "
     "encryption hmac jwt license licence master preshared private recovery role secret security service "
     "session shared sign signing ssh storage subscription webhook write"
 )
-_HARMLESS_BEFORE = _words(
+_HARMLESS_BEFORE = split_words(
     "allow bos cache cancellation eos first foreign has idempotency is max min next num object pad page "
     "partition primary pub public publishable routing schema second show sort total unk use"
 )
 # After the telling word, these make it a name for something about the secret.
-_HARMLESS_AFTER = _words(
+_HARMLESS_AFTER = split_words(
     "address age alg algorithm arn at budget cache class cmd command count dir domain enabled endpoint env "
     "error exception expiration expires expiry failed field file format header helper host id ids in index "
     "input kind label len length lifetime limit list manager max method min mode model name names output "
@@ -54,7 +59,11 @@ _HARMLESS_AFTER = _words(
     "source status stdin store test time timeout ttl type uri url usage used user username validators var "
     "version c cpp cs go h html java js json jsx md php py rb rs rst sh spec toml ts tsx txt xml yaml yml"
 )
-_HINTS = _words(
+# After the telling word, these leave it the name of the secret itself.
+_FORMS = set(
+    split_words("b base confirm confirmation data hash hex key pem plain prod raw str string text value")
+)
+_HINTS = split_words(
     "pass secret token cred key auth pw psk cookie pat pin salt pepper otp jwt bearer sig sess sid hmac "
     "webhook dsn licen code kennwort contrase senha wachtwoord пароль 密码 パスワード mnemonic phrase"
 )
@@ -97,7 +106,7 @@ def suspicion_of(name: str) -> Suspicion:
         suspicion = _of_word(word, before, name.isupper())
         if before in _HARMLESS_BEFORE or not set(after).isdisjoint(_HARMLESS_AFTER):
             continue
-        if after and not (name.isupper() and word.endswith(_SURE_ENDINGS)):
+        if not (set(after) <= _FORMS or (name.isupper() and word.endswith(_SURE_ENDINGS))):
             suspicion = Suspicion(max(suspicion - 1, 0))
         found = max(found, suspicion)
     is_test = words[:1] == ["test"] and len(words) > 2 and not name.isupper()
@@ -112,11 +121,13 @@ def _of_word(word: str, before: str, is_variable: bool) -> Suspicion:
         return Suspicion.SURE
     if single == "key" and before and (before in _KINDS_OF_KEY or is_variable):
         return Suspicion.SURE
+    if word == "sshpass" and is_variable:
+        return Suspicion.SURE
     if word == "phrase" and before in ("seed", "recovery", "secret", "pass"):
         return Suspicion.SURE
     if word in _SURE_IF_QUALIFIED:
         return Suspicion.SURE if before and (is_variable or word == "pass") else Suspicion.LIKELY
     if word == "auth" and (before or is_variable):
-        return Suspicion.LIKELY
+        return Suspicion.SURE if is_variable or before == "x" else Suspicion.LIKELY
     is_faint = single in _FAINT_WORDS or word.endswith(("key", "sessid", "sessionid"))
     return Suspicion.FAINT if is_faint else Suspicion.NONE
