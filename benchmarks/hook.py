@@ -1,11 +1,12 @@
 """What a hook call costs: against a bare Python, late in a run, in a crowd, and over a long soak.
 
 Run `python benchmarks/hook.py`, and with `--soak` for the soak, which takes minutes.
-It exits 1 if a target is missed.
+It needs Linux, where it can read the server's CPU time, and exits 1 if a target is missed.
 """
 
 import compileall
 import json
+import math
 import os
 import resource
 import shutil
@@ -16,6 +17,7 @@ import tempfile
 import time
 import venv
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from pathlib import Path
 from unittest import mock
 
@@ -23,13 +25,19 @@ import unspin
 from unspin.engine.policy import Policy
 from unspin.hook import respond
 from unspin.hosts.claude import hook as claude
+from unspin.hosts.table import HOSTS
+from unspin.install import hook_command
 from unspin.live import store
 from unspin.live.database import database_file, writing
 from unspin.live.faults import recent_faults
 from unspin.live.session import Origin, Session
+from unspin.resident import channel, lifetime
 
+ROOT = Path(__file__).resolve().parent.parent
 ROUNDS = 40
 CROWD = 16
+MOMENTS = ("before", "after")
+MOST_TIMES_BARE = {"installed": 2, "launcher": 2, "plugin": 2, "no server": math.inf}
 SOAK_RUNS, SOAK_STEPS, SOAK_BATCH = 200, 500, 5
 SOAK_RUNS_A_DAY = 3
 
@@ -79,38 +87,75 @@ def clean_python(folder):
     return str(folder / "bin" / "python")
 
 
-def cost(command, payload=None):
-    """CPU seconds, and seconds on the clock."""
-    before, started = resource.getrusage(resource.RUSAGE_CHILDREN), time.perf_counter()
-    subprocess.run(command, input=json.dumps(payload).encode(), stdout=subprocess.DEVNULL, check=True)
-    after, ended = resource.getrusage(resource.RUSAGE_CHILDREN), time.perf_counter()
-    return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime, ended - started
+def hook_commands(python, folder):
+    """The shell commands that hosts run: as installed, through the launcher, and in the plugin."""
+    with mock.patch("sys.executable", python):
+        installed, launcher = hook_command.direct_command("claude", None), hook_command.launcher_text()
+    Path(hook_command.launcher_file()).parent.mkdir(parents=True)
+    Path(hook_command.launcher_file()).write_text(launcher)
+    Path(hook_command.launcher_file()).with_name("plugin-python").write_text(f"{os.path.realpath(python)}\n")
+    for name in ("plugin", "src"):
+        shutil.copytree(ROOT / name, folder / name)
+    compileall.compile_dir(folder, quiet=1)
+    return {
+        "installed": installed,
+        "launcher": hook_command.portable_command("claude", None),
+        "plugin": hook_command.plugin_command(HOSTS["claude"], str(folder), "/unspin:"),
+        "no server": f"UNSPIN_RESIDENT=0 {installed}",
+    }
 
 
-def single_calls(bare, hook):
+def servers():
+    """The process ids of the servers of this benchmark's state folder."""
+    found = set()
+    for process in Path("/proc").glob("[0-9]*"):
+        with suppress(OSError):
+            if os.fsencode(channel.socket_folder()) in (process / "cmdline").read_bytes():
+                found.add(int(process.name))
+    return found
+
+
+def cpu_seconds(processes):
+    """Of the children that have ended, and of these processes, by their own clocks."""
+    children = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return children.ru_utime + children.ru_stime + sum(time.clock_gettime(~pid << 3 | 2) for pid in processes)
+
+
+def cost(command, payload=None, processes=()):
+    """CPU seconds with those of `processes`, and seconds on the clock."""
+    before, started = cpu_seconds(processes), time.perf_counter()
+    options = {"shell": isinstance(command, str), "stdout": subprocess.DEVNULL, "check": True}
+    subprocess.run(command, input=json.dumps(payload).encode(), **options)
+    return cpu_seconds(processes) - before, time.perf_counter() - started
+
+
+def single_calls(bare, commands):
     lead_up("long", 0, 10_002)
-    samples = {}
+    for number, command in enumerate([*commands.values()] * 6):  # starts the servers
+        cost(command, step("warm-up", number)[1])
+    running, samples = servers(), {}
     for number in range(ROUNDS):
         # Step 10 of a new run and step 10,000 or so of the long one, both a failing test.
-        lead_up(f"short-{number}", 0, 11)
         lead_up("long", 10_002 + 3 * number, 2)
-        early, late = step(f"short-{number}", 11), step("long", 10_004 + 3 * number)
-        calls = {"before": early[0], "after": early[1], "late before": late[0], "late after": late[1]}
-        samples.setdefault("bare", []).append(cost(bare))
-        for name, payload in calls.items():
-            samples.setdefault(name, []).append(cost(hook, payload))
+        kinds = [("late", commands["installed"], step("long", 10_004 + 3 * number))]
+        for name, command in commands.items():
+            lead_up(f"{name}-{number}", 0, 11)
+            kinds.append((name, command, step(f"{name}-{number}", 11)))
+        for name, command, payloads in kinds:
+            samples.setdefault("bare", []).append(cost(bare))
+            for moment, payload in zip(MOMENTS, payloads, strict=True):
+                samples.setdefault(f"{name}, {moment}", []).append(cost(command, payload, running))
     cpu, clock = (
         {name: statistics.median(one[i] for one in samples[name]) for name in samples} for i in (0, 1)
     )
     for name in samples:
-        print(f"{name:12} {cpu[name] * 1000:5.1f} ms CPU, {clock[name] * 1000:5.1f} ms on the clock")
-    yield "hook call / bare Python, CPU", max(cpu["before"], cpu["after"]) / cpu["bare"], 6
-    yield "hook call / bare Python, on the clock", max(clock["before"], clock["after"]) / clock["bare"], 6
-    yield (
-        "step 10,000 / step 10, CPU",
-        max(cpu[f"late {name}"] / cpu[name] for name in ("before", "after")),
-        1.2,
-    )
+        print(f"{name:18} {cpu[name] * 1000:5.1f} ms CPU, {clock[name] * 1000:5.1f} ms on the clock")
+    yield "servers that were not counted", len(servers() - running), 0
+    for name in commands:
+        dearest = max(cpu[f"{name}, {moment}"] for moment in MOMENTS)
+        yield f"{name} / bare Python, CPU with the server's", dearest / cpu["bare"], MOST_TIMES_BARE[name]
+    late = max(cpu[f"late, {moment}"] / cpu[f"installed, {moment}"] for moment in MOMENTS)
+    yield "step 10,000 / step 10, CPU", late, 1.2
 
 
 def crowd(hook):
@@ -150,14 +195,15 @@ def soak():
 
 def main():
     missed = False
-    with tempfile.TemporaryDirectory() as folder:
+    with tempfile.TemporaryDirectory() as folder, lifetime.ending_own_servers():
         os.chdir(folder)
         for name in [name for name in os.environ if name.startswith(("UNSPIN_", "CLAUDE"))]:
-            del os.environ[name]
-        os.environ |= {"UNSPIN_HOME": f"{folder}/state", "XDG_CONFIG_HOME": folder}
+            if name != channel.SUPERVISOR:
+                del os.environ[name]
+        os.environ |= {"UNSPIN_HOME": f"{folder}/state", "XDG_CONFIG_HOME": folder, "HOME": folder}
         python = clean_python(Path(folder, "environment"))
-        hook = [python, "-E", "-P", "-m", "unspin", "hook", "claude"]
-        parts = [single_calls([python, "-c", "pass"], hook), crowd(hook)]
+        commands = hook_commands(python, Path(folder, "clone"))
+        parts = [single_calls([python, "-c", "pass"], commands), crowd(commands["installed"])]
         for part in [soak()] if "--soak" in sys.argv else parts:
             for name, figure, target in part:
                 missed |= figure > target
