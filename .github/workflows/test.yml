@@ -19,6 +19,8 @@ jobs:
         python: ["3.11", "3.15"]
     steps:
       - uses: actions/checkout@v4
+        with:
+          fetch-depth: 0 # the upgrade test installs the first release
       - uses: actions/setup-python@v5
         with:
           python-version: ${{ matrix.python }}
