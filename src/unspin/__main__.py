@@ -14,6 +14,15 @@ def main() -> int:
     return run_command(arguments)
 
 
+def plugin_main() -> int:
+    """The plugin's command, which has only the standard library."""
+    if sys.argv[1:2] == ["hook"]:
+        return _hook(sys.argv[2:])
+    from unspin.plain_cli import main as run_command
+
+    return run_command(sys.argv[1:])
+
+
 def _hook(arguments: list[str]) -> int:
     # The process is over in a moment, and collecting garbage, on the way and at exit, would add a sixth.
     gc.disable()
