@@ -70,10 +70,11 @@ def test_a_hosts_own_error_outranks_what_its_tools_printed(dispatch):
 
 
 def cases():
-    """OpenCode's own retries, which take over a minute, cannot be turned down."""
+    """OpenCode and Copilot CLI retry by themselves for up to a minute, so each status gets one form there."""
     for host in PLAIN:
         for status, tries in [(429, 2), (500, 2), (401, 1)]:
-            for form in ["json"] if host == "opencode" and tries > 1 else ["json", "text"]:
+            is_slow = host in ("opencode", "copilot") and tries > 1
+            for form in ["text" if status == 429 else "json"] if is_slow else ["json", "text"]:
                 yield host, status, tries, form
 
 

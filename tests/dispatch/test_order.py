@@ -33,7 +33,7 @@ def test_a_job_that_names_no_decision_waits_for_one_and_the_person_is_told_that_
     assert dispatch("--resume").code == 4
 
 
-@pytest.mark.parametrize(("vote", "state"), [("reject", "skipped"), ("APPROVE", "done")])
+@pytest.mark.parametrize(("vote", "state"), [("reject", "skipped"), ("APPROVE.", "done")])
 def test_a_job_runs_only_on_the_decision_that_it_names(dispatch, vote, state):
     done = dispatch(*council(vote, vote, vote, on_decision="approve"))
     assert (done.code, done.states["ship"], done.states["tell"]) == (0, state, state)

@@ -96,6 +96,8 @@ STATUS_WORDINGS = [
     "ERROR: HTTP error {} while getting http://h/",
     "(Caused by ResponseError('too many {} error responses'))",
     "API Error: {} message",
+    "Failed to get response; retried 5 times. Last error: {} message",
+    '{} {{"type":"error"}}',
     "API Error: Request rejected ({}) · message",
     "    at main (cli.js:1:2) {{\n  status: {}\n}}",
     "ERROR: exceeded retry limit, last status: {}",

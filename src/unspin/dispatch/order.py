@@ -21,7 +21,7 @@ def ready_jobs(jobs: Iterable[Job], plan: Plan, dispatch: DispatchState) -> Iter
             continue
         if job.name in plan.after_council:
             council = council or council_of(plan, dispatch)
-            if not (council and council.decision and job.on_decision in (None, council.decision)):
+            if not (council and council.decision and _allows(council.decision, job)):
                 continue
         yield job
 
@@ -40,13 +40,18 @@ def explain_unstarted(plan: Plan, dispatch: DispatchState, *, is_halted: bool) -
     council = council_of(plan, dispatch)
     decision = council.decision if council else None
     for job in plan.jobs:
-        if decision and job.on_decision not in (None, decision):
+        if decision and not _allows(decision, job):
             mark([job], "skipped", f"runs only on the decision {job.on_decision!r}")
     for name in [job.name for job in plan.jobs if records[job.name].state in ("could-not", "held")]:
         if not _is_met(name, plan, dispatch):
             mark((job for job in plan.jobs if name in job.needs), "held", f"needs {name}")
     if not decision and not is_halted:
         mark((job for job in plan.jobs if job.name in plan.after_council), "held", "needs a decision")
+
+
+def _allows(decision: str, job: Job) -> bool:
+    """A model may end its vote as a sentence."""
+    return job.on_decision is None or job.on_decision.rstrip(".!") == decision.rstrip(".!")
 
 
 def _is_met(need: str, plan: Plan, dispatch: DispatchState) -> bool:

@@ -51,6 +51,7 @@ _STATUS_HINTS = (*map(str, _STATUS_KINDS), "403")
 _STATUS = LazyPattern(
     r"(?:\bhttp(?:/[\d.]{1,3})?(?: error| status)?:? |returned error: |\berror code:? |\bapi error:? \(?"
     r"|\brequest rejected \(|^ {2}status: (?=\d{3},?$)|\bapi_error_status\W{1,4}"
+    r"|\blast error: |^(?=\d{3} \{\"(?:type|error)\")"
     r"|(?:client|server) error '|npm (?:error|err!) code e|\btoo many (?=\d{3} error)"
     r"|\b(?:unexpected|last|returned|with|got|response) status(?: code)?:? |\bstatus[ _]?code\W{1,4}"
     r"|[\"']status\\?[\"']: ?|\berror\W{1,12}code\W{1,4}"
