@@ -153,7 +153,7 @@ def planted(chance):
     for form in QUOTED:
         yield form.replace("§", f"zorbl{chance.choice(['', ' ', '$', '&7', '!/#', '=', ': '])}wixqa")
     for form in BARE:
-        yield form.replace("§", f"zorbl{chance.choice(['7', '$', '&7', '/7', '@7', '%', '7='])}wixqa")
+        yield form.replace("§", f"zorbl{chance.choice(['.', '$', '&', '/', '@', '%', '='])}wixqa7")
     for form in RANDOM:
         yield form.replace("§", f"zorbl{''.join(chance.choices(letters, k=40))}wixqa")
 

@@ -98,3 +98,24 @@ def test_an_id_hides_a_password_and_tells_all_else_apart():
     assert today("sshpass", "-p", "hunter2", "ssh", "db") == "sshpass -p [masked] ssh db"
     assert today("curl", "-H", "Cookie: a=1; b=2", "one") != today("curl", "-H", "Cookie: a=1; b=2", "two")
     assert today("get", "q7Lm2Xw9K3P8vR4t0B1nY6uZ") != today("get", "Z7Lm2Xw9K3P8vR4t0B1nY6uq")
+
+
+def test_a_secret_that_is_a_number_is_not_kept_as_a_figure():
+    breaker = Breaker(Policy())
+    for _ in range(4):
+        breaker.after(shell("./unlock", "Error: wrong DEVICE_PIN=844685", 1))
+    assert "844685" not in json.dumps(breaker.to_state())
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "A password was made for root@db: Zorbl#WixqaT",
+        "mount-share --as-user shop Zorblwixqa7029",
+        '$ cat users.txt\n"shop" "zorbl-Wixqa48"',
+        "GET /weather?town=Oslo&app=2d7f046efb15d7e06297e2b81ad49ed5",
+    ],
+)
+def test_a_secret_without_a_name_is_known_by_its_look_and_its_company(text):
+    assert MASK in masked(text)
+    assert leaks_in(masked(text)) == []

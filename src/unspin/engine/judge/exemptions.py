@@ -17,7 +17,7 @@ _LONGEST_PATTERN = 160
 _MOST_PATTERNS = 8
 _MOST_ENTRIES = 20
 _CALL = "$ "
-_NAMING_SIGNS = ("failed-line", "tap", "error-line", "exception", "system-error")
+_NAMING_SIGNS = ("failed-test", "failed-line", "tap", "error-line", "exception", "system-error")
 
 
 def is_ignored(call: Call, policy: Policy) -> bool:

@@ -23,7 +23,8 @@ _LEAST_FINDING = 20
 _MOST_LINES = 40
 _LONGEST_LINE = 500
 _LOGGED = ("exception", "error-line", "failed-line", "traceback")
-_SUMMARIES = ("counted-failures", "exit-status", "part-failed", "part-passed", "passed")
+_TALLIES = ("failed-test", "part-failed", "passed")
+_SUMMARIES = (*_TALLIES, "counted-failures", "exit-status", "part-passed")
 _ONLY_TESTS = LazyPattern(r"(?:cd \S+ && )?[^;&|\n]{0,60}?test\b[^;&\n]*+(?:&1[^;&\n]*+)?")
 _SIGN_HINTS = tuple(dict.fromkeys(hint for sign in signs.SIGNS for hint in sign.hints))
 
@@ -151,7 +152,7 @@ def _run_failed(call: Call, text: str) -> bool:
         return is_json or ("tail" in call.text and signs.LAST_WORDS.found(last[:_LONGEST_LINE].lower()))
     if sign.name == "part-passed":
         # Some runners count what failed on a line of its own, or sum up each package by itself.
-        return next((each.means for each, _ in lines if each.name in ("part-failed", "passed")), False)
+        return next((each.means for each, _ in lines if each.name in _TALLIES), False)
     if sign.name in _LOGGED and _only_tests(call):
         return next((each.means for each, _ in lines if each.name in _SUMMARIES), True)
     return sign.means

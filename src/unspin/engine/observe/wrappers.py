@@ -27,6 +27,7 @@ _HEAD_HINTS = tuple(hint for wrapper in HEADS for hint in wrapper.hints)
 _NO_OUTPUT = frozenset(
     {"(empty)", "(no output)", "(no new output)", "(Bash completed with no output)", "(No content)"}
 )
+_CODE_POINT = LazyPattern(r"\\u(?![dD][89a-fA-F]|00[01])([0-9a-fA-F]{4})")
 _ENVELOPE = LazyPattern(r'.*"text": ?"')
 _JSON_EXIT_CODE = LazyPattern(rf'"(?:exit_?[cC]ode|return_?code)": ?{CODE}')
 _JSON_EXIT_HINTS = ('"exit_code"', '"exitCode"', '"returncode"', '"return_code"')
@@ -96,6 +97,8 @@ def _without_tails(text: str, found: dict[str, str | None]) -> str:
 def _unescaped(text: str, found: dict[str, str | None]) -> str:
     """JSON with the lines of its strings set free, however deeply it is quoted, and even if it is cut."""
     if "\\" in text:
+        if "\\u" in text:
+            text = _CODE_POINT.regex.sub(lambda found: chr(int(found[1], 16)), text)
         text = text.replace("\\n", "\n").replace("\\t", "\t").replace("\\", "")
     edges = text[:_EDGE] + text[-_EDGE:]
     if "ode" in edges and any(hint in edges for hint in _JSON_EXIT_HINTS):

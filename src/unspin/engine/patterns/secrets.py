@@ -146,6 +146,8 @@ PLACES = (
     Pattern("router", True, "enable |username |community |wpa-psk|pre-shared-key", "enable secret 0 hunter2",
         r"(?m)(^[ \t]{0,20}(?:(?:enable|username \S{1,60}(?: privilege \d+)?) (?:secret|password)(?: \d)?"
         r"|snmp-server community|wpa-psk|pre-shared-key) )\S++"),
+    Pattern("query-key", True, "?", f"/weather?app={'0f' * 16}",
+        r"([?&](?![\w-]{0,30}?(?:sha|hash|commit|ref|rev|digest|sum|etag|md5))[\w-]{1,40}=)[\da-fA-F]{32,}+\b"),
     Pattern("pgpass", True, ":5432:|:*:", "db:5432:orders:shop:hunter2",
         r"(:(?:5432|\*):[\w*-]+:[\w*.-]+:)[^\s\"']++"),
     Pattern("password-hash", True, "$1$|$2a$|$2b$|$2y$|$5$|$6$|$y$|$apr1$|$argon2",

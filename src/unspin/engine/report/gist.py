@@ -9,8 +9,8 @@ from unspin.engine.patterns.signs import JSON_FAILURE
 # The signs that name an error, those that name what failed, and those that count. Any other says least.
 _RANKS = (
     ("exception", "error-line", "system-error", "go-compiler", "curl", "crash", "apt", "http", "git"),
-    ("traceback", "failed-line", "part-failed", "tap", "make"),
-    ("counted-failures",),
+    ("traceback", "failed-line", "failed-test", "tap", "make"),
+    ("counted-failures", "part-failed"),
 )
 _LEAST = len(_RANKS)
 _LONGEST_LINE = 500

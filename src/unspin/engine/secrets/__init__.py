@@ -8,6 +8,7 @@ from functools import cache
 
 from unspin.engine.patterns.pattern import Pattern
 from unspin.engine.patterns.secrets import FIRST_RELEASE, PLACES, PREFIXES
+from unspin.engine.secrets.chosen_words import chosen_words
 from unspin.engine.secrets.columns import secret_cells
 from unspin.engine.secrets.named_values import is_stand_in, named_values
 from unspin.engine.secrets.names import Suspicion, suspicion_of
@@ -37,8 +38,9 @@ def masked(text: str, source: str = "") -> str:
     """`source` is the longer text that this was taken from, which may tell that it is a secret."""
     shadow = _shadow(text)
     lowered = (shadow + source).lower()
-    by_structure = [*named_values(shadow), *secret_cells(shadow, lowered), *random_words(shadow)]
-    return _without(text, [*by_structure, *_by_value(text), *_listed(_LISTED, shadow, lowered)])
+    by_structure = [*named_values(shadow), *secret_cells(shadow, lowered)]
+    by_look = [*random_words(shadow), *chosen_words(shadow, lowered)]
+    return _without(text, [*by_structure, *by_look, *_by_value(text), *_listed(_LISTED, shadow, lowered)])
 
 
 def excerpt(text: str, limit: int) -> str:

@@ -53,7 +53,7 @@ _STAND_IN = LazyPattern(
     r"|%\(\w+\)s|\{\{.*|\{[a-z_][\w.\[\]'\"()]*\}|<[\w -]+>|\W{0,3}|[*x.•]+"
 )
 _CODE = LazyPattern(
-    r"[&*!]?[A-Za-z_][A-Za-z_.]*+(?:!?[(\[]|<[A-Za-z]|->)|\w+::|[A-Za-z_]+(?:\??\.[A-Za-z_]\w*)+$"
+    r"[&*!]?[A-Za-z_][A-Za-z_.]*+(?:!?[(\[]|<[A-Za-z]|->)|\w+::|[A-Za-z_]+(?:\??\.[A-Za-z_]+)+$"
 )
 _MIXED = LazyPattern(r"(?=.*[A-Za-z])(?=.*(?:\d|[!@#$%^&*+]\w|\w[!@#$%^&*]))[^\s(){}\[\]\\]{6,}$")
 _STRONG = LazyPattern(r"(?=.*[a-z])(?=.*\d)(?=.*[!@#$%^&*])[\w!@#$%^&*+-]{8,}$")
@@ -217,8 +217,10 @@ class _Assignment:
         name = self.name.strip("-").replace("-", "_")
         if word == "{" or (word.startswith(("/", "~/", "./", "(", "[", "&[")) and "[masked]" not in word):
             return True
-        if name.isupper() and self.link[0] == "=":
+        if self.link[0] == "=" and name.isupper():
             return False
+        if self.name.startswith("-"):
+            return word == name.upper()
         is_passed_on = word.lower() == name.rpartition(".")[2].lower() or (
             "." in name and " =" in self.link[0]
         )
