@@ -79,7 +79,12 @@ def _opencode(event, reply):
 
 
 def _pi(event, reply):
-    keys = {"tool_call": "refuse halt", "result": "tell halt", "input": "refuse tell", "stop": "tell halt"}
+    keys = {
+        "tool_call": "refuse halt",
+        "result": "tell halt",
+        "input": "refuse tell halt",
+        "stop": "tell halt",
+    }
     assert set(reply) <= {*keys[event].split(), "show", "notice"}
     assert all(reply.values())
 

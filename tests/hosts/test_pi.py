@@ -66,5 +66,5 @@ def test_a_broken_hook_changes_nothing(project, command):
 def test_another_extensions_prompt_is_refused_and_lifts_no_halt(project):
     host = ScriptedPi(project)
     host.spin()
-    assert "refuse" in host.prompt("Keep going.", source="extension")
+    assert "halt" in host.prompt("Keep going.", source="extension")
     assert host.run("ls", "calc.py", 0) == "halt"

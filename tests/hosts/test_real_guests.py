@@ -45,7 +45,8 @@ def test_what_always_says_keep_going_is_ended_within_six_turns(rig, way):
     rig.unspin("install", host)
     (rig.project / file).write_text(text)
     run = rig.run(host, script_of(repeated(20, DONE)), timeout=120)
-    assert (run.exit_code is not None, run.model_requests <= 6) == (True, True), run.model_requests
+    assert run.exit_code is not None
+    assert 3 <= run.model_requests <= 6
     assert halt_of(rig)["rule"] == "fruitless-chain"
     assert "unspin halted" in run.stdout + run.stderr
 

@@ -7,8 +7,14 @@ const owners = (globalThis[Symbol.for("unspin.sessions")] ??= new Map())
 
 const note = (content) => ({ customType: "unspin", content, display: false })
 
+const withText = (message, text) =>
+  text && Array.isArray(message.content)
+    ? { message: { ...message, content: [...message.content, { type: "text", text }] } }
+    : undefined
+
 export default function (pi) {
   const calls = new Map() // those of the model's latest reply, by id
+  const queued = [] // other extensions' prompts that have not reached the agent yet
   let reply, replyId, handover, halted, isPrompted
 
   const on = (name, handler) =>
@@ -40,14 +46,18 @@ export default function (pi) {
     return answer
   }
 
-  on("input", async ({ text, source }, context) => {
-    if (source !== "extension") halted = false
+  const relayPrompt = (context, { text, source }) => {
     isPrompted = true
-    const id = crypto.randomUUID()
-    const answer = await relay("input", context, { text, source, id, unattended: !context.hasUI })
+    return relay("input", context, { text, source, id: crypto.randomUUID(), unattended: !context.hasUI })
+  }
+
+  on("input", async (event, context) => {
+    // Nobody waits for an extension's prompt, and pi would exit during the relay. So that comes later.
+    if (event.source === "extension") return halted ? { action: "handled" } : void queued.push(event)
+    halted = false
+    const answer = await relayPrompt(context, event)
     handover = answer.tell
-    if (!answer.refuse) return
-    return { action: "handled" }
+    if (answer.refuse) return { action: "handled" }
   })
 
   on("before_agent_start", () => {
@@ -76,7 +86,10 @@ export default function (pi) {
       }
     } else if (message.role === "toolResult" && calls.has(message.toolCallId) && !context.signal?.aborted) {
       const { tell } = await relay("result", context, { message, ...calls.get(message.toolCallId) })
-      if (tell) return { message: { ...message, content: [...message.content, { type: "text", text: tell }] } }
+      return withText(message, tell)
+    } else if (message.role === "user" && queued.length) {
+      const { tell } = await relayPrompt(context, queued.shift())
+      return withText(message, tell)
     }
   })
 
@@ -89,6 +102,7 @@ export default function (pi) {
 
   // Only now has pi given up on a model that fails.
   on("agent_settled", async ({ aborted }, context) => {
+    if (aborted) queued.length = 0
     if (aborted || reply?.stopReason !== "error") return
     await relay("stop", context, { message: reply, unattended: !context.hasUI })
   })

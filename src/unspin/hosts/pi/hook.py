@@ -58,7 +58,8 @@ def _prompted(payload: Payload, session: Session) -> Reply | None:
     sender: turns.Sender = "program" if payload.get("source") == "extension" else "person"
     ruling = turns.prompted(session, text_field(payload, "text"), text_field(payload, "id"), sender)
     if ruling.stop:
-        return Reply({"refuse": ruling.stop, "show": ruling.stop})
+        # An extension's prompt is relayed only once its turn has begun.
+        return Reply({"halt" if sender == "program" else "refuse": True, "show": ruling.stop})
     return Reply({"tell": ruling.tell}) if ruling.tell else None
 
 

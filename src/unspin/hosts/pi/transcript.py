@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
+from unspin.engine.observe.own_text import without_warning
 from unspin.hosts.pi import steps
 from unspin.hosts.pi.usage import usage_in
 from unspin.support.content_blocks import text_of
@@ -35,7 +36,7 @@ class Pi(Reader):
     def _read_message(self, message: dict[str, Any], time: float | None) -> None:
         role, content = message["role"], message.get("content")
         if role == "user":
-            self.add_person(text_of(content), time)
+            self.add_person(without_warning(text_of(content)), time)
         elif role == "assistant":
             usage, error = usage_in(message), steps.error_in(message)
             self.start_reply(tokens=usage.tokens if usage else None)
