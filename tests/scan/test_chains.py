@@ -141,9 +141,10 @@ def test_files_that_a_shell_sorted_by_letter_are_pointed_out(scan, results):
     assert "12.json was given before" in scan("--chain", *sorted(results.iterdir())).err
 
 
-def test_a_session_saved_as_both_result_and_stream_counts_once(scan, results):
+def test_a_session_saved_as_result_stream_and_cut_stream_counts_once(scan, results):
     stream = writers.claude_stream(LOOK).replace("stream-1", "s5") + (results / "5.json").read_text()
     (results / "5_stream.json").write_text(stream)
+    (results / "5_stream_cut.json").write_text(stream.rpartition('{"type": "result"')[0])
     (chain,) = scan("--json", "--chain", "out").runs.values()
     assert (chain["sessions"], chain["steps"], chain["cost"]) == (12, 1, 3)
 

@@ -1,4 +1,5 @@
 import os
+import shlex
 import subprocess
 import sys
 
@@ -277,6 +278,17 @@ def test_the_evidence_of_a_halt_is_whole_with_edits_as_diffs_and_differences_mar
     marked = page.locator(".evidence .output mark").all_text_contents()
     assert marked
     assert all(text.removesuffix("s").isdigit() for text in marked)
+
+
+@pytest.mark.slow
+def test_the_command_that_the_page_offers_first_overrules_the_halt(open_page, unspin, scan, logs):
+    page = open_page()
+    click(page, "Evidence")
+    assert "If it is wrong" in panel(page, "Halted at step").partition("If it is right")[0]
+    click(page, "Copy command")
+    program, *arguments = shlex.split(page.evaluate("navigator.clipboard.readText()"))
+    assert (program, arguments[0], unspin(*arguments).returncode) == ("unspin", "allow", 0)
+    assert scan("--json", logs).runs["stuck"]["halt"] is None
 
 
 @pytest.mark.slow

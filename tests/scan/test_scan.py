@@ -247,3 +247,11 @@ def test_report_takes_one_run_of_a_file_that_holds_several(scan, project, unspin
     (project / "log").write_text(step_log(STUCK, "a#1") + step_log(STUCK[:-1], "b"))
     assert scan("log").out.endswith("unspin report 'log#a#1'\n")
     assert json.loads(unspin("report", "--json", "log#a#1").stdout)["run"] == "a#1"
+
+
+def test_report_takes_a_run_of_the_history_that_would_only_have_been_warned(history, home, unspin):
+    warned = writers.claude_code([FAILURE] * 2 + HEALTHY, sessionId="abcdef0123-warned")
+    (home / ".claude/projects/-shop/abcdef0123-warned.jsonl").write_text(warned)
+    report = unspin("report", "abcdef01").stdout
+    assert report.startswith("# Warned")
+    assert "claude --resume abcdef0123-warned" in report

@@ -137,11 +137,11 @@ def _recording_of(session: RunResult) -> Recording:
 
 
 def _each_once(sessions: Iterable[RunResult]) -> Iterator[RunResult]:
-    """Loop scripts often save a session twice, as its stream and as its result alone. The stream stays."""
+    """Loop scripts often save a session's stream, and also its result or a copy. The fuller stays."""
     held: RunResult | None = None
     for session in sessions:
         if held and _is_same_session(held, session):
-            held = session if held.format == "claude-code-json" else held
+            held = max(held, session, key=_fullness)
             continue
         if held:
             yield held
@@ -151,8 +151,23 @@ def _each_once(sessions: Iterable[RunResult]) -> Iterator[RunResult]:
 
 
 def _is_same_session(one: RunResult, other: RunResult) -> bool:
-    ends_alike = _recording_of(one).end == _recording_of(other).end
-    return one.format != other.format and one.run == other.run and ends_alike
+    """A resumed session has the same name, and may well end with the same words."""
+    ours, theirs = _recording_of(one), _recording_of(other)
+    if one.format == other.format:
+        return (
+            one.run == other.run
+            and ours.first_reply_id is not None
+            and ours.first_reply_id == theirs.first_reply_id
+        )
+    return one.run == other.run and ours.end == theirs.end
+
+
+def _fullness(session: RunResult) -> tuple[int, bool, bool]:
+    return (
+        session.spent.steps,
+        _recording_of(session).first_reply_id is not None,
+        not session.cost_is_estimate,
+    )
 
 
 def _as_driven(session: RunResult, position: int, changed: bool) -> Iterator[Event]:

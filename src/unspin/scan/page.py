@@ -18,7 +18,7 @@ from unspin.engine.secrets import excerpt
 from unspin.engine.text import one_line
 from unspin.errors import BadInput
 from unspin.scan.page_steps import PageSteps
-from unspin.scan.reports import allow_command, placed
+from unspin.scan.reports import handle_of, placed
 from unspin.scan.results import RunResult
 from unspin.scan.summary import Summary, cause_key, dollars, duration, severity, stuck_on, verdict_of
 
@@ -104,7 +104,7 @@ def _row(run: RunResult, steps: PageSteps, task: str) -> dict[str, Any]:
         "rules": steps.rules,
         "halts": [_halt(halt, run) for halt in run.halts],
         "result": run.report and _digest(cause_key(run.report)),
-        "allow": run.report and allow_command(run),
+        "allow": run.halts and (handle := handle_of(run)) and f"unspin allow {handle}",
         "endingReport": run.ending_report is not None,
         "endedOn": run.ending_report and stuck_on(run.ending_report),
     }
@@ -115,6 +115,7 @@ def _halt(halt: ReplayedHalt, run: RunResult) -> dict[str, Any]:
         "step": halt.step,
         "session": halt.session if run.spent.sessions > 1 else None,
         "ofChain": halt.report.rule == CHAIN_RULE,
+        "canAllow": bool(halt.report.finding),
         "rule": halt.report.rule,
         "pattern": halt.report.diagnosis.pattern,
         "stuckOn": stuck_on(halt.report),
@@ -125,7 +126,7 @@ def _texts(run: RunResult, packs: list[bytes], plain: bool) -> dict[str, Any]:
     """What the browser reads only once a run is opened."""
     halts = [
         {"report": placed(report, run).markdown(), "reason": report.reason, "needed": report.needed}
-        | {"proof": [attempt.number for attempt in report.tries]}
+        | {"exemption": report.exemption, "proof": [attempt.number for attempt in report.tries]}
         for *_, report in run.halts
     ]
     return {

@@ -21,6 +21,7 @@ class Recording:
         self.started: float | None = None
         self.end: tuple[int, float | None] | None = None
         """Marks how the last turn ended."""
+        self.first_reply_id: object = None
         self._packs: list[bytes] = []
         self._open: list[Event] = []
 

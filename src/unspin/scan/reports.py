@@ -7,7 +7,7 @@ import shlex
 import time
 
 from unspin.engine.policy import Policy
-from unspin.engine.report.report import WITHHELD, Report
+from unspin.engine.report.report import HALTED, WITHHELD, Report
 from unspin.engine.secrets import excerpt
 from unspin.engine.text import counted
 from unspin.errors import BadInput
@@ -23,21 +23,22 @@ _ID_IN_FILE_NAME = 8  # Gemini CLI names a file after only the start of its sess
 
 def find_runs(handle: str, policy: Policy) -> list[RunResult]:
     """The runs in a transcript file, the one that `FILE#RUN` names, or those in the history with this id."""
+    request = Request(policy, warning_report=True)
     path, name = (handle, "") if os.path.isfile(handle) else _file_and_run(handle)
     if not path:
-        return _in_history(handle, Request(policy))
-    result = scan_file(path, Request(policy))
+        return _in_history(handle, request)
+    result = scan_file(path, request)
     if result.unreadable:
         raise BadInput(result.skips[0].described(path))
-    return [run for run in with_chains(result.runs, Request(policy)) if name in ("", run.run)]
+    return [run for run in with_chains(result.runs, request) if name in ("", run.run)]
 
 
 def reports_in(handle: str, policy: Policy) -> list[tuple[str, Report]]:
-    """The name and the report of each halt, and each stuck or bypassed ending, in what `find_runs` finds."""
+    """For each run that `find_runs` finds, the reports of its halts and bad ending, or of a warning."""
     return [
         (run.run, placed(report, run))
         for run in find_runs(handle, policy)
-        for report in [*(halt.report for halt in run.halts), run.ending_report]
+        for report in [*(halt.report for halt in run.halts), run.ending_report, run.warning_report]
         if report
     ]
 
@@ -53,11 +54,6 @@ def handle_of(run: RunResult) -> str:
     return shlex.quote(handle) if excerpt(handle, 1000) == handle else ""
 
 
-def allow_command(run: RunResult) -> str:
-    handle = handle_of(run)
-    return f"unspin allow {handle}" if handle and run.report and run.report.finding else ""
-
-
 def placed(report: Report, run: RunResult) -> Report:
     """The report with where and when its run was, and what that spent."""
     host, spent, handle = _host_of(run), run.spent, handle_of(run)
@@ -69,7 +65,7 @@ def placed(report: Report, run: RunResult) -> Report:
     )
     session = run.parent or (run.members[-1][0] if run.members else run.run)
     return report._replace(
-        heading=report.heading if report is run.ending_report else WITHHELD,
+        heading=WITHHELD if report.heading == HALTED else report.heading,
         finding=report.finding if handle else "",
         project=excerpt(run.project or "", 500),
         host=host.title if host else run.format,

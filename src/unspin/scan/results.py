@@ -24,6 +24,7 @@ class Request(NamedTuple):
     selection: Selection = Selection()
     timeline: bool = False
     page_steps: bool = False
+    warning_report: bool = False
     chain: bool = False
     """All the sessions in the files are one chain, in their order."""
     folder: str = ""
@@ -76,6 +77,8 @@ class RunResult(NamedTuple):
     ending: Ending
     ending_report: Report | None
     """Of a run that ended stuck or bypassed."""
+    warning_report: Report | None
+    """Of the latest warning, if it was asked for and there is no other report."""
     after_halt: Cost
     """What the run spent while it would have stood halted: until the person next spoke, or it ended."""
     useful_after_halt: int

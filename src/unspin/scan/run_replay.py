@@ -30,6 +30,7 @@ class RunReplay:
         self._halts: list[ReplayedHalt] = []
         self._ending: Ending = "clean"
         self._ending_report: Report | None = None
+        self._warning_report: Report | None = None
         self._sessions = 1
         self._changed_work = self._is_driven = self._is_chain_warned = False
 
@@ -42,10 +43,10 @@ class RunReplay:
                 self._recording = None  # Somebody is there.
         if isinstance(event, Step):
             for replayed in replay.feed(event):
-                self._count(replayed)
+                self._count(replay, replayed)
             return
         for replayed in replay.finish():
-            self._count(replayed)
+            self._count(replay, replayed)
         if isinstance(event, TurnEnd):
             self._end_turn(replay, event)
             return
@@ -72,7 +73,7 @@ class RunReplay:
             self._page_steps.add_turn(JudgedTurn(end, steps, is_fruitless, ran, verdict))
         self._spending.end_turn(end, halted=breaker.halted, after_halt=was_halted)
 
-    def _count(self, replayed: Replayed) -> None:
+    def _count(self, replay: Replay, replayed: Replayed) -> None:
         action, has_failed = replayed.verdict.action, replayed.evidence.outcome in ("failure", "blocked")
         self._spending.add(replayed.step, after_halt=not replayed.ran)
         self._failed += has_failed
@@ -80,6 +81,8 @@ class RunReplay:
             self._warnings.append(self._spending.steps)
         elif action == "block":
             self._blocks.append(self._spending.steps)
+        if self._request.warning_report and action in ("warn", "block"):
+            self._warning_report = replay.breaker.warning_report() or self._warning_report
         if (self._is_sub_agent or not replayed.ran) and not has_failed and self._changes_work(replayed.step):
             self._changed_work = True
             self._spending.turn_was_useful = not replayed.ran
@@ -100,13 +103,10 @@ class RunReplay:
         if not replay:
             return
         for replayed in replay.finish():
-            self._count(replayed)
-        self._halts, self._sessions, self._ending = (
-            replay.halts,
-            replay.breaker.sessions,
-            replay.breaker.ending(),
-        )
-        self._ending_report = None if self._ending == "halted" else replay.breaker.ending_report()
+            self._count(replay, replayed)
+        breaker = replay.breaker
+        self._halts, self._sessions, self._ending = replay.halts, breaker.sessions, breaker.ending()
+        self._ending_report = None if self._ending == "halted" else breaker.ending_report()
         if self._page_steps:
             self._page_steps.finish()
         if self._recording:
@@ -119,6 +119,8 @@ class RunReplay:
             self._request.chain or (recording.prompt and recording.started and run.project)
         ):
             recording = None
+        if recording:
+            recording.first_reply_id = run.first_reply_id
         return RunResult(
             run=run.name,
             file=path,
@@ -134,6 +136,7 @@ class RunReplay:
             halts=self._halts,
             ending=self._ending,
             ending_report=self._ending_report,
+            warning_report=None if self._halts or self._ending_report else self._warning_report,
             after_halt=spending.after_halt.plus_tokens(
                 run.loose_tokens if self._ending == "halted" else None
             ),

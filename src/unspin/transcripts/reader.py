@@ -68,6 +68,7 @@ class LoggedRun:
         self.answered: list[tuple[int, Step]] = []
         self.reply = 0
         self.reply_id: object = None
+        self.first_reply_id: object = None
         self.reply_tokens = 0
 
 
@@ -157,6 +158,7 @@ class Reader:
         if reply_id is None or reply_id != run.reply_id:
             self._settle()
             run.reply, run.reply_id, run.reply_tokens = run.reply + 1, reply_id, 0
+            run.first_reply_id = run.first_reply_id or reply_id
         if tokens is not None and tokens > run.reply_tokens:
             self.spend(tokens - run.reply_tokens)
             run.reply_tokens = tokens

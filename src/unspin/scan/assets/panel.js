@@ -117,7 +117,7 @@ function haltTitle({ step, session, ofChain, rule }) {
 
 function evidenceView(run, texts, at) {
   const halt = run.halts[at - 1], noun = halt.ofChain ? "turn" : "step", word = wordFor(run, noun);
-  const { reason, needed, proof } = texts.halts[at - 1];
+  const { reason, needed, proof, exemption } = texts.halts[at - 1];
   const last = halt.ofChain ? Math.max(...proof) : halt.step;
   const first = Math.min(last, ...proof);
   const records = [...texts[noun].values()].filter(({ n, full }) => n >= first && n <= last && (full || halt.ofChain || proof.includes(n)));
@@ -128,6 +128,7 @@ function evidenceView(run, texts, at) {
     return element("li", { className: proof.includes(record.n) ? "proof" : "" },
       missing && note(`${counted(missing, word)} left out here. The strip opens each.`), asidesOf(record), side(run, title, record, earlier));
   });
+  const allow = halt.canAllow && run.allow;
   run.strips[noun]?.select(last);
   return {
     title: haltTitle(halt),
@@ -135,7 +136,8 @@ function evidenceView(run, texts, at) {
     content: [
       factsBox([
         ["Why", withCodeSpans(reason)],
-        run.allow && ["If it is wrong", [element("code", {}, run.allow), " ", copyButton("Copy command", () => run.allow)]],
+        allow ? ["If it is wrong", [element("code", {}, allow), " ", copyButton("Copy command", () => allow)]]
+          : exemption && ["If it is wrong", withCodeSpans("Add this to `unspin.toml`: ").concat(element("code", {}, exemption))],
         ["If it is right", withCodeSpans(needed)],
       ]),
       note(`A bar stands beside each ${word} that proves the halt. `, element("mark", {}, "Marked"), ` text is not in the ${word} that it is compared with.`),
