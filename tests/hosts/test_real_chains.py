@@ -104,12 +104,21 @@ def test_a_stop_hook_that_always_says_keep_going_is_ended_within_six_turns(rig, 
     assert halt_of(rig)["rule"] == "fruitless-chain"
 
 
-def test_a_plugin_that_always_says_keep_going_is_ended_in_opencodes_terminal(rig):
+def test_a_server_of_opencode_sends_back_once_and_ends_a_plugin_that_always_says_keep_going(rig):
     rig.unspin("install", "opencode")
     (rig.project / ".opencode" / "plugins" / "again.js").write_text(KEEP_GOING)
-    run = rig.run("opencode", script_of(repeated(20, DONE)), args=[], terminal=[45, *TYPE_THE_TASK, 40, ""])
-    assert run.model_requests <= 6
+    lines = f"""
+        {rig.host_program("opencode")} serve --port 4096 >~/served &
+        until grep -q listening ~/served; do sleep 1; done
+        {rig.host_program("opencode")} "$@" --attach http://127.0.0.1:4096
+        until {rig.program} report --json | grep -q fruitless-chain; do sleep 5; done
+        sleep 5
+    """
+    script = script_of(RUN_TEST, RUN_TEST, repeated(20, DONE))
+    run = rig.run("opencode", script, program=rig.wrapper("opencode", lines))
+    assert run.model_requests <= 2 + 6
     assert halt_of(rig)["rule"] == "fruitless-chain"
+    assert run.sent.splitlines()[-1].count("Before you stop") == 1
 
 
 def test_another_hook_of_gemini_does_not_forgive_a_failing_test(rig):
