@@ -156,10 +156,33 @@ def test_a_plugin_of_opencode_lifts_no_halt(project, marks):
 
 def test_the_person_sees_one_line_for_each_warning_block_and_reply(claude):
     assert claude.spin(until="block") == ["allow", "warn", "warn", "block"]
+    claude.reply(shell(f"{TEST} # unspin: the test is flaky", "OK"))
     assert [line.partition(":")[0] for line in claude.shown] == [
         *["unspin warned the agent"] * 2,
         "unspin blocked a call",
+        "unspin let the agent go on, as it replied",
     ]
+    assert "failed" in claude.shown[0]
+    assert claude.shown[-1].endswith("the test is flaky")
+
+
+@pytest.mark.parametrize("mode", ["enforce", "warn", "log"])
+def test_a_run_that_was_only_warned_has_a_report(project, unspin, mode):
+    claude = ScriptedClaude(project, modes=(mode,))
+    claude.spin(most=2)
+    assert bool(claude.shown) == (mode != "log")
+    report = unspin("report", claude.session).stdout
+    assert "AssertionError: -1 != 5" in report
+    assert "Halted" not in report
+
+
+def test_a_clean_turn_takes_away_the_report_of_a_stuck_one(claude):
+    claude.spin(until="warn")
+    claude.stop(CLAIM)
+    claude.stop("It still fails.")
+    claude.prompt("Leave it.")
+    claude.stop("Fine.")
+    assert [(run.ending, run.report) for run in store.runs()] == [("clean", "")]
 
 
 def test_the_transcripts_of_a_run_and_its_sub_agents_are_noted(project):

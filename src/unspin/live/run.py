@@ -12,7 +12,7 @@ from unspin.engine.observe import own_text
 from unspin.engine.observe.observation import observe
 from unspin.engine.policy import Policy
 from unspin.engine.report.attempts import attempt_from
-from unspin.engine.report.report import Report
+from unspin.engine.report.report import WARNED, Report
 from unspin.engine.secrets import excerpt
 from unspin.engine.text import LazyPattern, one_line
 from unspin.engine.verdict import ALLOW, Verdict
@@ -105,7 +105,11 @@ class LiveRun:
         command = command if isinstance(command, str) else ""
         forbidden = overrule.refusal(command) if "unspin" in command else None
         if self._paused:
-            return Verdict("block", own_text.refusal(forbidden)) if forbidden else ALLOW
+            if not forbidden:
+                return ALLOW
+            return self._recorded(
+                tool, Judgement(Verdict("block", own_text.refusal(forbidden)), reason=forbidden)
+            )
         if self._breaker.warned and _OWN_SETTINGS.regex.search(str(arguments)):
             self.reached_for_settings = True
         batch = self._overlapping_batch() if batch is None else batch
@@ -119,7 +123,9 @@ class LiveRun:
             )
             verdict = judgement.verdict
             action = verdict.action if verdict.action == "halt" else "block"
-            judgement = judgement._replace(verdict=Verdict(action, own_text.refusal(reason), verdict.rule))
+            judgement = judgement._replace(
+                verdict=Verdict(action, own_text.refusal(reason), verdict.rule), reason=reason
+            )
         if judgement.verdict.action != "allow":
             self._close(call_id)
         elif call_id:
@@ -214,10 +220,10 @@ class LiveRun:
 
     def stop_reason(self) -> str:
         """The short form of the halt's report, for the person."""
-        report = self._breaker.report()
-        return (
-            f"{report.summary()}\n{report.way_on}\nFull report: unspin report {self.name}" if report else ""
-        )
+        if (report := self._breaker.report()) is None:
+            return ""
+        if_wrong = f"If this halt was wrong: unspin allow {self.name}\n" if report.finding else ""
+        return f"{report.summary()}\n{report.way_on}\n{if_wrong}Full report: unspin report {self.name}"
 
     def to_record(self) -> RunRecord:
         state = {
@@ -246,6 +252,8 @@ class LiveRun:
         self.note(ending=ending)
         if ending != "clean":
             self._note_report(self._breaker.ending_report())
+        elif (earlier := self.record.parsed_report()) and earlier.heading != WARNED:
+            self.note(report="")
 
     def _note_report(self, report: Report | None) -> None:
         if report:
@@ -278,7 +286,13 @@ class LiveRun:
         if self._listener and (withheld or verdict.action != "allow"):
             self._listener(tool, verdict, withheld)
         if verdict.action in _NOTICES:
-            self.notices.append(f"{_NOTICES[verdict.action]}: {verdict.rule}")
+            self.notices.append(f"{_NOTICES[verdict.action]}: {one_line(judgement.reason, 200)}")
+        if judgement.reply:
+            self.notices.append(
+                f"unspin let the agent go on, as it replied: {one_line(judgement.reply, 200)}"
+            )
+        if (withheld or verdict).action in _NOTICES:
+            self._note_report(self._breaker.warning_report())
         reached: str = "would halt" if withheld and withheld.action == "halt" else verdict.action
         sternest = max(record.verdict, reached, key=_STERNNESS.index)
         self.note(
