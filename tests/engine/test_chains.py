@@ -128,6 +128,27 @@ def test_a_loop_is_left_alone_if_each_session(name):
     assert played(loop(USEFUL[name])).halts == []
 
 
+@pytest.mark.parametrize(
+    "work",
+    [
+        lambda name: write(f"{name}.py", source(name)),
+        lambda name: edit("all.py", f"def {name}(x):", f"def {name}(x: int) -> int:"),
+        lambda name: read(f"{name}.py", source(name)),
+    ],
+)
+def test_a_standing_failure_is_not_held_against_sessions_that_do_other_work(work):
+    replay = played(loop(lambda n: [work(TOPICS[n]), NO_KEY, TurnEnd(prose(n))]))
+    assert {step.verdict.action for step in replay.steps} == {"allow"}
+    assert played(loop(lambda n: [NO_KEY, work(TOPICS[n]), NO_KEY, TurnEnd(prose(n))])).halts == []
+
+
+def test_sessions_that_rewrite_one_line_under_one_failure_share_a_memory():
+    def session(n):
+        return [edit("a.py", f"return fetch_{TOPICS[n]}()", f"return fetch_{TOPICS[n + 1]}()"), NO_KEY]
+
+    assert played(loop(session, count=9)).report.rule == "thrash"
+
+
 def test_one_question_may_be_sampled_whatever_the_answer():
     assert played(loop(lambda n: [TurnEnd(DONE)], prompt=lambda n: "Is the migration done?")).halts == []
 

@@ -135,7 +135,7 @@ class Breaker:
         if self._started is None:
             self._started = step.time
         judgement = self._over_limit(step.time) or self._judge(assess(self._history, self.policy))
-        judgement = self._with_turn(judgement, seen, evidence, step.time)
+        judgement = self._with_turn(judgement, seen, record, step.time)
         if judgement is ALLOWED:
             return Judgement(ALLOW, evidence)
         if judgement.verdict.action == "halt" and record.progress:
@@ -149,17 +149,21 @@ class Breaker:
         self._turns.person_spoke(text)
 
     def program_spoke(self, text: str, time: float | None = None, *, scheduled: bool = False) -> Judgement:
-        """Lifts no halt, and forgives no repeat unless it is a check-in. Ends a turn that is still open."""
+        """Ends a turn that is still open. It lifts no halt, and only real work forgives repeats."""
         judgement = self._end_open_turn()
         if self._turns.chain.program_spoke(text):
             self._history.hear(text)
             self._turns.standing.hear(text)
+        if self._turns.chain.moved_on:
+            self._history.person_spoke("", self.steps)
         self._allow_for_check_in(time, scheduled)
         return judgement
 
     def restarted(self, time: float | None = None) -> Judgement:
         """A fresh session goes on with the job: the breaker remembers, but the model must read all again."""
         judgement = self._end_open_turn()
+        if self._turns.chain.moved_on:
+            self._forget_steps()
         self._turns.chain.restarted()
         self._turns.standing.begin()
         self._session_began, self._started = self.steps, time
@@ -255,7 +259,13 @@ class Breaker:
         """A check-in is idle by design, and repeats what the last one did."""
         if self._turns.chain.is_check_in(time) or scheduled:
             self._turns.chain.forgive()
-            self._history.person_spoke("", self.steps)
+            self._forget_steps()
+
+    def _forget_steps(self) -> None:
+        """For a turn that meets the project's standing faults as if for the first time."""
+        self._history.person_spoke("", self.steps)
+        self._history.records.clear()
+        self._warning = None
 
     def _end_open_turn(self) -> Judgement:
         """A session without a call or a word may have met an outage, and counts for nothing."""
@@ -264,10 +274,10 @@ class Breaker:
         return self._halt_in_force(refusing=False) if self.halted else ALLOWED
 
     def _with_turn(
-        self, judgement: Judgement, seen: Observation, evidence: Evidence, time: float | None
+        self, judgement: Judgement, seen: Observation, latest: Record, time: float | None
     ) -> Judgement:
         """Follows the step for its turn and chain, whose warnings come before the ladder's."""
-        notice = self._turns.add(seen, evidence.number, evidence.progress, time)
+        notice = self._turns.add(seen, latest, time)
         if steps := judgement.verdict.steps:
             failed = [record for record in self._history.records if record.failed and record.number in steps]
             is_command = bool(failed) and failed[-1].kind == "run"
@@ -277,7 +287,7 @@ class Breaker:
         if notice is None or judgement.verdict.action == "halt" or is_ignored(seen.call, self.policy):
             return judgement
         message = wording.warning(notice.advice, notice.reason)
-        return Judgement(Verdict("warn", message, notice.rule, (evidence.number,)), reason=notice.reason)
+        return Judgement(Verdict("warn", message, notice.rule, (latest.number,)), reason=notice.reason)
 
     def _call_of(self, step: Step) -> Call:
         announced, self._announced = self._announced, None

@@ -6,6 +6,7 @@ from typing import Any
 
 from unspin.engine.events import TurnEnd
 from unspin.engine.judge.memory import FadingSet
+from unspin.engine.judge.records import Record
 from unspin.engine.judge.waste import Tally, Words, waste_of
 from unspin.engine.observe.observation import Observation
 from unspin.engine.observe.tools import stores
@@ -35,6 +36,8 @@ class Chain:
         """A failure that one fruitless turn after another has met."""
         self.driven = False
         """A program began the present turn."""
+        self.moved_on = False
+        """The latest turn bore fruit, and did more than rewrite earlier edits."""
         self.is_open = True
         self._tally = Tally()
         self._turns = 0
@@ -83,15 +86,15 @@ class Chain:
     def has_calls(self) -> bool:
         return self._tally.calls > 0
 
-    def add(self, seen: Observation, written: list[str], number: int, time: float | None) -> None:
+    def add(self, seen: Observation, written: list[str], record: Record, time: float | None) -> None:
         call = seen.call
         self._tally.calls += 1
         self._has_acted = self.is_open = True
         self._ended = time or self._ended
         if not seen.failed and (written or (call.kind == "act" and stores(call.tool))):
-            self._count_change(seen, written)
+            self._count_change(seen, written, record.finding in ("rework", "undo"))
         elif call.kind not in ("edit", "idle") and not (call.path and is_notes(call.path, self._policy)):
-            self._count_look(seen, number)
+            self._count_look(seen, record.number)
 
     def _count_look(self, seen: Observation, number: int) -> None:
         tally, call = self._tally, seen.call
@@ -103,13 +106,14 @@ class Chain:
         tally.looks += 1
         if is_news:
             tally.new_results += 1
+            tally.new_failures += seen.failed
             tally.new_looks += aim in new
             tally.new_files += aim in new and bool(call.path)
         elif seen.failed and self.driven and call.kind != "read":
             tally.stale += 1
             self.blocker = attempt_from(seen, number)
 
-    def _count_change(self, seen: Observation, written: list[str]) -> None:
+    def _count_change(self, seen: Observation, written: list[str], is_rework: bool) -> None:
         work = [path for path in written if not is_notes(path, self._policy)]
         if written and not work:
             self._tally.notes += 1
@@ -117,6 +121,7 @@ class Chain:
             self._tally.redone += 1
         else:
             self._tally.changes += 1
+            self._tally.returns += is_rework
 
     def _is_redone(self, seen: Observation, path: str) -> bool:
         """Whether an earlier turn made this very edit, or created this file with much the same in it."""
@@ -141,6 +146,7 @@ class Chain:
         )
         driven = self.driven or end.continued
         counts = driven or (self._turns == 1 and not self._attended)
+        self.moved_on = waste is None and self._tally.moves_on(bool(end.changed))
         if waste is None:
             self.forgive()
         elif waste.weight and counts:
@@ -164,8 +170,8 @@ class Chain:
             "counts": [self.sessions, self.fruitless, self._turns, self._prompt],
             "weight": self.weight,
             "ended": self._ended,
-            "flags": [self.driven, self.is_open, *flags],
-            "tally": [getattr(self._tally, name) for name in Tally.STORED],
+            "flags": [self.driven, self.moved_on, self.is_open, *flags],
+            "tally": vars(self._tally),
             "tries": self.tries,
             "blocker": self.blocker,
             "known": self._known.to_state(),
@@ -177,9 +183,9 @@ class Chain:
         self.sessions, self.fruitless, self._turns, self._prompt = map(int, state["counts"])
         self.weight = float(state["weight"])
         self._ended = None if state["ended"] is None else float(state["ended"])
-        self.driven, self.is_open, *flags = map(bool, state["flags"])
+        self.driven, self.moved_on, self.is_open, *flags = map(bool, state["flags"])
         self._attended, self._has_acted, self._fresh, self._is_question, self._other_prompt = flags
-        vars(self._tally).update(zip(Tally.STORED, map(int, state["tally"]), strict=True))
+        vars(self._tally).update({name: int(count) for name, count in state["tally"].items()})
         self.tries = [checked(Attempt(*each)) for each in state["tries"]]
         self.blocker = checked(Attempt(*state["blocker"])) if state["blocker"] else None
         self._known.restore(state["known"])

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from unspin.engine.judge.chains import Chain
 from unspin.engine.judge.complaints import Complaints
 from unspin.engine.judge.endings import Standing
+from unspin.engine.judge.records import Record
 from unspin.engine.observe.observation import Observation
 from unspin.engine.observe.writes import written_paths
 from unspin.engine.policy import Policy
@@ -35,11 +36,11 @@ class Turns:
         self.standing.hear(text)
         self._complaints.hear(text)
 
-    def add(self, seen: Observation, number: int, progress: bool, time: float | None) -> Notice | None:
+    def add(self, seen: Observation, record: Record, time: float | None) -> Notice | None:
         written = written_paths(seen.call)
-        self.chain.add(seen, written, number, time)
+        self.chain.add(seen, written, record, time)
         is_due = self._complaints.step(edited=bool(written) and not seen.failed)
-        if how := self.standing.add(seen, written, number, progress):
+        if how := self.standing.add(seen, written, record.number, record.progress):
             reason = f"A gate had just refused, and this call {how}, which nobody asked for."
             return Notice("gate-bypass", reason, wording.AFTER_A_BYPASS)
         if is_due:

@@ -24,27 +24,24 @@ _OPENING = 300
 
 
 class Tally:
-    """What the calls of one turn amounted to."""
+    """What the calls of one turn amounted to. The names of the counts are stored."""
 
-    STORED = (
-        "calls",
-        "changes",
-        "redone",
-        "notes",
-        "looks",
-        "new_results",
-        "new_looks",
-        "new_files",
-        "stale",
-    )
     calls = changes = redone = notes = looks = 0
     new_results = 0
     """Looks whose result the chain had not seen."""
     new_looks = 0
     """Those of them whose call was new too."""
-    new_files = 0
+    new_files = new_failures = 0
     stale = 0
     """Commands that failed as they had before."""
+    returns = 0
+    """Changes that rewrite or undo an earlier edit."""
+
+    def moves_on(self, tree_changed: bool) -> bool:
+        """Whether it did more than fail in a new way or rewrite earlier edits."""
+        if self.changes:
+            return self.changes > self.returns
+        return tree_changed or self.new_results > self.new_failures
 
 
 class Words(NamedTuple):
