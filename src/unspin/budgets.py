@@ -16,6 +16,7 @@ from unspin.support.prices import Usage, cost_of
 
 # A host writes its transcript late, and may add to it after its turn has ended.
 _LAG_SECONDS = 5.0
+_SESSIONS_WATCHED = 8
 
 
 class Overrun(NamedTuple):
@@ -76,13 +77,13 @@ class Budgets:
                 f"${ASSUMED_INPUT_PRICE} a million tokens read and ${ASSUMED_OUTPUT_PRICE} a million "
                 "written. --max-tokens needs no price."
             )
-        for run in sessions:
+        for run in sessions[-_SESSIONS_WATCHED:]:
             has_replied = run.steps or (run.ending and run.ending != "halted" and not run.last_error)
             if has_replied and not self.spending.sees(run):
                 since = self._first_seen.setdefault(run.name, time.time())
                 if now - since > _LAG_SECONDS / 2:
                     self._tell_once(
-                        f"unspin: a {run.host} session has left no count of its tokens, so --max-cost and "
+                        f"unspin: a session of {run.host} has left no count of its tokens, so --max-cost and "
                         "--max-tokens do not limit it. They need the host to save its transcript."
                     )
 

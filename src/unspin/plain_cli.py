@@ -5,11 +5,12 @@ from __future__ import annotations
 import argparse
 import os
 import re
+import textwrap
 import time
 from typing import Any, NamedTuple
 
 from unspin.dispatch.setbacks import Setback
-from unspin.engine.report.report import HALTED, WITHHELD, Report
+from unspin.engine.report.report import HALTED, WARNED, WITHHELD, Report
 from unspin.engine.text import one_line
 from unspin.errors import BadInput, Exit, UnspinError
 from unspin.halts import duration, halt_of_run, latest_halt, local_time, located
@@ -148,7 +149,9 @@ def _named(run: str) -> list[_Found]:
             "unspin package, not the plugin alone"
         ) from None
     found = reports_in(run, load_settings(working_folder()).policy)
-    if not found and not os.path.isfile(run):
+    if os.path.isfile(run):  # `FILE#RUN` gives a warning too
+        found = [(name, report) for name, report in found if report.heading != WARNED]
+    elif not found:
         raise BadInput(
             f"{one_line(run, 80)!r} is neither a file nor a run with a halt or a warning; "
             "`unspin status` and `unspin scan` list runs"
@@ -187,7 +190,7 @@ def _saved_markdown(facts: dict[str, Any]) -> str:
 
 def _record(shown: Report, project: str, dry_run: bool) -> None:
     path = project_settings_file(project)
-    known = load_settings(project).policy.to_dict().get("expected", ())
+    known = load_settings(project).policy.expected
     entries = [entry for entry in dict.fromkeys(shown.finding.splitlines()) if entry not in known]
     if entries:
         if not dry_run:
@@ -201,7 +204,7 @@ def _record(shown: Report, project: str, dry_run: bool) -> None:
     else:
         say("It names no failure that could be recorded as expected, so the same can halt a run again.")
         if shown.exemption:
-            say(f"To prevent that, put this in {path}:\n    {shown.exemption}")
+            say(f"To prevent that, put this in {path}:\n{textwrap.indent(shown.exemption, '    ')}")
 
 
 def _refuse_agents(verb: str) -> None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import math
+import os
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -64,8 +65,10 @@ class Spending:
         return self.spent
 
     def sees(self, run: RunRecord) -> bool:
-        """Whether any request of this session has been found."""
-        return any(meter.requests for (name, _), meter in self._meters.items() if name == run.name)
+        """Whether any request of this session has been found, or yet may be: some hosts write theirs late."""
+        meters = [meter for (name, _), meter in self._meters.items() if name == run.name]
+        may_come = not run.ending and any(os.path.isfile(path) for meter in meters for path in meter.files())
+        return may_come or any(meter.requests for meter in meters)
 
 
 def dollars(amount: float) -> str:

@@ -3,12 +3,13 @@
 import json
 import subprocess
 import sys
+import tomllib
 from pathlib import Path
 
 import pytest
 
 import unspin as package
-from tests.hosts.scripted_claude import ScriptedClaude, shell
+from tests.hosts.scripted_claude import FAILURE, TEST, ScriptedClaude, shell
 from unspin.errors import BadInput
 from unspin.plain_cli import pause
 
@@ -25,10 +26,43 @@ def idle_session(project, number):
     return "ran"
 
 
+def test_allow_lifts_the_halt_and_lets_that_failure_pass_however_it_is_spelt_but_no_other(unspin, project):
+    (project / "unspin.toml").write_text("# Ours.\nwindow = 50  # wide\n")
+    claude = ScriptedClaude(project)
+    claude.spin()
+    done = unspin("allow")
+    assert done.returncode == 0, done.stderr
+    assert "claude --resume session-1" in done.stdout
+    text = (project / "unspin.toml").read_text()
+    assert text.startswith("# Ours.\nwindow = 50  # wide\n")
+    assert all(entry in done.stdout for entry in tomllib.loads(text)["expected"])
+    assert {claude.reply(shell(command, FAILURE)) for command in [TEST, f"{TEST} | tail"] * 4} == {"allow"}
+    assert claude.spin(lambda: shell(TEST, OTHER_FAILURE), most=12)[-1] == "halt"
+
+
+def test_allowing_twice_or_as_a_dry_run_records_nothing_more(unspin, project):
+    claude = ScriptedClaude(project)
+    claude.spin()
+    assert "Would record" in unspin("allow", "--dry-run").stdout
+    assert ((project / "unspin.toml").exists(), claude.reply()) == (False, "halt")
+    unspin("allow")
+    text = (project / "unspin.toml").read_text()
+    assert "expected already" in unspin("allow", "session-1").stdout
+    assert (project / "unspin.toml").read_text() == text
+
+
 def test_allow_lifts_a_halted_chain(unspin, project):
     assert [idle_session(project, number) for number in range(6)][-1] == "refused"
     assert "chain_limit" in unspin("allow").stdout
     assert idle_session(project, 7) == "ran"
+
+
+def test_allow_takes_a_transcript(unspin, project):
+    step = {"tool": "Bash", "input": {"command": TEST}, "output": OTHER_FAILURE, "exit_code": 1}
+    (project / "log.jsonl").write_text(f"{json.dumps(step)}\n" * 8)
+    assert unspin("scan", "log.jsonl", "--fail-on-halt").returncode == 3
+    assert unspin("allow", "log.jsonl").returncode == 0
+    assert unspin("scan", "log.jsonl", "--fail-on-halt").returncode == 0
 
 
 def test_allow_leaves_another_projects_halt_alone_and_sends_a_stopped_check_to_reset(unspin, tmp_path):

@@ -80,6 +80,13 @@ def test_a_halt_that_the_mode_held_back_does_not_say_halted(unspin, project):
     assert unspin("report").stdout.startswith("# Would have halted")
 
 
+def test_a_run_that_was_only_warned_has_a_report_and_a_quiet_one_has_none(unspin, project):
+    ScriptedClaude(project, "warned").spin(until="warn")
+    ScriptedClaude(project, "quiet").reply()
+    assert unspin("report", "warned").stdout.startswith("# Warned")
+    assert "neither halted nor warned" in unspin("report", "quiet").stderr
+
+
 def test_a_run_that_ended_stuck_is_the_latest_report(unspin, project):
     claude = ScriptedClaude(project)
     claude.spin(until="block")
