@@ -14,6 +14,7 @@ from unspin.live.watch import Watch
 from unspin.spending import ASSUMED_INPUT_PRICE, ASSUMED_OUTPUT_PRICE, Spending, dollars
 from unspin.support.prices import Usage, cost_of
 
+FIRST_HOOK_SECONDS = 60.0
 # A host writes its transcript late, and may add to it after its turn has ended.
 _LAG_SECONDS = 5.0
 _SESSIONS_WATCHED = 8
@@ -40,7 +41,8 @@ class Budgets:
         self._cost, self._tokens, self._sessions, self._tell = cost, tokens, sessions, tell
         self._told: set[str] = set()
         self._first_seen: dict[str, float] = {}
-        self.spending = Spending(since=time.time())
+        self._began = time.time()
+        self.spending = Spending(since=self._began)
         self.is_set = bool(cost or tokens or sessions)
         if cost or tokens:
             cost_of(Usage("any", input=1))  # loading the prices is slow, so do it before the clock runs
@@ -52,6 +54,8 @@ class Budgets:
         if self._sessions and max(len(sessions), watch.chained_sessions()) > self._sessions:
             limit = counted(self._sessions, "session")
             return Overrun("max-sessions", limit, f"The command began another session after its {limit}.")
+        if not (sessions or is_last) and time.time() - self._began > FIRST_HOOK_SECONDS:
+            self._tell_once("unspin: no hook has fired yet, so no budget holds so far. See `unspin status`.")
         if not (self._cost or self._tokens):
             return None
         now = time.time()

@@ -5,7 +5,7 @@ from __future__ import annotations
 import shlex
 import time
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
@@ -26,14 +26,19 @@ _UNITS = (("day", 86400), ("hour", 3600), ("minute", 60), ("second", 1))
 _STAMP_SECONDS = 2
 
 
-def latest_halt(folder: str, *, with_endings: bool = False) -> store.Halt | Setback | None:
-    """The latest halt in the project around `folder`: by a hook, of a check, a dispatch or a loop."""
+def latest_halt(
+    folder: str, tell: Callable[[str], None], *, with_endings: bool = False
+) -> store.Halt | Setback | None:
+    """The latest halt in the project around `folder`, from any store. `tell` hears of one that is damaged."""
     is_here = store.family_of(folder)
     found: list[store.Halt | Setback] = [halt for halt in store.halts() if is_here(halt.project)]
     if with_endings:
         ended = (run for run in store.runs() if run.ending in BAD_ENDINGS and is_here(run.project))
         found += filter(None, map(unhalted, ended))
-    found += _project_setbacks(folder)[0]
+    setbacks, problems = _project_setbacks(folder)
+    for problem in problems:
+        tell(f"unspin: {problem}")
+    found += setbacks
     return max(found, key=lambda halt: halt.time or 0, default=None)
 
 

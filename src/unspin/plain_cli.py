@@ -52,7 +52,9 @@ def report(
         found = [_Found("", report_of_check(check, ledger), {})]
     elif run:
         found = _named(run)
-    elif halt := latest_halt(working_folder(), with_endings=True) or next(iter(store.halts()), None):
+    elif halt := latest_halt(working_folder(), complain, with_endings=True) or next(
+        iter(store.halts()), None
+    ):
         found = [_described(halt)]
     else:
         found = []
@@ -70,7 +72,7 @@ def allow(run: str | None = None, *, dry_run: bool = False) -> None:
     """Lift a halt, by default this project's latest, and record its finding as expected."""
     if not dry_run:
         _refuse_agents("allow")
-    if not run and not (halt := latest_halt(working_folder())):
+    if not run and not (halt := latest_halt(working_folder(), complain)):
         raise BadInput(
             "no run has been halted in this project; for another run, give its id from `unspin status`"
         )

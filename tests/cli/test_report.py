@@ -122,6 +122,13 @@ def test_an_old_dispatchs_markdown_is_shown_only_from_inside_the_project(unspin,
     assert shown in unspin("report").stdout
 
 
+def test_a_damaged_ledger_is_named_and_hides_no_other_halt(unspin, project):
+    ScriptedClaude(project).spin()
+    (project / "strikes.jsonl").write_text("not JSON\n")
+    done = unspin("report")
+    assert (done.stdout.startswith("# Halted"), "strikes.jsonl:1" in done.stderr) == (True, True)
+
+
 def test_it_reports_on_a_transcript(unspin, project):
     step = {"run": "r1", "tool": "Bash", "input": {"command": TEST}, "output": FAILURE, "exit_code": 1}
     (project / "log.jsonl").write_text(f"{json.dumps(step)}\n" * 12)
