@@ -100,3 +100,11 @@ def test_claude_codes_hook_judges_nothing_when_copilot_runs_it(rig):
     rig.unspin("install", "claude")
     run = rig.run("copilot", script_of(repeated(4, RUN_TEST)))
     assert (run.exit_code, run.test_runs, live_runs(rig)) == (0, 4, [])
+
+
+@pytest.mark.parametrize("host", GUESTS)
+def test_the_limit_on_cost_ends_a_run_within_one_request(rig, host):
+    request = {"shell": "echo {i} > part{i}.py", "tokens": 50_000}  # 15 cents at the list price
+    run = supervised(rig, host, script_of(repeated(30, request)), "--max-cost", "0.7")
+    assert (run.exit_code, "max-cost" in run.stderr) == (3, True), run.stderr
+    assert 5 <= run.model_requests <= 6
