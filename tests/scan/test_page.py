@@ -397,6 +397,14 @@ def test_a_chain_shows_its_sessions_their_last_words_and_the_dollars(open_page, 
     assert page.locator(".evidence mark").all_text_contents()[:2] == ["1", "2"]
 
 
+@pytest.mark.slow
+def test_what_a_fruitless_session_reads_again_is_not_shown_as_progress(open_page, logs):
+    session = [shell("cat TODO.md", "nothing is open", 0), {"said": "All done."}, {"restarted": True}]
+    (logs / "stuck.jsonl").write_text(lines(session * 8))
+    page = open_page()
+    assert page.locator(".run").first.locator(".steps .step.p").count() == 1
+
+
 # The contrast of each visible text with the nearest opaque background behind it, as WCAG 2 reckons it.
 FAINT_TEXTS = """() => {
   const channels = (colour) => colour.match(/[\\d.]+/g).map(Number);

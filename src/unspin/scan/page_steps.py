@@ -35,7 +35,7 @@ _ASIDES: dict[type, str] = {
 class Letters(NamedTuple):
     kinds: str
     """`p` progress, `r` repeat, `n` nothing new, `f` new failure, `x` same failure, `y` other failure,
-    `w` wait, `o` a halting step that is none of these."""
+    `w` wait, `o` unlabelled, such as a step that is halted by a limit."""
     marks: str
     """`.` allowed, `w` warned, `b` blocked, `h` halted, `a` after the halt."""
 
@@ -115,7 +115,11 @@ class PageStepsBuilder:
 
     def add_turn(self, turn: JudgedTurn) -> None:
         end, verdict = turn.end, turn.verdict
-        self._turn_kinds += b"w" if end.error else b"n" if turn.is_fruitless else b"p"
+        idle = b"n" if turn.ran else b"o"  # After a halt, only a change of the work is looked for.
+        self._turn_kinds += b"w" if end.error else idle if turn.is_fruitless else b"p"
+        if turn.is_fruitless and turn.steps and (verdict or not turn.ran):
+            # What a fresh session reads again is new to it, but not to the chain.
+            self._kinds[-turn.steps :] = self._kinds[-turn.steps :].replace(b"p", idle)
         self._turn_marks += (_MARKS[verdict.action] if verdict else "." if turn.ran else "a").encode()
         if end.text:
             self._asides = [*self._asides[-2:], f"the agent stopped, and said: {excerpt(end.text, _PLAIN)}"]
