@@ -9,9 +9,9 @@ import time
 from unspin.engine.patterns.secrets import FIRST_RELEASE, PLACES, PREFIXES
 from unspin.engine.secrets import masked
 
-SMALL, LARGE = 8_000, 64_000
-# Quadratic time would make this 64.
-MOST_GROWTH = 3 * LARGE / SMALL
+SMALL, LARGE = 16_000, 64_000
+# Quadratic time would make this 16.
+MOST_GROWTH = 2.5 * LARGE / SMALL
 NEGLIGIBLE_SECONDS = 0.02
 MOST_SECONDS = 1.0
 

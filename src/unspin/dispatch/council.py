@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from unspin.engine.secrets import excerpt
+from unspin.engine.secrets import MASK, excerpt, short_mark
 from unspin.engine.text import one_line
 
 ABSTAIN = "abstain"
@@ -14,7 +14,10 @@ ABSTAIN = "abstain"
 
 def as_vote(words: str) -> str:
     """Votes, decisions and rulings are compared without regard to letter case and space, and are shown."""
-    return one_line(excerpt(words, 1000), 1000).casefold().strip()
+    vote = one_line(excerpt(words, 1000), 1000).casefold().strip()
+    if vote.count(MASK) > words.count(MASK):  # Votes that differ only under the mask are still two.
+        vote += f" #{short_mark(' '.join(words.casefold().split()))}"
+    return vote
 
 
 class Council(NamedTuple):
