@@ -19,6 +19,7 @@ from unspin.live.session import Session, Surroundings
 from unspin.live.store import Halt
 from unspin.live.watch import restore_environment
 from unspin.settings import Settings
+from unspin.support.output import with_prefix
 
 Output = tuple[str, str, int]
 """What the hook prints on stdout and on stderr, and its exit code."""
@@ -135,17 +136,9 @@ def _decoded(data: bytes | str) -> Payload:
 def _output(reply: Reply | None) -> Output:
     stdout, stderr, interim = reply or Reply()
     if stdout is not None:
-        stdout = {key: _with_prefix(str(v)) if key in _FOR_PERSON else v for key, v in stdout.items()}
+        stdout = {key: with_prefix(str(v)) if key in _FOR_PERSON else v for key, v in stdout.items()}
     return (
         "\n".join(json.dumps(line) for line in (interim, stdout) if line is not None),
-        _with_prefix(stderr),
+        with_prefix(stderr),
         Exit.HALTED.value if stderr else 0,
     )
-
-
-def _with_prefix(text: str) -> str:
-    """Name commands as the person can run them: with only the plugin, there is no `unspin` on the PATH."""
-    if prefix := os.environ.get("UNSPIN_COMMAND_PREFIX"):
-        for command in ("report", "allow", "pause"):
-            text = text.replace(f"unspin {command}", prefix + command)
-    return text

@@ -10,7 +10,7 @@ import time
 from typing import Any, NamedTuple
 
 from unspin.dispatch.setbacks import Setback
-from unspin.engine.report.report import HALTED, WARNED, WITHHELD, Report
+from unspin.engine.report.report import CHAIN_RULE, HALTED, WARNED, WITHHELD, Report
 from unspin.engine.text import one_line
 from unspin.errors import BadInput, Exit, UnspinError
 from unspin.halts import duration, halt_of_run, latest_halt, local_time, located
@@ -21,7 +21,7 @@ from unspin.live.watch import inherited_tags
 from unspin.settings import load_settings, project_settings_file
 from unspin.strikes.reports import report_of_check
 from unspin.support.files import read_text
-from unspin.support.output import complain, say, say_json, tolerate_any_encoding
+from unspin.support.output import complain, say, say_json, tolerate_any_encoding, with_prefix
 from unspin.support.paths import project_folder, working_folder
 from unspin.support.toml_text import add_to_list
 
@@ -65,7 +65,8 @@ def report(
         if as_json:
             say_json({**(each.report.to_dict() if each.report else {}), **each.facts})
         else:
-            say((each.report.markdown() if each.report else _saved_markdown(each.facts)).rstrip("\n"))
+            text = each.report.markdown() if each.report else _saved_markdown(each.facts)
+            say(with_prefix(text).rstrip("\n"))
 
 
 def allow(run: str | None = None, *, dry_run: bool = False) -> None:
@@ -83,14 +84,16 @@ def allow(run: str | None = None, *, dry_run: bool = False) -> None:
     intro, shown, facts, hook_run = found[-1]
     if shown is None or not (shown.finding or hook_run):
         raise BadInput(
-            f"`allow` does not apply to this halt. {intro} {shown.way_on if shown else ''}".strip()
+            f"{intro.rstrip(':')}, which `allow` cannot lift. {shown.way_on if shown else ''}".strip()
         )
     say(f"{intro} {shown.reason}")
     _record(shown, shown.project if hook_run and os.path.isdir(shown.project) else working_folder(), dry_run)
     if hook_run and not dry_run:
         lift(hook_run)
         say("The halt is lifted." if facts["enforced"] else "The run's counts start again.")
-        if shown.resume:
+        if shown.rule == CHAIN_RULE:
+            say("The loop's next session will run.")
+        elif shown.resume:
             say(f"Send the agent a message, or resume its session: {shown.resume}")
 
 
@@ -108,7 +111,7 @@ def pause(span: str | None = None, *, end: bool = False) -> None:
     _refuse_agents("pause")
     set_pause(project, until := time.time() + seconds)
     say(f"unspin is paused in {project} for {duration(seconds)}, until {local_time(until)}.")
-    say("`unspin pause --end` switches it on again.")
+    say(with_prefix("`unspin pause --end` switches it on again."))
 
 
 def main(arguments: list[str]) -> int:

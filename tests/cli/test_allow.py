@@ -119,7 +119,7 @@ def test_an_agent_may_not_overrule_unspin_directly_or_through_a_script(unspin, p
     assert (done.returncode, "only a person may" in done.stderr) == (2, True)
 
 
-def test_all_three_commands_need_only_the_standard_library(project):
+def test_all_three_commands_need_only_the_standard_library(project, monkeypatch):
     def run(*arguments):
         source = str(Path(package.__file__).parents[1])
         code = f"import sys; sys.path.insert(0, {source!r}); from unspin.plain_cli import main; "
@@ -127,7 +127,8 @@ def test_all_three_commands_need_only_the_standard_library(project):
         return subprocess.run(command, cwd=project, capture_output=True, text=True)
 
     ScriptedClaude(project).spin()
-    assert "## 5. " in run("report").stdout
+    monkeypatch.setenv("UNSPIN_COMMAND_PREFIX", "/unspin:")
+    assert "`/unspin:allow session-1`" in run("report").stdout
     assert "The halt is lifted" in run("allow").stdout
     assert "paused" in run("pause", "5m").stdout
     assert run("report", "unknown").returncode == 2

@@ -74,7 +74,7 @@ def test_it_lists_runs_chains_and_stopped_checks_with_how_each_ended(unspin, pro
     assert re.search(r"halted +claude, .* 3 sessions, the last 3 fruitless", shown)
     assert "lint: 2 failures in a row" in shown
     assert "\x1b" not in shown
-    assert "01a2ab5f-2 " in shown
+    assert re.findall(r"01a2ab5f\S*(?= +halted| +clean)", shown) == ["01a2ab5f-2"]
     status = json.loads(unspin("status", "--json").stdout)
     assert [run["ending"] for run in status["runs"]] == ["stuck", "halted", "clean", "clean"]
     for id in ("01a2ab5f-2", status["chains"][0]["chain"]):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import shutil
+import textwrap
 import time
 
 from unspin.cli.terminal import JsonFlag, say, say_json, say_table
@@ -26,7 +27,7 @@ def command(as_json: JsonFlag = False) -> None:
 
     Example: unspin status
     """
-    status = read_status(working_folder())
+    status = read_status(working_folder(), fold_chains=not as_json)
     if as_json:
         say_json(status.to_dict())
         return
@@ -116,7 +117,7 @@ def _show_chains(status: Status) -> None:
         ]
         latest = next((run for run in status.runs if run.name == chain.latest), None)
         state = "halted" if chain.halted else _state_of(latest) if latest else "not halted"
-        say(f"  {chain.name}  {state:<10}  {_summary(chain.host, chain, facts)}")
+        _say_row(f"  {chain.name}  {state:<10}  ", _summary(chain.host, chain, facts))
         probe = local_time(chain.probe_at) if chain.halted and chain.probe_at else ""
         error = latest.last_error if latest else ""
         _say_details(len(chain.name) + 4, _details(chain, status, error) | {"Next probe": probe})
@@ -133,7 +134,7 @@ def _show_runs(status: Status) -> None:
             *(counted(number, noun) for noun, number in counts.items() if number),
         ]
         host = f"{run.host} sub-agent" if run.agent else run.host
-        say(f"  {ids[run.name]:<{width}}  {_state_of(run):<10}  {_summary(host, run, facts)}")
+        _say_row(f"  {ids[run.name]:<{width}}  {_state_of(run):<10}  ", _summary(host, run, facts))
         _say_details(width + 4, _details(run, status, run.last_error))
     if troubled := [run for run in status.runs if _state_of(run) not in ("clean", "fine")]:
         say(f"For a report: unspin report {ids[troubled[0].name]}")
@@ -158,8 +159,16 @@ def _details(record: RunRecord | ChainRecord, status: Status, error: str) -> dic
     }
 
 
+def _room(margin: int) -> int:
+    return max(shutil.get_terminal_size((_PIPE_WIDTH, 0)).columns - margin, 40)
+
+
+def _say_row(start: str, rest: str) -> None:
+    say(start + ("\n" + " " * len(start)).join(textwrap.wrap(rest, _room(len(start)))))
+
+
 def _say_details(margin: int, details: dict[str, str]) -> None:
-    width = max(shutil.get_terminal_size((_PIPE_WIDTH, 0)).columns - margin, 40)
+    width = _room(margin)
     for label, text in details.items():
         if text:
             is_cut = label in ("Task", "Last error", "Note")

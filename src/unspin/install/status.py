@@ -68,7 +68,8 @@ class Status(NamedTuple):
         }
 
 
-def read_status(folder: str) -> Status:
+def read_status(folder: str, *, fold_chains: bool = False) -> Status:
+    """`fold_chains` lists only a chain's latest session, so that a long loop hides no other run."""
     project = store.project_key(folder)
     found = installations(folder)
     problems = [installation.problem for installation in found if installation.problem]
@@ -87,7 +88,10 @@ def read_status(folder: str) -> Status:
         problems.append(f"{error} (no run is watched until this is mended)")
     try:
         hooks = [HookStatus(installation, _last_fired(installation, project)) for installation in found]
-        runs, chains, is_readable = _latest(store.runs(), project), _latest(store.chains(), project), True
+        runs, chains = store.runs(), store.chains()
+        latest = {chain.name: chain.latest for chain in chains if fold_chains}
+        runs = [run for run in runs if latest.get(run.chain, run.name) == run.name]
+        runs, chains, is_readable = _latest(runs, project), _latest(chains, project), True
         database.check()
     except database.Damaged as error:
         problems.append(

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import io
 import json
+import os
 import sys
 from typing import TextIO
 
@@ -23,6 +24,14 @@ def complain(text: str) -> None:
 
 def say_json(value: object) -> None:
     say(json.dumps(value))
+
+
+def with_prefix(text: str) -> str:
+    """Name commands as the person can run them: with only the plugin, there is no `unspin` on the PATH."""
+    if prefix := os.environ.get("UNSPIN_COMMAND_PREFIX"):
+        for command in ("report", "allow", "pause"):
+            text = text.replace(f"unspin {command}", prefix + command)
+    return text
 
 
 def tolerate_any_encoding() -> None:
