@@ -172,9 +172,10 @@ def _named(run: str) -> list[_Found]:
 
 def _described(halt: store.Halt | Setback) -> _Found:
     if isinstance(halt, Setback):
-        kind = {"strikes": "Check", "dispatch": "Dispatch job", "loop": "Loop"}.get(halt.source, halt.source)
+        kind = {"strikes": "Check", "dispatch": "Dispatch job"}.get(halt.source, halt.source)
         facts = {key: getattr(halt, key) for key in ("time", "source", "place", "details")}
-        return _Found(f"{kind} {halt.place!r} was halted:", halt.report, facts)
+        what = f"The {halt.place}" if halt.source == "loop" else f"{kind} {halt.place!r}"
+        return _Found(f"{what} was halted:", halt.report, facts)
     shown = located(halt)
     what = {HALTED: "was halted", WITHHELD: "went on, but `enforce` mode would have halted it"}.get(
         shown.heading, f"was not halted ({shown.heading.lower()})"
