@@ -188,7 +188,8 @@ def test_a_setting_turns_it_off(project, way, tmp_path):
     assert (steps(), recent_faults()) == (2, [])
 
 
-def test_sixteen_hooks_at_once_start_one_server_and_lose_no_step(project):
+def test_sixteen_hooks_at_once_start_one_server_and_lose_no_step(project, monkeypatch):
+    monkeypatch.setenv("UNSPIN_MODE", "log")  # so many alike steps would be halted
     with ThreadPoolExecutor(16) as pool:
         list(pool.map(lambda number: send(project, new_work(number)), range(32)))
     assert until(lambda: len(servers()) == 1)
@@ -234,7 +235,8 @@ def test_a_server_that_stalls_is_replaced_and_counts_nothing_when_it_wakes(proje
 
 
 @pytest.mark.parametrize("kills", [4, pytest.param(200, marks=pytest.mark.slow)])
-def test_random_kills_lose_no_step_and_count_none_twice(project, kills):
+def test_random_kills_lose_no_step_and_count_none_twice(project, kills, monkeypatch):
+    monkeypatch.setenv("UNSPIN_MODE", "log")  # so many alike steps would be halted
     chance, sent, killed = random.Random(18), 0, 0
     with ThreadPoolExecutor(3) as pool:
         while killed < kills:
