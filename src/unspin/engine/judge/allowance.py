@@ -78,11 +78,11 @@ class Allowance:
         if self._left <= 0:
             self._times, self._left, self._used = _FLAKINESS_REPEATS, _FLAKINESS_REPEATS, {}
 
-    def is_to_be_mended(self, failure: str, *, was_fine: bool) -> bool:
-        """Whether a failure is what the agent works on: it was asked to, or broke the check itself."""
+    def is_to_be_mended(self, failure: str, *, is_plain: bool) -> bool:
+        """Whether a failure is what the agent works on: it was asked to, or is plainly held up by it."""
         if self._task == "unknown":
-            return was_fine or "pass" not in failure[-_READ:]
-        return self._task == "mend" or (was_fine and self._task == "other")
+            return is_plain or "pass" not in failure[-_READ:]
+        return self._task == "mend" or (is_plain and self._task == "other")
 
     def covers(self, key: int) -> bool:
         return self._left > 0 and self._used.get(key, 0) < self._times

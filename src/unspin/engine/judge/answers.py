@@ -6,7 +6,7 @@ from typing import Literal
 
 from unspin.engine.observe.calls import Call
 from unspin.engine.observe.observation import Observation
-from unspin.engine.observe.shapes import asked_in, parts_in
+from unspin.engine.observe.shapes import asked_in
 from unspin.engine.observe.tools import searches, stores
 from unspin.engine.patterns import cues
 from unspin.engine.patterns.signs import GOOD_NEWS
@@ -88,6 +88,8 @@ def purpose_of(seen: Observation) -> Literal["look", "make", "take", "act"]:
     call = seen.call
     if seen.outcome != "success" or call.kind not in ("act", "edit", "run", "read") or did_nothing(seen):
         return "look"
+    if call.kind == "edit":
+        return "act" if call.command is None or not seen.result.text else "make"
     if call.kind == "read":
         return "take" if not call.command and "next" in _words(call.tool) else "look"
     tool = "" if call.command or call.kind == "run" else call.tool.rpartition("__")[2]
@@ -145,7 +147,7 @@ def is_about(seen: Observation, items: list[bytes]) -> bool:
 
 
 def _words(text: str) -> set[str]:
-    return set(map(bytes.decode, filter(bytes.isascii, parts_in(text.encode("utf-8", "replace")))))
+    return set(" ".join(cues.NAME_PART.regex.findall(text)).lower().split())
 
 
 def is_only_a_refusal(seen: Observation) -> bool:

@@ -26,6 +26,7 @@ _WEIGHTS: dict[Finding, float] = {"repeat": 1.4, "undo": 1.4, "nothing": 1.0, "o
 _KEPT_AFTER_PROGRESS = 0.25
 _ALIKE_KEPT = 0.5
 _PERHAPS_WAITING = 0.5
+_AFTER_A_SLEEP = 0.6
 _FORGOTTEN = 0.2
 _BRIEF = 200
 
@@ -121,8 +122,9 @@ class History:
             record.figures = shapes.figures_in(text, self.likeness.edited | shapes.word_marks(seen.call.text))
             record.position = shapes.position_in(text)
             was_fine = any(each.key == record.key and not each.failed for each in self.records)
+            is_crash = "pass" not in text and not cues.CHECK.regex.search(seen.call.text)
             record.is_the_task = not cues.FIRST_LINES.regex.search(seen.call.text) and (
-                self.allowance.is_to_be_mended(text, was_fine=was_fine)
+                self.allowance.is_to_be_mended(text, is_plain=was_fine or is_crash)
             )
 
     def _notice_flakiness(self, record: Record) -> None:
@@ -148,6 +150,8 @@ class History:
             return "explained"
         if not waiting and seen.failed and self._outlived_a_change(record) and is_cut(step.output):
             return "cut"
+        if waiting == "patient" and seen.failed and seen.call.command and seen.call.pauses:
+            record.weight *= _AFTER_A_SLEEP
         return waiting or ("patient" if self._follows_a_missed_edit(seen, record) else "")
 
     def _follows_a_missed_edit(self, seen: Observation, record: Record) -> bool:

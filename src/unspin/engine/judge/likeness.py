@@ -14,7 +14,7 @@ from unspin.engine.observe.calls import Call
 from unspin.engine.observe.edits import old_and_new, written_file
 from unspin.engine.observe.noise import without_clocks
 from unspin.engine.observe.observation import Observation
-from unspin.engine.observe.tools import plans
+from unspin.engine.observe.tools import fills_in, plans
 from unspin.engine.text import digest
 
 Grade = Literal["new", "alike", "same"]
@@ -26,6 +26,7 @@ _NEW_QUESTION = 0.5
 _MAY_BE_WORK = 0.2
 _READ_YET_AGAIN = 2.0
 _GROWTH = 1.05
+_LONG = 4000
 
 
 class Grading(NamedTuple):
@@ -36,6 +37,8 @@ class Grading(NamedTuple):
     weight: float = 1.0
     """How much it counts if it is not new. A new step of weight 0 is progress by a sign alone."""
     is_listed: bool = False
+    only_shows: bool = False
+    """It is new, but gives no reason to think that it changed what other calls get."""
 
 
 class Likeness:
@@ -71,9 +74,8 @@ class Likeness:
                     grading = Grading("alike", grading.shape, number - 1, _NEW_QUESTION)
         if call.kind == "nudge" or grading.weight == _MAY_BE_WORK:
             self._last_nudge = number
-        elif grading.grade == "new" and not is_plan and finding in ("change", "rework", "sweep"):
-            has_acted = grading.weight or call.kind == "edit" or answers.acknowledges(seen)
-            self.last_change = number if has_acted else self.last_change
+        elif grading.grade == "new" and finding in ("change", "rework", "sweep"):
+            self.last_change = self.last_change if is_plan or grading.only_shows else number
         return grading
 
     def _edit(self, seen: Observation, comparison: Comparison, number: int, *, is_plan: bool) -> Grading:
@@ -86,8 +88,8 @@ class Likeness:
         mark, least, most, _ = self._draft
         if not name:
             self._draft = (0, 0, 0, False)
-            is_in_vain = call.command and answers.did_nothing(seen)
-            return self._result(seen, comparison, number) if is_in_vain else Grading("new")
+            is_told = call.command and seen.result.text
+            return self._result(seen, comparison, number) if is_told else Grading("new")
         size = len(str(call.arguments))
         if digest(name) != mark:
             self._draft = (digest(name), size, size, False)
@@ -112,7 +114,12 @@ class Likeness:
             return again if is_act else grading
         if own and number - own <= self._window:
             return self._alike_again(seen, Grading("alike", shape, own), is_same_answer=bool(same_answer))
-        like = other if seen.failed or (other and answers.makes(seen)) else same_answer
+        like = (
+            other
+            if seen.failed
+            or (other and not same_answer and (answers.makes(seen) or answers.did_nothing(seen)))
+            else same_answer
+        )
         if finding not in DIFFERING or (like and number - like <= self._window):
             grade: Grade = "alike" if finding in DIFFERING or finding == "absent" else "same"
             known = Grading(grade, shape, comparison.repeats or like or None)
@@ -123,7 +130,7 @@ class Likeness:
     def _shape_of(self, seen: Observation, asked: bytes) -> tuple[int, int]:
         """The marks of the result's shape, and of its shape with its numbers."""
         call, mark = seen.call, seen.fingerprint & 0xFFFFFFFF
-        if seen.plain is None:
+        if seen.plain is None or (len(seen.plain) > _LONG and call.command and not seen.failed):
             return mark, mark
         echoed = self.edited if seen.failed else frozenset()
         shape = shapes.shape_of(seen.plain, asked, as_set=seen.failed or bool(call.command), echoed=echoed)
@@ -175,7 +182,7 @@ class Likeness:
         if not (seen.failed or is_same_answer) and max(self.last_change, self._last_nudge) > (
             alike.like or 0
         ):
-            return Grading("new", alike.shape)
+            return Grading("new", alike.shape, only_shows=True)
         share, mark = shapes.share_in(seen.result.text), alike.shape ^ seen.call.key ^ 1
         if share > self._steps.get(mark):
             self._steps.put(mark, share)
@@ -193,12 +200,16 @@ class Likeness:
         untried = self._untried(shapes.names_in(asked), shape)
         if is_known and (items := self.lists.items_among(untried, shape)):
             is_answered = not seen.failed or answers.is_about(seen, items)
-            return Grading("new" if is_answered else "alike", shape, known.like, float(not is_answered), True)
+            if not is_answered:
+                return Grading("alike", shape, known.like, is_listed=True)
+            return Grading("new", shape, known.like, 0, True, not answers.acknowledges(seen))
+        if not seen.failed and (ids := shapes.ids_in(seen.result.text)) and self._untried(ids, shape ^ 2):
+            return Grading("new", shape, only_shows=True)
         parts = shapes.parts_in(asked)
         new_words = list(filter(bytes.isalpha, self._untried(parts, shape ^ 1)))
         if known.grade == "alike" and answers.acknowledges(seen):
-            purpose = "nudge" if call.kind == "nudge" else answers.purpose_of(seen)
-            names = [name for name in untried if not name.startswith(b"-") and not name.isdigit()]
+            purpose = "nudge" if call.kind == "nudge" or fills_in(call.tool) else answers.purpose_of(seen)
+            names = [name for name in untried if not name.startswith(b"-")]
             # Only what is made twice running, in the same words, is a duplicate.
             is_other = untried or not known.like or number - known.like > 2
             if {"nudge": new_words, "look": names, "make": is_other}.get(purpose, True):

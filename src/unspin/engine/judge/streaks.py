@@ -16,6 +16,7 @@ _LEAST_REWORKS = 2
 _LEAST_BESTS = 2
 _LEAST_GUESSES = 3
 _WEAKER = 0.5
+_NEW_COMMAND = 0.7
 _RECENT_TRIES = 5
 _WORK_IN_SIGHT = 15
 
@@ -46,7 +47,8 @@ def retries(history: History, latest: Record) -> Streak | None:
     if latest.progress or not latest.failed or latest.excuse != "patient":
         return None
     tries = max(same_tries(history, latest), _alike_failures(history, latest), key=len)
-    return _counted([record for record in tries if record.excuse != "live"])
+    tries = [record for record in tries if record.excuse != "live"]
+    return Streak(sum(record.weight or 1 for record in tries), tries)
 
 
 def same_failing_call(history: History, latest: Record) -> Streak | None:
@@ -78,10 +80,17 @@ def failure_across_changes(history: History, latest: Record) -> Streak | None:
         return None
     if _has_a_trend(tries) or _moves_elsewhere(history, tries):
         return None
-    edits = [record for record in history.records if record.kind == "edit" and not record.failed]
-    made = [{edit.finding for edit in edits if a.number < edit.number < b.number} for a, b in pairwise(tries)]
+    changes = [each for each in history.records if each.progress and not each.failed and each.kind != "read"]
+    made = [
+        {
+            each.finding if each.kind == "edit" else "news"
+            for each in changes
+            if a.number < each.number < b.number and each.finding != "recheck"
+        }
+        for a, b in pairwise(tries)
+    ]
     # An edit that the next one rewrites did not move on.
-    made = [then if then == {"rework"} else now for now, then in pairwise([*made, set()])]
+    made = [then if then - {"news"} == {"rework"} else now for now, then in pairwise([*made, set()])]
     return Streak(1 + sum(map(_weight_of_try, made, tries, tries[1:])), tries)
 
 
@@ -232,13 +241,13 @@ def _same_probes(history: History, latest: Record) -> list[Record]:
 
 def _weight_of_try(made: set[Finding], earlier: Record, later: Record) -> float:
     """Edits that come back to one place are thrash. Those that move on are other work, or a wider search."""
-    is_same = earlier.failure == later.failure
+    is_same = earlier.failure == later.failure or earlier.figures in ([], later.figures)
     if "sweep" in made:
         return 0
     if "change" not in made:
-        return 1 if is_same else _WEAKER
+        return (_NEW_COMMAND if made == {"news"} else 1) * (1 if is_same else _WEAKER)
     got_further = later.position > earlier.position > 0
-    return _WEAKER if is_same and later.is_the_task and not got_further else 0
+    return _WEAKER if earlier.failure == later.failure and later.is_the_task and not got_further else 0
 
 
 def _has_a_trend(tries: Sequence[Record]) -> bool:

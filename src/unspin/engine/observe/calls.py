@@ -30,6 +30,7 @@ _PATHS = (
     "notebook_path",
 )
 _SUBSTANTIAL = frozenset({*_PATHS, "code", "message", "pattern", "prompt", "query", "url"})
+LENGTHS_OF_TIME = frozenset({"delay", "duration", "duration_ms", "milliseconds", "ms", "seconds", "time"})
 _SHORT_SCRIPT = 400
 _SCRIPTS = ("command", "cmd", "code")
 _SUBCOMMANDS = ("command", "action")
@@ -64,7 +65,11 @@ class Call(NamedTuple):
             return self.command.pauses
         if self.kind == "run":
             return cues.SLEEP.found(str(self.arguments)[:_SHORT_SCRIPT].lower())
-        return self.kind == "poll" or (self.kind == "idle" and "sleep" in self.tool.lower())
+        return (
+            self.kind == "poll"
+            or (self.kind == "idle" and kind_of_tool(self.tool) == "poll")
+            or "sleep" in self.tool.lower()
+        )
 
     @property
     def may_change(self) -> bool:
@@ -88,11 +93,10 @@ def call_of(tool: str, arguments: object) -> Call:
     if isinstance(arguments, str):
         text, reply = _without_reply(arguments)
         return _call_of(tool, text)._replace(reply=reply) if reply else _call_of(tool, arguments)
-    for name in _SCRIPTS if isinstance(arguments, dict) else ():
-        assert isinstance(arguments, dict)
-        script = arguments.get(name)
+    if isinstance(arguments, dict) and (name := next(filter(arguments.__contains__, _SCRIPTS), None)):
+        script = arguments[name]
         words = script if isinstance(script, list) and script else [script]
-        if isinstance(words[-1], str) and (split := _without_reply(words[-1]))[1]:
+        if isinstance(words[-1], str) and "nspin:" in words[-1] and (split := _without_reply(words[-1]))[1]:
             bare = [*words[:-1], split[0]] if words is script else split[0]
             return _call_of(tool, {**arguments, name: bare})._replace(reply=split[1])
     return _call_of(tool, arguments)
@@ -155,6 +159,8 @@ def _script_in(arguments: dict[Any, Any], kind: Kind) -> str | None:
 
 def _kind_by_arguments(kind: Kind, arguments: dict[Any, Any], path: str) -> Kind:
     if kind == "poll":
+        if arguments and arguments.keys() <= LENGTHS_OF_TIME:
+            return "idle"
         return "run" if arguments.get("chars") else kind
     if kind in ("act", "edit"):
         for name in _SUBCOMMANDS:

@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-from unspin.engine.observe.calls import Call
+from unspin.engine.observe.calls import LENGTHS_OF_TIME, Call
 from unspin.engine.patterns import cues
 
 _UNITS = {"ms": 0.001, "milli": 0.001, "": 1, "m": 60, "h": 3600}
-_LENGTHS = ("seconds", "time", "duration", "delay", "ms", "duration_ms", "milliseconds")
 # Scripts and tools count in milliseconds without saying so.
 _SURELY_MILLISECONDS = 1000
 
@@ -18,7 +17,7 @@ def pause_of(call: Call) -> float:
     if call.command:
         return sum(float(n) * _UNITS[unit] for n, unit in cues.SLEEP.regex.findall(call.text[:2000].lower()))
     arguments = call.arguments if isinstance(call.arguments, dict) else {}
-    given = [arguments.get(name) for name in _LENGTHS]
+    given = [arguments.get(name) for name in sorted(LENGTHS_OF_TIME)]
     stated = [float(value) for value in given if isinstance(value, int | float) and 0 < value < 1e9]
     stated += [float(n) for n, _ in cues.SLEEP.regex.findall(str(call.arguments)[:2000].lower())]
     length = stated[0] if stated else 0

@@ -30,6 +30,8 @@ _LONGEST_CALL = 2000
 _LONGEST_LIST = 12_000
 _MOST_NAMES = 500
 _MOST_FIGURES = 12
+_LONGEST_QUESTION = 600
+_SEVERAL = 3
 _MOST_LINES = 400
 _TAIL = 1200
 
@@ -81,7 +83,14 @@ def names_in(data: bytes) -> list[bytes]:
 
 def parts_in(data: bytes) -> list[bytes]:
     """The parts that names are made of: `getUser_v2` has get, user, v and 2."""
-    return [part.lower().encode() for part in cues.NAME_PART.regex.findall(data.decode("latin-1"))]
+    parts = cues.NAME_PART.regex.findall(data[:_LONGEST_QUESTION].decode("latin-1"))
+    return " ".join(parts).encode().lower().split()
+
+
+def ids_in(text: str) -> list[bytes]:
+    """The ids in a result that has several, which makes them its data and no mere tag."""
+    ids = cues.ID.regex.findall(text, 0, _TAIL)
+    return [each.encode() for each in ids] if len(set(ids)) >= _SEVERAL else []
 
 
 def figures_in(text: str, echoed: frozenset[int]) -> list[float]:

@@ -61,12 +61,14 @@ SCRIPTED_POLL = Pattern(
     r"""tools\.(?:wait\w*\(|write_stdin\((?![^)]*chars\W*: ?["'`][^"'`]))""")
 REPLY = LazyPattern(r"(?i)(?:^|\s)# ?unspin: *([^\n]{3,})\n?")
 
-NAME_PART = LazyPattern(r"[A-Z]?[a-z\x80-\xff]+|[A-Z]+(?![a-z])|\d+")
+ID = LazyPattern(r"\b[0-9a-f]{8}(?:-[-0-9a-f]{27}|[0-9a-f]*\b(?<![0-9]{8}))")
+NAME_PART = LazyPattern(r"[0-9a-f]{8,}|[A-Z]?[a-z\x80-\xff]+|[A-Z]+(?![a-z])|\d+")
 # A match with its first group counts runs, names a thing or times the run itself, and so measures nothing.
 FIGURE = LazyPattern(
     r"(?i)((?:\b(?:run|build|attempt|try|retry|restart|job|pid|id|line|column|version|port|in|after|time"
     r"|duration|elapsed|pipeline|revision|code)s?|_id|_after)\W{1,3}|[#(\t])?"
-    r"(?<![\w.:/-])(\d{1,3}(?:,\d{3})+|\d{1,7}(?:\.\d{1,6})?)(?![\d:-]|\.\d|[a-z]+\d)"
+    r"(?<![\w.:/-])(\d{1,3}(?:,\d{3})+|\d{1,4}(?:\.\d{1,6})?|\d{5,12}(?= ?[a-z]))"
+    r"(?![\d:-]|\.\d|[a-z]+\d)"
 )
 LINE_NUMBER = LazyPattern(r"\n *\d{1,6}(?:[\t→|]|: )")
 POSITION = LazyPattern(r"(?:[Ll]ine |[Rr]ow |\.[a-z]{1,5}[:(])(\d{1,6})")
@@ -74,11 +76,13 @@ SHARE = LazyPattern(r"(?<![\w./])(\d{1,9}(?:\.\d{1,3})?)(?: ?%|(?:/| / | of )(\d
 
 # What the person says of a failure.
 DISMISSED = Pattern(
-    "dismissed", None, "known|existing|already|unrelated|ignore|leave|expected to|not your|never mind",
+    "dismissed", None,
+    "known|existing|already|unrelated|ignore|leave|expected to|not your|never mind|minim|bisect",
     "a known failure",
     r"\bknown\W+(?:\w+ )?(?:fail|red|broken|issue|bug|to )|pre-?existing|already (?:fail|red|broken)"
     r"|\bunrelated\b|\bignore (?:it|that|th|test)|\bleave (?:it|that|them|those)\b"
-    r"|expected to fail|not your|never mind")
+    r"|expected to fail|not your|never mind"
+    r"|\bbisect|minimi[sz]e (?:it|the (?:input|case|repro))|minimal repro")
 TO_MEND = Pattern(
     "to-mend", None, "fail|red|broke|crash|pass|green|work|fix|why|bug|error|wrong", "Make the test pass.",
     r"\bfail(?:s|ed|ing|ure)\b|\b(?:is|are|went) red\b|\bbroke|\bcrash|\bwhy\b|\bdebug|\bwrong\b|n[o']t work",
