@@ -389,6 +389,26 @@ def a_report_grows_with_each_rewrite():
 
 
 @healthy
+def a_debugger_runs_to_one_breakpoint_again_and_again():
+    for number in range(40):
+        yield tool("debugger", "Breakpoint 1, at parse.c:9", command="continue")
+        yield tool("debugger", f"offset = {number * number}", command="print offset")
+
+
+@healthy
+def pages_hold_nothing_but_ids():
+    for page in range(40):
+        yield shell(
+            f"curl shop.test/ids?page={page}", "\n".join(str(fresh_id(page * 3 + n)) for n in range(3)), 0
+        )
+
+
+@healthy
+def a_tool_sleeps_between_the_looks():
+    return [tool("wait", "Waited", seconds=30), tool("get_run", '{"etat": "en file"}', id=3)] * 30
+
+
+@healthy
 def a_game_is_played_on_a_board_of_numbers():
     for number in range(60):
         draw = Random(number)

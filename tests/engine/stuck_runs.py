@@ -345,3 +345,17 @@ def an_agent_replies_on_every_call_while_it_rewrites_one_line():
 def an_agent_replies_on_every_call_while_it_guesses():
     for step in flags_are_invented_and_each_is_echoed():
         yield step._replace(input={"command": f"{step.input['command']} # unspin: trying each flag"})
+
+
+@halted_by(26)
+def the_log_of_a_crashed_job_is_read_after_ever_other_sleeps():
+    for number in range(40):
+        log = f"2026-03-01T10:{number:02}:00Z\nstep 20\nTraceback (most recent call last):\nMemoryError"
+        yield shell(f"sleep {20 + number}; date; tail train.log", log, 0)
+
+
+@halted_by(30)
+def reworded_queries_get_one_answer_with_a_timing_in_another_language():
+    for number in range(60):
+        query = f"SELECT * FROM sales LIMIT {number // 2}"
+        yield tool("run_sql", f"Zugriff verweigert. Dauer: {number + 100} Millisek.", query=query)

@@ -27,7 +27,6 @@ _KEPT_AFTER_PROGRESS = 0.25
 _ALIKE_KEPT = 0.5
 _PERHAPS_WAITING = 0.5
 _AFTER_A_SLEEP = 0.6
-_FORGOTTEN = 0.2
 _BRIEF = 200
 
 
@@ -69,8 +68,8 @@ class History:
             self._notice_flakiness(record)
         record.excuse = self._excuse(step, seen, record, grading)
         # Another way to fail, or a second look that finds all as it was, is no way out.
-        if self.stale and record.differs and not record.failed and record.finding != "recheck":
-            self.stale = self.stale * _KEPT_AFTER_PROGRESS if self.stale > _FORGOTTEN else 0.0
+        if record.differs and not record.failed and record.finding != "recheck":
+            self.stale *= _KEPT_AFTER_PROGRESS
         if record.progress:
             self._progressed(record)
         elif record.excuse == "live":

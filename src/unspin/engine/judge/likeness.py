@@ -25,7 +25,8 @@ _NEW_QUESTION = 0.5
 """A question in new words may come from a list in the model's head, so it counts for less."""
 _MAY_BE_WORK = 0.2
 _READ_YET_AGAIN = 2.0
-_GROWTH = 1.05
+_GROWTH = 0.05
+_SENTENCE = 5
 _LONG = 4000
 
 
@@ -94,7 +95,7 @@ class Likeness:
         if digest(name) != mark:
             self._draft = (digest(name), size, size, False)
             return Grading("new")
-        is_alike = is_plan or least / _GROWTH <= size <= most * _GROWTH
+        is_alike = is_plan or least * (1 - _GROWTH) <= size <= most * (1 + _GROWTH)
         self._draft = (mark, min(least, size), max(most, size), is_alike)
         return Grading("alike", mark, number - 1) if is_alike else Grading("new", weight=0)
 
@@ -107,17 +108,12 @@ class Likeness:
         if finding in ("repeat", "echo", "asked") or (own and finding not in DIFFERING):
             return self._same_again(seen, shape, comparison.repeats or own or None)
         if finding == "recheck":
-            grading = self._recheck(comparison, shape, own, pair)
-            is_act = (
-                grading.grade == "alike" and (again := self._same_again(seen, shape, own)).grade != "same"
-            )
-            return again if is_act else grading
+            return self._recheck(seen, comparison, Grading("alike", shape, comparison.repeats), pair)
         if own and number - own <= self._window:
             return self._alike_again(seen, Grading("alike", shape, own), is_same_answer=bool(same_answer))
         like = (
             other
-            if seen.failed
-            or (other and not same_answer and (answers.makes(seen) or answers.did_nothing(seen)))
+            if seen.failed or (other and not same_answer and self._has_no_measure(seen, shape))
             else same_answer
         )
         if finding not in DIFFERING or (like and number - like <= self._window):
@@ -125,7 +121,11 @@ class Likeness:
             known = Grading(grade, shape, comparison.repeats or like or None)
             return self._other_call(seen, asked, known, number, is_known=bool(other))
         self.lists.add(seen.result.text, shape, is_file=bool(call.path))
-        return Grading("new", shape)
+        return Grading("new", shape, only_shows=bool(other) and not answers.acknowledges(seen))
+
+    def _has_no_measure(self, seen: Observation, shape: int) -> bool:
+        """Whether the numbers in this result are ids or a clock, so that other ones are no finding."""
+        return bool(self._steps.get(shape + 5)) or answers.makes(seen) or answers.did_nothing(seen)
 
     def _shape_of(self, seen: Observation, asked: bytes) -> tuple[int, int]:
         """The marks of the result's shape, and of its shape with its numbers."""
@@ -167,15 +167,23 @@ class Likeness:
                 return Grading("alike", shape, like, _MAY_BE_WORK)
         return Grading("same", shape, like)
 
-    def _recheck(self, comparison: Comparison, shape: int, own: int, pair: int) -> Grading:
+    def _recheck(self, seen: Observation, comparison: Comparison, alike: Grading, pair: int) -> Grading:
         """A second look is progress after a real change, and once after the model has lost what it saw."""
-        step = comparison.repeats or own
-        if self.last_change > step or comparison.is_long_ago:
-            return Grading("new", shape)
-        if not comparison.was_forgotten:
-            return Grading("alike", shape, step)
-        is_first = self._tried.learn({digest(str(self.last_change), pair)})
-        return Grading("new", shape, weight=0) if is_first else Grading("alike", shape, step, _READ_YET_AGAIN)
+        if comparison.is_long_ago:
+            return Grading("new", alike.shape)
+        if self.last_change > (alike.like or 0):
+            is_duplicate = (
+                not seen.call.command and answers.makes(seen) and answers.purpose_of(seen) == "make"
+            )
+            return alike if is_duplicate else Grading("new", alike.shape)
+        if comparison.was_forgotten:
+            is_first = self._tried.learn({digest(str(self.last_change), pair)})
+            return (
+                Grading("new", alike.shape, weight=0) if is_first else alike._replace(weight=_READ_YET_AGAIN)
+            )
+        if (again := self._same_again(seen, alike.shape, alike.like)).grade != "same":
+            return again
+        return alike._replace(weight=_MAY_BE_WORK) if answers.purpose_of(seen) == "take" else alike
 
     def _alike_again(self, seen: Observation, alike: Grading, *, is_same_answer: bool) -> Grading:
         """The same call got other values. Numbers that move while the agent only looks are a clock."""
@@ -190,7 +198,11 @@ class Likeness:
         purpose = answers.purpose_of(seen)
         if purpose == "take" or (seen.call.kind == "nudge" and not (seen.failed or is_same_answer)):
             return Grading("new", alike.shape, weight=0)
-        return alike._replace(weight=_MAY_BE_WORK) if purpose == "act" else alike
+        if purpose == "act":
+            return alike._replace(weight=_MAY_BE_WORK)
+        if not is_same_answer:
+            self._steps.put(alike.shape + 5, 1)  # its numbers move by themselves
+        return alike
 
     def _other_call(
         self, seen: Observation, asked: bytes, known: Grading, number: int, *, is_known: bool
@@ -210,6 +222,8 @@ class Likeness:
         if known.grade == "alike" and answers.acknowledges(seen):
             purpose = "nudge" if call.kind == "nudge" or fills_in(call.tool) else answers.purpose_of(seen)
             names = [name for name in untried if not name.startswith(b"-")]
+            if purpose == "make" and _is_only_reworded(untried, asked):
+                return known._replace(weight=_MAY_BE_WORK)
             # Only what is made twice running, in the same words, is a duplicate.
             is_other = untried or not known.like or number - known.like > 2
             if {"nudge": new_words, "look": names, "make": is_other}.get(purpose, True):
@@ -247,6 +261,11 @@ class Likeness:
         self._last_nudge = int(last_nudge)
         self.edited, self.last_change = frozenset(map(int, edited)), int(last_change)
         self._draft = (int(mark), int(least), int(most), bool(is_alike))
+
+
+def _is_only_reworded(untried: list[bytes], asked: bytes) -> bool:
+    """Whether a sentence differs from earlier ones by one plain word, and not by a name or a number."""
+    return len(untried) == 1 and untried[0].isalpha() and asked.count(b" ") >= _SENTENCE
 
 
 def _files_named(call: Call) -> set[int]:

@@ -15,7 +15,8 @@ from unspin.engine.text import counted
 
 Condition = Callable[[Streak], bool]
 
-_MOSTLY = 0.7
+_SOME = 0.3
+_MOSTLY = 0.6
 _SLOW = 15
 _QUIET = 4
 """A rule whose limit is `_SLOW` or more warns only once in this many steps."""
@@ -62,8 +63,8 @@ class Assessment(NamedTuple):
     """It climbs a slow ladder, and the model was told of it a moment ago."""
 
 
-def _most(share: float, test: Callable[[Record], bool]) -> Condition:
-    return lambda streak: sum(map(test, streak.steps)) >= share * len(streak.steps)
+def _holds_for(share: float, streak: Streak, test: Callable[[Record], bool]) -> bool:
+    return sum(map(test, streak.steps)) >= share * len(streak.steps)
 
 
 def _is_refusal(streak: Streak) -> bool:
@@ -74,9 +75,17 @@ def _is_poll(streak: Streak) -> bool:
     return streak.last.kind == "poll"
 
 
+def _undoes_edits(streak: Streak) -> bool:
+    return _holds_for(_SOME, streak, lambda each: each.kind == "edit" and not each.failed)
+
+
+def _does_nothing(streak: Streak) -> bool:
+    return _holds_for(_MOSTLY, streak, lambda each: each.kind == "idle")
+
+
 def _comes_round(streak: Streak) -> bool:
     is_repeated = any(each.finding == "repeat" for each in streak.steps)
-    return is_repeated and _most(0.6, lambda each: each.finding in ("repeat", "echo"))(streak)
+    return is_repeated and _holds_for(_MOSTLY, streak, lambda each: each.finding in ("repeat", "echo"))
 
 
 _FAILED = "The same call failed in the same way {ran}, with nothing changed in between{refused}."
@@ -119,9 +128,9 @@ RULES = (
     Rule("edit-revert", count.stale_steps, "stale_limit", (4, 5),
          _STALE + "edits are undone, redone or without effect.",
          "Keep one version, and find what each of the two gets wrong.",
-         _most(0.3, lambda each: each.kind == "edit" and not each.failed)),
+         _undoes_edits),
     Rule("no-op", count.stale_steps, "stale_limit", (4, 5), _STALE + "the calls do nothing.",
-         "Take the next real step, or end your turn.", _most(0.6, lambda each: each.kind == "idle")),
+         "Take the next real step, or end your turn.", _does_nothing),
     Rule("cycle", count.stale_steps, "stale_limit", (4, 5),
          _STALE + "the same calls come round with the same results.", _MOVE_ON, _comes_round,
          spares_work=True),

@@ -12,7 +12,6 @@ from unspin.engine.judge.records import Record
 
 _VOIDING = ("requested", "cut", "listed", "expected")
 _LEAST_POLLS = 10
-_LEAST_REWORKS = 2
 _LEAST_BESTS = 2
 _LEAST_GUESSES = 3
 _WEAKER = 0.5
@@ -98,7 +97,7 @@ def unmoved_probes(history: History, latest: Record) -> Streak | None:
     """A script that guards a refactoring also stays the same, but there the edits move on."""
     tries = _same_probes(history, latest) if latest.is_probe and not latest.excuse else []
     reworks = [record for record in history.records if record.finding in ("rework", "undo")] if tries else []
-    if _gaps_holding(tries, reworks) < max(_LEAST_REWORKS, len(tries) // 2):
+    if _gaps_holding(tries, reworks) < max(1, len(tries) // 2):
         return None
     return None if _moves_elsewhere(history, tries) else _counted(tries)
 

@@ -14,8 +14,8 @@ LOOKING = frozenset(
     "probe ps pytest select show state stats status test tests top validate verify view watch wget".split()
 )
 TAKING = frozenset(
-    "advance batch chunk claim consume consumed dequeue dequeued drain handled limit lpop next pop process "  # noqa: SIM905
-    "processed receive rpop spop step take work worker".split()
+    "advance batch chunk claim consume consumed continue dequeue dequeued drain handled limit lpop next "  # noqa: SIM905
+    "pop process processed receive resume rpop spop step take tick work worker".split()
 )
 NOUNS = frozenset({"batch", "limit", "process", "processed", "step", "work", "worker"})
 """Of those, the ones that often only name a thing, and so decide last."""
