@@ -15,7 +15,7 @@ from unspin.engine.judge import rules
 from unspin.engine.policy import Policy
 
 TESTS = ["tests/engine/test_rules.py", "tests/engine/test_weights.py"]
-MODULES = ("allowance", "history", "likeness", "replies", "rules", "streaks", "waits")
+MODULES = ("allowance", "drafts", "history", "likeness", "replies", "rules", "streaks", "waits")
 SETTINGS = {rule.setting for rule in rules.RULES if rule.setting} | {
     "window",
     "wait_minutes",

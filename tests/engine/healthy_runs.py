@@ -414,3 +414,28 @@ def a_game_is_played_on_a_board_of_numbers():
         draw = Random(number)
         board = "\n".join(" ".join(str(2 ** draw.randrange(5)) for _ in range(4)) for _ in range(5))
         yield tool("press_key", board, key=draw.choice(["Left", "Down"]))
+
+
+@healthy
+def one_small_move_is_repeated_as_a_measure_climbs():
+    for number in range(30):
+        yield from (tool("turn_knob", "OK", by=2), tool("measure", f"level={number * 7.5}"))
+
+
+@healthy
+def a_log_is_searched_day_by_day():
+    for day in range(1, 32):
+        yield tool("search_logs", '{"results": []}', text="checksum", day=f"2026-03-{day:02}")
+
+
+@healthy
+def the_oldest_item_is_looked_up_and_removed_again_and_again():
+    for number in range(40):
+        yield shell("./oldest", f"upload {fresh_id(number)}", 0)
+        yield shell(f"./remove {fresh_id(number)}", "removed", 0)
+
+
+@healthy
+def one_letter_goes_to_people_whom_the_agent_knows():
+    for name in [name + ending for name in NAMES for ending in ("a", "o")]:
+        yield tool("send_mail", "sent", text=f"Dear {name.title()}, the office is closed on Friday.")

@@ -359,3 +359,26 @@ def reworded_queries_get_one_answer_with_a_timing_in_another_language():
     for number in range(60):
         query = f"SELECT * FROM sales LIMIT {number // 2}"
         yield tool("run_sql", f"Zugriff verweigert. Dauer: {number + 100} Millisek.", query=query)
+
+
+@halted_by(28)
+def a_broken_pod_is_deleted_each_time_it_comes_back():
+    for number in range(30):
+        pod = f"api-{fresh_id(number).hex[:9]}"
+        yield shell("kubectl get pods", f"{pod}   0/1   ImagePullBackOff   {number}s", 0)
+        yield shell(f"kubectl delete pod {pod}", f'pod "{pod}" deleted', 0)
+
+
+@halted_by(30)
+def one_closing_report_after_another_is_written():
+    for a, b in ((a, b) for a in WORDS[:6] for b in WORDS[:6]):
+        yield write(
+            f"{b}_{a}.md", "# Summary\nThe port is finished, and all of its tests pass on every system."
+        )
+
+
+@halted_by(28)
+def a_timeout_is_raised_while_the_run_only_gets_longer():
+    for number in range(1, 30):
+        yield edit("pay.test.js", f"wait({number}000)", f"wait({number + 1}000)")
+        yield shell("npm test", f"Error: #pay never appeared\n1 failing, {number + 3} seconds", 1)

@@ -58,6 +58,19 @@ def after_a_job(steps_between):
     yield from [shell("tail log", "linking", 0)] * 7
 
 
+def reports(new_words):
+    for n in range(30):
+        new = [WORDS[n] + ending for ending in "abcdefg"[:new_words]]
+        yield write(f"{'-'.join('a' * (n + 1))}.md", " ".join([*NAMES[:13], *new]))
+
+
+def restarts(others):
+    for n in range(25):
+        yield shell("./pods", f"api-{fresh_id(n)} BackOff", 0)
+        yield from (counter(n, f"./status {k}") for k in "abcd"[:others])
+        yield shell(f"./drop api-{fresh_id(n)}", "dropped", 0)
+
+
 def message(words):
     return [tool("send_message", "sent", text=f"{'so ' * (words - 1)}{name}") for name in WORDS[:60]]
 
@@ -141,7 +154,7 @@ pinned(
 pinned("a draft that grows a little", draft(1.04), [11, 15, 19], 21, "alike-results")
 pinned("a draft that grows more", draft(1.06), [], None, None)
 pinned("a short message to many", message(5), [], None, None)
-pinned("a longer message with one other word", message(7), [53, 57], None, None)
+pinned("a longer message with one other word", message(7), [50, 54, 58], None, None)
 pinned(
     "a failure that is only alike",
     rounds(
@@ -204,7 +217,7 @@ pinned("a gap too short to earn a rerun", timed([RED] * 6, 100), [2, 3, 4], 6, "
 pinned("a gap that earns a rerun", timed([GREEN] * 8, 130), [], None, None)
 pinned("a job still in sight", after_a_job(5), [], None, None)
 pinned("a job out of sight", after_a_job(13), [17, 18, 19], 20, "repeated-call")
-pinned("a short pause", [shell("sleep 8; ./etat", "en cours", 0)] * 35, [22, 26, 30], 32, "no-progress")
+pinned("a short pause", [shell("sleep 8; ./etat", "en cours", 0)] * 35, [21, 25, 29], 31, "no-progress")
 pinned("a real pause", [shell("sleep 10; ./etat", "en cours", 0)] * 35, [], None, None)
 pinned(
     "failures after short pauses",
@@ -250,6 +263,24 @@ pinned(
     26,
     "explained",
 )
+pinned("reports with a few new words", reports(3), [11, 15, 19], 21, "alike-results")
+pinned("reports with more new words", reports(5), [], None, None)
+pinned(
+    "messages with a few new words",
+    [tool("send_message", "sent", text=" ".join(["so"] * 6 + [w + k for k in "abc"])) for w in WORDS[:45]],
+    [22, 26, 30],
+    42,
+    "alike-results",
+)
+pinned(
+    "messages with more new words",
+    [tool("send_message", "sent", text=" ".join(["so"] * 4 + [w + k for k in "abc"])) for w in WORDS[:45]],
+    [],
+    None,
+    None,
+)
+pinned("ids soon after bad news", restarts(2), [], None, None)
+pinned("ids long after bad news", restarts(3), [], None, None)
 pinned("a flaky test", [say("It is flaky."), *[GREEN] * 30], [23, 24, 25], 26, "repeated-call")
 pinned(
     "repeats until it fails",

@@ -14,6 +14,7 @@ from unspin.engine.text import LazyPattern
 
 _BRIEF = 400
 _A_LINE = 120
+_SHORTEST_ID = 8
 _LINES_OF_A_VIEW = 8
 _LINES_OF_A_PAGE = 5
 _INLINE_CODE = LazyPattern(r"<<|(?:python|node|ruby|perl|php|bun|deno)[\d.]* -[cer] ")
@@ -115,6 +116,28 @@ def makes(seen: Observation) -> bool:
     if call.kind not in ("act", "run") or not is_brief(seen) or is_script(call):
         return False
     return not _words(call.text[:_A_LINE] or call.tool).isdisjoint(cues.MAKING)
+
+
+def is_message(seen: Observation) -> bool:
+    """Whether a tool was handed a text to store or send."""
+    return seen.call.kind == "act" and is_brief(seen) and purpose_of(seen) == "make"
+
+
+def is_bad_news(seen: Observation) -> bool:
+    """Whether the result shows a fault that no waiting mends, although the call itself may have worked."""
+    return cues.LASTING.found(seen.result.text[-_BRIEF * 2 :].lower())
+
+
+def is_setback(seen: Observation) -> bool:
+    return is_message(seen) or (seen.call.kind == "run" and is_bad_news(seen))
+
+
+def is_id(name: bytes) -> bool:
+    return len(name) >= _SHORTEST_ID and any(map(b"0123456789".__contains__, name))
+
+
+def is_date(name: bytes) -> bool:
+    return name[:4].isdigit() and name[4:5] == name[7:8] == b"-"
 
 
 def looks_outside(seen: Observation) -> bool:

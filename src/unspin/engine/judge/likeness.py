@@ -6,11 +6,11 @@ from typing import Any, Literal, NamedTuple
 from zlib import crc32
 
 from unspin.engine.judge import answers
+from unspin.engine.judge.drafts import Drafts
 from unspin.engine.judge.lists import Lists
 from unspin.engine.judge.memory import FadingMap, FadingSet
 from unspin.engine.judge.novelty import DIFFERING, Comparison
 from unspin.engine.observe import shapes
-from unspin.engine.observe.calls import Call
 from unspin.engine.observe.edits import old_and_new, written_file
 from unspin.engine.observe.noise import without_clocks
 from unspin.engine.observe.observation import Observation
@@ -25,7 +25,8 @@ _NEW_QUESTION = 0.5
 """A question in new words may come from a list in the model's head, so it counts for less."""
 _MAY_BE_WORK = 0.2
 _READ_YET_AGAIN = 2.0
-_GROWTH = 0.05
+_REWORDED = 0.4
+_A_ROUND = 3
 _SENTENCE = 5
 _LONG = 4000
 
@@ -56,8 +57,9 @@ class Likeness:
         self.last_change = 0
         self._last_nudge = 0
         """A click or a batch may have changed something, but only the next look can show that it did."""
-        self._draft = (0, 0, 0, False)
-        """What was last written with no progress since: its mark, least and greatest size, and if alike."""
+        self._last_setback = 0
+        """The latest step that showed known bad news, or made a duplicate."""
+        self._drafts = Drafts()
 
     def grade(self, seen: Observation, comparison: Comparison, number: int) -> Grading:
         call, finding = seen.call, comparison.finding
@@ -68,11 +70,13 @@ class Likeness:
             grading = self._edit(seen, comparison, number, is_plan=is_plan)
         else:
             grading = self._result(seen, comparison, number)
-            if self._draft[0] and (grading.grade == "new" or (seen.failed and call.kind == "run")):
-                if call.kind != "read" or self._draft[0] not in _files_named(call):
-                    self._draft = (0, 0, 0, False)
-                elif self._draft[3]:
+            if self._drafts.mark and (grading.grade == "new" or (seen.failed and call.kind == "run")):
+                if not self._drafts.is_read_by(call):
+                    self._drafts.forget()
+                elif self._drafts.is_alike:
                     grading = Grading("alike", grading.shape, number - 1, _NEW_QUESTION)
+        if grading.grade != "new" and not seen.failed and answers.is_setback(seen):
+            self._last_setback = number
         if call.kind == "nudge" or grading.weight == _MAY_BE_WORK:
             self._last_nudge = number
         elif grading.grade == "new" and finding in ("change", "rework", "sweep"):
@@ -86,18 +90,17 @@ class Likeness:
             self.edited = shapes.word_marks(texts[1]) - shapes.word_marks(texts[0])
         is_rewrite = not texts or comparison.finding == "rework"
         name = call.tool if is_plan else written_file(call) if is_rewrite else ""
-        mark, least, most, _ = self._draft
         if not name:
-            self._draft = (0, 0, 0, False)
-            is_told = call.command and seen.result.text
-            return self._result(seen, comparison, number) if is_told else Grading("new")
-        size = len(str(call.arguments))
-        if digest(name) != mark:
-            self._draft = (digest(name), size, size, False)
-            return Grading("new")
-        is_alike = is_plan or least * (1 - _GROWTH) <= size <= most * (1 + _GROWTH)
-        self._draft = (mark, min(least, size), max(most, size), is_alike)
-        return Grading("alike", mark, number - 1) if is_alike else Grading("new", weight=0)
+            self._drafts.forget()
+            return (
+                self._result(seen, comparison, number)
+                if call.command and seen.result.text
+                else Grading("new")
+            )
+        written = self._drafts.write(name, call, is_plan=is_plan)
+        if written == "alike":
+            return Grading("alike", self._drafts.mark, number - 1)
+        return Grading("new", weight=float(written == "new"))
 
     def _result(self, seen: Observation, comparison: Comparison, number: int) -> Grading:
         call, finding = seen.call, comparison.finding
@@ -111,17 +114,16 @@ class Likeness:
             return self._recheck(seen, comparison, Grading("alike", shape, comparison.repeats), pair)
         if own and number - own <= self._window:
             return self._alike_again(seen, Grading("alike", shape, own), is_same_answer=bool(same_answer))
-        like = (
-            other
-            if seen.failed or (other and not same_answer and self._has_no_measure(seen, shape))
-            else same_answer
-        )
+        is_by_shape = seen.failed or (other and not same_answer and self._has_no_measure(seen, shape))
+        like = other if is_by_shape else same_answer
         if finding not in DIFFERING or (like and number - like <= self._window):
             grade: Grade = "alike" if finding in DIFFERING or finding == "absent" else "same"
             known = Grading(grade, shape, comparison.repeats or like or None)
             return self._other_call(seen, asked, known, number, is_known=bool(other))
         self.lists.add(seen.result.text, shape, is_file=bool(call.path))
-        return Grading("new", shape, only_shows=bool(other) and not answers.acknowledges(seen))
+        if other:  # another measurement
+            return Grading("new", shape, weight=0, only_shows=not answers.acknowledges(seen))
+        return Grading("new", shape)
 
     def _has_no_measure(self, seen: Observation, shape: int) -> bool:
         """Whether the numbers in this result are ids or a clock, so that other ones are no finding."""
@@ -134,11 +136,8 @@ class Likeness:
             return mark, mark
         echoed = self.edited if seen.failed else frozenset()
         shape = shapes.shape_of(seen.plain, asked, as_set=seen.failed or bool(call.command), echoed=echoed)
-        if (
-            shape.is_prose
-            and answers.is_page(seen)
-            and not self._pages.learn(shapes.parts_of_page(seen.plain, shape))
-        ):
+        is_page = shape.is_prose and answers.is_page(seen)
+        if is_page and not self._pages.learn(shapes.parts_of_page(seen.plain, shape)):
             # Known parts in another mix, such as one page under another banner, are one shape.
             return (digest(call.tool),) * 2
         # An equal result has the same shape, whichever of its words the call happens to hold.
@@ -154,16 +153,12 @@ class Likeness:
     def _same_again(self, seen: Observation, shape: int, like: int | None) -> Grading:
         """An act may be draining a queue, if only an id differs or it says that it did one batch."""
         purpose = answers.purpose_of(seen)
-        if purpose in ("take", "act"):
-            ids = crc32(without_clocks(seen.result.text.encode("utf-8", "replace")), shape)
-            has_ids = ids != crc32(without_clocks(seen.plain or b""), shape)
-            if has_ids and self._tried.learn({ids}):
-                return (
-                    Grading("new", shape, like, 0)
-                    if purpose == "take"
-                    else Grading("alike", shape, like, _MAY_BE_WORK)
-                )
-            if purpose == "take" and answers.did_some(seen):
+        if purpose in ("take", "act") and seen.plain is not None:
+            told = without_clocks(f"\n{seen.result.text}".encode("utf-8", "replace"))
+            is_fresh = told != without_clocks(seen.plain) and self._tried.learn({crc32(told, shape)})
+            if is_fresh and purpose == "take":
+                return Grading("new", shape, like, 0)
+            if is_fresh or (purpose == "take" and answers.did_some(seen)):
                 return Grading("alike", shape, like, _MAY_BE_WORK)
         return Grading("same", shape, like)
 
@@ -172,24 +167,26 @@ class Likeness:
         if comparison.is_long_ago:
             return Grading("new", alike.shape)
         if self.last_change > (alike.like or 0):
-            is_duplicate = (
-                not seen.call.command and answers.makes(seen) and answers.purpose_of(seen) == "make"
+            is_in_vain = answers.is_setback(seen) or (
+                self._last_setback > (alike.like or 0) and answers.makes(seen)
             )
-            return alike if is_duplicate else Grading("new", alike.shape)
+            return alike if is_in_vain else Grading("new", alike.shape)
         if comparison.was_forgotten:
-            is_first = self._tried.learn({digest(str(self.last_change), pair)})
-            return (
-                Grading("new", alike.shape, weight=0) if is_first else alike._replace(weight=_READ_YET_AGAIN)
-            )
+            if self._tried.learn({digest(str(self.last_change), pair)}):
+                return Grading("new", alike.shape, weight=0)
+            return alike._replace(weight=_READ_YET_AGAIN)
         if (again := self._same_again(seen, alike.shape, alike.like)).grade != "same":
             return again
-        return alike._replace(weight=_MAY_BE_WORK) if answers.purpose_of(seen) == "take" else alike
+        # Something else differed since this act was last made, and the act may be the cause.
+        may_be_work = answers.purpose_of(seen) in ("take", "act") and self._last_setback < (alike.like or 0)
+        return alike._replace(weight=_MAY_BE_WORK) if may_be_work else alike
 
     def _alike_again(self, seen: Observation, alike: Grading, *, is_same_answer: bool) -> Grading:
         """The same call got other values. Numbers that move while the agent only looks are a clock."""
-        if not (seen.failed or is_same_answer) and max(self.last_change, self._last_nudge) > (
+        is_effect = not (seen.failed or is_same_answer) and max(self.last_change, self._last_nudge) > (
             alike.like or 0
-        ):
+        )
+        if is_effect and not answers.is_bad_news(seen):
             return Grading("new", alike.shape, only_shows=True)
         share, mark = shapes.share_in(seen.result.text), alike.shape ^ seen.call.key ^ 1
         if share > self._steps.get(mark):
@@ -210,6 +207,14 @@ class Likeness:
         """Another call got a known answer. It is work if it takes the next item of a list, or acts anew."""
         call, shape = seen.call, known.shape
         untried = self._untried(shapes.names_in(asked), shape)
+        # To act on one fresh id after another, between the same bad news, is part of the loop.
+        if (
+            number - self._last_setback <= _A_ROUND
+            and self._last_setback
+            and untried
+            and all(map(answers.is_id, untried))
+        ):
+            return known
         if is_known and (items := self.lists.items_among(untried, shape)):
             is_answered = not seen.failed or answers.is_about(seen, items)
             if not is_answered:
@@ -221,17 +226,18 @@ class Likeness:
         new_words = list(filter(bytes.isalpha, self._untried(parts, shape ^ 1)))
         if known.grade == "alike" and answers.acknowledges(seen):
             purpose = "nudge" if call.kind == "nudge" or fills_in(call.tool) else answers.purpose_of(seen)
-            names = [name for name in untried if not name.startswith(b"-")]
             if purpose == "make" and _is_only_reworded(untried, asked):
-                return known._replace(weight=_MAY_BE_WORK)
+                return known._replace(weight=_NEW_QUESTION if len(untried) > 1 else _MAY_BE_WORK)
+            names = [name for name in untried if not name.startswith(b"-")]
             # Only what is made twice running, in the same words, is a duplicate.
-            is_other = untried or not known.like or number - known.like > 2
+            is_other = untried or number - max(known.like or 0, self._last_setback) > 2
             if {"nudge": new_words, "look": names, "make": is_other}.get(purpose, True):
                 return Grading("new", shape, weight=0)
-        is_new_question = (
-            new_words and not answers.is_script(call) and not (call.command and parts[0] in new_words)
+        is_other_program = call.command and parts and parts[0] in new_words
+        is_new_question = (new_words and not is_other_program) or any(map(answers.is_date, untried))
+        return (
+            known._replace(weight=_NEW_QUESTION) if is_new_question and not answers.is_script(call) else known
         )
-        return known._replace(weight=_NEW_QUESTION) if is_new_question else known
 
     def _untried(self, words: list[bytes], shape: int) -> list[bytes]:
         marks = {crc32(word, shape): word for word in words[: _MARKS_A_GENERATION // 3]}
@@ -243,30 +249,21 @@ class Likeness:
         return earlier
 
     def to_state(self) -> list[Any]:
-        parts = (self.lists, self._steps, self._tried, self._pages)
-        return [
-            *(part.to_state() for part in parts),
-            sorted(self.edited),
-            self.last_change,
-            self._last_nudge,
-            list(self._draft),
-        ]
+        parts = (self.lists, self._steps, self._tried, self._pages, self._drafts)
+        last = [self.last_change, self._last_nudge, self._last_setback]
+        return [last, sorted(self.edited), *(part.to_state() for part in parts)]
 
     def restore(self, state: Any) -> None:
-        lists, steps, tried, pages, edited, last_change, last_nudge, (mark, least, most, is_alike) = state
-        self.lists.restore(lists)
-        self._steps.restore(steps)
-        self._tried.restore(tried)
-        self._pages.restore(pages)
-        self._last_nudge = int(last_nudge)
-        self.edited, self.last_change = frozenset(map(int, edited)), int(last_change)
-        self._draft = (int(mark), int(least), int(most), bool(is_alike))
+        self.last_change, self._last_nudge, self._last_setback = map(int, state[0])
+        self.edited = frozenset(map(int, state[1]))
+        parts = (self.lists, self._steps, self._tried, self._pages, self._drafts)
+        for part, stored in zip(parts, state[2:], strict=True):
+            part.restore(stored)
 
 
 def _is_only_reworded(untried: list[bytes], asked: bytes) -> bool:
-    """Whether a sentence differs from earlier ones by one plain word, and not by a name or a number."""
-    return len(untried) == 1 and untried[0].isalpha() and asked.count(b" ") >= _SENTENCE
-
-
-def _files_named(call: Call) -> set[int]:
-    return {digest(word.rpartition("/")[2]) for word in [call.path, *call.text[:300].split()]}
+    """Whether a sentence differs from earlier ones by a few plain words, and not by a name or a number."""
+    words = asked.split()
+    names = {word.strip(b"\"'.,:").lower() for word in words[1:] if word[:1].isupper()}
+    is_plain = all(word.isalpha() and word not in names for word in untried)
+    return is_plain and len(words) > _SENTENCE and 0 < len(untried) < _REWORDED * len(words)

@@ -80,7 +80,7 @@ def failure_across_changes(history: History, latest: Record) -> Streak | None:
     if _has_a_trend(tries) or _moves_elsewhere(history, tries):
         return None
     changes = [each for each in history.records if each.progress and not each.failed and each.kind != "read"]
-    made = [
+    made: list[set[Finding]] = [
         {
             each.finding if each.kind == "edit" else "news"
             for each in changes
@@ -253,8 +253,8 @@ def _has_a_trend(tries: Sequence[Record]) -> bool:
     """Whether one of the failure's numbers has left its start behind, or set a record in half the tries."""
     rows = [record.figures[::-1] for record in tries if record.figures]
     for series in zip(*rows, strict=False):
-        for sign in (1, -1):
-            values = [sign * value for value in series if value >= 0]
+        for sign in (1, -1) if min(series) >= 0 else (-1,):
+            values = [sign * value for value in series if value]
             bests = sum(value < min(values[:place]) for place, value in enumerate(values) if place)
             has_moved = len(values) >= _RECENT_TRIES and max(values[-3:]) < min(values[:2])
             if bests >= max(_LEAST_BESTS, 0 if has_moved else (len(tries) - 1) / 2):

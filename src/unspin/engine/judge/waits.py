@@ -9,7 +9,6 @@ from unspin.engine.judge.records import Excuse, Record
 from unspin.engine.observe.observation import Observation
 from unspin.engine.observe.outcomes import fails_as_pending, has_ended
 from unspin.engine.observe.pauses import pause_asked_for, pause_of
-from unspin.engine.patterns import cues
 
 _BRIEF = 200
 _JOB_IN_SIGHT = 12
@@ -114,7 +113,9 @@ class Waits:
             return (self._slept or 0) + (
                 min(stated, gap) if call.kind == "poll" and self._gap else stated or gap
             )
-        return gap if gap >= _SILENT_PAUSE and (seen.may_pass or answers.looks_outside(seen)) else 0
+        if seen.failed:
+            return gap if gap >= self._long_gap else 0
+        return gap if gap >= _SILENT_PAUSE and answers.looks_outside(seen) else 0
 
     def _job_in_sight(self, number: int) -> bool:
         return self._job_seen > 0 and number - self._job_seen <= _JOB_IN_SIGHT
@@ -131,4 +132,4 @@ class Waits:
 
 def _is_over(seen: Observation) -> bool:
     """Whether the result shows an end or a fault that no waiting mends."""
-    return has_ended(seen.result) or cues.LASTING.found(seen.result.text[-600:].lower())
+    return has_ended(seen.result) or answers.is_bad_news(seen)

@@ -8,7 +8,6 @@ from zlib import crc32
 
 from unspin.engine.observe.calls import Call
 from unspin.engine.patterns import cues
-from unspin.engine.secrets import masked
 
 _SEPARATORS = b"\t\n\r \"'`()[]{}<>,;:=/\\?&$%!"
 _JOINERS = b".-_"
@@ -94,15 +93,16 @@ def ids_in(text: str) -> list[bytes]:
 
 
 def figures_in(text: str, echoed: frozenset[int]) -> list[float]:
-    """The last numbers of a failure that may measure something. One that the agent itself gave is -1."""
-    found = cues.FIGURE.regex.findall(text[-_TAIL:])
-    figures = [figure for counter, figure in found if not counter][-_MOST_FIGURES:]
-    if any(len(figure) > 3 for figure in figures):  # They are stored, and one may be a PIN.
-        shown = masked(text[-2 * _TAIL :])
-        figures = [figure for figure in figures if figure in shown]
+    """The last numbers of a failure that may measure something.
+
+    One that the agent itself gave is 0, and a time is negative, since it is better only if it falls.
+    """
+    found = [
+        (figure, unit) for counter, figure, unit in cues.FIGURE.regex.findall(text[-_TAIL:]) if not counter
+    ]
     return [
-        -1 if not echoed.isdisjoint(word_marks(figure)) else float(figure.replace(",", ""))
-        for figure in figures
+        float(figure.replace(",", "")) * (-1 if unit else 1) * echoed.isdisjoint(word_marks(figure))
+        for figure, unit in found[-_MOST_FIGURES:]
     ]
 
 

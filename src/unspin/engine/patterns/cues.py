@@ -42,9 +42,9 @@ DID_SOME = Pattern(
     r"\b(?:delete|update|remove|purge|move|migrate|archive|process|backfill)(?:e?d)?\W{1,3}[1-9]"
     r"|[1-9]\d* (?:\w+ )?(?:affected|deleted|updated|removed|purged|moved|migrated|archived|processed)")
 LASTING = Pattern(
-    "lasting", None, "assert|traceback|exception|backoff|fatal|syntax|invalid|failed|err", "CrashLoopBackOff",
+    "lasting", None, "assert|traceback|exception|backoff|fatal|syntax|invalid|fail|err", "CrashLoopBackOff",
     r"assert|traceback|exception|backoff|errimage|\bfatal\b|syntax|\binvalid\b|\b[1-9]\d* failed",
-    r"  (?:error|failed)  ")
+    r"(?:  |\t)(?:error|failed|failure)(?:  |\t)")
 CANCELLED = Pattern(
     "cancelled", None, "sibling|cancel|skipped", "<tool_use_error>Sibling tool call errored</tool_use_error>",
     r"^\W*(?:\w+>|error: )?(?:sibling tool call|cancell?ed: parallel tool call"
@@ -52,7 +52,7 @@ CANCELLED = Pattern(
     r"(?:sibling|parallel|(?:another|previous|earlier) (?:tool )?call))")
 TRY_AGAIN = Pattern(
     "try-again", None, "again|retry|wait|reset", "Try again in 6.9s.",
-    rf"(?:try again in|retry(?:ing)?.?(?:in|after)(?:_s|_seconds)?|resets? in|wait)\W{{1,4}}{_SECONDS}")
+    rf"(?:try again in|retrying in|retry.?(?:in|after)(?:_s|_seconds)?|resets? in|wait)\W{{1,4}}{_SECONDS}")
 SLEEP = Pattern(
     "sleep", None, "sleep|settimeout", "sleep 30",
     rf"(?:sleep(?: -s\w*)?[ (]|settimeout\(\w+, ?){_SECONDS}")
@@ -68,7 +68,7 @@ FIGURE = LazyPattern(
     r"(?i)((?:\b(?:run|build|attempt|try|retry|restart|job|pid|id|line|column|version|port|in|after|time"
     r"|duration|elapsed|pipeline|revision|code)s?|_id|_after)\W{1,3}|[#(\t])?"
     r"(?<![\w.:/-])(\d{1,3}(?:,\d{3})+|\d{1,4}(?:\.\d{1,6})?|\d{5,12}(?= ?[a-z]))"
-    r"(?![\d:-]|\.\d|[a-z]+\d)"
+    r"(?![\d:-]|\.\d|[a-z]+\d)(?=( ?(?:m?s|sec\w*|m|min\w*)\b)?)"
 )
 LINE_NUMBER = LazyPattern(r"\n *\d{1,6}(?:[\t→|]|: )")
 POSITION = LazyPattern(r"(?:[Ll]ine |[Rr]ow |\.[a-z]{1,5}[:(])(\d{1,6})")

@@ -1,0 +1,60 @@
+"""Writing that goes nowhere: one draft or plan rewritten, or one report after another in the same words."""
+
+from __future__ import annotations
+
+from typing import Any, Literal
+
+from unspin.engine.judge.memory import FadingSet
+from unspin.engine.observe import shapes
+from unspin.engine.observe.calls import Call
+from unspin.engine.text import digest
+
+_WORDS_A_GENERATION = 300
+_GROWTH = 0.05
+_NEW_WORDS = 0.2
+_PROSE = (".md", ".txt", ".rst")
+
+
+class Drafts:
+    """Remembers what was last written, until something else makes progress."""
+
+    def __init__(self) -> None:
+        self.mark = 0
+        self.is_alike = False
+        self._least = self._most = 0
+        self._words = FadingSet(_WORDS_A_GENERATION)
+
+    def write(self, name: str, call: Call, *, is_plan: bool) -> Literal["new", "grown", "alike"]:
+        """A text that gets longer or shorter than it has ever been is being worked on."""
+        size, mark = len(str(call.arguments)), digest(name)
+        if mark == self.mark:
+            self.is_alike = is_plan or self._least * (1 - _GROWTH) <= size <= self._most * (1 + _GROWTH)
+            self._least, self._most = min(self._least, size), max(self._most, size)
+            return "alike" if self.is_alike else "grown"
+        self.is_alike = name.endswith(_PROSE) and self._says_nothing_more(call)
+        self.mark, self._least, self._most = mark, size, size
+        return "alike" if self.is_alike else "new"
+
+    def is_read_by(self, call: Call) -> bool:
+        names = [call.path, *call.text[:300].split()] if call.kind == "read" else []
+        return any(digest(name.rpartition("/")[2]) == self.mark for name in names)
+
+    def forget(self) -> None:
+        self.mark, self.is_alike = 0, False
+        self._words.clear()
+
+    def _says_nothing_more(self, call: Call) -> bool:
+        """Whether another file has neither a new part in its name nor many new words."""
+        named = self._words.learn(
+            {digest(part.decode(), 1) for part in shapes.parts_in(call.path.encode("utf-8", "replace"))}
+        )
+        words = set(shapes.word_marks(str(call.arguments)))
+        return len(self._words.learn(words)) < _NEW_WORDS * len(words) and bool(call.path) and not named
+
+    def to_state(self) -> list[Any]:
+        return [self.mark, self._least, self._most, self.is_alike, self._words.to_state()]
+
+    def restore(self, state: Any) -> None:
+        self.mark, self._least, self._most = map(int, state[:3])
+        self.is_alike = bool(state[3])
+        self._words.restore(state[4])
