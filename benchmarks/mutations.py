@@ -65,7 +65,8 @@ class Mutator:
         self.wanted, self.is_sound = wanted, False
 
     def pytest_runtestloop(self, session):
-        assert passes(session.items, lambda: None), "the tests fail without any mutation"
+        for test in session.items:  # they must pass as they are, and this loads what every fork needs
+            test.function(**getattr(getattr(test, "callspec", None), "params", {}))
         tried = [
             (name, mutate) for name, mutate in (*of_rules(), *of_numbers()) if re.search(self.wanted, name)
         ]
@@ -77,14 +78,17 @@ class Mutator:
 
 
 def passes(tests, mutate):
+    """The test that fails is moved to the front, since it is likely to catch the next mutation too."""
     if child := os.fork():
-        return os.waitpid(child, 0)[1] == 0
-    try:
-        mutate()
-        for test in tests:
+        if failed := os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]):
+            tests.insert(0, tests.pop(failed - 1))
+        return not failed
+    mutate()
+    for place, test in enumerate(tests, 1):
+        try:
             test.function(**getattr(getattr(test, "callspec", None), "params", {}))
-    except Exception:
-        os._exit(1)
+        except Exception:
+            os._exit(min(place, 255))
     os._exit(0)
 
 

@@ -67,7 +67,7 @@ def reports(new_words):
 def restarts(others):
     for n in range(25):
         yield shell("./pods", f"api-{fresh_id(n)} BackOff", 0)
-        yield from (counter(n, f"./status {k}") for k in "abcd"[:others])
+        yield from [shell("sleep 1", "", 0)] * others
         yield shell(f"./drop api-{fresh_id(n)}", "dropped", 0)
 
 
@@ -279,7 +279,7 @@ pinned(
     None,
     None,
 )
-pinned("ids soon after bad news", restarts(2), [], None, None)
+pinned("ids soon after bad news", restarts(2), [38, 42, 46], 52, "no-progress")
 pinned("ids long after bad news", restarts(3), [], None, None)
 pinned("a flaky test", [say("It is flaky."), *[GREEN] * 30], [23, 24, 25], 26, "repeated-call")
 pinned(
