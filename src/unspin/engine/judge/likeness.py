@@ -248,16 +248,17 @@ class Likeness:
         self._steps.put(mark, number)
         return earlier
 
+    def _memories(self) -> list[Lists | FadingMap | FadingSet | Drafts]:
+        return [self.lists, self._steps, self._tried, self._pages, self._drafts]
+
     def to_state(self) -> list[Any]:
-        parts = (self.lists, self._steps, self._tried, self._pages, self._drafts)
         last = [self.last_change, self._last_nudge, self._last_setback]
-        return [last, sorted(self.edited), *(part.to_state() for part in parts)]
+        return [last, sorted(self.edited), *(part.to_state() for part in self._memories())]
 
     def restore(self, state: Any) -> None:
         self.last_change, self._last_nudge, self._last_setback = map(int, state[0])
         self.edited = frozenset(map(int, state[1]))
-        parts = (self.lists, self._steps, self._tried, self._pages, self._drafts)
-        for part, stored in zip(parts, state[2:], strict=True):
+        for part, stored in zip(self._memories(), state[2:], strict=True):
             part.restore(stored)
 
 
