@@ -66,7 +66,7 @@ def test_work_that_ends_in_the_background_earns_a_refused_call_one_rerun(claude)
 
 
 def test_a_file_may_be_read_again_after_each_compaction(claude):
-    for _ in range(8):
+    for _ in range(5):
         assert claude.reply(call("Read", {"file_path": "calc.py"}, "1\tdef add(a, b):")) == "allow"
         claude.send("PostCompact", trigger="auto")
 

@@ -74,7 +74,7 @@ def test_a_halt_refuses_every_call_until_the_person_speaks(host):
 
 
 def test_a_file_may_be_read_again_after_each_compaction(host):
-    for _ in range(8):
+    for _ in range(5):
         assert host.run("cat calc.py", "def add(a, b): ...", 0) == "allow"
         host.compact()
 

@@ -34,6 +34,7 @@ def no_fault():
 def wait(monkeypatch):
     real, waited = time.time, []
     monkeypatch.setattr(time, "time", lambda: real() + sum(waited))
+    monkeypatch.setattr("unspin.live.clock._uptime", time.time)
     return waited.append
 
 
@@ -250,8 +251,9 @@ def test_a_refused_login_does_not_pass(project, host):
     assert is_refusal(session(project, host))
 
 
-def test_a_halted_command_may_be_run_again_once_before_it_counts_as_a_loop(project):
-    assert loop(project, work=lambda agent: agent.spin()) == 2
+@pytest.mark.parametrize("name", [None, "resumed"])
+def test_a_halted_command_may_be_run_again_once_before_it_counts_as_a_loop(project, name):
+    assert loop(project, work=lambda agent: agent.spin(), name=name) == 2
 
 
 def test_the_edits_of_a_session_that_was_halted_do_not_lift_its_halt(project):

@@ -165,19 +165,27 @@ class LiveRun:
         self._breaker.disturbed()
         self._turn = "open" if self._turn == "open" else "woken"
 
-    def take_memory_of(self, earlier: LiveRun, changed: bool | None, *, was_cut_off: bool) -> None:
+    def take_memory_of(self, earlier: LiveRun) -> None:
         """Go on with the breaker of the chain's session before this one."""
         self._breaker, self._clock, self._time = earlier._breaker, earlier._clock, earlier._time
         self._batch, self._steps_before = earlier._batch + 1, earlier._breaker.steps
-        if earlier._turn == "open" and not self.halted:
-            # Without a call or a last word, nothing tells an idle session from an outage.
-            error = was_cut_off or self._breaker.steps == earlier._steps_at_turn
-            self._recorded("", self._breaker.turn_ended(TurnEnd("", error=error, changed=changed)))
-        self._breaker.restarted(self._time)
+        self._turn, self._steps_at_turn = earlier._turn, earlier._steps_at_turn
 
-    def probe(self) -> None:
-        self._breaker.probe()
-        self.note(verdict="allow")
+    def next_session(
+        self, changed: bool | None, *, was_cut_off: bool, is_fresh: bool, is_probe: bool
+    ) -> None:
+        """A loop starts the agent again. `changed` is for a turn whose end fired no hook."""
+        if self._turn == "open":
+            # Without a call or a last word, nothing tells an idle session from an outage.
+            error = was_cut_off or self._breaker.steps == self._steps_at_turn
+            judgement = self._breaker.turn_ended(TurnEnd("", error=error, changed=changed))
+            if not is_probe:
+                self._recorded("", judgement)
+        if is_probe:  # First, or the pause before it would pass for that of a scheduled check-in.
+            self._breaker.probe()
+            self.note(verdict="allow")
+        if is_fresh:
+            self._breaker.restarted(self._time)
 
     def handover(self) -> str:
         """For the model, after a fruitless turn: what was tried."""

@@ -112,17 +112,19 @@ class Session:
         for agent in ("", *halted):
             self.run(agent).person_spoke(text)
 
-    def take_memory_of(self, name: str, changed: bool | None) -> None:
-        """Go on from the run of this name, which was the chain's session before this one.
-
-        `changed` is what the work tree says of that session, in case its turn has had no end.
-        """
-        if name != self.run().name and (record := store.load_run(self.database, name)):
+    def follow_on(self, chain: LiveChain, changed: bool | None) -> None:
+        """Go on from the chain's latest session, of which the work tree says `changed`."""
+        run, was_cut_off = self.run(), False
+        is_fresh = chain.record.latest != run.name
+        if is_fresh and (record := store.load_run(self.database, chain.record.latest)):
             earlier = self._with_pinned_policy(self._live(record))
+            run.take_memory_of(earlier)
             # Gemini CLI fires no hook when it gives up on its model, and no host does when it is killed.
-            self.run().take_memory_of(earlier, changed, was_cut_off="_in_process" in earlier.notes)
+            was_cut_off = "_in_process" in earlier.notes
             if "_policy" in earlier.notes:
                 self.notes["_policy"] = earlier.notes["_policy"]
+        run.next_session(changed, was_cut_off=was_cut_off, is_fresh=is_fresh, is_probe=chain.record.halted)
+        self.enter(chain)
 
     def enter(self, chain: LiveChain | None) -> None:
         """Become the latest session of this chain, or part of none."""

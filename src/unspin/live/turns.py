@@ -164,12 +164,8 @@ def _begin(session: Session, text: str, job: str, tag: str = "", tree: object = 
 
 
 def _join(session: Session, chain: LiveChain, text: str) -> Ruling:
-    is_probe = chain.record.halted
-    session.take_memory_of(chain.record.latest, chain.state.pop("changed", None))
+    session.follow_on(chain, chain.state.pop("changed", None))
     chain.state["witnessed"] = False
-    if is_probe:
-        session.run().probe()
-    session.enter(chain)
     return _continued(session, text)
 
 
