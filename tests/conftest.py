@@ -1,6 +1,7 @@
 """Every test runs under a scratch home, so that none can read or change the developer's own settings."""
 
 import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -26,7 +27,9 @@ def home(tmp_path_factory, monkeypatch):
     monkeypatch.setenv("HOME", str(folder))
     monkeypatch.setenv("USERPROFILE", str(folder))
     monkeypatch.setenv("UNSPIN_RESIDENT", "0")  # a test that wants a server ends it too
-    return folder
+    yield folder
+    # A hook that was given only HOME has started one all the same. Without its socket, it exits.
+    shutil.rmtree(folder / ".local/state/unspin/servers", ignore_errors=True)
 
 
 @pytest.fixture
