@@ -103,6 +103,12 @@ def test_the_person_sees_a_warning_on_a_line_before_the_reply(host, project, uns
     assert list(reply) == ["additionalContext"]
 
 
+def test_the_terminal_shows_the_whole_reason_for_a_halt(host):
+    host.prompt()
+    host.spin()
+    assert "unspin report" in host.interim[-1]["message"]
+
+
 def test_no_entry_can_fail_on_a_teammates_windows(project):
     install(["copilot"], project)
     events = json.loads((project / ".github/hooks/unspin.json").read_text())["hooks"].values()

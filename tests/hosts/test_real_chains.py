@@ -92,7 +92,8 @@ def test_a_loop_that_meets_a_rate_limit_for_a_while_is_not_halted(rig, host):
     script = script_of(
         repeated(errors, {"http_error": 429}), {"shell": "touch worked"}, env={"CLAUDE_CODE_MAX_RETRIES": "0"}
     )
-    run = looped(rig, host, script, supervised=True, times=1 if host == "opencode" else errors + 1)
+    sessions = {"opencode": 1, "copilot": 2}.get(host, errors + 1)  # Copilot CLI asks six times in each
+    run = looped(rig, host, script, supervised=True, times=sessions)
     assert (run.exit_code, (rig.project / "worked").exists()) == (0, True), run.stderr
 
 

@@ -157,7 +157,7 @@ def test_the_loop_ends_when_a_hook_halts_its_agent(rig, host):
     settings = rig.home / ".config" / "unspin" / "unspin.toml"
     settings.parent.mkdir(parents=True)
     settings.write_text("notify = 'cat >> told'")
-    rig.unspin("install", host)
+    rig.unspin("install", host, *["--user"] if host == "pi" else [])  # nobody has trusted the folder in pi
     body = f"{CHECK}\neach cycle: act, observe\nallow deploys automatically\nafter 5 tries: stop"
 
     outcome = run_loop(rig, host, body, rig.script("repeat-failure")["steps"])

@@ -72,7 +72,11 @@ def _count_denied(session: Session, run: LiveRun) -> str:
 def _permission_requested(payload: Payload, session: Session, run: LiveRun) -> Reply | None:
     if not run.halted:
         return None
-    return Reply({"behavior": "deny", "message": refusal(run.stop_reason()), "interrupt": True})
+    reason = run.stop_reason()
+    # The terminal UI cuts the message to one line.
+    is_cut = not _agent(payload) and lookups.is_attended(session.origin.session)
+    interruption = {"behavior": "deny", "message": refusal(reason), "interrupt": True}
+    return Reply(interruption, interim=_shown(reason) if is_cut else None)
 
 
 def _after_call(payload: Payload, session: Session, run: LiveRun) -> Reply | None:
