@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 from unspin.process.commands import Command
 
@@ -65,8 +65,23 @@ class Folders(NamedTuple):
         return [option, str(self.project)] if self.project else []
 
 
+class HostResult(NamedTuple):
+    text: str
+    """The agent's last words, or the host's error."""
+    is_error: bool = False
+    status: int | None = None
+    """The HTTP status of the error, where the host gives it."""
+
+
+def error_result(text: str, status: object = None) -> HostResult:
+    return HostResult(text, True, status if isinstance(status, int) and 400 <= status < 600 else None)
+
+
 class Launcher(Protocol):
     def launch(self, rights: Rights, folders: Folders) -> Launch: ...
 
     def gaps(self, rights: Rights) -> Iterator[str]:
         """What the host cannot be held to, when it acts with these rights."""
+
+    def result_in(self, kind: str, record: dict[str, Any]) -> HostResult | None:
+        """The answer or the error in a record of this `type`, if this host printed it as JSON."""

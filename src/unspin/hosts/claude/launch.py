@@ -1,4 +1,4 @@
-"""Starting Claude Code with given rights."""
+"""Starting Claude Code with given rights, and reading its result."""
 
 from __future__ import annotations
 
@@ -6,8 +6,10 @@ import json
 import re
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
-from unspin.hosts.launching import Folders, Launch, Rights
+from unspin.hosts.launching import Folders, HostResult, Launch, Rights, error_result
+from unspin.support.json_values import text_field
 
 
 def launch(rights: Rights, folders: Folders) -> Launch:
@@ -36,3 +38,14 @@ def _literal_pattern(path: Path) -> str:
 def gaps(rights: Rights) -> Iterator[str]:
     if rights.granted_commands and not rights.whole_shell:
         yield "with a shell, Claude Code also runs read-only commands and those that your own settings allow"
+
+
+def result_in(kind: str, record: dict[str, Any]) -> HostResult | None:
+    if kind != "result" or "is_error" not in record:
+        return None
+    words = text_field(record, "result") or text_field(record, "subtype")
+    return (
+        error_result(words, record.get("api_error_status"))
+        if record["is_error"] is True
+        else HostResult(words)
+    )

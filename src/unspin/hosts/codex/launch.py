@@ -1,11 +1,13 @@
-"""Starting Codex with given rights."""
+"""Starting Codex with given rights, and reading its result."""
 
 from __future__ import annotations
 
 import json
 from collections.abc import Iterator
+from typing import Any
 
-from unspin.hosts.launching import Folders, Launch, Rights
+from unspin.hosts.launching import Folders, HostResult, Launch, Rights, error_result
+from unspin.support.json_values import field, text_field
 
 
 def launch(rights: Rights, folders: Folders) -> Launch:
@@ -31,3 +33,10 @@ def gaps(rights: Rights) -> Iterator[str]:
         network = ", and reach the network" if _connects(rights) else ""
         yield f"Codex has no rights per command: act can run anything in its sandbox, even rm{network}"
     yield "MCP tools that you have set up for Codex run outside its sandbox, in every phase"
+
+
+def result_in(kind: str, record: dict[str, Any]) -> HostResult | None:
+    if kind == "item.completed" and field(record, "item", "type") == "agent_message":
+        return HostResult(text_field(record["item"], "text"))
+    words = text_field(record.get("error"), "message") if kind == "turn.failed" else ""
+    return error_result(words, record["error"].get("code")) if words else None

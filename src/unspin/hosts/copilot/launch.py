@@ -1,11 +1,13 @@
-"""Starting Copilot CLI with given rights."""
+"""Starting Copilot CLI with given rights, and reading its result."""
 
 from __future__ import annotations
 
 import os
 from collections.abc import Iterator
+from typing import Any
 
-from unspin.hosts.launching import Folders, Launch, Rights
+from unspin.hosts.launching import Folders, HostResult, Launch, Rights, error_result
+from unspin.support.json_values import object_at, text_field
 
 _ALLOW_ALL = "COPILOT_ALLOW_ALL"
 
@@ -30,3 +32,12 @@ def launch(rights: Rights, folders: Folders) -> Launch:
 def gaps(rights: Rights) -> Iterator[str]:
     if rights.granted_commands and not rights.whole_shell:
         yield "with a shell, Copilot CLI also runs read-only commands and those that your own settings allow"
+
+
+def result_in(kind: str, record: dict[str, Any]) -> HostResult | None:
+    data = object_at(record, "data")
+    if kind == "session.error" and not record.get("agentId"):
+        return error_result(text_field(data, "message"), data.get("statusCode"))
+    if kind in ("assistant.message", "session.task_complete") and not record.get("agentId"):
+        return HostResult(text_field(data, "content") or text_field(data, "summary"))
+    return None

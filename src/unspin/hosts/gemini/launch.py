@@ -1,4 +1,4 @@
-"""Starting Gemini CLI with given rights."""
+"""Starting Gemini CLI with given rights, and reading its result."""
 
 from __future__ import annotations
 
@@ -7,8 +7,9 @@ from collections.abc import Iterator
 from glob import glob
 from typing import Any
 
-from unspin.hosts.launching import OWN_RULES_GIVE_WAY, Folders, Launch, Rights
+from unspin.hosts.launching import OWN_RULES_GIVE_WAY, Folders, HostResult, Launch, Rights, error_result
 from unspin.support.files import write_atomically
+from unspin.support.json_values import text_field
 
 _SYSTEM_POLICIES = ("/etc/gemini-cli/policies", "/Library/Application Support/GeminiCli/policies")
 
@@ -43,3 +44,11 @@ def gaps(rights: Rights) -> Iterator[str]:
 def _toml_rule(rule: dict[str, Any], priority: int) -> str:
     lines = [f"{key} = {json.dumps(value)}\n" for key, value in {**rule, "priority": priority}.items()]
     return "".join(["[[rule]]\n", *lines])
+
+
+def result_in(kind: str, record: dict[str, Any]) -> HostResult | None:
+    if not text_field(record, "session_id") and not (kind == "result" and "stats" in record):
+        return None
+    if words := text_field(record.get("error"), "message"):
+        return error_result(words, record["error"].get("code"))
+    return HostResult(record["response"]) if "stats" in record and text_field(record, "response") else None

@@ -1,13 +1,15 @@
-"""Starting OpenCode with given rights."""
+"""Starting OpenCode with given rights, and reading its result."""
 
 from __future__ import annotations
 
 import json
 import os
 from collections.abc import Iterator
+from typing import Any
 
 from unspin.errors import BadInput
-from unspin.hosts.launching import OWN_RULES_GIVE_WAY, Folders, Launch, Rights
+from unspin.hosts.launching import OWN_RULES_GIVE_WAY, Folders, HostResult, Launch, Rights, error_result
+from unspin.support.json_values import object_at, text_field
 
 
 def launch(rights: Rights, folders: Folders) -> Launch:
@@ -35,3 +37,13 @@ def launch(rights: Rights, folders: Folders) -> Launch:
 
 def gaps(rights: Rights) -> Iterator[str]:
     yield OWN_RULES_GIVE_WAY
+
+
+def result_in(kind: str, record: dict[str, Any]) -> HostResult | None:
+    if kind == "text" and "sessionID" in record:
+        return HostResult(text_field(record.get("part"), "text"))
+    if kind != "error" or "sessionID" not in record:
+        return None
+    error = object_at(record, "error")
+    data = object_at(error, "data")
+    return error_result(text_field(data, "message") or text_field(error, "name"), data.get("statusCode"))

@@ -1,10 +1,14 @@
-"""Starting pi with given rights. It has no permissions: a tool is either offered or not."""
+"""Starting pi, and reading its result. It has no permissions: a tool is either offered or not."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
+from typing import Any
 
-from unspin.hosts.launching import Folders, Launch, Rights
+from unspin.hosts.launching import Folders, HostResult, Launch, Rights, error_result
+from unspin.hosts.pi.steps import error_in, words_in
+from unspin.support.json_values import object_at
+from unspin.transcripts.values import whole_number
 
 
 def launch(rights: Rights, folders: Folders) -> Launch:
@@ -19,3 +23,14 @@ def gaps(rights: Rights) -> Iterator[str]:
         yield "pi does not keep edits inside the project"
     if rights.whole_shell or rights.granted_commands:
         yield "pi cannot tell one shell command from another, so act can run anything"
+
+
+def result_in(kind: str, record: dict[str, Any]) -> HostResult | None:
+    """With `--mode json` it exits 0 after an error, whose words begin with the status."""
+    reply = object_at(record, "message")
+    if kind != "turn_end" or "stopReason" not in reply:
+        return None
+    error = error_in(reply)
+    return (
+        error_result(error, whole_number(error.partition(" ")[0])) if error else HostResult(words_in(reply))
+    )
