@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from unspin.engine.breaker import ALLOWED, Breaker, Evidence, Judgement
+from unspin.engine.breaker import Breaker
 from unspin.engine.events import AutoPrompt, Compaction, Event, PersonMessage, Restart, Step, TurnEnd
+from unspin.engine.ladder import ALLOWED, Evidence, Judgement
 from unspin.engine.observe.observation import Observation, observe
 from unspin.engine.observe.own_text import was_refused
 from unspin.engine.patterns.speech import STOP_HOOK

@@ -11,8 +11,9 @@ from subprocess import CalledProcessError, CompletedProcess
 from time import time
 from typing import Any, ParamSpec, Self, TypeVar, overload
 
-from unspin.engine.breaker import ALLOWED, Breaker, Judgement
+from unspin.engine.breaker import Breaker
 from unspin.engine.events import Step, TurnEnd
+from unspin.engine.ladder import ALLOWED, Judgement
 from unspin.engine.policy import Policy
 from unspin.engine.report.report import CHAIN_RULE, Report
 from unspin.engine.secrets import hide_values

@@ -6,8 +6,9 @@ import json
 from collections.abc import Callable
 from typing import Any
 
-from unspin.engine.breaker import Breaker, Judgement
+from unspin.engine.breaker import Breaker
 from unspin.engine.events import Step, TurnEnd
+from unspin.engine.ladder import Judgement
 from unspin.engine.observe import own_text
 from unspin.engine.observe.observation import observe
 from unspin.engine.policy import Policy
