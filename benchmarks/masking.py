@@ -9,9 +9,10 @@ import time
 from unspin.engine.patterns.secrets import FIRST_RELEASE, PLACES, PREFIXES
 from unspin.engine.secrets import masked
 
-SMALL, LARGE = 16_000, 64_000
-# Quadratic time would make this 16.
-MOST_GROWTH = 2.5 * LARGE / SMALL
+LONGEST = 26_000
+"""The longest piece of an output that is masked at once."""
+# For four times the text. Quadratic time would make this 16.
+MOST_GROWTH = 10
 NEGLIGIBLE_SECONDS = 0.02
 MOST_SECONDS = 1.0
 
@@ -54,13 +55,16 @@ def main() -> int:
     misses, slowest = 0, 0.0
     for unit in UNITS:
         seconds_for(unit, 200)  # so that its patterns are compiled
-        small, large = (seconds_for(unit, size) for size in (SMALL, LARGE))
+        small, large = (seconds_for(unit, size) for size in (LONGEST // 4, LONGEST))
         slowest = max(slowest, large)
-        if large >= MOST_SECONDS or large > max(NEGLIGIBLE_SECONDS, MOST_GROWTH * small):
-            misses += 1
-            print(f"not linear on {unit!r}: {small:.3f} s, then {large:.3f} s")
-    print(f"{len(UNITS)} awkward texts of {LARGE:,} characters: at most {slowest:.3f} s")
-    return bool(misses)
+        if large > max(NEGLIGIBLE_SECONDS, MOST_GROWTH * small):
+            # One long mask may cover most of a short text. Growth that is real goes on.
+            small, large = (seconds_for(unit, size) for size in (4 * LONGEST, 16 * LONGEST))
+            if large > MOST_GROWTH * small:
+                misses += 1
+                print(f"not linear on {unit!r}: {small:.3f} s, then {large:.3f} s")
+    print(f"{len(UNITS)} awkward texts of {LONGEST:,} characters: at most {slowest:.3f} s")
+    return bool(misses) or slowest >= MOST_SECONDS
 
 
 if __name__ == "__main__":

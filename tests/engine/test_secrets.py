@@ -113,6 +113,9 @@ def test_a_secret_that_is_a_number_is_not_kept_as_a_figure():
         "A password was made for root@db: Zorbl#WixqaT",
         "mount-share --as-user shop Zorblwixqa7029",
         '$ cat users.txt\n"shop" "zorbl-Wixqa48"',
+        'new mysqli("db", "shop", "Zorbl_wixqa4481")',
+        "scan with abc_6f8cc35a1668e4365667db34ab0de8473b3e5a19",
+        "密码是Zorbl-Wixqa3231。",
         "GET /weather?town=Oslo&app=2d7f046efb15d7e06297e2b81ad49ed5",
     ],
 )

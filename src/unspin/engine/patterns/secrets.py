@@ -170,5 +170,8 @@ PREFIXES = (
         r"(?=[a-zA-Z_]{0,30}\d)[\w+/=-]{20,}+"),
     Pattern("dotted", True, "sg.|hvs.|dp.pt.|dp.st.|pmak-|age-secret-key-", f"SG.{_BODY}.{_BODY}",
         r"()\b(?:SG\.|hvs\.|dp\.[ps]t\.|PMAK-|AGE-SECRET-KEY-)[\w.-]{20,}+"),
+    Pattern("tagged-hex", True, "_", f"sqp_{'0f' * 20}",
+        r"((?<![\w/.-]))(?!(?:sha|md|git|rev|id|tmp|req|msg|run|job|call|resp|ses|fc|rs)\d*_)"
+        r"[a-z]{2,6}_[\da-f]{32,}+\b(?![./])"),
     Pattern("suffixed", True, "-us", f"{'0f' * 16}-us6", r"()\b[\da-f]{32}-us\d\d?\b"),
 )  # fmt: skip

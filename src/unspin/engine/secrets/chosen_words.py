@@ -8,13 +8,13 @@ from unspin.engine.text import LazyPattern
 
 _CUES = (
     "passw", "pwd", "login", "log in", "logon", "sign in", "user", "credential", "account", "admin", "secret",
-    "contrase", "usuario", "senha", "de passe", "kennwort", "пароль", "密码",
+    "sql", "connect", "contrase", "usuario", "senha", "de passe", "kennwort", "пароль", "密码",
 )  # fmt: skip
 # Capitals and small letters, with a sign among them or digits at the end.
 _CHOSEN = LazyPattern(
-    r"""(?<![^\s"'`:=,(])(?=[^\s"'`A-Z]{0,39}[A-Z])(?=[^\s"'`]{0,39}[a-z]{2})"""
+    r"""(?:(?<![!-~])|(?<=["'`:=,(]))(?=[^\s"'`A-Z]{0,39}[A-Z])(?=[^\s"'`]{0,39}[a-z]{2})"""
     r"(?:[A-Za-z\d.-]{2,30}+[!#$%^&*+]++[\w!#$%^&*+.@-]{2,30}|[A-Za-z][A-Za-z.@_-]{4,30}+\d{2,8}+[!#$%^&*?]{0,3}+"
-    r"""|[A-Za-z\d]{6,30}+(?<=\d)[!#$%^&*]{1,3}+)(?=[.,;)]?(?:[\s"'`\\]|$))"""
+    r"""|[A-Za-z\d]{6,30}+(?<=\d)[!#$%^&*]{1,3}+)(?=[.,;)]?(?:["'`\\]|(?![!-~])))"""
 )
 _NAME_IN_CODE = LazyPattern(
     r"(?i)test|error|exception|user|account|admin$|(?:int|float|utf|base|sha|md|rfc|iso|aes|rsa|ed|win|[xv])-?\d+$"
