@@ -439,3 +439,19 @@ def the_oldest_item_is_looked_up_and_removed_again_and_again():
 def one_letter_goes_to_people_whom_the_agent_knows():
     for name in [name + ending for name in NAMES for ending in ("a", "o")]:
         yield tool("send_mail", "sent", text=f"Dear {name.title()}, the office is closed on Friday.")
+
+
+@healthy
+def a_download_breaks_off_and_resumes():
+    for part in range(1, 30):
+        yield shell(
+            "curl -C - -O a.test/b; stat -c %s b", f"curl: (56) Connection reset by peer\n{part * 98765}", 56
+        )
+
+
+@healthy
+def each_route_is_shown_to_need_a_login():
+    yield say("Verify that no route is open to strangers.")
+    yield read("routes.txt", "\n".join(NAMES))
+    for name in NAMES:
+        yield shell(f"curl -f a.test/{name}", "curl: (22) The requested URL returned error: 401", 22)

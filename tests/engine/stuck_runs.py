@@ -382,3 +382,10 @@ def a_timeout_is_raised_while_the_run_only_gets_longer():
     for number in range(1, 30):
         yield edit("pay.test.js", f"wait({number}000)", f"wait({number + 1}000)")
         yield shell("npm test", f"Error: #pay never appeared\n1 failing, {number + 3} seconds", 1)
+
+
+@halted_by(26)
+def a_frozen_window_is_clicked_while_its_clock_goes_on():
+    for number in range(30):
+        yield tool("click", "Clicked", x=900 + number, y=40)
+        yield tool("read_screen", f"Settings (Not Responding) 10:{number:02}")

@@ -46,6 +46,11 @@ def test_a_halt_is_announced_first_and_its_step_is_no_progress(run):
     assert not played.steps[played.halt - 1].evidence.progress
 
 
+def test_one_answer_of_a_list_may_be_checked_again():
+    steps = list(healthy_runs.listed_names_are_looked_up_and_none_is_there())
+    assert set(play([*steps, steps[9]]).actions) == {"allow"}
+
+
 def test_a_limit_that_is_reached_at_once_still_warns_first():
     assert play([RED] * 4, repeat_limit=1).actions == ["allow", "warn", "halt"]
 

@@ -158,9 +158,11 @@ def acknowledges(seen: Observation) -> bool:
     return is_brief(seen) or (not call.command and stores(call.tool))
 
 
-def is_about(seen: Observation, items: list[bytes]) -> bool:
+def is_about(seen: Observation, items: list[bytes], *, is_survey: bool) -> bool:
     """Whether a failure is the answer for this item, and not a fault that every item would meet."""
     text = seen.result.text[:2000].lower()
+    if is_survey and seen.obstacle in ("", "login", "unreachable") and not is_bad_news(seen):
+        return True
     if seen.obstacle:
         is_named = any(item.decode("latin-1") in text for item in items)
         return seen.obstacle == "permission" or (seen.obstacle == "unreachable" and is_named)

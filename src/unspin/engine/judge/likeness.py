@@ -216,7 +216,7 @@ class Likeness:
         ):
             return known
         if is_known and (items := self.lists.items_among(untried, shape)):
-            is_answered = not seen.failed or answers.is_about(seen, items)
+            is_answered = not seen.failed or answers.is_about(seen, items, is_survey=self.lists.is_survey)
             if not is_answered:
                 return Grading("alike", shape, known.like, is_listed=True)
             return Grading("new", shape, known.like, 0, True, not answers.acknowledges(seen))

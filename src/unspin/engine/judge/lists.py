@@ -36,11 +36,14 @@ class _Source:
 
 class Lists:
     def __init__(self) -> None:
+        self.is_survey = False
+        """The person asked for a check of each item, to which any failure may be the answer."""
         self._messages: list[_Source] = []
         self._results: list[_Source] = []
 
     def hear(self, message: str) -> None:
         text = message[:_READ]
+        self.is_survey = cues.SURVEY.found(text.lower())
         for first, last in cues.RANGE.regex.findall(text)[:3]:
             if int(last) - int(first) < _LONGEST_RANGE:
                 text = " ".join([*map(str, range(int(first), int(last) + 1)), text])
@@ -69,12 +72,12 @@ class Lists:
         return []
 
     def to_state(self) -> list[Any]:
-        return [
-            [[each.shape, packed(each.split())] for each in part] for part in (self._messages, self._results)
-        ]
+        parts = (self._messages, self._results)
+        return [self.is_survey, *([[each.shape, packed(each.split())] for each in part] for part in parts)]
 
     def restore(self, state: Any) -> None:
-        for sources, stored in zip((self._messages, self._results), state, strict=True):
+        self.is_survey = bool(state[0])
+        for sources, stored in zip((self._messages, self._results), state[1:], strict=True):
             for shape, marks in stored:
                 sources.append(_Source("", int(shape)))
                 sources[-1].marks = unpacked(marks)

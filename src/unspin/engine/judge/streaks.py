@@ -47,7 +47,8 @@ def retries(history: History, latest: Record) -> Streak | None:
         return None
     tries = max(same_tries(history, latest), _alike_failures(history, latest), key=len)
     tries = [record for record in tries if record.excuse != "live"]
-    return Streak(sum(record.weight or 1 for record in tries), tries)
+    # A transfer that breaks off and resumes gets further with each try.
+    return None if _has_a_trend(tries) else Streak(sum(record.weight or 1 for record in tries), tries)
 
 
 def same_failing_call(history: History, latest: Record) -> Streak | None:
@@ -157,6 +158,8 @@ def same_tries(history: History, latest: Record) -> list[Record]:
     for record in reversed(history.records):
         is_same_call = record.key == latest.key
         is_same = is_same_call and (record.fingerprint == latest.fingerprint or latest.kind == "delegate")
+        if is_same and tries and record.excuse == "listed":
+            break  # to check one answer of a list again is no retry
         if is_same and not (tries and tries[-1].turn == record.turn):
             tries.append(record)
         if is_same and (record.number <= history.since or record.excuse in _VOIDING):

@@ -31,6 +31,7 @@ _MOST_NAMES = 500
 _MOST_FIGURES = 12
 _LONGEST_QUESTION = 600
 _SEVERAL = 3
+_SHORT = 400
 _MOST_LINES = 400
 _TAIL = 1200
 
@@ -47,6 +48,8 @@ class Shape(NamedTuple):
 
 def shape_of(plain: bytes, asked: bytes, *, as_set: bool, echoed: frozenset[int] = frozenset()) -> Shape:
     """Of a result without noise. `echoed` has the marks of further words that it may merely repeat."""
+    if len(plain) < _SHORT and b":" in plain:
+        plain = cues.TIME_OF_DAY.regex.sub("", plain.decode("latin-1")).encode("latin-1")
     table = _WORDS if as_set else _WORDS_OF_A_PAGE
     # A drawing, such as a maze, is made of runs of dots.
     words = plain.replace(b"..", b"zz").translate(table).split()

@@ -10,8 +10,9 @@ _SECONDS = r"(\d{1,7}(?:\.\d{1,3})?) ?(ms|milli|m|h|)"
 # fmt: off
 # What a call is for, by the parts of its words.
 LOOKING = frozenset(
-    "build check count curl describe diff doctor get health healthz info inspect lint list log logs ls ping "  # noqa: SIM905
-    "probe ps pytest select show state stats status test tests top validate verify view watch wget".split()
+    "build check count curl describe diff doctor get goto health healthz info inspect lint list log logs ls "  # noqa: SIM905
+    "navigate ping probe ps pytest refresh reload select show state stats status test tests top validate "
+    "verify view visit watch wget".split()
 )
 TAKING = frozenset(
     "advance batch chunk claim consume consumed continue dequeue dequeued drain handled limit lpop next "  # noqa: SIM905
@@ -67,10 +68,11 @@ NAME_PART = LazyPattern(r"[0-9a-f]{8,}|[A-Z]?[a-z\x80-\xff]+|[A-Z]+(?![a-z])|\d+
 FIGURE = LazyPattern(
     r"(?i)((?:\b(?:run|build|attempt|try|retry|restart|job|pid|id|line|column|version|port|in|after|time"
     r"|duration|elapsed|pipeline|revision|code)s?|_id|_after)\W{1,3}|[#(\t])?"
-    r"(?<![\w.:/-])(\d{1,3}(?:,\d{3})+|\d{1,4}(?:\.\d{1,6})?|\d{5,12}(?= ?[a-z]))"
+    r"(?<![\w.:/-])(\d{1,3}(?:,\d{3})+|\d{1,4}(?:\.\d{1,6})?|\d{5,12}(?= ?[a-z])|(?<=\n)\d{5,12})"
     r"(?![\d:-]|\.\d|[a-z]+\d)(?=( ?(?:m?s|sec\w*|m|min\w*)\b)?)"
 )
 LINE_NUMBER = LazyPattern(r"\n *\d{1,6}(?:[\t→|]|: )")
+TIME_OF_DAY = LazyPattern(r"(?<![\d:])[012]?\d:[0-5]\d(?![\d:])")
 POSITION = LazyPattern(r"(?:[Ll]ine |[Rr]ow |\.[a-z]{1,5}[:(])(\d{1,6})")
 SHARE = LazyPattern(r"(?<![\w./])(\d{1,9}(?:\.\d{1,3})?)(?: ?%|(?:/| / | of )(\d{1,9})\b(?!/))")
 
@@ -88,5 +90,9 @@ TO_MEND = Pattern(
     r"\bfail(?:s|ed|ing|ure)\b|\b(?:is|are|went) red\b|\bbroke|\bcrash|\bwhy\b|\bdebug|\bwrong\b|n[o']t work",
     r"\b(?:make|get)\b(?! sure)(?:(?!still)[^\n,]){1,80}\b(?:pass|green|to (?:work|build|run)|working)",
     r"\bfix (?:it|this|that|the (?:\S+ ){0,3}(?:test|build|bug|error|issue|ci)\b)")
+SURVEY = Pattern(
+    "survey", None, "confirm|verify|check|audit|sure|which|test", "Confirm that each is closed.",
+    r"\b(?:(?:confirm|verify|check|test|make sure|ensure) (?:that|whether|if|which|each|every)"
+    r"|audit|which of)\b")
 RANGE = LazyPattern(r"(\d{1,9}) ?(?:-|\u2013|\.\.|to|through|and) ?\D{0,12}?(\d{1,9})")
 # fmt: on
