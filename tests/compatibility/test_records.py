@@ -1,5 +1,8 @@
+from pathlib import Path
+
 import pytest
 
+from unspin import Guard
 from unspin.engine.judge.records import STORED_WORDS
 
 RELEASED = {
@@ -13,3 +16,10 @@ RELEASED = {
 @pytest.mark.parametrize(("field", "words"), RELEASED.items())
 def test_every_word_that_a_release_stored_in_a_record_is_still_read(field, words):
     assert set(words) <= set(STORED_WORDS[field])
+
+
+def test_a_guard_of_version_2_goes_on_with_its_count_of_alike_failures():
+    guard = Guard.from_json((Path(__file__).parent / "samples/guard-2-guessing.json").read_bytes())
+    guesses = [({"command": f"deploy --v{n}"}, f"error: no such flag: --v{n}") for n in range(12, 15)]
+    verdicts = [guard.after("bash", *guess, exit_code=2) for guess in guesses]
+    assert (verdicts[-1].action, verdicts[-1].rule) == ("halt", "alike-failures")

@@ -455,3 +455,8 @@ def each_route_is_shown_to_need_a_login():
     yield read("routes.txt", "\n".join(NAMES))
     for name in NAMES:
         yield shell(f"curl -f a.test/{name}", "curl: (22) The requested URL returned error: 401", 22)
+
+
+@healthy
+def a_tool_deletes_one_capped_batch_after_another():
+    return [tool("purge_sessions", '{"deleted": 500}', limit=500)] * 40

@@ -97,7 +97,7 @@ def purpose_of(seen: Observation) -> Literal["look", "make", "take", "act"]:
     asked = _words(f"{tool} {asked_in(call)[:_BRIEF].decode('latin-1')}")
     told = _words(seen.result.text[:_BRIEF]) if is_brief(seen) else set()
     has_payload = cues.PAYLOAD.regex.search((call.text or str(call.arguments))[:_BRIEF])
-    if did_some(seen) and asked & cues.TAKING:
+    if did_some(seen) and ("more" in told or _words(f"{tool} {call.arguments!s:.400}") & cues.TAKING):
         return "take"
     if has_payload:
         return "make"

@@ -35,7 +35,7 @@ FIRST_LINES = LazyPattern(r"\| *head\b")
 
 NOTHING_DONE = Pattern(
     "nothing-done", None, "", "Everything up-to-date",
-    r"^(?:0|false|none|null|\[\]|\{\})$|(?:result|item|data|row|hit|match|record)\w*\W+\[\s*\]|up.to.date"
+    r"^0 |^(?:0|false|none|null|\[\]|\{\})$|(?:result|item|data|row|hit|match|record)\w*\W+\[\s*\]|up.to.date"
     r"|\b(?:no(?! error| issue| problem)|not|nothing|empty|already|unchanged|unknown|skipping)\b|n't\b"
     r"|(?<![\w.:])0 (?:rows|results|records|items|files|matches)|(?:update|delete) 0$")
 DID_SOME = Pattern(
