@@ -389,3 +389,10 @@ def a_frozen_window_is_clicked_while_its_clock_goes_on():
     for number in range(30):
         yield tool("click", "Clicked", x=900 + number, y=40)
         yield tool("read_screen", f"Settings (Not Responding) 10:{number:02}")
+
+
+@halted_by(12)
+def edits_that_quote_the_file_all_miss():
+    yield read("a.py", "\n".join(f"{word}_total = 0" for word in WORDS))
+    for word in WORDS * 2:
+        yield edit("a.py", f"{word}_total=0", "", "String to replace not found in file.")._replace(error=True)

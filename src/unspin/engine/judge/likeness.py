@@ -121,7 +121,9 @@ class Likeness:
             known = Grading(grade, shape, comparison.repeats or like or None)
             return self._other_call(seen, asked, known, number, is_known=bool(other))
         self.lists.add(seen.result.text, shape, is_file=bool(call.path))
-        if other:  # another measurement
+        if seen.failed:
+            self._untried(shapes.names_in(asked), shape)
+        elif other:  # another measurement
             return Grading("new", shape, weight=0, only_shows=not answers.acknowledges(seen))
         return Grading("new", shape)
 
@@ -215,7 +217,11 @@ class Likeness:
             and all(map(answers.is_id, untried))
         ):
             return known
-        if is_known and (items := self.lists.items_among(untried, shape)):
+        # The text of an edit always comes from an earlier result, and of a file only its path is an item.
+        place = set(shapes.names_in(call.path.encode("utf-8", "replace")))
+        named = [name for name in untried if not call.path or name in place]
+        is_edit = call.kind == "edit" and not call.command
+        if is_known and not is_edit and (items := self.lists.items_among(named, shape)):
             is_answered = not seen.failed or answers.is_about(seen, items, is_survey=self.lists.is_survey)
             if not is_answered:
                 return Grading("alike", shape, known.like, is_listed=True)
