@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import gc
 import sys
 from collections.abc import Callable, Iterable
 from typing import Annotated
@@ -80,6 +81,7 @@ def command(
     if scanner.found_nothing:
         complain(where_history_was_sought())
         return
+    gc.set_threshold(50_000)  # A replay makes many objects and hardly any cycles.
     with _progress(scanner.total_bytes, as_json) as on_progress:
         for run in scanner.runs(jobs, cluster, on_progress):
             page.add(run)

@@ -129,7 +129,8 @@ class Replay:
             if played[0].verdict is ALLOW:
                 played[0] = played[0]._replace(verdict=self._unheard.verdict)
             self._unheard = None
-        self._note_halt(breaker.sessions)
+        if breaker.halted:
+            self._note_halt(breaker.sessions)
         return played
 
     def _refusal(self, step: Step, seen: Observation) -> Replayed | None:

@@ -107,7 +107,7 @@ class Likeness:
         asked = shapes.asked_in(call)
         shape, answer = self._shape_of(seen, asked)
         pair = digest(str(call.key), shape)
-        own, other, same_answer = (self._renew(mark, number) for mark in (pair, shape, answer + 2))
+        own, other, same_answer = [self._renew(mark, number) for mark in (pair, shape, answer + 2)]
         if finding in ("repeat", "echo", "asked") or (own and finding not in DIFFERING):
             return self._same_again(seen, shape, comparison.repeats or own or None)
         if finding == "recheck":
@@ -136,14 +136,16 @@ class Likeness:
         call, mark = seen.call, seen.fingerprint & 0xFFFFFFFF
         if seen.plain is None or (len(seen.plain) > _LONG and call.command and not seen.failed):
             return mark, mark
+        # An equal result has the same shape, whichever of its words the call happens to hold.
+        known, is_page = self._steps.get(mark + 3), answers.is_page(seen)
+        if known and not is_page:
+            return known, self._steps.get(mark + 4)
         echoed = self.edited if seen.failed else frozenset()
         shape = shapes.shape_of(seen.plain, asked, as_set=seen.failed or bool(call.command), echoed=echoed)
-        is_page = shape.is_prose and answers.is_page(seen)
-        if is_page and not self._pages.learn(shapes.parts_of_page(seen.plain, shape)):
+        if is_page and shape.is_prose and not self._pages.learn(shapes.parts_of_page(seen.plain, shape)):
             # Known parts in another mix, such as one page under another banner, are one shape.
             return (digest(call.tool),) * 2
-        # An equal result has the same shape, whichever of its words the call happens to hold.
-        if known := self._steps.get(mark + 3):
+        if known:
             return known, self._steps.get(mark + 4)
         # What another file holds is new, however like this one it is.
         place = digest(call.path) if call.kind == "read" and not seen.failed else 0

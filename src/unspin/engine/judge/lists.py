@@ -22,6 +22,15 @@ class _Source:
         self.shape, self._text, self._is_file = shape, text[:_READ], is_file
         self.marks: set[int] = set()
 
+    def may_hold(self, names: list[bytes]) -> bool:
+        """Whether half of the names stand anywhere in the text, without which it need not be split."""
+        text, missing = self._text.encode("utf-8", "replace").lower(), 0
+        for name, stem, number in map(_spellings, names if text else ()):
+            missing += stem not in text and (number is name or number not in text)
+            if 2 * missing > len(names):
+                return False
+        return True
+
     def split(self) -> set[int]:
         if self._text:
             text = cues.LINE_NUMBER.regex.sub("\n", f"\n{self._text}") if self._is_file else self._text
@@ -59,11 +68,12 @@ class Lists:
 
         A result of the very `shape` that the call got again is no list to work through.
         """
-        marks = {name: set(map(crc32, _spellings(name))) for name in names}
         for sources in (self._results, self._messages) if names else ():
             for source in reversed(sources):
-                known = source.split() if source.shape != shape else set()
-                items = [name for name in names if not known.isdisjoint(marks[name])]
+                if source.shape == shape or not source.may_hold(names):
+                    continue
+                known = source.split()
+                items = [name for name in names if not known.isdisjoint(map(crc32, _spellings(name)))]
                 if 2 * len(items) >= len(names):
                     # A list that is in use is kept the longest.
                     sources.remove(source)
@@ -83,7 +93,7 @@ class Lists:
                 sources[-1].marks = unpacked(marks)
 
 
-def _spellings(name: bytes) -> tuple[bytes, ...]:
+def _spellings(name: bytes) -> tuple[bytes, bytes, bytes]:
     """A file may be named without its ending, and a number with a prefix."""
     stem, _, number = name.rpartition(b"-")
     return name, name.partition(b".")[0] or name, number if stem and number.isdigit() else name

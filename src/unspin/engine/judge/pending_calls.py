@@ -49,13 +49,15 @@ class PendingCalls:
         return place
 
     def forget(self, call: Call) -> tuple[int, int] | None:
-        found = [entry for entry in self._pending if entry[0] == call.key]
-        if not found:
+        found = None
+        for entry in self._pending:
+            # An older call with this key may be one whose result never came.
+            if entry[0] == call.key and (found is None or entry[2] != found[2]):
+                found = entry
+        if found is None:
             return None
-        # An older call with this key may be one whose result never came.
-        entry = next(entry for entry in found if entry[2] == found[-1][2])
-        self._pending.remove(entry)
-        return entry[1], entry[2]
+        self._pending.remove(found)
+        return found[1:3]
 
     def awaits_turn(self) -> bool:
         """Whether other results of the latest model reply are still to come."""

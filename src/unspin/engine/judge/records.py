@@ -44,7 +44,17 @@ STORED_WORDS = {
 
 
 class Record:
-    __slots__ = (*_FIELDS, *_LATER_FIELDS, "figures", "like", "_attempt", "_path", "_seen")
+    __slots__ = (
+        *_FIELDS,
+        *_LATER_FIELDS,
+        "failed",
+        "figures",
+        "like",
+        "progress",
+        "_attempt",
+        "_path",
+        "_seen",
+    )
 
     number: int
     turn: int
@@ -73,6 +83,9 @@ class Record:
     """The agent is at work on this failure, as far as can be told."""
     like: int | None
     """The earlier step that it is the same as, or alike to. It is not stored."""
+    failed: bool
+    progress: bool
+    """Its grade is `new`."""
     _attempt: Attempt | None
     _path: str
     _seen: Observation | None
@@ -87,22 +100,15 @@ class Record:
         self.fingerprint, self.outcome = seen.fingerprint, seen.outcome
         self.aim = call.key if self.is_shell or call.kind == "run" else digest(call.tool + call.path)
         self.grade, self.shape, self.like = grading[:3]
+        self.failed, self.progress = seen.failed, self.grade == "new"
         self.weight, self.position, self.is_the_task, self.figures = float(grading.weight), 0, False, []
         self.excuse, self.refused, self.is_probe = "", False, False
         self._seen, self._attempt, self._path = seen, None, call.path
 
     @property
-    def progress(self) -> bool:
-        return self.grade == "new"
-
-    @property
     def differs(self) -> bool:
         """Whether it is new or alike in a way that may have changed what other calls get."""
         return self.finding in DIFFERING or self.progress
-
-    @property
-    def failed(self) -> bool:
-        return self.outcome in ("failure", "blocked")
 
     @property
     def attempt(self) -> Attempt:
@@ -122,7 +128,7 @@ class Record:
         """The record of a later call that was refused because it would have had this result."""
         record = Record.from_state(self.to_state())
         record.number, record.turn, record.finding, record.refused = number, turn, "repeat", True
-        record.grade, record.weight = "same", 1.0
+        record.grade, record.progress, record.weight = "same", False, 1.0
         record._attempt = self.attempt._replace(number=number, note="refused by unspin, not run")
         return record
 
@@ -145,5 +151,6 @@ class Record:
             setattr(record, name, value)
         if any(getattr(record, name) not in words for name, words in STORED_WORDS.items()):
             raise ValueError("a step's record holds an unknown word")
+        record.failed, record.progress = record.outcome in ("failure", "blocked"), record.grade == "new"
         record._seen, record._attempt = None, checked(Attempt(*attempt))
         return record

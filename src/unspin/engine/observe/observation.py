@@ -19,6 +19,8 @@ class Observation(NamedTuple):
     call: Call
     result: Result
     outcome: Outcome
+    failed: bool
+    """The outcome is `failure` or `blocked`."""
     fingerprint: int
     lines: Lines
     plain: bytes | None
@@ -26,10 +28,6 @@ class Observation(NamedTuple):
     obstacle: str = ""
     """Why the outcome is `blocked`: `permission`, `challenge`, a gate, or the kind of a transport fault."""
     obstacle_line: str = ""
-
-    @property
-    def failed(self) -> bool:
-        return self.outcome in ("failure", "blocked")
 
     @property
     def may_pass(self) -> bool:
@@ -47,14 +45,14 @@ def observe(step: Step, call: Call | None = None) -> Observation:
     if not challenge and (running or not has_failed(step, call, result)):
         lines, plain = lines_of_success(call, result.text)
         return Observation(
-            call, result, "waiting" if running else "success", fingerprint_of(lines), lines, plain
+            call, result, "waiting" if running else "success", False, fingerprint_of(lines), lines, plain
         )
     core, lines, plain = lines_of_failure(call, result.text)
     # Failures that print nothing still differ from successes that print nothing.
     fingerprint = fingerprint_of(core or lines) + 1
     obstacle, line = ("challenge", challenge) if challenge else _obstacle(call, result.text)
     return Observation(
-        call, result, "blocked" if obstacle else "failure", fingerprint, lines, plain, obstacle, line
+        call, result, "blocked" if obstacle else "failure", True, fingerprint, lines, plain, obstacle, line
     )
 
 

@@ -43,7 +43,7 @@ class Shape(NamedTuple):
     """Equal for those that also agree in the numbers that the call did not give."""
     numbers: list[bytes]
     is_prose: bool
-    """It has far more words than numbers, unlike a table of figures or the board of a game."""
+    """Of a page: it has far more words than numbers, unlike a table of figures or the board of a game."""
 
 
 def shape_of(plain: bytes, asked: bytes, *, as_set: bool, echoed: frozenset[int] = frozenset()) -> Shape:
@@ -53,9 +53,10 @@ def shape_of(plain: bytes, asked: bytes, *, as_set: bool, echoed: frozenset[int]
     table = _WORDS if as_set else _WORDS_OF_A_PAGE
     # A drawing, such as a maze, is made of runs of dots.
     words = plain.replace(b"..", b"zz").translate(table).split()
-    words = list(filterfalse(set(asked.translate(table).split()).__contains__, words))
-    names, numbers = list(filter(bytes.isalpha, words)), list(filter(bytes.isdigit, words))
-    mark = sum(set(map(crc32, set(names))) - echoed) & 0xFFFFFFFF if as_set else crc32(b" ".join(names))
+    is_asked = set(asked.translate(table).split()).__contains__
+    names = list(filterfalse(is_asked, filter(bytes.isalpha, set(words) if as_set else words)))
+    numbers = list(filterfalse(is_asked, filter(bytes.isdigit, words)))
+    mark = sum(set(map(crc32, names)) - echoed) & 0xFFFFFFFF if as_set else crc32(b" ".join(names))
     return Shape(mark, crc32(b" ".join(numbers), mark), numbers, len(names) > 3 * len(numbers))
 
 

@@ -127,6 +127,7 @@ def _last(lowered: str) -> _Found | None:
     finds = [
         _Found(number, -order, sign.means.kind, sign.name)
         for order, sign in enumerate(SIGNS)
+        if sign.hinted(lowered)
         for number in _lines_with(sign, lowered)
     ]
     # Another status, such as 404, matters only where it overrules something.

@@ -46,10 +46,11 @@ def result_of(output: str) -> Result:
         output = f"{output[:_END]}\n{digest(output[_END:-_END])}\n{output[-_END:]}"
     text = without_terminal_codes(without_warning(output))
     found: dict[str, str | None] = {}
-    if text[:30].lower().startswith(_HEAD_HINTS):
+    if (head := text[:30].lower()).startswith(_HEAD_HINTS):
         for wrapper in HEADS:
-            if text[:30].lower().startswith(wrapper.hints) and (match := wrapper.regex.match(text)):
+            if head.startswith(wrapper.hints) and (match := wrapper.regex.match(text)):
                 text = text[match.end() :]
+                head = text[:30].lower()
                 found |= match.groupdict()
     text = _without_tails(text, found).strip()
     if text[:1] in "{[" and text:

@@ -36,18 +36,23 @@ def written_paths(call: Call) -> list[str]:
     if call.command is None:
         return [call.path] if call.path else []
     text = text[:_READ]
-    paths = _NAMED_FILE.regex.findall(text) if "(" in text and _SCRIPT_WRITES.regex.search(text) else []
-    if any(map(text.__contains__, _HINTS)):
+    is_script = ("write" in text or "open(" in text) and _SCRIPT_WRITES.regex.search(text)
+    paths = _NAMED_FILE.regex.findall(text) if is_script else []
+    if any(map(text.replace("2>&1", "").replace("2>/dev/null", "").__contains__, _HINTS)):
         heredoc = text.find("\n", text.find("<<")) if "<<" in text else -1
         for redirected, program, rest in _WRITING.regex.findall(text[:heredoc] if heredoc > 0 else text):
             paths += [redirected] if redirected else _operands(program, rest)
-    paths = [path.strip("\"'") for path in paths[:_MOST_PATHS]]
-    return [path for path in paths if not path.startswith("/dev/")]
+    return [path for each in paths[:_MOST_PATHS] if not (path := each.strip("\"'")).startswith("/dev/")]
 
 
 def is_notes(path: str, policy: Policy) -> bool:
     """Whether the file is one of those in which an agent keeps track of its work."""
-    return _matcher(tuple(policy.notes)).search(path[-500:].replace("\\", "/").lower()) is not None
+    return _is_notes(path[-500:], tuple(policy.notes))
+
+
+@lru_cache(maxsize=256)
+def _is_notes(path: str, notes: tuple[str, ...]) -> bool:
+    return _matcher(notes).search(path.replace("\\", "/").lower()) is not None
 
 
 @lru_cache(maxsize=8)

@@ -21,7 +21,10 @@ class Pattern(LazyPattern, Generic[Meaning]):
         self.hints = tuple(hints.lower().split("|"))
 
     def hinted(self, lowered: str) -> bool:
-        return any(map(lowered.__contains__, self.hints))
+        for hint in self.hints:  # noqa: SIM110 - twice as fast as `any`
+            if hint in lowered:
+                return True
+        return False
 
     def found(self, lowered: str) -> bool:
         """Whether lower-cased text shows it. Without a hint there, nothing is even compiled."""
