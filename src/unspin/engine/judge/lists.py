@@ -21,6 +21,8 @@ class _Source:
     def __init__(self, text: str, shape: int = 0, *, is_file: bool = False) -> None:
         self.shape, self._text, self._is_file = shape, text[:_READ], is_file
         self.marks: set[int] = set()
+        self.stored = ""
+        """The marks as they were restored, which spares packing them again."""
 
     def may_hold(self, names: list[bytes]) -> bool:
         """Whether half of the names stand anywhere in the text, without which it need not be split."""
@@ -83,14 +85,17 @@ class Lists:
 
     def to_state(self) -> list[Any]:
         parts = (self._messages, self._results)
-        return [self.is_survey, *([[each.shape, packed(each.split())] for each in part] for part in parts)]
+        return [
+            self.is_survey,
+            *([[each.shape, each.stored or packed(each.split())] for each in part] for part in parts),
+        ]
 
     def restore(self, state: Any) -> None:
         self.is_survey = bool(state[0])
         for sources, stored in zip((self._messages, self._results), state[1:], strict=True):
             for shape, marks in stored:
                 sources.append(_Source("", int(shape)))
-                sources[-1].marks = unpacked(marks)
+                sources[-1].marks, sources[-1].stored = unpacked(marks), marks
 
 
 def _spellings(name: bytes) -> tuple[bytes, bytes, bytes]:

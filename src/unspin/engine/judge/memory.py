@@ -15,6 +15,8 @@ class FadingSet:
         self._capacity = capacity
         self._young: set[int] = set()
         self._old: set[int] = set()
+        self._stored_old = ""
+        """The old generation as it was restored. Packing it again would be slow, and give the same."""
 
     def learn(self, members: set[int]) -> set[int]:
         """Remember the members, and return those that were unknown."""
@@ -30,16 +32,17 @@ class FadingSet:
         return any(member in self._young or member in self._old for member in members)
 
     def age(self) -> None:
-        self._young, self._old = set(), self._young
+        self._young, self._old, self._stored_old = set(), self._young, ""
 
     def clear(self) -> None:
-        self._young, self._old = set(), set()
+        self._young, self._old, self._stored_old = set(), set(), ""
 
     def to_state(self) -> list[str]:
-        return [packed(self._young), packed(self._old)]
+        return [packed(self._young), self._stored_old or packed(self._old)]
 
     def restore(self, state: Any) -> None:
         self._young, self._old = map(unpacked, state)
+        self._stored_old = state[1]
 
 
 class FadingMap:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from operator import attrgetter
 from typing import Any, Literal, get_args
 
 from unspin.engine.events import Outcome
@@ -34,6 +35,8 @@ _FIELDS = {
 }
 _LATER_FIELDS = {"grade": str, "shape": int, "weight": float, "position": int, "is_the_task": bool}
 _STORED_TYPES = [*_FIELDS.values(), str, list, *_LATER_FIELDS.values(), list]
+_NAMES = (*_FIELDS, *_LATER_FIELDS)
+_first_of, _later_of = attrgetter(*_FIELDS), attrgetter(*_LATER_FIELDS)
 STORED_WORDS = {
     "kind": get_args(Kind),
     "outcome": get_args(Outcome),
@@ -44,17 +47,7 @@ STORED_WORDS = {
 
 
 class Record:
-    __slots__ = (
-        *_FIELDS,
-        *_LATER_FIELDS,
-        "failed",
-        "figures",
-        "like",
-        "progress",
-        "_attempt",
-        "_path",
-        "_seen",
-    )
+    __slots__ = (*_NAMES, "failed", "figures", "like", "progress", "_attempt", "_path", "_seen")
 
     number: int
     turn: int
@@ -134,8 +127,7 @@ class Record:
 
     def to_state(self) -> list[Any]:
         attempt = list(self.attempt)
-        first, later = ([getattr(self, name) for name in names] for names in (_FIELDS, _LATER_FIELDS))
-        return [*first, self._path, attempt, *later, self.figures]
+        return [*_first_of(self), self._path, attempt, *_later_of(self), self.figures]
 
     @classmethod
     def from_state(cls, state: Any) -> Record:
@@ -147,7 +139,7 @@ class Record:
         record = cls.__new__(cls)
         record._path, attempt, *later, figures = state[first:]
         record.figures, record.like = list(map(float, figures)), None
-        for name, value in zip([*_FIELDS, *_LATER_FIELDS], [*state[:first], *later], strict=True):
+        for name, value in zip(_NAMES, state[:first] + later, strict=True):
             setattr(record, name, value)
         if any(getattr(record, name) not in words for name, words in STORED_WORDS.items()):
             raise ValueError("a step's record holds an unknown word")

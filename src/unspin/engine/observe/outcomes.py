@@ -75,7 +75,7 @@ def has_ended(result: Result) -> bool:
 
 def fails_as_pending(result: Result) -> bool:
     """Some commands exit with an error to say that a job has not finished yet."""
-    return signs.PENDING.regex.search(result.text[-_HEAD:].lower()) is not None
+    return signs.PENDING.found(result.text[-_HEAD:].lower())
 
 
 def claims_no_success(text: str) -> bool:

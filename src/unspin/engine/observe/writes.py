@@ -38,7 +38,8 @@ def written_paths(call: Call) -> list[str]:
     text = text[:_READ]
     is_script = ("write" in text or "open(" in text) and _SCRIPT_WRITES.regex.search(text)
     paths = _NAMED_FILE.regex.findall(text) if is_script else []
-    if any(map(text.replace("2>&1", "").replace("2>/dev/null", "").__contains__, _HINTS)):
+    bare = text.replace("2>&1", "").replace("2>/dev/null", "")
+    if any(hint in bare for hint in _HINTS):
         heredoc = text.find("\n", text.find("<<")) if "<<" in text else -1
         for redirected, program, rest in _WRITING.regex.findall(text[:heredoc] if heredoc > 0 else text):
             paths += [redirected] if redirected else _operands(program, rest)

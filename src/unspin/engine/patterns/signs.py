@@ -156,7 +156,10 @@ CHALLENGE = Pattern(
 )  # fmt: skip
 
 RUNNING = Pattern(
-    "running", None, "ing|queued|progress|background|no new output|not |please wait", "Status: RUNNING",
+    "running", None,
+    "running|pending|queued|progress|background|working|building|processing|waiting|starting|provisioning"
+    "|creating|no new output|not |please wait",
+    "Status: RUNNING",
     r"\bstill (?:running|in progress|working|pending|building)"
     r"|(?:running in|sent to|moved to) (?:the )?background"
     r"|(?:status|state|phase)\W{1,5}(?:running|pending|queued|in.progress|processing|waiting|starting"
@@ -166,9 +169,10 @@ RUNNING = Pattern(
     r"|no new output (?:for|after)|not (?:yet )?(?:ready|finished|done|complete)|please wait|_in_progress\b"
 )  # fmt: skip
 BUSY_STATE = LazyPattern(r'"(?:status|state|phase)": ?"(?:building|deploying|in_progress|queued|running)"')
-PENDING = LazyPattern(
+PENDING = Pattern(
+    "pending", None, "\t|waiting for ", "build\tpending\t0",
     r"(?m)\t(?:pending|queued|in_progress)\t|^waiting for [^\n]{1,200} to (?:finish|complete)"
-)
+)  # fmt: skip
 ENDED = LazyPattern(
     r"\b(?:killed|exited|terminated|aborted|cancell?ed|crashed|defunct|no such process|out of memory)\b"
     r"|(?:status|state|phase)\W{1,5}(?:failed|error|completed?|done|finished|stopped|succe)"
