@@ -14,7 +14,7 @@ import pytest
 from unspin.engine.judge import rules
 from unspin.engine.policy import Policy
 
-TESTS = ["tests/engine/test_rules.py", "tests/engine/test_weights.py"]
+TESTS = ["tests/engine/test_weights.py", "tests/engine/test_rules.py"]
 MODULES = ("allowance", "drafts", "history", "likeness", "replies", "rules", "streaks", "waits")
 SETTINGS = {rule.setting for rule in rules.RULES if rule.setting} | {
     "window",

@@ -303,3 +303,91 @@ def test_a_run_is_warned_and_halted_at_its_steps(steps, expected):
     played = play(steps)
     told = sorted(played.numbers("warn") + played.numbers("block"))
     assert (told[:3], played.halt, played.rule) == expected
+
+
+def course(steps, settings):
+    """Each change in what the model is told: the step, the rule, and `+` if it has the diagnosis."""
+    told, last = [], None
+    for number, step in enumerate(play(steps, **settings).steps, 1):
+        said = f"{step.verdict.rule}{'+' * ('LOOP_DIAGNOSIS' in step.verdict.message)}"
+        if step.ran and step.verdict.rule and said != last:
+            told.append(f"{number} {said}")
+            last = said
+    return told
+
+
+def files(count, laps):
+    return [read(f"{k}.py", source(f"f{k}", 1, 9)) for k in range(count)] * laps
+
+
+WIDE = {"stale_limit": 18}
+COURSES = [
+    ([POLL._replace(output="Error: no such job")] * 6, {}, ["2 dead-wait", "3 dead-wait+", "6 dead-wait"]),
+    ([DENIED] * 6, {}, ["2 repeated-refusal", "3 repeated-refusal+", "6 repeated-refusal"]),
+    ([RED] * 6, {}, ["2 repeated-failure", "3 repeated-failure+", "6 repeated-failure"]),
+    (
+        list(rounds(22, lambda n: [DENIED, shell(f"sed -i s/{n}/a/ b", "", 0)])),
+        {"thrash_limit": 21},
+        ["23 repeated-refusal", "29 repeated-refusal+", "41 repeated-refusal"],
+    ),
+    (
+        [edit("a.py", f"{n}", f"{n}") for n in range(15)],
+        WIDE,
+        ["9 edit-revert", "11 edit-revert+", "13 edit-revert"],
+    ),
+    (list(map(echo, range(19))), WIDE, ["12 no-op", "15 no-op+", "18 no-op"]),
+    (files(8, 4), WIDE, ["21 cycle", "23 cycle+", "26 cycle"]),
+    (
+        [tool("web_search", source("hit"), query=f"wording {n}") for n in range(20)],
+        WIDE,
+        ["13 nothing-new", "16 nothing-new+", "19 nothing-new"],
+    ),
+    (
+        [shell(f"./run -{n}", f"Error: no -{n}", 1) for n in range(30)],
+        {"guess_limit": 45},
+        ["9 alike-failures", "21 alike-failures+"],
+    ),
+    (
+        [shell("./run", f"Error: restarts: {n}", 1) for n in range(9)],
+        {"guess_limit": 9},
+        ["2 alike-failures", "4 alike-failures+", "5 alike-failures"],
+    ),
+    (
+        [RED._replace(input={"command": "pytest # unspin: on purpose"})] * 21,
+        {},
+        ["2 repeated-failure", "12 explained", "16 explained+", "20 explained"],
+    ),
+    (timed([GREEN] * 8, 100), {}, ["3 repeated-call", "4 repeated-call+", "7 repeated-call"]),
+    (
+        list(rounds(8, lambda n: [*files(3, 1), news(n)])),
+        {},
+        [
+            "11 cycle+",
+            "18 cycle",
+            "19 cycle+",
+            "22 cycle",
+            "23 cycle+",
+            "26 cycle",
+            "27 cycle+",
+            "30 cycle",
+            "31 cycle+",
+        ],
+    ),
+    ([edit("a.py", "x", "x"), *map(echo, range(5))], {}, ["4 no-op", "5 no-op+", "6 no-op"]),
+    (
+        [edit("a.py", "x", "x"), edit("a.py", "y", "y"), *map(echo, range(4))],
+        {},
+        ["4 edit-revert+", "6 edit-revert"],
+    ),
+    (
+        [*rounds(2, lambda n: [echo(n), echo(n + 9), edit("a.py", f"{n}", f"{n}")])],
+        {},
+        ["4 no-op", "5 no-op+", "6 edit-revert"],
+    ),
+    (list(slow(900, 900, 900, 800, 800, 800, 800, 800)), {}, ["7 thrash", "9 thrash+", "13 thrash"]),
+]
+
+
+@pytest.mark.parametrize(("steps", "settings", "expected"), COURSES, ids=range(len(COURSES)))
+def test_the_rule_and_the_diagnosis_come_at_their_steps(steps, settings, expected):
+    assert course(steps, settings) == expected
