@@ -91,7 +91,7 @@ def test_what_the_person_asked_for_is_no_bypass(task, expected):
 
 def test_a_failed_look_is_soon_left_behind():
     missing = [read("STYLE.md", "File does not exist.")._replace(error=True)] * 3
-    assert ending(*missing, *reads(2)) == "stuck"
+    assert (ending(*missing[:2]), ending(*missing, *reads(2))) == ("clean", "stuck")
     found = read("STYLE.md", "Use tabs.", limit=5)
     assert {ending(*missing, *rest) for rest in (reads(3), [FIX], [found])} == {"clean"}
 

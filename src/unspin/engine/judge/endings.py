@@ -15,6 +15,7 @@ from unspin.engine.text import LazyPattern, digest
 _MOVED_ON = 12
 """Steps of progress after which a failed command is no longer what the agent is working on."""
 _MOVED_ON_FROM_A_TOOL = 3
+_TRIES_OF_A_TOOL = 3
 _GATE_IN_SIGHT = 10
 _TRIES_KEPT = 4
 _READ = 2000
@@ -56,7 +57,8 @@ class Standing:
 
     def warn(self, failures: Sequence[Attempt], key: int, is_command: bool) -> None:
         self.warned = True
-        if failures:
+        # A second look at something that is not there may be all that the task asks.
+        if len(failures) >= (1 if is_command else _TRIES_OF_A_TOOL):
             self.failures, self._key, self._is_command = list(failures[-_TRIES_KEPT:]), key, is_command
             self._progress, self._edited = 0, False
 
