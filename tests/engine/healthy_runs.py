@@ -460,3 +460,11 @@ def each_route_is_shown_to_need_a_login():
 @healthy
 def a_tool_deletes_one_capped_batch_after_another():
     return [tool("purge_sessions", '{"deleted": 500}', limit=500)] * 40
+
+
+@healthy
+def numbered_files_are_written_from_one_template_and_read_back():
+    for number in range(1, 101):
+        text = f"Invoice {number} is due at the end of the month."
+        yield write(f"invoice_{number:03}.txt", text)
+        yield shell(f"cat invoice_{number:03}.txt", text, 0)

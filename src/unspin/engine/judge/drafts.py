@@ -7,12 +7,13 @@ from typing import Any, Literal
 from unspin.engine.judge.memory import FadingSet
 from unspin.engine.observe import shapes
 from unspin.engine.observe.calls import Call
-from unspin.engine.text import digest
+from unspin.engine.text import LazyPattern, digest
 
 _WORDS_A_GENERATION = 300
 _GROWTH = 0.05
 _NEW_WORDS = 0.2
 _PROSE = (".md", ".txt", ".rst")
+_NUMBER = LazyPattern(r"[1-9]\d*")
 
 
 class Drafts:
@@ -31,7 +32,7 @@ class Drafts:
             self.is_alike = is_plan or self._least * (1 - _GROWTH) <= size <= self._most * (1 + _GROWTH)
             self._least, self._most = min(self._least, size), max(self._most, size)
             return "alike" if self.is_alike else "grown"
-        self.is_alike = name.endswith(_PROSE) and self._says_nothing_more(call)
+        self.is_alike = name.endswith(_PROSE) and self._says_nothing_more(call) and not _is_item(name, call)
         self.mark, self._least, self._most = mark, size, size
         return "alike" if self.is_alike else "new"
 
@@ -58,3 +59,9 @@ class Drafts:
         self.mark, self._least, self._most = map(int, state[:3])
         self.is_alike = bool(state[3])
         self._words.restore(state[4])
+
+
+def _is_item(name: str, call: Call) -> bool:
+    """Whether the file is about the number in its name, as one of a series from a template is."""
+    numbers = set(_NUMBER.regex.findall(name))
+    return not numbers.isdisjoint(_NUMBER.regex.findall(str(call.arguments).replace(call.path, "")))
