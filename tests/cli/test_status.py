@@ -55,7 +55,8 @@ def test_with_a_database_that_cannot_be_read_it_claims_nothing_about_runs(unspin
     assert "never fired" not in shown
 
 
-def test_it_lists_runs_chains_and_stopped_checks_with_how_each_ended(unspin, project):
+def test_it_lists_runs_chains_and_stopped_checks_with_how_each_ended(unspin, project, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "120")
     for number in range(3):
         looped = ScriptedClaude(project, f"01a2ab5f-{number}0")
         looped.go_unattended()

@@ -110,7 +110,7 @@ def test_a_file_saved_on_windows_reads_like_a_clean_one(tmp_path, encoding):
         (HEAD + "  git:\n    after 3 tries: stop", 4, "`git` block"),
         (HEAD + "after 3 tries: stop", 3, "must be indented"),
         (HEAD + "  goal: " + "a" * 10_000, 3, "limit of 10,000"),
-        (HEAD + "  done when TOKEN=abcd1234 make", 3, "TOKEN=[masked] make"),
+        (HEAD + "  done when TOKEN=abcd1234 make", 3, "'TOKEN=[masked]' is not a check"),
         (HEAD + "  check: a\0b", 3, "NUL"),
         ('\nloop "x":\n  check: a', 2, "no goal"),
         ('  loop "x":', 1, "indented"),
