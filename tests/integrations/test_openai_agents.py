@@ -265,7 +265,7 @@ def test_runs_that_are_given_one_context_wrapper_do_not_count_each_others_calls(
 
 def test_handoffs_between_steps_of_real_work_are_no_loop():
     names, rounds, verdicts = ["planner", "worker", "reviewer", "editor"], range(12), []
-    shell = Shell(lambda command: f"def {'abcdefghijkl'[int(command[9:-3])] * 4}(): ...")
+    shell = Shell(lambda command: f"def {command[4:-3]}(): ...")
     team = {name: worker(shell, name=name) for name in names}
     steps = []
     for number in rounds:

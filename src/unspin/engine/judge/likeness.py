@@ -148,7 +148,8 @@ class Likeness:
         if known:
             return known, self._steps.get(mark + 4)
         # What another file holds is new, however like this one it is.
-        place = digest(call.path) if call.kind == "read" and not seen.failed else 0
+        file = call.text if call.text.startswith("cat ") else call.path
+        place = digest(file) if call.kind == "read" and not seen.failed else 0
         words, answer = (shape.words + seen.failed + place + 1) & 0xFFFFFFFF, shape.answer + place
         self._steps.put(mark + 3, words)
         self._steps.put(mark + 4, answer)
