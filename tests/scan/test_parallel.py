@@ -90,7 +90,7 @@ def dask_cluster(tmp_path):
 
 def workers_with_files(client):
     names = {address: about["name"] for address, about in client.scheduler_info()["workers"].items()}
-    return [names[address] for address, tasks in client.processing().items() if "scan_files" in str(tasks)]
+    return [names[address] for address, tasks in client.processing().items() if "scan_bundle" in str(tasks)]
 
 
 @pytest.mark.slow
