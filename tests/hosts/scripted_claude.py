@@ -11,7 +11,7 @@ from unspin.hook import respond
 FAILURE = "Exit code 1\nFAIL: test_add\nAssertionError: -1 != 5\n\nFAILED (failures=1)"
 TEST = "python -m unittest -q"
 
-_ids = itertools.count()
+_ids = itertools.count(10_000)  # past those that the stored samples have seen
 
 
 def call(tool="Bash", arguments=None, result=FAILURE):
