@@ -118,9 +118,9 @@ class _Supervision:
             self._let_host_finish(child)
         if self._halt or self._overrun:
             # A shell's loop takes SIGINT for its child's business, and would start the next session.
-            # OpenCode's sub-agents go on spending for a while after it.
-            is_spending = self._overrun and self._overrun.rule in ("max-cost", "max-tokens")
-            child.end(signal.SIGTERM if self._is_wrapper or is_spending else signal.SIGINT)
+            hosts = [HOSTS[run.host] for run in self.watch.runs() if run.host in HOSTS]
+            is_deaf = self._is_wrapper or (self._overrun and not all(host.heeds_interrupt for host in hosts))
+            child.end(signal.SIGTERM if is_deaf else signal.SIGINT)
         return exit_code
 
     def spent(self) -> str:

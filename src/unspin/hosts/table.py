@@ -84,6 +84,8 @@ class Host(NamedTuple):
     """Glob patterns of the settings that an administrator writes."""
     ends_on_halt: bool = True
     """Whether a hook's reply can end its run."""
+    heeds_interrupt: bool = True
+    """Whether it makes no more model requests after SIGINT."""
 
     @property
     def hook(self) -> HookModule:
@@ -190,6 +192,7 @@ _ROWS = (
     Host(
         name="opencode",
         title="OpenCode",
+        heeds_interrupt=False,
         program="opencode",
         project_file=".opencode/plugins/unspin.js",
         user_file=UserPath("XDG_CONFIG_HOME", ".config", "opencode/plugins/unspin.js"),
