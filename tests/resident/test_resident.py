@@ -43,8 +43,9 @@ die = lambda: os.kill(os.getpid(), signal.SIGKILL)
 os.makedirs(channel.socket_folder(), 0o700)
 path = os.path.join(channel.socket_folder(), channel.socket_name())
 listener = channel.open_socket(channel.socket_name(), listen=True)
+inode = os.stat(path).st_ino  # before a test can stop this server and have it replaced
 print(flush=True)
-server.serve(listener.detach(), path, os.stat(path).st_ino, lifetime.code_stamp(lifetime.code_folders()))
+server.serve(listener.detach(), path, inode, lifetime.code_stamp(lifetime.code_folders()))
 """
 
 
