@@ -42,7 +42,7 @@ _SHELL_KINDS: dict[Effect, Kind] = {
     Effect.WRITE: "edit",
 }
 _SLEEP = LazyPattern(r"sleep [\d.]+[smh]?")
-_PATCHED_FILE = LazyPattern(r"\*\*\* (?:Update|Add|Delete) File: ([^\n\\]{1,300})")
+PATCHED_FILE = LazyPattern(r"\*\*\* (?:Update|Add|Delete) File: ([^\n\\]{1,300})")
 
 
 class Call(NamedTuple):
@@ -184,5 +184,5 @@ def _spelt_out(arguments: dict[Any, Any]) -> str:
 
 
 def _patched_file(text: str) -> str:
-    found = _PATCHED_FILE.regex.search(text, 0, 1000) if "*** Begin Patch" in text[:300] else None
+    found = PATCHED_FILE.regex.search(text, 0, 1000) if "*** Begin Patch" in text[:300] else None
     return found[1] if found else ""

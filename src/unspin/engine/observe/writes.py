@@ -5,14 +5,13 @@ from __future__ import annotations
 import re
 from functools import lru_cache
 
-from unspin.engine.observe.calls import Call
+from unspin.engine.observe.calls import PATCHED_FILE, Call
 from unspin.engine.policy import Policy
 from unspin.engine.text import LazyPattern
 
 _READ = 4000
 _MOST_PATHS = 50
 _HINTS = (">", "sed ", "perl ", "tee ", "cp ", "mv ", "rm ", "touch ", "patch", "apply", "chmod ", "<<")
-_PATCHED = LazyPattern(r"\*\*\* (?:Update|Add|Delete) File: ([^\n\\]{1,300})")
 _WORD = r"""(?:"[^"\n]*+"|'[^'\n]*+'|[^\s"';&|<>()]++)"""
 _WORDS = LazyPattern(_WORD)
 # Quoted text is matched only to be passed over.
@@ -32,7 +31,7 @@ def written_paths(call: Call) -> list[str]:
         return []
     text = call.text or "\n".join(value for value in _values(call) if value.startswith("*** Begin"))
     if "*** Begin Patch" in text[:300]:
-        return _PATCHED.regex.findall(text)[:_MOST_PATHS]
+        return PATCHED_FILE.regex.findall(text)[:_MOST_PATHS]
     if call.command is None:
         return [call.path] if call.path else []
     text = text[:_READ]
