@@ -5,6 +5,7 @@
 
 import itertools
 import json
+import threading
 from pathlib import Path
 
 from tests.hosts.accepted import assert_accepted
@@ -311,12 +312,21 @@ class ScriptedCopilot(ScriptedHost):
         self.unattended = True
 
     def stop(self, words):
-        self.write({"type": "assistant.message", "data": {"content": words}})
-        return self.send("agentStop", stopReason="end_turn")
+        record = {"type": "assistant.message", "data": {"content": words}}
+        return self._end(record, "agentStop", stopReason="end_turn")
 
     def give_up(self, error):
-        self.write({"type": "session.error", "data": {"message": error}})
-        self.send("sessionEnd", reason="error")
+        self._end({"type": "session.error", "data": {"message": error}}, "sessionEnd", reason="error")
+
+    def _end(self, record, event, **fields):
+        """As on the real host, the transcript is written while the hook is already running."""
+        fields["timestamp"] = next(_numbers)
+        records = [record, {"type": "hook.start", "data": {"hookType": event, "input": fields}}]
+        writer = threading.Timer(0.01, lambda: list(map(self.write, records)))
+        writer.start()
+        reply = self.send(event, **fields)
+        writer.join()
+        return reply
 
     def exit(self):
         self.send("sessionEnd", reason="complete")

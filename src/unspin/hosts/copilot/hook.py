@@ -32,7 +32,11 @@ def origin(payload: Payload) -> Origin | None:
         return None
     is_turn = handler in (_prompted, _stopped) and not _agent(payload)
     unattended = is_turn and not lookups.is_attended(session)
-    return Origin(session, text_field(payload, "cwd") or ".", lookups.transcript_of(session), unattended)
+    transcript = lookups.transcript_of(session)
+    # Both read how the turn ended. The wait is here, where the database is not locked yet.
+    if not _agent(payload) and (handler is _stopped or (handler is _exited and payload["reason"] == "error")):
+        lookups.wait_until_written(transcript, payload.get("timestamp"))
+    return Origin(session, text_field(payload, "cwd") or ".", transcript, unattended)
 
 
 def answer(payload: Payload, session: Session) -> Reply | None:

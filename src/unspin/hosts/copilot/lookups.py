@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+import time
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice
@@ -19,10 +20,22 @@ from unspin.support.tail import records_from_end
 _LARGEST_STATE = 4 << 20
 _QUEUED_PROMPTS = 10
 _RECENT_RECORDS = 40
+_LONGEST_LAG_SECONDS = 1.0
+_POLL_SECONDS = 0.02
 
 
 def transcript_of(session: str) -> str:
     return os.path.join(COPILOT_SESSIONS(), session, "events.jsonl")
+
+
+def wait_until_written(transcript: str, fired: object) -> None:
+    """The host writes about 0.1 s late. It has caught up once it lists the hook that `fired` at this time."""
+    deadline = time.monotonic() + _LONGEST_LAG_SECONDS
+    while time.monotonic() < deadline:
+        hooks = islice(records_from_end(transcript, b'"hook.start"'), _RECENT_RECORDS)
+        if any(field(hook, "data", "input", "timestamp") == fired for hook in hooks):
+            return
+        time.sleep(_POLL_SECONDS)
 
 
 def is_attended(session: str) -> bool:
