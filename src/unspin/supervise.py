@@ -115,7 +115,7 @@ class _Supervision:
             self._halt = self.watch.halt()
             self._overrun = self._budgets.check(self.watch, is_last=True)
         elif self._halt and host_named(self._halt.host).ends_on_halt:
-            self._let_host_finish(child)
+            self._let_host_finish(child, self._halt)
         if self._halt or self._overrun:
             # A shell's loop takes SIGINT for its child's business, and would start the next session.
             hosts = [HOSTS[run.host] for run in self.watch.runs() if run.host in HOSTS]
@@ -167,11 +167,10 @@ class _Supervision:
                     return ending._replace(report=ending.report._replace(reason=reason))
         return None
 
-    def _let_host_finish(self, child: children.Child) -> None:
+    def _let_host_finish(self, child: children.Child, halt: store.Halt) -> None:
         deadline = time.monotonic() + (_WRAPPERS_SECONDS_TO_END if self._is_wrapper else _SECONDS_TO_END)
-        runs = len(self.watch.runs())
         while child.wait(_POLL_SECONDS) is None and time.monotonic() < deadline:
-            if len(self.watch.runs()) > runs:
+            if self.watch.has_session_after(halt.time):
                 return
 
     def _recorded(self, overrun: Overrun) -> store.Halt:

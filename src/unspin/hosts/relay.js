@@ -2,6 +2,7 @@ import { spawn } from "node:child_process"
 
 const COMMAND = "@COMMAND@"
 const TIMEOUT_MS = 10000
+const SHUTDOWN_MS = 1000
 
 // The host fails the agent's call on any exception in a hook.
 const safely = (work) => async (input, output) => {
@@ -20,9 +21,10 @@ const ask = (payload) =>
       safely(() => process.kill(-hook.pid, "SIGKILL"))()
     }, TIMEOUT_MS)
     let answer = ""
-    const finish = () => {
+    const finish = (_, signal) => {
       clearTimeout(timer)
-      resolve(answer)
+      // Whoever ended the hook is ending the host too, which must not ask its model meanwhile.
+      signal === "SIGTERM" ? setTimeout(resolve, SHUTDOWN_MS, answer) : resolve(answer)
     }
     hook.on("error", finish).on("close", finish)
     hook.stdout.setEncoding("utf8").on("data", (text) => (answer += text))

@@ -62,6 +62,13 @@ class Watch:
         """With `counts`, also those of the agents that they started."""
         return _runs_with(self._counting_tag or self.tag)
 
+    def has_session_after(self, time: float) -> bool:
+        """Whether the child has begun another, even one whose prompt was refused."""
+        try:
+            return any(run.started > time and not run.agent for run in store.runs(tag=self.tag))
+        except Unavailable:
+            return False
+
     def chained_sessions(self) -> int:
         """How often the child has started or resumed a session, if more than once."""
         try:
