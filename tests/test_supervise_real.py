@@ -44,7 +44,9 @@ def supervised(rig, host, script, *options, loop=""):
 
 
 def work(name):
-    return [{"repeat": 30, "steps": [{"shell": f"echo {{i}} > {name}{{i}}.py", "tokens": TOKENS}]}]
+    """The pause stands for a real model's time to answer."""
+    step = {"shell": f"echo {{i}} > {name}{{i}}.py; sleep 0.5", "tokens": TOKENS}
+    return [{"repeat": 30, "steps": [step]}]
 
 
 @pytest.mark.parametrize("host", SPAWNS)

@@ -104,8 +104,8 @@ def test_claude_codes_hook_judges_nothing_when_copilot_runs_it(rig):
 
 @pytest.mark.parametrize("host", GUESTS)
 def test_the_limit_on_cost_ends_a_run_soon_after_it_is_reached(rig, host):
-    request = {"shell": "echo {i} > part{i}.py", "tokens": 50_000}  # 15 cents at the list price
+    # 15 cents at the list price. The pause stands for a real model's time to answer.
+    request = {"shell": "echo {i} > part{i}.py; sleep 0.5", "tokens": 50_000}
     run = supervised(rig, host, script_of(repeated(30, request)), "--max-cost", "0.7")
     assert (run.exit_code, "max-cost" in run.stderr) == (3, True), run.stderr
-    # Against a model that answers at once, Copilot CLI gets a varying way before its usage is seen.
-    assert 5 <= run.model_requests <= (9 if host == "copilot" else 6)
+    assert 5 <= run.model_requests <= 6
