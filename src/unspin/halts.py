@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from unspin.dispatch.setbacks import Setback, logged_setbacks, setback_of
 from unspin.engine.report.report import HALTED, WITHHELD, Report
-from unspin.engine.text import counted, one_line
+from unspin.engine.text import counted
 from unspin.errors import BadInput, UnspinError
 from unspin.hosts.table import HOSTS
 from unspin.live import store
@@ -33,8 +33,9 @@ def latest_halt(
     is_here = store.family_of(folder)
     found: list[store.Halt | Setback] = [halt for halt in store.halts() if is_here(halt.project)]
     if with_endings:
-        ended = (run for run in store.runs() if run.ending in BAD_ENDINGS and is_here(run.project))
-        found += filter(None, map(unhalted, ended))
+        # A run that the mode let go on usually ends stuck too, but its halt is what the person came for.
+        ended = (run for run in store.runs() if run.ending in BAD_ENDINGS and run.verdict != "would halt")
+        found += filter(None, (unhalted(run) for run in ended if is_here(run.project)))
     setbacks, problems = _project_setbacks(folder)
     for problem in problems:
         tell(f"unspin: {problem}")
@@ -49,7 +50,7 @@ def halt_of_run(name: str, folder: str) -> store.Halt | Setback | None:
     known: list[store.Halt | store.RunRecord] = [*halts, *runs.values()]
     for fits in (str.__eq__, str.startswith):
         if matches := [entry for entry in known if any(fits(id, name) for id in _ids(entry, runs) if id)]:
-            return _chosen(name, matches, runs)
+            return _chosen(name, matches, runs, halts)
         for setback in reversed(_project_setbacks(folder)[0]):
             if setback.report and setback.report.run and fits(setback.report.run, name):
                 return setback
@@ -117,18 +118,20 @@ def _ids(entry: store.Halt | store.RunRecord, runs: dict[str, store.RunRecord]) 
 
 
 def _chosen(
-    name: str, matches: list[store.Halt | store.RunRecord], runs: dict[str, store.RunRecord]
-) -> store.Halt:
-    """Of the matches, which are newest first: a main agent's halt, else any halt, else a warning."""
+    name: str,
+    matches: list[store.Halt | store.RunRecord],
+    runs: dict[str, store.RunRecord],
+    all_halts: list[store.Halt],
+) -> store.Halt | None:
+    """Of the matches, newest first: a main agent's halt, any halt, a warning, or their chain's halt."""
     chains = {runs[entry[0]].chain if entry[0] in runs else "" for entry in matches}
-    is_one_chain = len(chains) == 1 and chains.pop().startswith(name)
+    is_one_chain = len(chains) == 1 and min(chains).startswith(name)
     if len(sessions := list(dict.fromkeys(entry.session for entry in matches))) > 1 and not is_one_chain:
         raise BadInput(f"{name!r} fits several runs: {', '.join(sessions[:5])}")
     halts = sorted((each for each in matches if isinstance(each, store.Halt)), key=lambda h: bool(h.agent))
     others = filter(None, (unhalted(each) for each in matches if isinstance(each, store.RunRecord)))
-    if chosen := next(iter(halts), None) or next(others, None):
-        return chosen
-    raise BadInput(f"run {one_line(run_id(matches[0]), 80)} has no report: it was neither halted nor warned")
+    fellows = {run.name for run in runs.values() if run.chain and run.chain in chains and not run.agent}
+    return next(iter([*halts, *others, *(halt for halt in all_halts if halt.run in fellows)]), None)
 
 
 def _spent_until(halt: store.Halt) -> str:

@@ -150,10 +150,10 @@ def _named(run: str) -> list[_Found]:
         from unspin.scan.reports import reports_in  # slow to import
     except ImportError:
         raise BadInput(
-            f"no hook has seen a run {one_line(run, 80)!r}, and to look into transcripts takes the whole "
-            "unspin package, not the plugin alone"
+            f"no hook has halted or warned a run {one_line(run, 80)!r}, and to look into transcripts takes "
+            "the whole unspin package, not the plugin alone"
         ) from None
-    found = reports_in(run, load_settings(working_folder()).policy)
+    found = reports_in(run, load_settings(working_folder(), mode="enforce").policy)
     if os.path.isfile(run):  # `FILE#RUN` gives a warning too
         found = [(name, report) for name, report in found if report.heading != WARNED]
     elif not found:

@@ -9,21 +9,11 @@ from pathlib import Path
 import pytest
 
 import unspin as package
-from tests.hosts.scripted_claude import FAILURE, TEST, ScriptedClaude, shell
+from tests.hosts.scripted_claude import FAILURE, TEST, ScriptedClaude, idle_session, shell
 from unspin.errors import BadInput
 from unspin.plain_cli import pause
 
 OTHER_FAILURE = "Exit code 1\nERROR: test_save\nKeyError: 'name'\n\nFAILED (errors=1)"
-
-
-def idle_session(project, number):
-    claude = ScriptedClaude(project, f"session-{number}")
-    claude.go_unattended()
-    if claude.prompt("Fix all that is left in TODO.md.").keys() & {"decision", "stopReason"}:
-        return "refused"
-    claude.stop("All tasks are done. There is nothing left to do.")
-    claude.exit()
-    return "ran"
 
 
 def test_allow_lifts_the_halt_and_lets_that_failure_pass_however_it_is_spelt_but_no_other(unspin, project):

@@ -4,7 +4,7 @@ import time
 
 import pytest
 
-from tests.hosts.scripted_claude import FAILURE, TEST, ScriptedClaude
+from tests.hosts.scripted_claude import FAILURE, TEST, ScriptedClaude, idle_session
 from unspin.errors import BadInput
 from unspin.halts import halt_of_run
 
@@ -75,8 +75,11 @@ def test_it_says_where_and_when_what_was_spent_and_how_to_resume(unspin, project
     assert all(fact in shown for fact in ("Claude Code", time.strftime("%Y-%m-"), report["resume"]))
 
 
-def test_a_halt_that_the_mode_held_back_does_not_say_halted(unspin, project):
-    ScriptedClaude(project, modes=["warn"]).spin(most=8)
+def test_a_halt_that_the_mode_held_back_is_shown_as_such_though_the_run_then_ended_stuck(unspin, project):
+    claude = ScriptedClaude(project, modes=["warn"])
+    claude.spin(most=8)
+    claude.stop("I am stuck.")
+    claude.stop("I am stuck.", stop_hook_active=True)
     assert unspin("report").stdout.startswith("# Would have halted")
 
 
@@ -84,7 +87,7 @@ def test_a_run_that_was_only_warned_has_a_report_and_a_quiet_one_has_none(unspin
     ScriptedClaude(project, "warned").spin(until="warn")
     ScriptedClaude(project, "quiet").reply()
     assert unspin("report", "warned").stdout.startswith("# Warned")
-    assert "neither halted nor warned" in unspin("report", "quiet").stderr
+    assert "nor a run with a halt or a warning" in unspin("report", "quiet").stderr
 
 
 def test_a_run_that_ended_stuck_is_the_latest_report(unspin, project):
@@ -129,7 +132,9 @@ def test_a_damaged_ledger_is_named_and_hides_no_other_halt(unspin, project):
     assert (done.stdout.startswith("# Halted"), "strikes.jsonl:1" in done.stderr) == (True, True)
 
 
-def test_it_reports_on_a_transcript(unspin, project):
+@pytest.mark.parametrize("mode", ["enforce", "warn"])
+def test_it_reports_on_a_transcript_in_any_mode(unspin, project, mode):
+    (project / "unspin.toml").write_text(f'mode = "{mode}"')
     step = {"run": "r1", "tool": "Bash", "input": {"command": TEST}, "output": FAILURE, "exit_code": 1}
     (project / "log.jsonl").write_text(f"{json.dumps(step)}\n" * 12)
     report = json.loads(unspin("report", "log.jsonl", "--json").stdout)
@@ -140,3 +145,18 @@ def test_it_reports_on_a_stopped_check(unspin):
     for _ in range(2):
         unspin("run", "tests", "--", "false")
     assert json.loads(unspin("report", "--check", "tests", "--json").stdout)["check"] == "tests"
+
+
+def test_any_session_of_a_halted_chain_leads_to_its_report(unspin, project):
+    for number in range(3):
+        idle_session(project, number)
+    assert reported(unspin, "session-0") == reported(unspin)
+
+
+def test_a_run_that_its_hook_let_pass_is_replayed_as_scan_does(unspin, project, home):
+    ScriptedClaude(project).reply()
+    step = {"tool": "Bash", "input": {"command": TEST}, "output": FAILURE, "exit_code": 1}
+    (history := home / ".claude/projects/project").mkdir(parents=True)
+    (history / "session-1.jsonl").write_text(f"{json.dumps(step)}\n" * 12)
+    assert unspin("scan").stdout.endswith("unspin report session-1\n")
+    assert reported(unspin, "session-1")["rule"] == "repeated-failure"

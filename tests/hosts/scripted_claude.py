@@ -106,3 +106,13 @@ class ScriptedClaude:
         while len(actions) < most and until not in actions:
             actions.append(self.reply(make_call()))
         return actions
+
+
+def idle_session(project, number):
+    claude = ScriptedClaude(project, f"session-{number}")
+    claude.go_unattended()
+    if claude.prompt("Fix all that is left in TODO.md.").keys() & {"decision", "stopReason"}:
+        return "refused"
+    claude.stop("All tasks are done. There is nothing left to do.")
+    claude.exit()
+    return "ran"
