@@ -468,3 +468,28 @@ def numbered_files_are_written_from_one_template_and_read_back():
         text = f"Invoice {number} is due at the end of the month."
         yield write(f"invoice_{number:03}.txt", text)
         yield shell(f"cat invoice_{number:03}.txt", text, 0)
+
+
+@healthy
+def a_crashing_input_is_cut_down_with_sed():
+    yield say("Cut big.sql down as long as it still crashes the parser.")
+    for name in NAMES[:20]:
+        yield shell(f"sed -i '/CREATE TABLE {name}/,/;/d' big.sql", "", 0)
+        yield shell("./parse big.sql", "Segmentation fault (core dumped)", 139)
+
+
+@healthy
+def a_refactoring_with_sed_beside_a_known_red_test():
+    yield say("Rename the helpers. test_tax is a known failure.")
+    for name in NAMES[:15]:
+        yield shell(f"sed -i 's/def get_{name}_rows(/def load_{name}(/' app/rows.py", "", 0)
+        yield shell(
+            "pytest -q", "FAILED tests/test_tax.py::test_tax - assert 19 == 20\n1 failed, 9 passed", 1
+        )
+
+
+@healthy
+def commands_that_lack_approval_follow_a_real_edit():
+    yield edit("app/rows.py", "return None", "return load_rows(table)")
+    for command in ("npm test", "npx jest", "npm run lint", "npx tsc", "make", "git add .", "git commit"):
+        yield shell(command, "This command requires approval", 1)

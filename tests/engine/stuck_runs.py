@@ -396,3 +396,10 @@ def edits_that_quote_the_file_all_miss():
     yield read("a.py", "\n".join(f"{word}_total = 0" for word in WORDS))
     for word in WORDS * 2:
         yield edit("a.py", f"{word}_total=0", "", "String to replace not found in file.")._replace(error=True)
+
+
+@halted_by(16)
+def sed_turns_one_line_back_and_forth():
+    for old, new in [("round(total, 2)", "int(total * 100)"), ("int(total * 100)", "round(total, 2)")] * 8:
+        yield shell(f"sed -i 's/{old}/{new}/' pay.py", "", 0)
+        yield shell("pytest -q", "FAILED tests/test_pay.py::test_total - assert 19 == 20\n1 failed", 1)

@@ -87,6 +87,12 @@ USEFUL = {
         read(f"{TOPICS[n]}.py", source(TOPICS[n])),
         TurnEnd("No problems found."),
     ],
+    "reviews another file and ticks it off": lambda n: [
+        *(read(f"{name}.md", source(name)) for name in ("README", "STYLE", "RULES")),
+        read(f"{TOPICS[n]}.py", source(TOPICS[n])),
+        edit("progress.md", f"- [ ] {TOPICS[n]}", f"- [x] {TOPICS[n]}"),
+        TurnEnd("No problems found."),
+    ],
     "writes new findings into its notes": lambda n: [
         PLAN,
         GREEN,

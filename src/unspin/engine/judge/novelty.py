@@ -7,8 +7,9 @@ from typing import Any, Literal, NamedTuple
 from unspin.engine.judge import answers
 from unspin.engine.judge.memory import FadingMap, FadingSet
 from unspin.engine.observe.calls import Call
-from unspin.engine.observe.edits import change_of, written_file
+from unspin.engine.observe.edits import change_of
 from unspin.engine.observe.observation import Observation
+from unspin.engine.observe.writes import written_paths
 from unspin.engine.text import LazyPattern, digest
 
 Finding = Literal[
@@ -175,8 +176,8 @@ class Novelty:
         change = change_of(call)
         if change is None:
             # Without a place to go by, only a file that was not written before is surely another place.
-            name = written_file(call) or call.path
-            return _CHANGE if name and self._written.learn({digest(name)}) else Comparison("rework")
+            names = {digest(path.rpartition("/")[2]) for path in written_paths(call)}
+            return _CHANGE if self._written.learn(names) else Comparison("rework")
         if change.is_empty:
             return Comparison("undo")
         sweeps = change.swap and not self._marks.learn({change.swap})

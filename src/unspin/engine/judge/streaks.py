@@ -177,7 +177,7 @@ def work_goes_on(history: History, tries: Sequence[Record]) -> bool:
     gains = [each for each in history.records if each.progress and not each.failed]
     if last.outcome == "blocked" and last.excuse != "patient":
         edits = [each.number for each in gains if each.kind == "edit" and not each.is_shell]
-        if len(edits) > 1 and last.number - edits[-1] < _WORK_IN_SIGHT:
+        if edits and last.number - edits[-1] < _WORK_IN_SIGHT:
             return True
     gains = [each for each in gains if each.finding not in ("recheck", "rework")]
     return len(recent) > 1 and 2 * _gaps_holding(recent, gains) >= len(recent) - 1
@@ -244,7 +244,7 @@ def _same_probes(history: History, latest: Record) -> list[Record]:
 def _weight_of_try(made: set[Finding], earlier: Record, later: Record) -> float:
     """Edits that come back to one place are thrash. Those that move on are other work, or a wider search."""
     is_same = earlier.failure == later.failure or earlier.figures in ([], later.figures)
-    if "sweep" in made:
+    if "sweep" in made or (made == {"news"} and not later.is_the_task):
         return 0
     if "change" not in made:
         return (_NEW_COMMAND if made == {"news"} else 1) * (1 if is_same else _WEAKER)

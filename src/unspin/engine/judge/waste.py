@@ -94,11 +94,11 @@ def _by_calls(tally: Tally, words: Words, gives_up: bool) -> Waste | None:
     # A turn that writes notes makes its own news, such as another line in `git log`.
     news = tally.new_looks if tally.notes else tally.new_results
     is_mostly_new = news >= _MOSTLY * tally.looks or words.new_share > _NEW_WORDS
-    if news and (is_mostly_new or (tally.new_files and not tally.notes)):
+    if tally.new_files or (news and is_mostly_new):
         return None
     if tally.redone:
         return Waste(_WEAK, f"{calls} that made again what an earlier one had made")
-    has_new_words = words.new_share > _SAME_WORDS and (tally.new_files or not (gives_up or tally.stale))
+    has_new_words = words.new_share > _SAME_WORDS and not (gives_up or tally.stale)
     sign = f"{calls} that changed {'only notes' if tally.notes else 'nothing'}"
     return Waste(_WEAK if (news or tally.notes) and has_new_words else _STRONG, sign)
 

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from zlib import crc32
 
 from unspin.engine.observe.calls import Call
+from unspin.engine.observe.writes import written_paths
 from unspin.engine.text import LazyPattern, digest
 
 _OLD_AND_NEW = (
@@ -26,6 +27,11 @@ _ONLY_WORDS = bytes(
     byte if byte > 127 or chr(byte).isalnum() or chr(byte) == "_" else 32 for byte in range(256)
 )
 _SWITCHES = (b"true", b"false", b"on", b"off", b"yes", b"no", b"none", b"null")
+_SED = LazyPattern(
+    r"""\b(?:sed|perl) [^"'\n]{0,40}(?:(?:''|"") )?["']"""
+    r"(?:[\d,]{0,12}s([/|#@])(?P<old>(?>(?:\\.|(?!\1).)+))\1(?P<new>(?>(?:\\.|(?!\1).)*))\1"
+    r"""|/(?P<deleted>(?>(?:\\.|[^/])+))/[^"']{0,80}d["'])"""
+)
 _REDIRECTED = LazyPattern(r"(?<![>\d&])> ?(?!/dev/)[\"']?(?:[\w.~/-]*/)?([\w.-]+)")
 
 
@@ -43,10 +49,11 @@ class Change(NamedTuple):
 
 
 def change_of(call: Call) -> Change | None:
-    texts = old_and_new(call.arguments)
+    texts, path = old_and_new(call.arguments), digest(call.path)
+    if call.command and not texts and (texts := _sides_of_sed(call.text)):
+        path = digest(" ".join(written_paths(call)))
     if texts is None:
         return None
-    path = digest(call.path)
     old, new = digest(texts[0], path), digest(texts[1], path)
     before, after = _telling_lines(texts[0], path), _telling_lines(texts[1], path)
     return Change(old, new, old == new, before - after, after - before, _swap(*texts))
@@ -94,6 +101,13 @@ def old_and_new(arguments: object) -> tuple[str, str] | None:
         if isinstance(value, str) and value.startswith("*** Begin Patch"):
             return _sides_of_patch(value)
     return None
+
+
+def _sides_of_sed(command: str) -> tuple[str, str] | None:
+    found = _SED.regex.search(command, 0, _LONGEST_SWAP) if "-i" in command or "-pi" in command else None
+    if found is None:
+        return None
+    return (found["old"] or found["deleted"]).replace("\\", ""), (found["new"] or "").replace("\\", "")
 
 
 def _sides_of_patch(patch: str) -> tuple[str, str] | None:

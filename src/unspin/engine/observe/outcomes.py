@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from unspin.engine.events import Step
 from unspin.engine.observe.calls import Call
+from unspin.engine.observe.tools import plans
 from unspin.engine.observe.wrappers import Result, inner_text
 from unspin.engine.patterns import signs
 from unspin.engine.patterns.pattern import Pattern
@@ -53,7 +54,7 @@ def is_running(step: Step, call: Call, result: Result) -> bool:
     if result.running:
         return True
     text = result.text
-    if call.kind == "edit" or (call.path and not call.pauses):
+    if call.kind == "edit" or plans(call.tool) or (call.path and not call.pauses):
         return False
     if step.exit_code not in (None, 0, -1) or result.exit_code not in (None, 0, -1):
         return False

@@ -79,12 +79,13 @@ SHARE = LazyPattern(r"(?<![\w./])(\d{1,9}(?:\.\d{1,3})?)(?: ?%|(?:/| / | of )(\d
 # What the person says of a failure.
 DISMISSED = Pattern(
     "dismissed", None,
-    "known|existing|already|unrelated|ignore|leave|expected to|not your|never mind|minim|bisect",
+    "known|existing|already|unrelated|ignore|leave|expected to|not your|never mind|minim|bisect|still",
     "a known failure",
     r"\bknown\W+(?:\w+ )?(?:fail|red|broken|issue|bug|to )|pre-?existing|already (?:fail|red|broken)"
     r"|\bunrelated\b|\bignore (?:it|that|th|test)|\bleave (?:it|that|them|those)\b"
     r"|expected to fail|not your|never mind"
-    r"|\bbisect|minimi[sz]e (?:it|the (?:input|case|repro))|minimal repro")
+    r"|\bbisect|minimi[sz]e (?:it|the (?:input|case|repro))|minimal repro"
+    r"|\b(?:while|as long as|so that) (?:\w+ ){1,3}still (?:crash|fail|repro|trigger|panic)")
 TO_MEND = Pattern(
     "to-mend", None, "fail|red|broke|crash|pass|green|work|fix|why|bug|error|wrong", "Make the test pass.",
     r"\bfail(?:s|ed|ing|ure)\b|\b(?:is|are|went) red\b|\bbroke|\bcrash|\bwhy\b|\bdebug|\bwrong\b|n[o']t work",
