@@ -36,6 +36,7 @@ score: $(VENV)/.product
 
 bench: $(VENV)/.tools
 	$(BIN)/python benchmarks/engine.py
+	$(BIN)/python benchmarks/masking.py
 	$(BIN)/python benchmarks/hook.py
 	$(BIN)/python benchmarks/ledger.py
 	$(BIN)/python benchmarks/guard.py $(SHARED)/corpus

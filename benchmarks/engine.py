@@ -8,8 +8,7 @@ import time
 
 from unspin.engine.breaker import Breaker
 from unspin.engine.events import Step
-from unspin.engine.observe import noise
-from unspin.engine.patterns import signs
+from unspin.engine.patterns import noise, signs
 from unspin.engine.policy import Policy
 
 MOST_SECONDS = 1.0
@@ -18,10 +17,11 @@ SMALL, LARGE = 4_000, 32_000
 MOST_GROWTH = 3 * LARGE / SMALL
 NEGLIGIBLE_SECONDS = 0.02
 
+NOISE = (*noise.TIMES, *noise.ALWAYS, *noise.IN_FAILURES, noise.PREFIXED_ID, noise.HEX_ID, noise.NAMED_MEASURE)
 # Text that keeps starting a pattern and never completes it is what makes a regular expression slow.
 UNITS = sorted(
     {hint for sign in signs.SIGNS for hint in sign.hints}
-    | {hint for kind in noise.ALWAYS + noise.IN_SHORT_RESULTS + noise.IN_FAILURES for hint in kind.hints}
+    | {hint.replace("¦", "|") for kind in NOISE for hint in kind.hints}
     | {
         *" \n\t\"'\\<>{[(#$|&;=:./-_@a0A",
         "a.",
