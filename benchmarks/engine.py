@@ -17,7 +17,14 @@ SMALL, LARGE = 4_000, 32_000
 MOST_GROWTH = 3 * LARGE / SMALL
 NEGLIGIBLE_SECONDS = 0.02
 
-NOISE = (*noise.TIMES, *noise.ALWAYS, *noise.IN_FAILURES, noise.PREFIXED_ID, noise.HEX_ID, noise.NAMED_MEASURE)
+NOISE = (
+    *noise.TIMES,
+    *noise.ALWAYS,
+    *noise.IN_FAILURES,
+    noise.PREFIXED_ID,
+    noise.HEX_ID,
+    noise.NAMED_MEASURE,
+)
 # Text that keeps starting a pattern and never completes it is what makes a regular expression slow.
 UNITS = sorted(
     {hint for sign in signs.SIGNS for hint in sign.hints}
