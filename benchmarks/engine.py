@@ -28,7 +28,7 @@ NOISE = (
 # Text that keeps starting a pattern and never completes it is what makes a regular expression slow.
 UNITS = sorted(
     {hint for sign in signs.SIGNS for hint in sign.hints}
-    | {hint.replace("¦", "|") for kind in NOISE for hint in kind.hints}
+    | {hint for kind in NOISE for hint in kind.hints}
     | {
         *" \n\t\"'\\<>{[(#$|&;=:./-_@a0A",
         "a.",

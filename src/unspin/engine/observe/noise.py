@@ -93,8 +93,7 @@ def _cut_out(matches: Iterable[re.Match[bytes]], data: bytes) -> bytes:
 def _with_hints(kinds: Kinds) -> list[tuple[Pattern[str], list[str]]]:
     """Hints are looked for in text that is folded in the same way."""
     return [
-        (kind, [hint.replace("¦", "|").encode().translate(_FOLDED).decode("latin-1") for hint in kind.hints])
-        for kind in kinds
+        (kind, [hint.encode().translate(_FOLDED).decode("latin-1") for hint in kind.hints]) for kind in kinds
     ]
 
 

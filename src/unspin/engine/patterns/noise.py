@@ -1,7 +1,7 @@
 """The kinds of noise that differ between two runs of one thing. Each row means what is left in its place.
 
-In a hint any digit stands for every digit, and `¦` for a vertical bar. A form starts with a literal wherever
-it can, since only then does `re` skip ahead quickly.
+In a hint any digit stands for every digit. A form starts with a literal wherever it can, since only then
+does `re` skip ahead quickly.
 """
 
 from __future__ import annotations

@@ -13,12 +13,13 @@ class Pattern(LazyPattern, Generic[Meaning]):
     """A way in which tools word something, with what it `means` to its table and a `sample` that it finds.
 
     The `forms` are regular expressions, tried only on text that holds one of the `hints`: plain text in any
-    case, parted by `|`. Without forms, a hint is enough. Without hints, the forms are always tried.
+    case, parted by `|`, with `¦` for a vertical bar. Without forms, a hint is enough. Without hints, the
+    forms are always tried.
     """
 
     def __init__(self, name: str, means: Meaning, hints: str, sample: str, *forms: str) -> None:
         self.name, self.means, self.sample, self.source = name, means, sample, "|".join(forms)
-        self.hints = tuple(hints.lower().split("|"))
+        self.hints = tuple(hint.replace("¦", "|") for hint in hints.lower().split("|"))
 
     def hinted(self, lowered: str) -> bool:
         for hint in self.hints:  # noqa: SIM110 - twice as fast as `any`
