@@ -67,6 +67,10 @@ class TurnEnd(NamedTuple):
     """Whether the work tree has changed outside notes, where somebody has looked."""
     continued: bool = False
     """A program began this turn, and its prompt was not seen."""
+    denied: tuple[str, ...] = ()
+    """The calls that the host refused for lack of a permission, where it lists them: `Bash: npm test`."""
+    delegated: tuple[str, ...] = ()
+    """The files that the turn's sub-agents wrote, notes included."""
 
 
 class Compaction(NamedTuple):
