@@ -166,7 +166,7 @@ _ROWS = (
             UserPath("CODEX_HOME", ".codex", folder): ("**/*.jsonl", "**/*.jsonl.zst")
             for folder in ("sessions", "archived_sessions")
         },
-        formats=("transcript:Codex", "exec_stream:CodexExec"),
+        formats=("transcript:Codex", "exec_stream:CodexExec", "exec_text:CodexText"),
         resume="codex resume {}",
         ends_on_halt=False,
     ),
@@ -199,7 +199,7 @@ _ROWS = (
         hooks=Plugin("opencode/plugin.js"),
         next_steps="Restart OpenCode if it is running.",
         history={UserPath("XDG_DATA_HOME", ".local/share", "opencode"): ("opencode*.db",)},
-        formats=("transcript:OpenCode",),
+        formats=("transcript:OpenCode", "run_stream:OpenCodeRun"),
         resume="opencode --session {}",
     ),
     Host(

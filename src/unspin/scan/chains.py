@@ -8,14 +8,16 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from itertools import pairwise
 from tempfile import TemporaryFile
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from unspin.engine.events import AutoPrompt, Event, PersonMessage, Restart, Step, TurnEnd
 from unspin.live.chain import is_scheduled
 from unspin.scan.formats import FORMATS
+from unspin.scan.loop_logs import Iteration, LoopLogs, is_blank
 from unspin.scan.recording import Recording
 from unspin.scan.results import Request, RunResult
-from unspin.scan.run_replay import RunReplay
+from unspin.scan.run_replay import MOST_DELEGATED, RunReplay
+from unspin.transcripts.plain_text import PlainText
 from unspin.transcripts.reader import LoggedRun
 
 # Two clocks, or a log that is written late, may make sessions that follow each other overlap by this much.
@@ -54,36 +56,67 @@ class _Shelf:
         self._file.close()
 
 
-def with_chains(runs: Iterable[RunResult], request: Request) -> Iterator[RunResult]:
+_Replaced = dict[int, RunResult | None]
+"""By position on the shelf: the chain that stands there instead, or None for its other sessions."""
+_Helpers = dict[tuple[str, str], list[tuple[bool, tuple[str, ...]]]]
+"""By session, for each of its sub-agents: whether it changed more than notes, and what it wrote."""
+
+
+def with_chains(
+    runs: Iterable[RunResult], request: Request, logs: LoopLogs | None = None
+) -> Iterator[RunResult]:
     """The runs in their order, but for a chain, which stands in the place of its first session.
 
-    With `request.chain` all sessions are one chain. Otherwise chains are sought, and the sessions of one
+    With `request.chain` all sessions are one chain. Otherwise chains are sought: printed output by what
+    `logs` makes of its files, and saved sessions by their prompts and times. Of these, the sessions of one
     that would not have been halted stay runs of their own.
     """
+    logs = logs or LoopLogs()
     loops: dict[object, list[_Member]] = defaultdict(list)
-    helped: set[tuple[str, str]] = set()
+    helpers: _Helpers = defaultdict(list)
+    replaced: _Replaced = {}
     with contextlib.closing(_Shelf()) as shelf:
         for run in runs:
-            if run.parent and run.changed_work:
-                helped.add(_session_key(run, run.parent))
-            if run.recording:
+            if run.parent and run.written:
+                helpers[_session_key(run, run.parent)].append((run.changed_work, run.written))
+            if run.format == PlainText.name and (is_blank(run) or not (request.chain or request.format)):
+                replaced[len(shelf)] = None  # Any text could be this, so it counts only within a loop.
+            if run.recording and FORMATS[run.format].is_printed and not request.chain:
+                logs.add(run, len(shelf))
+            elif run.recording and len(shelf) not in replaced:
                 loop = None if request.chain else (run.format, run.project, run.recording.prompt)
                 times = run.recording.started or 0, run.ended or 0
                 loops[loop].append(_Member(*times, bool(run.halts), len(shelf)))
-            if loops:
+            if run.recording or len(shelf):
                 shelf.append(run)
             else:
                 yield run
-        replaced: dict[int, RunResult | None] = {}
         for members in loops.values():
-            for chain in [members] if request.chain else _close_together(members, request):
-                positions = [member.position for member in chain]
-                whole = _replayed((shelf[at] for at in positions), helped, request)
-                if request.chain or whole.halts:
-                    replaced |= dict.fromkeys(positions) | {min(positions): whole}
+            replaced |= _chains_among(members, shelf, helpers, request)
+        for iterations in logs.loops():
+            replaced |= _loop_of(iterations, shelf, helpers, request)
         for position in range(len(shelf)):
             if result := replaced[position] if position in replaced else shelf[position]:
                 yield result._replace(recording=None)
+
+
+def _chains_among(members: list[_Member], shelf: _Shelf, helpers: _Helpers, request: Request) -> _Replaced:
+    replaced: _Replaced = {}
+    for chain in [members] if request.chain else _close_together(members, request):
+        positions = [member.position for member in chain]
+        whole = _replayed(([each] for each in _each_once(shelf[at] for at in positions)), helpers, request)
+        if request.chain or whole.halts:
+            replaced |= dict.fromkeys(positions) | {min(positions): whole}
+    return replaced
+
+
+def _loop_of(iterations: list[Iteration], shelf: _Shelf, helpers: _Helpers, request: Request) -> _Replaced:
+    replaced: _Replaced = {log.position: None for iteration in iterations for log in iteration}
+    told = [[log.position for log in iteration if not log.is_blank] for iteration in iterations]
+    if told := [positions for positions in told if positions]:
+        sessions = (_without_copies([shelf[at] for at in positions]) for positions in told)
+        replaced[told[0][0]] = _replayed(sessions, helpers, request)
+    return replaced
 
 
 def _session_key(run: RunResult, session: str) -> tuple[str, str]:
@@ -114,20 +147,24 @@ def _is_check_in(chain: list[_Member]) -> bool:
     return sum(beats) > len(beats) / 2
 
 
-def _replayed(sessions: Iterable[RunResult], helped: set[tuple[str, str]], request: Request) -> RunResult:
+def _replayed(sessions: Iterable[list[RunResult]], helpers: _Helpers, request: Request) -> RunResult:
+    """Each of `sessions` is the processes of one iteration: nearly always one."""
     replay, whole = RunReplay(request), LoggedRun("")
     members: list[tuple[str, str]] = []
     formats: Counter[str] = Counter()
-    for session in _each_once(sessions):
+    for parts in sessions:
+        first = parts[0]
         if members:
-            replay.feed(Restart(_recording_of(session).started))
-        for event in _as_driven(session, len(members), changed=_session_key(session, session.run) in helped):
+            header = _recording_of(first).header
+            replay.feed(Restart((header and header.started) or _recording_of(first).started))
+        for event in _as_driven(parts, len(members), helpers):
             replay.feed(event)
-        members.append((session.run, session.file))
-        formats[session.format] += 1
-        whole.name, whole.project = whole.name or session.run, whole.project or session.project
-        whole.cost_is_estimate |= session.cost_is_estimate
-        whole.unpriced.update(session.unpriced)
+        members.append((first.run, first.file))
+        formats[first.format] += 1
+        whole.name, whole.project = whole.name or first.run, whole.project or first.project
+        for part in parts:
+            whole.cost_is_estimate |= part.cost_is_estimate
+            whole.unpriced.update(part.unpriced)
     return replay.result(whole, members[0][1], formats.most_common(1)[0][0])._replace(members=tuple(members))
 
 
@@ -159,7 +196,25 @@ def _is_same_session(one: RunResult, other: RunResult) -> bool:
             and ours.first_reply_id is not None
             and ours.first_reply_id == theirs.first_reply_id
         )
-    return one.run == other.run and ours.end == theirs.end
+    ends = [end and (end.text, end.seconds) for end in (ours.end, theirs.end)]
+    return one.run == other.run and ends[0] == ends[1]
+
+
+def _without_copies(logs: list[RunResult]) -> list[RunResult]:
+    """The processes in the logs of one iteration. A stream that was cut short takes its twin's result."""
+    copies: dict[str, list[RunResult]] = defaultdict(list)
+    for log in [log for log in logs if log.format != PlainText.name] or logs[:1]:
+        copies[log.run].append(log)
+    parts = []
+    for same in copies.values():
+        fullest = max(same, key=_fullness)
+        recording = _recording_of(fullest)
+        results = (end for log in same if (end := _recording_of(log).end) and end.seconds is not None)
+        if recording.end and recording.end.seconds is None and (result := next(results, None)):
+            recording.end = result._replace(unlisted=False, calls=None) if fullest.spent.steps else result
+            fullest = fullest._replace(cost_is_estimate=False, unpriced=())
+        parts.append(fullest)
+    return parts
 
 
 def _fullness(session: RunResult) -> tuple[int, bool, bool]:
@@ -170,20 +225,53 @@ def _fullness(session: RunResult) -> tuple[int, bool, bool]:
     )
 
 
-def _as_driven(session: RunResult, position: int, changed: bool) -> Iterator[Event]:
-    """Its events, with the loop's prompts as a program's. `changed`: a sub-agent of it changed the work."""
-    has_begun = has_ended = False
-    for event in _recording_of(session).events():
-        if isinstance(event, PersonMessage) and not (has_begun and event.text):
-            # A prompt that the output leaves out started the host again, on the same session.
-            if has_begun:
-                yield Restart(event.time)
-            yield AutoPrompt(event.text, event.time)
-            continue
-        has_begun, has_ended = True, isinstance(event, TurnEnd)
-        if isinstance(event, Step) and event.batch is not None:
-            yield event._replace(batch=f"{position} {event.batch}")  # Each log counts its replies from 1.
-        else:
-            yield event._replace(changed=True) if changed and isinstance(event, TurnEnd) else event
-    if has_begun and not has_ended:
-        yield TurnEnd("", session.ended, changed=changed or None)
+def _as_driven(parts: list[RunResult], position: int, helpers: _Helpers) -> Iterator[Event]:
+    """A session's events, with the loop's prompt as a program's, and one end for all its processes."""
+    end: TurnEnd | None = None
+    has_begun = False
+    for number, part in enumerate(parts):
+        recording, ended = _recording_of(part), None
+        for event in recording.events():
+            if isinstance(event, PersonMessage) and (not has_begun or not event.text or number):
+                if event.text and not has_begun:
+                    yield AutoPrompt(event.text, event.time)
+                continue
+            if ended and isinstance(event, Step | AutoPrompt | PersonMessage | Restart | TurnEnd):
+                yield _with_help(ended, [part], helpers)  # A stop hook has continued it.
+                ended = None
+            has_begun = True
+            if isinstance(event, TurnEnd):
+                ended = event
+            elif isinstance(event, Step) and event.batch is not None:
+                # Each log counts its replies from 1.
+                yield event._replace(batch=f"{position} {number} {event.batch}")
+            else:
+                yield event
+        last = (ended and recording.end) or TurnEnd("", part.ended)
+        end = _joined(end, last) if end else last
+    if end and has_begun:
+        header = _recording_of(parts[0]).header
+        if header and header.started and header.ended:
+            end = end._replace(
+                time=header.ended, seconds=end.seconds or max(header.ended - header.started, 0)
+            )
+        yield _with_help(end, parts, helpers)
+
+
+def _joined(first: TurnEnd, last: TurnEnd) -> TurnEnd:
+    def total(name: str) -> Any:
+        known = [figure for end in (first, last) if (figure := getattr(end, name)) is not None]
+        return sum(known) if known else None
+
+    return last._replace(
+        **{name: total(name) for name in ("cost", "tokens", "seconds", "calls")},
+        unlisted=first.unlisted or last.unlisted,
+        denied=last.denied or first.denied,
+    )
+
+
+def _with_help(end: TurnEnd, parts: list[RunResult], helpers: _Helpers) -> TurnEnd:
+    given = [each for part in parts for each in helpers.get(_session_key(part, part.run), ())]
+    written = dict.fromkeys(path for _, paths in given for path in paths)
+    changed = any(changed for changed, _ in given) or end.changed
+    return end._replace(changed=changed, delegated=tuple(written)[:MOST_DELEGATED])

@@ -5,13 +5,14 @@ from __future__ import annotations
 import contextlib
 import os
 from collections.abc import Callable, Iterator, Sequence
-from itertools import chain, islice
+from itertools import chain, islice, pairwise
 from typing import Any
 
 from unspin.engine.events import Event
 from unspin.engine.text import unknown_name
 from unspin.errors import BadInput
 from unspin.hosts.table import HOSTS
+from unspin.scan.log_names import log_name
 from unspin.transcripts.atif import Atif
 from unspin.transcripts.json_records import Record
 from unspin.transcripts.messages import AnthropicMessages, OpenAIMessages
@@ -20,8 +21,9 @@ from unspin.transcripts.openhands import OpenHands
 from unspin.transcripts.plain_text import PlainText
 from unspin.transcripts.qwen import QwenCode
 from unspin.transcripts.reader import WRONG_SHAPE, LoggedRun, Reader
+from unspin.transcripts.runner_text import RunnerLog, header_in, is_runner_log, iteration_in, runner_log
 from unspin.transcripts.skips import NO_TRANSCRIPT, PLAIN_LINE, Skips, Unreadable
-from unspin.transcripts.source import STDIN, last_text, open_file, read_records
+from unspin.transcripts.source import STDIN, open_file, read_lines, read_records, text_head
 from unspin.transcripts.step_log import StepLog
 from unspin.transcripts.swe_agent import SweAgent
 
@@ -53,29 +55,44 @@ class Transcript:
         self.path = path
         self.format = format_name
         self.skips = Skips()
-        self._may_be_text = may_be_text and not format_name
+        self.runner_log: RunnerLog | None = None
+        """Set if the file is the log of a loop's runner, which is no transcript."""
+        self._may_be_text = may_be_text
 
     def events(self, on_progress: Callable[[int], None] | None = None) -> Iterator[tuple[LoggedRun, Event]]:
         """Raises `Unreadable`. `on_progress` is told now and then how many bytes have been read."""
-        if self.format != PlainText.name:
-            try:
-                yield from self._events_in_records(on_progress)
+        head, is_asked_for = text_head(self.path), bool(self.format)
+        header = header_in(head or "")
+        if head and not is_asked_for:
+            if is_runner_log(head):
+                with open_file(self.path) as file:
+                    self.runner_log = runner_log(line for _, line in read_lines(file, self.skips))
                 return
-            except Unreadable:
-                # Only a file that is no JSON at all, and can be read a second time.
-                faults = {skip.cause for skip in self.skips.named}
-                if not self._may_be_text or faults != {PLAIN_LINE} or not os.path.isfile(self.path):
-                    raise
-        self.format, self.skips = PlainText.name, Skips()
-        reader = PlainText(self.path, _stem(self.path), self.skips)
-        with open_file(self.path) as file:
-            reader.read(last_text(file))
-        yield from reader.found
+            self.format = next((reader.name for reader in READERS if reader.recognises_text(head)), None)
+        try:
+            for run, event in self._events(on_progress):
+                run.header = header or run.header
+                yield run, event
+        except Unreadable:
+            if is_asked_for or head is None or not (header or self._may_be_words(head)):
+                raise
+            self.format, self.skips = PlainText.name, Skips()
+            for run, event in self._events(on_progress):
+                run.header = header or run.header
+                yield run, event
 
-    def _events_in_records(
-        self, on_progress: Callable[[int], None] | None
-    ) -> Iterator[tuple[LoggedRun, Event]]:
-        with open_file(self.path) as file, contextlib.closing(read_records(file, self.skips)) as source:
+    def _may_be_words(self, head: str) -> bool:
+        """Whether it is worth reading as plain text. It counts only if it proves to be part of a loop."""
+        name = log_name(self.path)
+        has_place = name.suggests_loop and (name.time or name.number is not None)
+        lines = pairwise(["", *filter(None, head.splitlines())])
+        has_iterations = any(iteration_in(line, before) is not None for before, line in lines)
+        return self._may_be_text or (name.may_be_words and bool(has_place or has_iterations))
+
+    def _events(self, on_progress: Callable[[int], None] | None) -> Iterator[tuple[LoggedRun, Event]]:
+        is_text = self.format is not None and FORMATS[self.format].is_text
+        read = read_lines if is_text else read_records
+        with open_file(self.path) as file, contextlib.closing(read(file, self.skips)) as source:
             reader, records = self._choose_reader(source)
             for count, (reader.line, record) in enumerate(records, 1):
                 _read(reader, record)
@@ -88,6 +105,8 @@ class Transcript:
             yield from reader.found
 
     def _choose_reader(self, records: Iterator[Record]) -> tuple[Reader, Iterator[Record]]:
+        if self.format and FORMATS[self.format].is_text:
+            return FORMATS[self.format](self.path, _stem(self.path), self.skips), records
         for record in islice(records, MAX_RECORDS_BEFORE_KNOWN):
             if kind := _reader_for(record[1], [FORMATS[self.format]] if self.format else READERS):
                 self.format = kind.name
@@ -112,6 +131,8 @@ def _read(reader: Reader, record: Any) -> None:
     if isinstance(record, list) and not _recognises(type(reader), record):
         reader.each(record, reader.read)
         return
+    if reader.is_printed and not reader.is_text and not isinstance(record, dict):
+        return  # A line of other output that happens to be JSON, such as a number.
     try:
         reader.read(record)
     except WRONG_SHAPE as error:

@@ -11,11 +11,11 @@ from tempfile import TemporaryFile
 from typing import IO
 
 from unspin.engine.secrets import excerpt, hide_values
-from unspin.scan.formats import Transcript
+from unspin.scan.formats import FORMATS, Transcript
 from unspin.scan.results import FileResult, Request
 from unspin.scan.run_replay import RunReplay
 from unspin.transcripts.reader import LoggedRun
-from unspin.transcripts.skips import Skip, Unreadable
+from unspin.transcripts.skips import NO_TRANSCRIPT, Skip, Unreadable
 from unspin.transcripts.source import STDIN
 
 MAX_OPEN_RUNS = 8
@@ -56,8 +56,13 @@ def _replayed(
     runs: dict[str, LoggedRun] = {}
     for run, event in transcript.events(on_progress):
         runs[run.name] = run
-        replays.of(run).feed(event)
-    results = [replays.take(run).result(run, path, transcript.format or "") for run in runs.values()]
+        replays.of(run, transcript).feed(event)
+    if transcript.runner_log:
+        skip = Skip(None, f"{NO_TRANSCRIPT}: it is a program's own log")
+        return FileResult(path, [], [skip], unreadable=True, runner_log=transcript.runner_log)
+    results = [
+        replays.take(run, transcript).result(run, path, transcript.format or "") for run in runs.values()
+    ]
     wanted = [result for result in results if replays.request.selection.wants(result.ended, result.project)]
     skips = transcript.skips
     unselected = len(results) - len(wanted)
@@ -84,28 +89,32 @@ class _OpenRuns:
         self._finished: dict[str, RunReplay] = {}
         self._offsets: dict[str, int] = {}
 
-    def of(self, run: LoggedRun) -> RunReplay:
+    def of(self, run: LoggedRun, transcript: Transcript) -> RunReplay:
         name = run.name
         if name in self._recent:
             self._recent.move_to_end(name)
         elif name in self._finished:
             raise _RunsAreMixed
         else:
-            self._recent[name] = self.take(run)
+            self._recent[name] = self.take(run, transcript)
             if len(self._recent) > (MAX_MIXED_RUNS if self._shelf else MAX_OPEN_RUNS):
                 self._put_away(*self._recent.popitem(last=False))
         return self._recent[name]
 
-    def take(self, run: LoggedRun) -> RunReplay:
+    def take(self, run: LoggedRun, transcript: Transcript) -> RunReplay:
         name = run.name
         if self._shelf and name in self._offsets:
             self._shelf.seek(self._offsets.pop(name))
             self._recent[name] = pickle.load(self._shelf)
         if replay := self._recent.pop(name, None) or self._finished.pop(name, None):
             return replay
-        may_be_session = self.request.chain or bool(run.project and run.unattended is not False)
+        is_session = self.request.chain or FORMATS[transcript.format or ""].is_printed
+        may_be_session = is_session or bool(run.project and run.unattended is not False)
         return RunReplay(
-            self.request, is_sub_agent=bool(run.parent), may_be_session=may_be_session and not run.parent
+            self.request,
+            is_sub_agent=bool(run.parent),
+            may_be_session=may_be_session and not run.parent,
+            is_session=is_session,
         )
 
     def _put_away(self, name: str, replay: RunReplay) -> None:

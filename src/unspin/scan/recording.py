@@ -8,6 +8,7 @@ import zlib
 from collections.abc import Iterator
 
 from unspin.engine.events import Event, PersonMessage, TurnEnd
+from unspin.transcripts.runner_text import Header
 
 _EVENTS_PER_PACK = 200
 
@@ -19,8 +20,9 @@ class Recording:
         self.prompt = b""
         """A digest of the first prompt."""
         self.started: float | None = None
-        self.end: tuple[int, float | None] | None = None
-        """Marks how the last turn ended."""
+        self.end: TurnEnd | None = None
+        """Of the last turn."""
+        self.header: Header | None = None
         self.first_reply_id: object = None
         self._packs: list[bytes] = []
         self._open: list[Event] = []
@@ -32,7 +34,7 @@ class Recording:
             words = " ".join(event.text.split()).encode("utf-8", "replace")
             self.prompt = self.prompt or (words and hashlib.sha256(words).digest())
         elif isinstance(event, TurnEnd):
-            self.end = zlib.crc32(event.text.encode("utf-8", "replace")), event.seconds
+            self.end = event
         self._open.append(event)
         if len(self._open) == _EVENTS_PER_PACK:
             self.pack()

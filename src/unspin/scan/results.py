@@ -15,6 +15,7 @@ from unspin.scan.page_steps import PageSteps
 from unspin.scan.recording import Recording
 from unspin.scan.selection import Selection
 from unspin.scan.spending import Cost
+from unspin.transcripts.runner_text import RunnerLog
 from unspin.transcripts.skips import Skip
 
 
@@ -87,6 +88,8 @@ class RunResult(NamedTuple):
     """Models whose price is unknown, and which the dollars therefore leave out."""
     changed_work: bool
     """Of a sub-agent: whether it wrote more than notes."""
+    written: tuple[str, ...]
+    """Of a sub-agent: the first files that it wrote, notes included."""
     timeline: Timeline | None
     page_steps: PageSteps | None
     recording: Recording | None
@@ -111,3 +114,4 @@ class FileResult(NamedTuple):
     unreadable: bool = False
     misreads: tuple[Skip, ...] = ()
     """Values that were left out of lines that still count."""
+    runner_log: RunnerLog | None = None

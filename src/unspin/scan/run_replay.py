@@ -13,11 +13,24 @@ from unspin.scan.results import Request, RunResult, Timeline
 from unspin.scan.spending import Spending
 from unspin.transcripts.reader import LoggedRun
 
+MOST_DELEGATED = 50
+
 
 class RunReplay:
-    def __init__(self, request: Request, *, is_sub_agent: bool = False, may_be_session: bool = False) -> None:
-        """`may_be_session`: keep the events, in case the run proves to be one session of a chain."""
-        self._request, self._is_sub_agent = request, is_sub_agent
+    def __init__(
+        self,
+        request: Request,
+        *,
+        is_sub_agent: bool = False,
+        may_be_session: bool = False,
+        is_session: bool = False,
+    ) -> None:
+        """`may_be_session`: keep the events, in case the run proves to be one session of a chain.
+
+        `is_session`: keep them also if it has no prompt, or several.
+        """
+        self._request, self._is_sub_agent, self._is_session = request, is_sub_agent, is_session
+        self._written: dict[str, None] = {}
         self._replay: Replay | None = Replay(request.policy)
         self._recording = Recording() if may_be_session else None
         is_shown = not (may_be_session and request.chain)
@@ -39,7 +52,7 @@ class RunReplay:
         assert replay is not None
         if self._recording:
             self._recording.add(event)
-            if self._recording.prompts > 1 and not self._request.chain:
+            if self._recording.prompts > 1 and not self._is_session:
                 self._recording = None  # Somebody is there.
         if isinstance(event, Step):
             for replayed in replay.feed(event):
@@ -95,6 +108,8 @@ class RunReplay:
         if not (self._is_sub_agent or self._is_driven):
             return False
         paths = written_paths(call_of(step.tool, step.input))
+        if self._is_sub_agent and len(self._written) < MOST_DELEGATED:
+            self._written |= dict.fromkeys(paths)
         return not all(is_notes(path, self._request.policy) for path in paths)
 
     def finish(self) -> None:
@@ -115,12 +130,10 @@ class RunReplay:
     def result(self, run: LoggedRun, path: str, format_name: str) -> RunResult:
         self.finish()
         spending, recording = self._spending, self._recording
-        if recording and not (
-            self._request.chain or (recording.prompt and recording.started and run.project)
-        ):
+        if recording and not (self._is_session or (recording.prompt and recording.started and run.project)):
             recording = None
         if recording:
-            recording.first_reply_id = run.first_reply_id
+            recording.first_reply_id, recording.header = run.first_reply_id, run.header
         return RunResult(
             run=run.name,
             file=path,
@@ -144,6 +157,7 @@ class RunReplay:
             cost_is_estimate=spending.is_shared_out or run.cost_is_estimate,
             unpriced=tuple(sorted(run.unpriced)),
             changed_work=self._changed_work,
+            written=tuple(self._written),
             timeline=self._timeline,
             page_steps=self._page_steps.finished(self._is_driven) if self._page_steps else None,
             recording=recording,

@@ -50,7 +50,7 @@ class Summary:
         self.skipped_lines += result.skipped_lines
         self.files_cut_short += result.cut_short is not None
         self.unselected += result.unselected
-        self._plain_texts += sum(run.format == PlainText.name for run in result.runs)
+        self._plain_texts += any(run.format == PlainText.name for run in result.runs)
 
     def add_run(self, run: RunResult) -> None:
         self.runs += 1

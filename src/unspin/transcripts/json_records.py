@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from itertools import chain, pairwise
 from typing import Any, TextIO
 
+from unspin.engine.text import without_terminal_codes
 from unspin.transcripts.skips import Skips, Unreadable
 
 MAX_LINE = 64 << 20
@@ -55,6 +56,11 @@ def numbered_lines(text: TextIO, skips: Skips) -> Iterator[tuple[int, str]]:
             yield number, line
 
 
+def plain(line: str) -> str:
+    """Without what a terminal, or `script` in its place, has added."""
+    return without_terminal_codes(line).removeprefix("^D").lstrip("\x04\x08")
+
+
 def _line_values(lines: Iterator[tuple[int, str]], skips: Skips) -> Iterator[Record]:
     for number, line in lines:
         try:
@@ -67,12 +73,12 @@ def _line_values(lines: Iterator[tuple[int, str]], skips: Skips) -> Iterator[Rec
 
 def _salvaged(number: int, line: str, skips: Skips) -> Iterator[Record]:
     # Joining files leaves byte order marks in the middle, a crash zero bytes, and splitting an array commas.
-    bare = line.strip("\ufeff\0\x1a\x1e \t\n,")
+    bare = plain(line).strip("\ufeff\0\x1a\x1e \t\n,")
     try:
         if bare:
             yield number, _decoder.decode(bare)
     except _NOT_JSON as error:
-        if not bare.startswith("{"):
+        if bare == "{" or not bare.startswith("{"):
             skips.plain_line(number)
         elif line.endswith("\n") or isinstance(error, RecursionError):
             skips.line(number, _fault(error))

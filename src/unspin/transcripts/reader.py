@@ -10,6 +10,7 @@ from typing import Any, ClassVar, NamedTuple
 from unspin.engine.events import AutoPrompt, Compaction, Disturbance, Event, PersonMessage, Step, TurnEnd
 from unspin.engine.text import one_line
 from unspin.support.prices import Usage, cost_of
+from unspin.transcripts.runner_text import Header
 from unspin.transcripts.skips import Skips
 from unspin.transcripts.values import check_nesting
 
@@ -40,6 +41,12 @@ class LoggedTurn:
     """By the host's own account."""
     usages: dict[object, Usage] = field(default_factory=dict)
     """By reply. They are priced if the host gives no cost."""
+    seconds: float | None = None
+    unlisted: bool = False
+    """The log leaves out the turn's calls."""
+    calls: int | None = None
+    """How many those were."""
+    denied: tuple[str, ...] = ()
 
 
 class LoggedRun:
@@ -56,6 +63,8 @@ class LoggedRun:
         """Whether a program started the host, where the log says."""
         self.prompt: str | None = None
         """The person's latest."""
+        self.header: Header | None = None
+        """What a loop's runner wrote above it."""
         self.turn = LoggedTurn()
         self.turns = 0
         self.last_turn: TurnEnd | None = None
@@ -78,6 +87,8 @@ class Reader:
     name: str
     is_printed: ClassVar[bool] = False
     """Whether lines that are not JSON are normal in this format."""
+    is_text: ClassVar[bool] = False
+    """Whether its records are the lines of a text."""
 
     def __init__(self, path: str, stem: str, skips: Skips) -> None:
         self.path = path
@@ -95,7 +106,12 @@ class Reader:
     @staticmethod
     def recognises(record: Any) -> bool:
         """Whether this record, which may be any JSON value, proves the format. May raise `WRONG_SHAPE`."""
-        raise NotImplementedError
+        return False
+
+    @staticmethod
+    def recognises_text(head: str) -> bool:
+        """Whether this start of a file that is not JSON proves the format."""
+        return False
 
     def read(self, record: Any) -> None:
         """May raise any of `WRONG_SHAPE`, which skips the record."""
@@ -135,14 +151,16 @@ class Reader:
         return False
 
     def start_run(self, name: object = None, parent: object = None, project: object = None) -> None:
-        """For formats in which one run follows another. A name that comes again gets a number."""
+        """For formats in which one run follows another."""
         self.end_turn()
+        self.run = LoggedRun(self.numbered(name), _name_of(parent))
+        self.run.project = _name_of(project)
+
+    def numbered(self, name: object) -> str:
+        """A name for a new run. One that comes again gets a number."""
         base = _name_of(name) or self.stem
         self._names[base] += 1
-        self.run = LoggedRun(
-            base if self._names[base] == 1 else f"{base}#{self._names[base]}", _name_of(parent)
-        )
-        self.run.project = _name_of(project)
+        return base if self._names[base] == 1 else f"{base}#{self._names[base]}"
 
     def switch_run(self, name: object, parent: object = None, project: object = None) -> None:
         """For formats in which the records of several runs are mixed."""
@@ -213,17 +231,14 @@ class Reader:
             usages = self.run.turn.usages
             usages[len(usages) if reply_id is None else reply_id] = usage
 
-    def end_turn(
-        self, *, seconds: float | None = None, unlisted: bool = False, calls: int | None = None
-    ) -> None:
-        """A prompt and the end of the run do this too. `unlisted`: the log leaves out the turn's calls."""
+    def end_turn(self) -> None:
+        """A prompt and the end of the run do this too."""
         self._settle()
         run, turn = self.run, self.run.turn
         if turn.is_open:
             cost = self._priced(turn.usages.values()) if turn.cost is None else turn.cost
-            run.last_turn = TurnEnd(
-                turn.words, turn.time, cost, turn.tokens, seconds, turn.error, unlisted=unlisted, calls=calls
-            )
+            end = TurnEnd(turn.words, turn.time, cost, turn.tokens, turn.seconds, turn.error)
+            run.last_turn = end._replace(unlisted=turn.unlisted, calls=turn.calls, denied=turn.denied)
             self.found.append((run, run.last_turn))
             run.turn, run.turns, run.loose_tokens = LoggedTurn(), run.turns + 1, None
 

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import gzip
 import io
+import os
+import re
 import sys
 import zlib
-from collections import deque
 from collections.abc import Generator, Iterator
 
 from unspin.support.files import encoding_of
-from unspin.transcripts.json_records import Record, json_records
+from unspin.transcripts.json_records import Record, json_records, numbered_lines, plain
 from unspin.transcripts.skips import NO_TRANSCRIPT, Skips, Unreadable
 
 if sys.version_info >= (3, 14):
@@ -23,6 +24,8 @@ STDIN = "-"
 _GZIP_MARK = b"\x1f\x8b"
 _ZSTD_MARK = b"\x28\xb5\x2f\xfd"  # Codex compresses sessions that are a week old.
 _DATABASE_MARK = b"SQLite format 3\0"
+_HEAD_BYTES = 16_384
+_OPENS_JSON = re.compile(r"[\s\[]*+\{")
 _DUMP_MARKS = ("BEGIN TRANSACTION;", "PRAGMA ", "CREATE TABLE ")
 
 
@@ -33,13 +36,33 @@ def open_file(path: str) -> io.BufferedReader:
         raise Unreadable(f"cannot be read: {error.strerror}") from None
 
 
-def last_text(file: io.BufferedReader) -> str:
-    """The end of a text file, however long that is."""
+def text_head(path: str) -> str | None:
+    """The start of a text file. None for JSON, for what is no text, and for what can be read only once."""
+    if path == STDIN or not os.path.isfile(path):
+        return None
+    with open_file(path) as file:
+        try:
+            start = file.read(_HEAD_BYTES)
+        except OSError:
+            return None  # Reading its records will say why.
+    head = start.decode(encoding_of(start), "replace")
+    if _OPENS_JSON.match(head) or "\0" in head or start.startswith((_GZIP_MARK, _ZSTD_MARK)):
+        return None
+    return "".join(plain(line) + "\n" for line in head.splitlines())
+
+
+def read_lines(file: io.BufferedReader, skips: Skips) -> Generator[Record]:
+    """The lines of a text, without terminal codes."""
     text = io.TextIOWrapper(file, encoding_of(file.peek(512)[:512]), "replace")
-    end = "".join(deque(iter(lambda: text.read(1 << 16), ""), maxlen=2))
-    if "\0" in end:
-        raise Unreadable(f"{NO_TRANSCRIPT}: it is not text")
-    return end
+    try:
+        for number, line in numbered_lines(text, skips):
+            if "\0" in line and number == 1:
+                raise Unreadable(f"{NO_TRANSCRIPT}: it is not text")
+            yield number, plain(line)
+    except UnicodeError:
+        skips.rest("the UTF-16 text is damaged")
+    except OSError as error:
+        skips.rest(f"cannot be read: {error.strerror}")
 
 
 def read_records(file: io.BufferedReader, skips: Skips) -> Generator[Record]:

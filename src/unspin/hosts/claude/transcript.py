@@ -4,11 +4,14 @@ from __future__ import annotations
 
 from typing import Any
 
+from unspin.engine.secrets import excerpt
+from unspin.engine.text import one_line
 from unspin.hosts.claude import steps
 from unspin.hosts.claude.usage import usage_in
 from unspin.support.content_blocks import text_of
 from unspin.support.json_values import field
-from unspin.transcripts.reader import Reader
+from unspin.transcripts.reader import WRONG_SHAPE, LoggedRun, Reader
+from unspin.transcripts.skips import Skips
 from unspin.transcripts.values import amount, api_tokens, blocks_of, seconds_of, token_sum, whole_number
 
 _TURNS = ("user", "assistant")
@@ -19,6 +22,8 @@ _NOTES = (
 )  # fmt: skip
 _NOT_TYPED = ("isMeta", "isCompactSummary", "isSynthetic", "isReplay")
 _STOP_HOOK = "Stop hook feedback:"
+_MOST_DENIED = 20
+_SUBJECTS = ("command", "file_path", "notebook_path", "url", "pattern", "query")
 _MODEL_TOKENS = ("inputTokens", "outputTokens", "cacheReadInputTokens", "cacheCreationInputTokens")
 
 
@@ -110,11 +115,36 @@ class ClaudeCode(Reader):
             self.add_person(text, time)
 
 
+class _Process:
+    """One start of the host, which is one session of a loop even if it resumes an earlier id."""
+
+    def __init__(self, run: LoggedRun) -> None:
+        self.run = run
+        self.totals: tuple[float, int] | None = None
+        """The dollars and tokens of its latest result. Unlike `usage`, they run on from result to result."""
+        self.is_notified = False
+        """A background task has ended since the agent last replied."""
+        self.held: list[tuple[int | None, Any]] = []
+        """The records since a further `init`, until a result shows whose they are."""
+
+    def goes_on_with(self, result: dict[str, Any] | None) -> bool:
+        """A background task wakes the same process, which then prints `init` and a result once more."""
+        if result is None or self.totals is None:
+            return self.is_notified
+        growth = _model_tokens(result) - self.totals[1]
+        return growth >= (0 if self.is_notified else api_tokens(result.get("usage")) or 1)
+
+
 class ClaudeCodeStream(ClaudeCode):
     name = "claude-code-stream-json"
     is_printed = True
-    _last_totals: tuple[object, float, int] = (None, 0, 0)
-    """The session, dollars and tokens of the latest result."""
+
+    def __init__(self, path: str, stem: str, skips: Skips) -> None:
+        super().__init__(path, stem, skips)
+        self._processes: dict[object, _Process] = {}
+        """The latest under each session id."""
+        self._resting: _Process | None = None
+        """The one that printed the latest result. Its turn stays open, since it may be woken."""
 
     @staticmethod
     def recognises(record: Any) -> bool:
@@ -123,55 +153,107 @@ class ClaudeCodeStream(ClaudeCode):
         )
 
     def read(self, record: Any) -> None:
-        kind = record.get("type")
-        if kind != "result" and (kind, record.get("subtype")) != ("system", "init"):
-            super().read(record)
-        elif not self.is_copy(record.get("uuid")):
-            self._choose_run(record)
-            if self.run.turns and not self.run.turn.is_open:
-                self.add_person("")  # The output leaves prompts out.
+        kind, subtype = record.get("type"), record.get("subtype")
+        process = self._processes.get(record.get("session_id"))
+        is_init = (kind, subtype) == ("system", "init")
+        if (is_init or kind == "result") and self.is_copy(record.get("uuid")):
+            return
+        if process and process.held and is_init:
+            self._release(process, None)
+            process = self._processes[record.get("session_id")]
+        if process and (process.held or (is_init and (process.totals or process.run.turn.is_open))):
+            process.held.append((self.line, record))
             if kind == "result":
-                self._read_result(record)
-            elif not self.run.turn.is_open:
-                self.add_words("", error=True)  # Unless a reply follows.
+                self._release(process, record)
+        elif process and kind == "result" and process.totals:
+            process.held.append((self.line, record))
+            self._release(process, record)
+        else:
+            self._read(record)
 
-    def _read_result(self, result: dict[str, Any]) -> None:
+    def finish(self) -> None:
+        for process in list(self._processes.values()):
+            if process.held:
+                self._release(process, None)
+        super().finish()
+
+    def _release(self, process: _Process, result: dict[str, Any] | None) -> None:
+        held, process.held = process.held, []
+        if not process.goes_on_with(result):
+            self._end(process)
+            del self._processes[held[0][1].get("session_id")]
+        for self.line, record in held:
+            try:
+                self._read(record)
+            except WRONG_SHAPE as error:
+                self.skip(error)
+
+    def _read(self, record: dict[str, Any]) -> None:
+        kind, subtype = record.get("type"), record.get("subtype")
+        if kind == "result":
+            self._read_result(record, self._process_of(record))
+        elif (kind, subtype) == ("system", "init"):
+            self._choose_run(record)
+            if not self.run.turn.is_open:
+                self.add_words("", error=True)  # Unless a reply follows.
+        else:
+            super().read(record)
+        if subtype == "task_notification" or (kind == "assistant" and not record.get("parent_tool_use_id")):
+            self._process_of(record).is_notified = kind == "system"
+
+    def _read_result(self, result: dict[str, Any], process: _Process) -> None:
+        self.run = process.run
         turn, replies = self.run.turn, whole_number(result.get("num_turns"))
-        unlisted = not turn.is_open
-        if unlisted:
+        turn.unlisted |= not turn.is_open
+        if turn.unlisted:
             self.spend(api_tokens(result.get("usage")))
+            turn.calls = turn.calls if replies is None else (turn.calls or 0) + max(replies - 1, 0)
         failure = result.get("errors") or (
             [] if result.get("subtype") == "success" else result.get("subtype")
         )
         self.add_words(text_of(result.get("result") or failure), error=bool(result.get("is_error")))
-        turn.cost = self._own_cost(result)
-        milliseconds = amount(result.get("duration_ms"))
-        self.end_turn(
-            seconds=milliseconds and milliseconds / 1000,
-            unlisted=unlisted,
-            calls=max(replies - 1, 0) if unlisted and replies is not None else None,
-        )
-
-    def _own_cost(self, result: dict[str, Any]) -> float | None:
-        """One process may print several results. Their cost and `modelUsage` then run on, unlike `usage`."""
+        earlier = process.totals[0] if process.totals else 0
         total = amount(result.get("total_cost_usd", result.get("cost_usd")))
-        if total is None:
-            return None
-        tokens = sum(
-            token_sum(used, *_MODEL_TOKENS) or 0 for used in (result.get("modelUsage") or {}).values()
-        )
-        session, earlier, earlier_tokens = self._last_totals
-        self._last_totals = result.get("session_id"), total, tokens
-        runs_on = session == result.get("session_id") and tokens >= earlier_tokens + (
-            api_tokens(result.get("usage")) or 1
-        )
-        return total - earlier if runs_on and total >= earlier else total
+        if total is not None:
+            turn.cost = (turn.cost or 0) + (total - earlier if total >= earlier else total)
+        if (milliseconds := amount(result.get("duration_ms"))) is not None:
+            turn.seconds = (turn.seconds or 0) + milliseconds / 1000
+        process.totals, self._resting = (total or earlier, _model_tokens(result)), process
+        denied = map(_denied_call, result.get("permission_denials") or ())
+        turn.denied = tuple(dict.fromkeys([*turn.denied, *denied]))[:_MOST_DENIED]
+
+    def _process_of(self, record: dict[str, Any]) -> _Process:
+        session = record.get("session_id")
+        if session not in self._processes:
+            if self._resting:
+                self._end(self._resting)
+            self.switch_run(self.numbered(session))
+            self._processes[session] = _Process(self.run)
+        return self._processes[session]
+
+    def _end(self, process: _Process) -> None:
+        self.run, self._resting = process.run, None
+        self.end_turn()
 
     def _choose_run(self, record: dict[str, Any]) -> None:
-        session = record.get("session_id")
+        session = self._process_of(record).run.name
         self.switch_run(session, None, record.get("cwd"))
         if call_id := record.get("parent_tool_use_id"):
             self.switch_run(f"{session}/{call_id}", session, self.run.project)
+
+
+def _model_tokens(result: dict[str, Any]) -> int:
+    usages = result.get("modelUsage")
+    return (
+        sum(token_sum(used, *_MODEL_TOKENS) or 0 for used in usages.values())
+        if isinstance(usages, dict)
+        else 0
+    )
+
+
+def _denied_call(denial: dict[str, Any]) -> str:
+    subject = next(filter(None, (field(denial, "tool_input", key) for key in _SUBJECTS)), "")
+    return f"{denial['tool_name']}: {one_line(excerpt(str(subject), 1000), 120)}"
 
 
 class ClaudeCodeResult(ClaudeCodeStream):

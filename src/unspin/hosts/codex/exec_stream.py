@@ -3,9 +3,12 @@
 from __future__ import annotations
 
 import shlex
+from collections.abc import Iterable
 from typing import Any
 
 from unspin.engine.events import Step
+from unspin.engine.text import digest
+from unspin.hosts.codex.steps import PATCH, patch_input
 from unspin.hosts.codex.traces import command_of, command_step, has_failed, mcp_step
 from unspin.support.content_blocks import text_of
 from unspin.support.json_values import field
@@ -26,10 +29,10 @@ class CodexExec(Reader):
     def read(self, record: Any) -> None:
         kind = record.get("type")
         if kind == "thread.started":
-            self.switch_run(record.get("thread_id"))
+            self.start_run(record.get("thread_id"))
             # Each start, a resumed one too, follows a prompt, which the output leaves out.
             self.add_person("")
-        elif kind == "item.completed" and (step := _step_of(record["item"], self.line)):
+        elif kind == "item.completed" and (step := _step_of(record["item"], f"{self.run.name} {self.line}")):
             self.start_reply()
             self.add_step(step)
         elif kind == "item.completed" and record["item"]["type"] == "agent_message":
@@ -41,19 +44,24 @@ class CodexExec(Reader):
             self.end_turn()
 
 
-def _step_of(item: dict[str, Any], line: int | None) -> Step | None:
+def _step_of(item: dict[str, Any], place: str) -> Step | None:
     kind = item["type"]
     if kind == "command_execution":
-        return command_step(kind, {"command": _unwrapped(item["command"])}, item)
+        return command_step(kind, {"command": unwrapped(item["command"])}, item)
     if kind == "file_change":
-        # Only the paths are printed. Without the id, two edits of a file would look like a repeat.
-        return Step(
-            kind, {"changes": item["changes"], "edit": item.get("id", line)}, "", None, has_failed(item)
-        )
+        paths = [change["path"] for change in item["changes"]]
+        return edit_step(paths, place)._replace(error=has_failed(item))
     return mcp_step(item) if kind == "mcp_tool_call" else None
 
 
-def _unwrapped(command: Any) -> str:
+def edit_step(paths: Iterable[str], place: str) -> Step:
+    """Only the paths are printed. Without its `place`, two edits of a file would look like a repeat."""
+    mark = digest(place)
+    files = "".join(f"*** Update File: {path}\n+{mark:x} (not in the log)\n" for path in paths)
+    return Step(PATCH, patch_input(f"*** Begin Patch\n{files}*** End Patch"), "")
+
+
+def unwrapped(command: Any) -> str:
     if not isinstance(command, str) or len(command) > _MAX_UNWRAPPED:
         return command_of(command)
     try:
