@@ -38,7 +38,9 @@ def test_a_format_is_told_by_content_and_gives_each_call_with_its_result(read, w
 @every_writer
 def test_only_the_task_is_the_persons(read, write):
     said = [event.text for event in read(write(HEALTHY)).events if isinstance(event, PersonMessage)]
-    assert said == {writers.swe_agent: [], writers.codex_exec: [""]}.get(write, [TASK])
+    assert said == {writers.swe_agent: [], writers.opencode_run: [], writers.codex_exec: [""]}.get(
+        write, [TASK]
+    )
 
 
 @every_writer
@@ -54,7 +56,18 @@ def test_the_same_story_gets_the_same_verdicts_in_every_format(tmp_path, write):
 
 
 @pytest.mark.parametrize(
-    "name", ["step_log", "claude_code", "claude_stream", "codex", "gemini", "opencode_dump", "pi", "atif"]
+    "name",
+    [
+        "step_log",
+        "claude_code",
+        "claude_stream",
+        "codex",
+        "gemini",
+        "opencode_dump",
+        "opencode_run",
+        "pi",
+        "atif",
+    ],
 )
 def test_a_replys_tokens_count_once_and_include_cached_input(read, name):
     assert [step.tokens for step in read(getattr(writers, name)(HEALTHY)).steps] == [TOKENS] * 3

@@ -48,11 +48,59 @@ def test_a_result_tells_the_hosts_error(read, more, text):
     assert (end.text, end.error) == (text, True)
 
 
-@pytest.mark.parametrize(("tokens", "costs"), [(100, [0.25, 0.5]), (50, [0.25, 0.75])])
+@pytest.mark.parametrize(("tokens", "costs"), [(100, [0.75]), (50, [0.25, 0.75])])
 def test_a_total_runs_on_within_a_process_but_not_across_a_resume(read, tokens, costs):
     first = claude_result("a", modelUsage={"m": {"outputTokens": 50}})
     second = claude_result("b", cost=0.75, modelUsage={"m": {"outputTokens": tokens}})
     assert [end.cost for end in ends(read(first + second))] == costs
+
+
+INIT = lines([{"type": "system", "subtype": "init", "session_id": "stream-1"}])
+NOTICE = lines([{"type": "system", "subtype": "task_notification", "session_id": "stream-1"}])
+
+
+def reply(words):
+    return lines([{"type": "assistant", "session_id": "stream-1", "message": {"content": words}}])
+
+
+def process(words, tokens=None, **more):
+    totals = {"modelUsage": {"m": {"outputTokens": tokens}}} if tokens else {}
+    return INIT + reply(words) + claude_result(words, **totals, **more)
+
+
+@pytest.mark.parametrize(
+    "log",
+    [
+        pytest.param(process("a") + NOTICE + process("b", cost=0.75), id="told by the notice"),
+        pytest.param(process("a", 50) + process("b", 100, cost=0.75), id="told by the totals"),
+    ],
+)
+def test_a_process_that_a_background_task_wakes_has_one_end(read, log):
+    (end,) = read(log).events
+    assert (end.text, end.cost, end.seconds) == ("b", 0.75, 8)
+
+
+@pytest.mark.parametrize(
+    "log",
+    [
+        pytest.param(process("a") + process("b"), id="plainly"),
+        pytest.param(
+            process("a", 900) + NOTICE + process("b", 50), id="after a task that ended with the first"
+        ),
+        pytest.param(INIT + reply("a") + process("b", 50), id="after the first was killed"),
+    ],
+)
+def test_a_process_that_resumes_an_id_is_a_session_of_its_own(read, log):
+    found = read(log)
+    assert ([end.text for end in found.events], [*found.runs]) == (["a", "b"], ["stream-1", "stream-1#2"])
+
+
+def test_a_result_lists_the_calls_that_were_denied(read):
+    calls = [("Bash", {"command": "npm test"}), ("Write", {"file_path": "src/a.py", "content": "x"})]
+    calls += [("Bash", {"command": f"make\n{n}"}) for n in range(30)]
+    denials = [{"tool_name": tool, "tool_input": arguments} for tool, arguments in calls]
+    (end,) = read(claude_result("May I?", permission_denials=denials)).events
+    assert (end.denied[:3], len(end.denied)) == (("Bash: npm test", "Write: src/a.py", "Bash: make 0"), 20)
 
 
 def test_a_transcripts_cost_is_the_hosts_or_else_an_estimate_or_else_unknown(read):

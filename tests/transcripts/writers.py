@@ -150,6 +150,40 @@ def codex_exec(story):
     )
 
 
+def codex_text(story, words="Done.", name="text-1"):
+    """What plain `codex exec` prints."""
+    banner = f"OpenAI Codex v0.98.0\n--------\nworkdir: {PROJECT}\nsession id: {name}\n--------\n"
+    calls = "".join(
+        f"exec\n{shlex.join(['/bin/bash', '-lc', command])} in {PROJECT} "
+        f"{f'exited {code}' if code else 'succeeded'} in 12ms:\n{output}\n"
+        for command, output, code in story
+    )
+    return f"{banner}user\n{TASK}\nmcp startup: no servers\n{calls}codex\n{words}\ntokens used\n1,200\n"
+
+
+def opencode_run(story, words="Done.", name="ses_1"):
+    """What `opencode run --format json` prints."""
+    states = [
+        {"status": "completed", "input": {"command": command}, "output": output, "metadata": {"exit": code}}
+        for command, output, code in story
+    ]
+    replies = [("tool_use", {"tool": "bash", "state": state}, "tool-calls") for state in states]
+    return lines(
+        {
+            "type": each,
+            "timestamp": (START + n) * 1000,
+            "sessionID": name,
+            "part": {"messageID": f"m{n}"} | part,
+        }
+        for n, (kind, content, reason) in enumerate([*replies, ("text", {"text": words}, "stop")])
+        for each, part in [
+            ("step_start", {}),
+            (kind, content),
+            ("step_finish", {"reason": reason, "cost": 0.125, "tokens": {"input": TOKENS}}),
+        ]
+    )
+
+
 def gemini(story):
     records = [
         {"sessionId": "gemini-1", "projectHash": "ab", "kind": "main"},
@@ -304,6 +338,8 @@ FORMAT_OF = {
     claude_stream: "claude-code-stream-json",
     codex: "codex",
     codex_exec: "codex-exec-json",
+    codex_text: "codex-exec-text",
+    opencode_run: "opencode-run-json",
     gemini: "gemini-cli",
     opencode_export: "opencode",
     opencode_dump: "opencode",

@@ -79,9 +79,13 @@ def with_chains(
         for run in runs:
             if run.parent and run.written:
                 helpers[_session_key(run, run.parent)].append((run.changed_work, run.written))
-            if run.format == PlainText.name and (is_blank(run) or not (request.chain or request.format)):
-                replaced[len(shelf)] = None  # Any text could be this, so it counts only within a loop.
-            if run.recording and FORMATS[run.format].is_printed and not request.chain:
+            if _is_only_for_a_loop(run, request):
+                replaced[len(shelf)] = None
+            if (
+                run.recording
+                and (FORMATS[run.format].is_printed or run.recording.header)
+                and not request.chain
+            ):
                 logs.add(run, len(shelf))
             elif run.recording and len(shelf) not in replaced:
                 loop = None if request.chain else (run.format, run.project, run.recording.prompt)
@@ -95,9 +99,13 @@ def with_chains(
             replaced |= _chains_among(members, shelf, helpers, request)
         for iterations in logs.loops():
             replaced |= _loop_of(iterations, shelf, helpers, request)
-        for position in range(len(shelf)):
-            if result := replaced[position] if position in replaced else shelf[position]:
-                yield result._replace(recording=None)
+        results = (replaced[at] if at in replaced else shelf[at] for at in range(len(shelf)))
+        yield from (result._replace(recording=None) for result in results if result)
+
+
+def _is_only_for_a_loop(run: RunResult, request: Request) -> bool:
+    """Any text could be taken for a session's, so it is no run of its own unless that was asked for."""
+    return run.format == PlainText.name and (is_blank(run) or not (request.chain or request.format))
 
 
 def _chains_among(members: list[_Member], shelf: _Shelf, helpers: _Helpers, request: Request) -> _Replaced:

@@ -21,15 +21,23 @@ from unspin.transcripts.openhands import OpenHands
 from unspin.transcripts.plain_text import PlainText
 from unspin.transcripts.qwen import QwenCode
 from unspin.transcripts.reader import WRONG_SHAPE, LoggedRun, Reader
-from unspin.transcripts.runner_text import RunnerLog, header_in, is_runner_log, iteration_in, runner_log
+from unspin.transcripts.runner_text import (
+    Header,
+    RunnerLog,
+    header_in,
+    is_runner_log,
+    iteration_in,
+    runner_log,
+)
 from unspin.transcripts.skips import NO_TRANSCRIPT, PLAIN_LINE, Skips, Unreadable
 from unspin.transcripts.source import STDIN, open_file, read_lines, read_records, text_head
 from unspin.transcripts.step_log import StepLog
 from unspin.transcripts.swe_agent import SweAgent
 
+_HOSTS_READERS = tuple(reader for host in HOSTS.values() for reader in host.readers)
 # The first reader that recognises a record gets the file, so the loosest formats come last.
 READERS: tuple[type[Reader], ...] = (
-    *(reader for host in HOSTS.values() for reader in host.readers),
+    *_HOSTS_READERS,
     QwenCode,
     Atif,
     SweAgent,
@@ -56,38 +64,40 @@ class Transcript:
         self.format = format_name
         self.skips = Skips()
         self.runner_log: RunnerLog | None = None
-        """Set if the file is the log of a loop's runner, which is no transcript."""
+        """Set if a loop's runner wrote its own lines into the file."""
+        self._header: Header | None = None
         self._may_be_text = may_be_text
 
     def events(self, on_progress: Callable[[int], None] | None = None) -> Iterator[tuple[LoggedRun, Event]]:
         """Raises `Unreadable`. `on_progress` is told now and then how many bytes have been read."""
         head, is_asked_for = text_head(self.path), bool(self.format)
-        header = header_in(head or "")
+        self._header = header_in(head or "")
         if head and not is_asked_for:
-            if is_runner_log(head):
-                with open_file(self.path) as file:
-                    self.runner_log = runner_log(line for _, line in read_lines(file, self.skips))
-                return
-            self.format = next((reader.name for reader in READERS if reader.recognises_text(head)), None)
+            self._read_head(head)
         try:
-            for run, event in self._events(on_progress):
-                run.header = header or run.header
-                yield run, event
+            yield from self._events(on_progress)
         except Unreadable:
-            if is_asked_for or head is None or not (header or self._may_be_words(head)):
+            if is_asked_for or head is None or not (self._header or self._may_be_words(head)):
                 raise
             self.format, self.skips = PlainText.name, Skips()
-            for run, event in self._events(on_progress):
-                run.header = header or run.header
-                yield run, event
+            yield from self._events(on_progress)
+
+    def _read_head(self, head: str) -> None:
+        is_runners = is_runner_log(head)
+        if is_runners or runner_log(head.splitlines()).starts:
+            with open_file(self.path) as file:
+                self.runner_log = runner_log(line for _, line in read_lines(file, Skips()))
+        if is_runners:
+            raise Unreadable(f"{NO_TRANSCRIPT}: it is a program's own log")
+        self.format = next((reader.name for reader in READERS if reader.recognises_text(head)), None)
 
     def _may_be_words(self, head: str) -> bool:
         """Whether it is worth reading as plain text. It counts only if it proves to be part of a loop."""
         name = log_name(self.path)
         has_place = name.suggests_loop and (name.time or name.number is not None)
         lines = pairwise(["", *filter(None, head.splitlines())])
-        has_iterations = any(iteration_in(line, before) is not None for before, line in lines)
-        return self._may_be_text or (name.may_be_words and bool(has_place or has_iterations))
+        iterations = (iteration_in(line, before) is not None for before, line in lines)
+        return self._may_be_text or (name.may_be_words and bool(has_place or any(iterations)))
 
     def _events(self, on_progress: Callable[[int], None] | None) -> Iterator[tuple[LoggedRun, Event]]:
         is_text = self.format is not None and FORMATS[self.format].is_text
@@ -96,21 +106,29 @@ class Transcript:
             reader, records = self._choose_reader(source)
             for count, (reader.line, record) in enumerate(records, 1):
                 _read(reader, record)
-                yield from reader.found
-                reader.found.clear()
+                if reader.found:
+                    yield from self._taken_from(reader)
                 if on_progress and count % _RECORDS_PER_TICK == 0:
                     on_progress(file.tell() if not file.closed and file.seekable() else 0)
             reader.finish()
             self.format = reader.name
-            yield from reader.found
+            yield from self._taken_from(reader)
+
+    def _taken_from(self, reader: Reader) -> list[tuple[LoggedRun, Event]]:
+        found, reader.found = reader.found, []
+        for run, _ in found if self._header else ():
+            run.header = self._header
+        return found
 
     def _choose_reader(self, records: Iterator[Record]) -> tuple[Reader, Iterator[Record]]:
         if self.format and FORMATS[self.format].is_text:
             return FORMATS[self.format](self.path, _stem(self.path), self.skips), records
+        # Below a runner's header stands a host's output, in which other JSON is only quoted.
+        readers = [FORMATS[self.format]] if self.format else _HOSTS_READERS if self._header else READERS
         for record in islice(records, MAX_RECORDS_BEFORE_KNOWN):
-            if kind := _reader_for(record[1], [FORMATS[self.format]] if self.format else READERS):
+            if kind := _reader_for(record[1], readers):
                 self.format = kind.name
-                if kind.is_printed:
+                if kind.is_printed or self._header:
                     self.skips.expect_plain_lines()
                 return kind(self.path, _stem(self.path), self.skips), chain([record], records)
         fault = self.skips.named[0] if self.skips.named else self.skips.cut_short

@@ -18,6 +18,7 @@ _LAST_NUMBER = re.compile(r"(?<![\da-z])(\d{1,6})(?![\da-z])(?=\D*$)")
 _NAMES_LOOP = re.compile(rf"(?<![a-z]){_LOOP}(?![a-z])")
 _NAMES_AGENT = re.compile(r"(?<![a-z])(?:agent|claude|codex|copilot|gemini|opencode)(?![a-z])")
 _NAMES_TRIAL = re.compile(r"bench|(?<![a-z])(?:eval|sample|traj|trial)")
+_NAMES_JOB = re.compile(r"(?:task|issue|case|problem|pr|worker|agent)[-_. #]?\d+\D*$")
 _ID = re.compile(r"(?<![\da-z])(?=[a-f-]*\d)[\da-f]{6,}(?:-[\da-f]{4,})*(?![\da-z])")
 _ANOTHER_COPY = re.compile(r"[-_.](?:stream|raw|full|result|stdout)(?![a-z])|(?:\.[a-z]+)+$")
 _TEXT = re.compile(r"(?!.*(?:err\b|errors?\b|prompt))(?:[^.]*|.*\.(?:log|out|txt))")
@@ -32,6 +33,8 @@ class LogName(NamedTuple):
     number: int | None
     suggests_loop: bool
     """The name or its folder speaks of a loop or of an agent, and not of a benchmark."""
+    names_loop: bool
+    """It speaks of a loop in particular."""
     is_trial: bool
     """They speak of a benchmark, whose runs look alike and have nothing to do with each other."""
     may_be_words: bool
@@ -48,14 +51,16 @@ def log_name(path: str) -> LogName:
     time = stamp and seconds_of(stamp[7] or "{}-{}-{}T{}:{}:{}".format(*stamp.groups()))
     rest = _TIME.sub("*", name)
     counter = _COUNTER.search(rest)
-    if not (counter or stamp) and (names_loop or (names_agent and "log" in words)):
-        counter = _LAST_NUMBER.search(rest)
+    if not (counter or stamp) and (names_loop or (_NAMES_AGENT.search(name) and "log" in words)):
+        counter = None if _NAMES_JOB.search(rest) else _LAST_NUMBER.search(rest)
     # Without a counter, an id that changes from name to name is a commit's or a session's, not the runner's.
     series = rest[: counter.start(1)] if counter else _ANOTHER_COPY.sub("", _ID.sub("*", rest))
     is_trial = bool(_NAMES_TRIAL.search(words))
     suggests_loop = bool(names_loop or names_agent or counter) and not is_trial
     number = int(counter[1]) if counter else None
-    return LogName(folder, series, time, number, suggests_loop, is_trial, bool(_TEXT.fullmatch(name)))
+    return LogName(
+        folder, series, time, number, suggests_loop, names_loop, is_trial, bool(_TEXT.fullmatch(name))
+    )
 
 
 def runner_id(path: str) -> str:

@@ -8,12 +8,11 @@ from __future__ import annotations
 
 import os
 from bisect import bisect_right
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from itertools import groupby, pairwise
 from typing import NamedTuple
 
-from unspin.live.chain import is_scheduled
 from unspin.scan.log_names import LogName, log_name, runner_id
 from unspin.scan.results import FileResult, RunResult
 from unspin.transcripts.plain_text import PlainText
@@ -23,7 +22,8 @@ _LONGEST_PAUSE_SECONDS = 3 * 3600
 _RETRY_SECONDS = 60
 # A runner may start the host again within an iteration, to review or to commit.
 _MOST_IN_AN_ITERATION = 3
-_CLOCK_SECONDS = 2
+_CLOCK_SECONDS = 3
+_MOST_NUMBERS_PER_LOG = 5
 
 
 class Log(NamedTuple):
@@ -97,19 +97,16 @@ class LoopLogs:
             elif logs[0].time or logs[0].number is not None:
                 series[name.folder, name.series] += logs
         found = [loop for logs in series.values() for loop in self._in_series(logs)]
-        # One run of one iteration is a loop only beside another, as when each has an id of its own.
-        if lone := [logs for logs in series.values() if logs[0].file not in self.files]:
-            beside = self.folders.copy()
-            found += [
-                self._taken([logs])
-                for logs in lone
-                if len(logs) == 1 and logs[0].name.folder in beside and logs[0].number == 1
-            ]
-        yield from found
-        beside = self.folders.copy()
+        # A run of one iteration is told by the runs beside it, whose names differ only in the runner's id.
+        lone = [
+            logs for logs in series.values() if _is_lone_iteration(logs) and logs[0].file not in self.files
+        ]
+        beside = Counter([*self.folders, *(logs[0].name.folder for logs in lone)])
+        yield from found + [self._taken([logs]) for logs in lone if beside[logs[0].name.folder] > 1]
+        with_series = self.folders.copy()
         for logs in appended:
             # Beside a log for each session, a text that has them all is the runner's own.
-            if logs[0].session or logs[0].name.folder not in beside:
+            if logs[0].session or logs[0].name.folder not in with_series:
                 yield from self._in_one_file(logs)
 
     def _in_series(self, logs: list[Log]) -> Iterator[list[Iteration]]:
@@ -117,15 +114,14 @@ class LoopLogs:
         iterations = [list(same) for _, same in groupby(logs, _place)]
         first, runner_logs = logs[0], self._runner_logs[logs[0].name.folder]
         starts = sorted(start for log in runner_logs for start in log.starts) if first.name.time else []
-        if first.header and first.header.started:
-            is_loop = len(self._logs) > 1
-        elif starts and first.name.suggests_loop:
-            is_loop = True
-        else:
-            is_named = first.name.suggests_loop and (first.name.time or first.number is not None)
-            is_loop = bool(starts or is_named or _is_resumed(iterations)) and _run_in_turn(iterations)
-        if is_loop:
+        has_place = first.name.time or first.name.number is not None or first.name.names_loop
+        is_told = (first.header and first.header.started) or (starts and first.name.suggests_loop)
+        is_hinted = starts or (first.name.suggests_loop and has_place) or _is_resumed(iterations)
+        if is_told or (is_hinted and _run_in_turn(iterations)):
             watched_until = max(log.end for log in runner_logs) if starts else 0
+            if any(one[0].name.time == other[0].name.time for one, other in pairwise(iterations)):
+                # A time that several names share is when the runner was started.
+                starts = sorted({log.name.time for log in logs if log.name.time})
             yield from map(self._taken, _split(iterations, starts, watched_until))
 
     def _in_one_file(self, logs: list[Log]) -> Iterator[list[Iteration]]:
@@ -155,6 +151,11 @@ def _place(log: Log) -> tuple[float, int]:
     return log.time or 0, log.number or 0
 
 
+def _is_lone_iteration(logs: list[Log]) -> bool:
+    name = logs[0].name
+    return name.suggests_loop and name.number is not None and len(set(map(_place, logs))) == 1
+
+
 def _is_resumed(iterations: list[Iteration]) -> bool:
     sessions = [session for logs in iterations for session in {log.session for log in logs} if session]
     return len(sessions) > 1 and len(set(sessions)) <= len(sessions) / 2
@@ -172,15 +173,15 @@ def _run_in_turn(iterations: list[Iteration]) -> bool:
         return False
     if any(len({log.session for log in logs} - {None}) > _MOST_IN_AN_ITERATION for logs in iterations):
         return False
-    periods = [
-        (one.time - last.time, last.seconds or 0)
-        for (last, *_), (one, *_) in pairwise(iterations)
-        if one.time and last.time and one.time > last.time
-    ]
-    apart = sum(
-        period < seconds - _CLOCK_SECONDS or is_scheduled(period - seconds, period)
-        for period, seconds in periods
-    )
+    numbers = [logs[0].number for logs in iterations if logs[0].number is not None]
+    if numbers and max(numbers) - min(numbers) > _MOST_NUMBERS_PER_LOG * len(numbers):
+        return False  # They number something else, such as issues.
+    first, apart = iterations[0][0].time or 0, 0
+    for (last, *_), (log, *_) in pairwise(iterations):
+        if log.time and last.time and (period := log.time - last.time):
+            # A scheduler keeps to one second of the minute. A loop that sleeps a minute drifts.
+            is_on_time = period > 30 and (log.time - first + _CLOCK_SECONDS) % 60 <= 2 * _CLOCK_SECONDS
+            apart += is_on_time or period < (last.seconds or 0) - _CLOCK_SECONDS
     return apart <= (len(iterations) - 1) / 2
 
 
@@ -198,7 +199,7 @@ def _begins_anew(last: Log, log: Log, starts: list[float], watched_until: float)
     ended = (last.header and last.header.ended) or last.time
     pause = log.time - ended if log.time and ended else 0
     if log.number is not None and last.number is not None:
-        is_retry = log.number == last.number and 0 <= pause < _RETRY_SECONDS
+        is_retry = log.number == last.number and log.header and log.time and 0 <= pause < _RETRY_SECONDS
         if log.number <= last.number and not is_retry:
             return True
     before, now = (bisect_right(starts, (each.name.time or 0) + 1) for each in (last, log))

@@ -15,7 +15,7 @@ from unspin.scan.formats import FORMATS, Transcript
 from unspin.scan.results import FileResult, Request
 from unspin.scan.run_replay import RunReplay
 from unspin.transcripts.reader import LoggedRun
-from unspin.transcripts.skips import NO_TRANSCRIPT, Skip, Unreadable
+from unspin.transcripts.skips import Skip, Unreadable
 from unspin.transcripts.source import STDIN
 
 MAX_OPEN_RUNS = 8
@@ -54,21 +54,22 @@ def _replayed(
     path: str, transcript: Transcript, replays: _OpenRuns, on_progress: Callable[[int], None] | None
 ) -> FileResult:
     runs: dict[str, LoggedRun] = {}
-    for run, event in transcript.events(on_progress):
-        runs[run.name] = run
-        replays.of(run, transcript).feed(event)
-    if transcript.runner_log:
-        skip = Skip(None, f"{NO_TRANSCRIPT}: it is a program's own log")
-        return FileResult(path, [], [skip], unreadable=True, runner_log=transcript.runner_log)
+    try:
+        for run, event in transcript.events(on_progress):
+            runs[run.name] = run
+            replays.of(run, transcript).feed(event)
+    except Unreadable as error:
+        if not transcript.runner_log:
+            raise
+        return FileResult(path, [], [error.skip], unreadable=True, runner_log=transcript.runner_log)
     results = [
         replays.take(run, transcript).result(run, path, transcript.format or "") for run in runs.values()
     ]
     wanted = [result for result in results if replays.request.selection.wants(result.ended, result.project)]
     skips = transcript.skips
     unselected = len(results) - len(wanted)
-    return FileResult(
-        path, wanted, skips.named, skips.count, skips.cut_short, unselected, misreads=skips.misreads()
-    )
+    result = FileResult(path, wanted, skips.named, skips.count, skips.cut_short, unselected)
+    return result._replace(misreads=skips.misreads(), runner_log=transcript.runner_log)
 
 
 class _RunsAreMixed(Exception):
@@ -108,7 +109,7 @@ class _OpenRuns:
             self._recent[name] = pickle.load(self._shelf)
         if replay := self._recent.pop(name, None) or self._finished.pop(name, None):
             return replay
-        is_session = self.request.chain or FORMATS[transcript.format or ""].is_printed
+        is_session = self.request.chain or FORMATS[transcript.format or ""].is_printed or bool(run.header)
         may_be_session = is_session or bool(run.project and run.unattended is not False)
         return RunReplay(
             self.request,

@@ -16,14 +16,17 @@ from unspin.scan.chains import with_chains
 from unspin.scan.inputs import find_inputs
 from unspin.scan.one_file import scan_file
 from unspin.scan.results import Request, RunResult
+from unspin.scan.scanner import Scanner
 from unspin.scan.summary import dollars
 
 _ID_IN_FILE_NAME = 8  # Gemini CLI names a file after only the start of its session's id.
 
 
 def find_runs(handle: str, policy: Policy) -> list[RunResult]:
-    """The runs in a transcript file, the one that `FILE#RUN` names, or those in the history with this id."""
+    """The runs in a file or folder, the one that `FILE#RUN` names, or those in the history with this id."""
     request = Request(policy, warning_report=True)
+    if os.path.isdir(handle):
+        return list(Scanner([handle], request, lambda _: None).runs(None, None, lambda _: None))
     path, name = (handle, "") if os.path.isfile(handle) else _file_and_run(handle)
     if not path:
         return _in_history(handle, request)

@@ -49,7 +49,7 @@ class PlainText(Reader):
             self._calls += 1
             if self._keeps_words:
                 self._words.clear()
-        elif self._keeps_words and not is_noise(line):
+        elif self._keeps_words and (_ERROR.match(line) or not is_noise(line)):
             self._words.append(line)
         self._line_before = line or self._line_before
 
@@ -61,6 +61,8 @@ class PlainText(Reader):
         self._part, self._keeps_words = part, part != "SUBAGENT TRACE" and not any(self._words)
 
     def _begin_iteration(self, iteration: int) -> None:
+        if self.run.header and self.run.header.iteration == iteration:
+            return  # Runners announce an iteration more than once.
         if self.run.header:
             self.finish()
             self.start_run()

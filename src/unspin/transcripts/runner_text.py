@@ -22,11 +22,12 @@ _COUNTER = re.compile(
     r"(?!.*\b(?:complete|done|end|exit|fail|finish))",
     re.IGNORECASE,
 )
-_HAS_RULE = re.compile(_RULE)
+# Unlike `---` and `***`, these are not Markdown, which an agent writes.
+_BANNER = re.compile(r"[=\u2500-\u259f]{3}")
 # What shells, `script` and the hosts print beside the agent's words.
 _NOISE = re.compile(
     rf"\W*{_RULE}\W*$|Script (?:started|done) |Ignoring \d+ permissions|\W+\[BashTool\]"
-    r"|\S+: line \d+: +\d+ (?:Terminated|Killed)"
+    r"|\S+: line \d+: +\d+ (?:Terminated|Killed)|Iteration \d+ (?:complete|done|finished)\W"
     rf"|{_RULE}.*\b(?i:iteration|loop)\b|[^.]{{0,40}}\d\d:\d\d:\d\d[^.]{{0,40}}$"
 )
 _LONGEST_MARKER = 120
@@ -57,7 +58,8 @@ def iteration_in(line: str, line_before: str) -> int | None:
     """The number in a line such as `=== Iteration 3 ===`. Without a rule or a time it may be prose."""
     stamp = _STAMP.match(line)
     found = len(line) < _LONGEST_MARKER and _COUNTER.match(line, stamp.end() if stamp else 0)
-    return int(found[1]) if found and (stamp or _HAS_RULE.search(f"{line_before[:9]} {line}")) else None
+    is_set_off = found and (stamp or line.startswith("---") or _BANNER.search(f"{line_before[:9]} {line}"))
+    return int(found[1]) if found and is_set_off else None
 
 
 def is_noise(line: str) -> bool:

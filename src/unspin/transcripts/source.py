@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import gzip
 import io
 import os
@@ -40,43 +41,45 @@ def text_head(path: str) -> str | None:
     """The start of a text file. None for JSON, for what is no text, and for what can be read only once."""
     if path == STDIN or not os.path.isfile(path):
         return None
-    with open_file(path) as file:
-        try:
-            start = file.read(_HEAD_BYTES)
-        except OSError:
-            return None  # Reading its records will say why.
-    head = start.decode(encoding_of(start), "replace")
-    if _OPENS_JSON.match(head) or "\0" in head or start.startswith((_GZIP_MARK, _ZSTD_MARK)):
+    head = None
+    with open_file(path) as file, _faults_noted(Skips()):  # Reading its records will name a fault.
+        start = _unpacked(file).read(_HEAD_BYTES)
+        head = start.decode(encoding_of(start), "replace")
+    if head is None or _OPENS_JSON.match(head) or "\0" in head:
         return None
     return "".join(plain(line) + "\n" for line in head.splitlines())
 
 
 def read_lines(file: io.BufferedReader, skips: Skips) -> Generator[Record]:
     """The lines of a text, without terminal codes."""
-    text = io.TextIOWrapper(file, encoding_of(file.peek(512)[:512]), "replace")
-    try:
+    with _faults_noted(skips):
+        data = _unpacked(file)
+        text = io.TextIOWrapper(data, encoding_of(data.peek(512)[:512]), "replace")
         for number, line in numbered_lines(text, skips):
             if "\0" in line and number == 1:
                 raise Unreadable(f"{NO_TRANSCRIPT}: it is not text")
             yield number, plain(line)
-    except UnicodeError:
-        skips.rest("the UTF-16 text is damaged")
-    except OSError as error:
-        skips.rest(f"cannot be read: {error.strerror}")
 
 
 def read_records(file: io.BufferedReader, skips: Skips) -> Generator[Record]:
-    """A fault midway ends the records and is noted in `skips`, so what came before it still counts."""
+    with _faults_noted(skips):
+        data = _unpacked(file)
+        is_plain = data is file and isinstance(file.name, str) and file.seekable()
+        yield from _records(data, file.name if is_plain else None, skips)
+
+
+def _unpacked(file: io.BufferedReader) -> io.BufferedReader | gzip.GzipFile | zstd.ZstdFile:
+    mark = file.peek(len(_ZSTD_MARK))
+    if mark.startswith(_GZIP_MARK):
+        return gzip.GzipFile(fileobj=file)
+    return zstd.ZstdFile(file) if mark.startswith(_ZSTD_MARK) else file
+
+
+@contextlib.contextmanager
+def _faults_noted(skips: Skips) -> Iterator[None]:
+    """A fault midway ends the reading and is noted in `skips`, so what came before it still counts."""
     try:
-        mark = file.peek(len(_ZSTD_MARK))
-        if mark.startswith(_GZIP_MARK):
-            yield from _records(gzip.GzipFile(fileobj=file), None, skips)
-        elif mark.startswith(_ZSTD_MARK):
-            yield from _records(zstd.ZstdFile(file), None, skips)
-        else:
-            yield from _records(
-                file, file.name if isinstance(file.name, str) and file.seekable() else None, skips
-            )
+        yield
     except EOFError:
         skips.rest("the compressed data ends early")
     except (gzip.BadGzipFile, zlib.error, zstd.ZstdError):

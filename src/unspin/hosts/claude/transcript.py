@@ -177,6 +177,11 @@ class ClaudeCodeStream(ClaudeCode):
                 self._release(process, None)
         super().finish()
 
+    def add_person(self, text: str, time: float | None = None) -> None:
+        if not self.run.reply:
+            self.run.turn.is_open = False  # The prompt is printed after `init`, and ends nothing.
+        super().add_person(text, time)
+
     def _release(self, process: _Process, result: dict[str, Any] | None) -> None:
         held, process.held = process.held, []
         if not process.goes_on_with(result):
