@@ -6,7 +6,7 @@ import pytest
 
 from tests.transcripts import writers
 from tests.transcripts.writers import START, claude_result, lines
-from unspin.engine.events import Restart, Step, TurnEnd
+from unspin.engine.events import AutoPrompt, Restart, Step, TurnEnd
 from unspin.engine.replay import Replay
 
 DONE = "All tasks are complete. There is nothing left to do."
@@ -236,9 +236,9 @@ def test_a_session_reaches_the_engine_with_one_end_that_has_the_headers_time(eve
 
 def test_two_processes_in_the_log_of_one_iteration_are_one_session(events, save):
     save({f"iteration_{n}.log": stream(n) + stream(n + 10) for n in (1, 2)})
-    found = events("logs")
-    assert [type(event) for event in found] == [Step, Step, TurnEnd, Restart, Step, Step, TurnEnd]
-    assert (found[2].cost, found[2].seconds) == (0.5, 8)
+    found, session = events("logs"), [AutoPrompt, Step, Step, TurnEnd]
+    assert [type(event) for event in found] == [*session, Restart, *session]
+    assert (found[-1].cost, found[-1].seconds) == (0.5, 8)
 
 
 def test_what_a_sub_agent_wrote_is_told_with_its_own_session_though_the_id_is_resumed(events, save):

@@ -119,9 +119,9 @@ class LoopLogs:
         is_hinted = starts or (first.name.suggests_loop and has_place) or _is_resumed(iterations)
         if is_told or (is_hinted and _run_in_turn(iterations)):
             watched_until = max(log.end for log in runner_logs) if starts else 0
-            if any(one[0].name.time == other[0].name.time for one, other in pairwise(iterations)):
-                # A time that several names share is when the runner was started.
-                starts = sorted({log.name.time for log in logs if log.name.time})
+            times = {log.name.time for log in logs if log.name.time}
+            if len(times) <= len(iterations) / 2 and not first.header:
+                starts = sorted(times)  # A time that many names share is when the runner was started.
             yield from map(self._taken, _split(iterations, starts, watched_until))
 
     def _in_one_file(self, logs: list[Log]) -> Iterator[list[Iteration]]:

@@ -45,7 +45,7 @@ def text_head(path: str) -> str | None:
     with open_file(path) as file, _faults_noted(Skips()):  # Reading its records will name a fault.
         start = _unpacked(file).read(_HEAD_BYTES)
         head = start.decode(encoding_of(start), "replace")
-    if head is None or _OPENS_JSON.match(head) or "\0" in head:
+    if head is None or _OPENS_JSON.match(head) or "\0" in head[:512]:
         return None
     return "".join(plain(line) + "\n" for line in head.splitlines())
 
