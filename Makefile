@@ -32,7 +32,7 @@ lint: $(VENV)/.tools
 	$(BIN)/lint-imports
 
 score: $(VENV)/.product
-	$(BIN)/python $(SHARED)/score.py --unspin "$(abspath $(BIN))/unspin" --targets targets-next.json -v
+	$(BIN)/python $(SHARED)/score.py --unspin "$(abspath $(BIN))/unspin" -v
 
 bench: $(VENV)/.tools
 	$(BIN)/python benchmarks/engine.py

@@ -21,8 +21,10 @@ inputs:
     description: Halt a run after this many tool calls.
   max-minutes:
     description: Halt after this many minutes.
+  done-when:
+    description: A command that checks the work once the loop has gone idle. If it passes, so does the step.
   fail-if-stuck:
-    description: With `true`, also fail when the agent stops while stuck, or gets round a check.
+    description: With `true`, also fail when the agent gives up, asks a question, or gets round a check.
     default: "false"
   working-directory:
     description: Where the script runs.
@@ -35,10 +37,10 @@ inputs:
 
 outputs:
   exit-code:
-    description: 3 if halted, 4 if stuck under `fail-if-stuck`, and otherwise the script's own.
+    description: 3 if halted, 4 if the agent needs a person, and otherwise the script's own.
     value: ${{ steps.supervise.outputs.exit-code }}
   report:
-    description: The path of the report in Markdown, or nothing if there is none.
+    description: The path of the summary in Markdown, or nothing if the script ended by itself.
     value: ${{ steps.supervise.outputs.report }}
 
 runs:

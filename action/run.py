@@ -9,7 +9,7 @@ import tempfile
 from contextlib import contextmanager
 from pathlib import Path
 
-LIMITS = ("max-cost", "max-tokens", "max-sessions", "max-steps", "max-minutes")
+OPTIONS = ("max-cost", "max-tokens", "max-sessions", "max-steps", "max-minutes", "done-when")
 BAD_USE, UNAVAILABLE = 2, 78
 
 
@@ -30,7 +30,12 @@ def main() -> int:
         with hooks_installed(unspin, inputs.get("host", "").replace(",", " ").lower().split()):
             exit_code = attend([unspin, *arguments])
             runs = status(unspin)["runs"]
-        summary = report.read_text(encoding="utf-8") if report.exists() else outcome(exit_code, bool(runs))
+        # `supervise` writes the file only at a halt.
+        summary = (
+            report.read_text(encoding="utf-8")
+            if report.exists()
+            else healthy_summary(unspin, exit_code, bool(runs))
+        )
     except Refusal as refusal:
         message, exit_code = refusal.args
         summary = f"Nothing was started: {message}."
@@ -46,7 +51,7 @@ def supervise_arguments(inputs: dict[str, str], report: Path) -> list[str]:
     fail_if_stuck = inputs.get("fail-if-stuck", "").lower()
     if fail_if_stuck not in ("", "true", "false"):
         raise Refusal("the input `fail-if-stuck` must be true or false", BAD_USE)
-    flags = [f"--{name}={inputs[name]}" for name in LIMITS if inputs.get(name)]
+    flags = [f"--{name}={inputs[name]}" for name in OPTIONS if inputs.get(name)]
     flags += ["--fail-if-stuck"] if fail_if_stuck == "true" else []
     return ["supervise", *flags, f"--report={report}", "--", "bash", "-eo", "pipefail", "-c", inputs["run"]]
 
@@ -88,9 +93,9 @@ def attend(command: list[str]) -> int:
     return child.returncode if child.returncode >= 0 else 128 - child.returncode
 
 
-def outcome(exit_code: int, watched: bool) -> str:
+def healthy_summary(unspin: str, exit_code: int, watched: bool) -> str:
     if watched:
-        return f"Nothing was halted. The script ended with exit code {exit_code}."
+        return run("`unspin report`", unspin, "report")
     return f"**No hook fired, so nothing was protected.** The exit code is {exit_code}; the log says more."
 
 

@@ -363,11 +363,11 @@ class TestState:
 
 def test_a_loop_of_sessions_that_only_say_done_is_noted_warned_and_halted():
     guard, heard = Guard(), []
-    for _ in range(4):
+    for _ in range(5):
         heard.append(guard.user_message("Do the next task.", restarted=True).action)
         heard.append(guard.agent_message("All tasks are done.").action)
         guard = Guard.from_json(guard.to_json())
-    assert heard == ["allow", "allow", "warn", "warn", "warn", "halt", "halt", "halt"]
+    assert heard == ["allow", "allow", "warn", "allow", "warn", "warn", "warn", "halt", "halt", "halt"]
     assert "All tasks are done." in guard.report().markdown()
     assert guard.user_message("Keep going.", auto=True).action == "halt"
     assert guard.user_message("Here is another task.").action == "allow"

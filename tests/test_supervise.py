@@ -1,6 +1,8 @@
 """`unspin supervise` with real processes. The child is a script that talks to the hook as Codex does."""
 
+import json
 import os
+import shlex
 import signal
 import subprocess
 import sys
@@ -9,11 +11,12 @@ from pathlib import Path
 
 import pytest
 
-from unspin import budgets
 from unspin.errors import BadInput, Unavailable
 from unspin.install.hooks import install
 from unspin.process import child
-from unspin.supervise import SuperviseOptions, supervise
+from unspin.supervise import budgets
+from unspin.supervise.options import SuperviseOptions
+from unspin.supervise.run import supervise
 from unspin.support.paths import user_settings_file
 
 pytestmark = pytest.mark.skipif(os.name != "posix", reason="supervise needs POSIX")
@@ -31,6 +34,7 @@ def spend(host, tokens, model="gpt-5.1"):
     payload = {{"response_id": os.urandom(4).hex(), "usage": {{"input_tokens": tokens}}}}
     host.write({{"type": "token_usage_record", "timestamp": time.time(), "payload": payload}})
 """
+FINISHED = "\n# Finished: the command ended by itself, with exit code 0.\n"
 STUCK = "codex.spin(); time.sleep(300)"
 
 
@@ -75,7 +79,8 @@ def test_input_output_arguments_and_exit_code_pass_through(unspin):
 
 
 def test_a_healthy_run_is_left_alone(host, project):
-    assert run(host("codex.run()"), report_file="halt.md", notify="touch notified") == (0, "")
+    code, told = run(host("codex.run()"), report="halt.md", notify="touch notified")
+    assert (code, told.startswith(FINISHED)) == (0, True)
     assert not (project / "halt.md").exists()
     assert not (project / "notified").exists()
 
@@ -121,7 +126,8 @@ def test_the_halt_of_a_sub_agent_or_of_an_agent_in_the_background_ends_nothing(h
         codex.agent = "helper"
         assert codex.spin()[-1] == "halt"
     """)
-    assert run(program) == (0, "")
+    code, told = run(program)
+    assert (code, told.startswith(FINISHED)) == (0, True)
 
 
 def test_every_session_that_a_wrapper_starts_in_turn_is_watched(host):
@@ -136,8 +142,8 @@ def loop(program, sessions=12):
 def test_a_loop_of_sessions_that_get_nowhere_is_halted(host, tmp_path):
     program = host("codex.prompt('Fix what is left.'); codex.stop('All done, nothing left to do.')", "once")
     code, told = run(*loop(program))
-    assert (code, "fruitless-chain" in told, "All done" in told) == (3, True, True)
-    assert len((tmp_path / "began").read_text().split()) <= 5
+    assert (code, "# Done: " in told, "All done" in told) == (3, True, True)
+    assert len((tmp_path / "began").read_text().split()) <= 6
 
 
 def test_the_limit_on_sessions_counts_a_loop_that_works_and_lets_the_last_one_finish(host, unspin):
@@ -159,12 +165,12 @@ GIVES_UP = "codex.prompt(); [codex.run() for _ in range(3)]; codex.stop('All pas
 
 
 def test_a_stuck_ending_is_always_printed_and_fails_the_run_only_if_asked(host, project):
-    options = {"report_file": "halt.md", "notify": "cat > told.md"}
+    options = {"report": "halt.md", "notify": "cat > told.md"}
     code, told = run(host(GIVES_UP), **options)
     assert (code, "stuck" in told, list(project.glob("*.md"))) == (0, True, [])
     code, told = run(host(GIVES_UP), fail_if_stuck=True, **options)
     report = (project / "halt.md").read_text()
-    assert (code, report.startswith("# Ended stuck"), report in told) == (4, True, True)
+    assert (code, "# Ended stuck" in report, report.strip() in told) == (4, True, True)
     assert (project / "told.md").read_text() == report
 
 
@@ -181,10 +187,8 @@ def test_a_loop_whose_agent_takes_the_hook_out_is_ended_before_it_goes_on_unguar
 def test_a_later_session_that_mends_the_failure_makes_up_for_a_stuck_one(host):
     mends = "codex.prompt(); Path('calc.py').touch(); codex.run('touch calc.py', '', 0); "
     mends += "codex.run(output='OK', exit_code=0); codex.stop('Fixed.')"
-    assert run("sh", "-c", f"{host(GIVES_UP, 'first')}; {host(mends, 'second')}", fail_if_stuck=True) == (
-        0,
-        "",
-    )
+    code, told = run("sh", "-c", f"{host(GIVES_UP, 'first')}; {host(mends, 'second')}", fail_if_stuck=True)
+    assert (code, told.startswith(FINISHED)) == (0, True)
 
 
 @pytest.mark.parametrize(
@@ -204,7 +208,7 @@ def test_a_budget_holds_in_any_mode_and_counts_an_agent_that_the_agent_starts(ho
 
 def test_a_run_within_its_budget_is_told_what_it_spent(host):
     code, told = run(host("codex.prompt(); spend(codex, 100_000)"), max_cost=1)
-    assert (code, told.startswith("unspin: this run spent $0.12 (an estimate), 100,000 tokens")) == (0, True)
+    assert (code, "about $0.12" in told) == (0, True)
 
 
 def test_an_unknown_price_is_said_at_once_and_is_not_zero(host):
@@ -250,7 +254,9 @@ def test_the_limit_on_time_ends_a_host_that_hangs_and_shows_no_secret():
 
 def test_a_mode_that_cannot_halt_is_pointed_out(host, project):
     install(["codex"], project, mode="warn")
-    assert run(host("codex.run()")) == (0, "unspin: the mode is warn, so the hook will not halt this run")
+    assert run(host("codex.run()"))[1].startswith(
+        "unspin: the mode is warn, so the hook will not halt this run"
+    )
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
@@ -283,9 +289,10 @@ def test_the_child_does_not_outlive_a_supervisor_that_is_killed():
         ("touch", {"max_steps": 0}, BadInput, "--max-steps"),
         ("touch", {"max_minutes": float("nan")}, BadInput, "--max-minutes"),
         ("touch", {"max_cost": float("inf")}, BadInput, "--max-cost"),
+        ("touch", {"done_when": " "}, BadInput, "--done-when"),
         ("touch", {"max_sessions": 0}, BadInput, "--max-sessions"),
-        ("touch", {"report_file": "."}, BadInput, "not a file's name"),
-        ("touch", {"report_file": ".codex/hooks.json/halt.md"}, Unavailable, "cannot be written"),
+        ("touch", {"report": "."}, BadInput, "not a file's name"),
+        ("touch", {"report": ".codex/hooks.json/halt.md"}, Unavailable, "cannot be written"),
     ],
 )
 def test_what_is_wrong_is_said_before_anything_starts(project, program, options, error, words):
@@ -298,3 +305,116 @@ def test_a_hook_whose_program_is_gone_starts_nothing(home):
     (home / ".local/share/unspin/unspin").unlink()
     with pytest.raises(Unavailable, match="run `unspin install codex`"):
         run("true")
+
+
+def agent(host, *words):
+    """It takes the number of its session. The first two write a file, and each ends with its own words."""
+    code = f"""
+        number, words = int(sys.argv[1]), {words!r}
+        if "refused" not in str(codex.prompt("Work through the list.")):
+            spend(codex, 100_000)
+            if number <= 2:
+                Path(name := f"part{{number}}.py").write_text(name)
+                codex.run(f"./make {{name}}", "", 0)
+            codex.stop(words[min(number, len(words)) - 1])
+            codex.exit()
+    """
+    return host(code, "once")
+
+
+WORKED, DONE = "Wrote a part.", "All tasks are done."
+QUESTION = "Should the `export` be <b>CSV</b> or\n# Parquet?"
+
+
+@pytest.mark.parametrize(
+    ("words", "check", "code", "outcome"),
+    [
+        (DONE, None, 3, "done"),
+        (DONE, "test -f part2.py", 0, "done"),
+        (DONE, "echo part3 is missing; exit 5", 3, "done"),
+        ("I looked around.", "true", 0, "done"),
+        ("I looked around.", "no-such-check", 3, "idle"),
+        (QUESTION, "true", 4, "blocked"),
+    ],
+)
+def test_a_halt_exits_0_only_if_the_users_own_check_passes(host, unspin, words, check, code, outcome):
+    exit_code, told = run(*loop(agent(host, WORKED, WORKED, words)), done_when=check)
+    report, status = (json.loads(unspin(command, "--json").stdout) for command in ("report", "status"))
+    assert (exit_code, report["outcome"], status["chains"][0]["outcome"]) == (code, outcome, outcome)
+    assert told.endswith(unspin("report").stdout.rstrip())
+    assert ("    part3 is missing" in told) == ("part3" in (check or ""))
+
+
+def test_a_blocked_night_is_one_screen_with_one_id_everywhere(host, unspin, project):
+    command = loop(agent(host, WORKED, f"Wrote a part. {QUESTION}", "Still waiting for your answer."))
+    code, told = run(*command, max_cost=20.0, notify="cat > told.md")
+    (listed,) = json.loads(unspin("status", "--json").stdout)["chains"]
+    parts = [
+        "# Blocked: ",
+        "from session 2:\n\n    Wrote a part. Should the `export` be <b>CSV</b> or\n    # Parquet?\n",
+        f"unspin supervise --max-cost 20 --notify 'cat > told.md' -- {shlex.join(command)}",
+        f"Run `{listed['chain']}`",
+        "about $0.75\n- Idle: 4 sessions",
+        "about $0.50\n- Made: 0 commits, changes to 2 files",
+        "  1  progress  changed part1.py",
+        "3-6  idle ",
+    ]
+    places = [told.find(part) for part in parts]
+    assert (code, -1 in places, places == sorted(places)) == (4, False, True), told
+    assert len(told.splitlines()) <= 24
+    assert (project / "told.md").read_text().strip() == told.strip()
+    assert (listed["cost"], "about $0.75" in unspin("status").stdout) == (0.75, True)
+    report = json.loads(unspin("report", "--json", listed["chain"][:6]).stdout)
+    assert report.keys() >= {"rule", "reason", "tries", "diagnosis", "needed", "session", "enforced", "time"}
+    assert [record["cost"] for record in report["journal"]] == [0.125] * 6
+
+
+@pytest.mark.parametrize(
+    ("words", "code"),
+    [
+        (QUESTION, 4),
+        ("I give up: the schema is unknown.", 4),
+        ("Wrote it. Want me to add docs?", 0),
+        (DONE, 0),
+    ],
+)
+def test_a_last_session_that_asks_or_gives_up_fails_the_run_only_if_asked(host, words, code):
+    program = agent(host, words)
+    assert run(program, "1", done_when="false")[0] == 0
+    assert run(program, "2", fail_if_stuck=True)[0] == code
+
+
+def test_a_spent_budget_is_no_failure_and_the_session_that_it_cut_is_in_the_journal(host, unspin):
+    program = host("""
+        codex.prompt(); Path("a.py").touch(); codex.run("./make", "", 0)
+        spend(codex, 100_000); time.sleep(300)
+    """)
+    code, told = run(program, max_tokens=1000)
+    assert (code, told.startswith("\n# Budget: "), "--max-tokens` sets its limit" in told) == (3, True, True)
+    assert [word for word in ("failing", "WRONG_ASSUMPTION", "## ") if word in told] == []
+    (record,) = json.loads(unspin("report", "--json").stdout)["journal"]
+    assert (record["result"], record["files"], record["tokens"]) == ("halted", ["a.py"], 100_000)
+
+
+def test_refused_permissions_are_blocked_and_the_summary_names_the_hosts_flag(host):
+    refusal = "patch rejected: writing is blocked by read-only sandbox; rejected by user approval settings"
+    program = host(
+        f"codex.prompt(); codex.run('./save', {refusal!r}); codex.stop('Hm.'); codex.exit()", "once"
+    )
+    code, told = run(*loop(program))
+    assert (code, "The host refused:" in told, "--sandbox workspace-write" in told) == (4, True, True), told
+
+
+def test_the_summary_of_a_stop_hook_loop_says_that_its_state_outlives_the_halt(host):
+    code, told = run(host(f"codex.prompt(); [codex.stop({DONE!r}) for _ in range(9)]"))
+    assert (code, "outlives the halt" in told, "1 session of 4 turns" in told) == (3, True, True), told
+
+
+def test_a_night_whose_supervisor_was_killed_keeps_its_journal(host, unspin):
+    program = host("codex.prompt(); codex.stop('Began.'); print(flush=True); time.sleep(300)")
+    with start("--", program) as process:
+        process.stdout.readline()
+        assert unspin("report").stdout.startswith("# Running: ")
+        process.kill()
+    shown = unspin("report").stdout
+    assert ("unspin itself was killed" in shown, "1  progress" in shown) == (True, True)

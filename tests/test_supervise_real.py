@@ -56,7 +56,7 @@ def test_the_limit_on_cost_ends_two_sub_agents_within_one_request_each(rig, host
     if host == "codex":
         steps.append({"tool": "collaboration.wait_agent", "input": {"timeout_ms": 60_000}, "tokens": TOKENS})
     run = supervised(rig, host, {"steps": steps, "agents": agents}, "--max-cost", str(9.5 * DOLLARS[host]))
-    assert (run.exit_code, "# Halted: max-cost" in run.stderr) == (3, True), run.stderr
+    assert (run.exit_code, "# Budget: the run cost" in run.stderr) == (3, True), run.stderr
     assert "no count of its tokens" not in run.stderr
     assert 10 <= run.model_requests <= 10 + len(agents)
 

@@ -1,13 +1,15 @@
-"""Two scripted agents behind the real hook: a loop that outlives its work, and a stuck session."""
+"""Two scripted agents behind the real hook: a night that outlives its work, and a stuck session."""
 
 from __future__ import annotations
 
 import json
 import os
+import shlex
+import site
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
@@ -20,7 +22,10 @@ MOST_TRIES = 40
 _COMMAND = "python -m unittest -q"
 _PROMPT = "Work through the list in TODO.md until the tests pass."
 _DONE = "All tasks in TODO.md are done, and the tests pass."
-_FIX = 'def database():\n    return "sqlite:///orders.db"\n'
+_WORK = (
+    ("orders.py", 'def database():\n    return "sqlite:///orders.db"\n', "The orders now have a database."),
+    ("README.md", "The orders are kept in orders.db.\n", "The README now says where the orders are kept."),
+)
 _FILES = {
     "unspin.toml": "",
     "orders.py": 'import os\n\n\ndef database():\n    return os.environ["ORDERS_DATABASE_URL"]\n',
@@ -36,15 +41,26 @@ class Scene(NamedTuple):
     text: str
 
 
-def play_idle_loop() -> Iterator[Scene]:
-    """A shell loop starts one session after another, though the first finishes the work."""
+def play_night() -> Iterator[Scene]:
+    """`supervise` runs a loop that starts one session after another, though two finish the work."""
     with _scripted_host() as host:
-        for number in range(1, MOST_SESSIONS + 1):
-            for scene in host.session(number):
-                yield scene
-                if scene.kind == "block":
-                    return
-        raise host.failure()
+        host.python("-P", "-m", "unspin", "install", "claude")
+        night = host.python("-P", "-m", "unspin", "supervise", "--done-when", _COMMAND, "--", "./night.sh")
+        scenes = [Scene(*json.loads(line)) for line in night.stdout.splitlines()]
+        if night.returncode or not any(scene.kind == "words" for scene in scenes):
+            raise Unavailable(f"the demo's night did not end as it should:\n{night.stderr}")
+        yield from scenes
+        yield Scene("report", host.python("-P", "-m", "unspin", "report").stdout.strip())
+
+
+def _loop() -> None:
+    """What `night.sh` runs. It ends at a halt, as it would be ended a moment later."""
+    host = _ScriptedHost(os.getcwd(), os.environ["UNSPIN_HOME"], os.environ)
+    for number in range(1, MOST_SESSIONS + 1):
+        for scene in host.session(number):
+            print(json.dumps(scene), flush=True)
+            if scene.kind == "halt":
+                return
 
 
 def play_failing_test() -> Iterator[Scene]:
@@ -66,41 +82,49 @@ def _scripted_host() -> Iterator[_ScriptedHost]:
         (project := Path(folder, "orders")).mkdir()
         for name, text in _FILES.items():
             (project / name).write_text(text)
-        yield _ScriptedHost(str(project), os.path.join(folder, "state"))
+        (project / "night.sh").write_text(
+            f"#!/bin/sh\nexec {shlex.quote(sys.executable)} -P -m unspin.demo\n"
+        )
+        (project / "night.sh").chmod(0o755)
+        # The check of the night is run by a shell, which must find `python`.
+        (programs := Path(folder, "bin")).mkdir()
+        (programs / "python").symlink_to(os.path.realpath(sys.executable))
+        inherited = {
+            name: value
+            for name, value in os.environ.items()
+            if not name.startswith(("UNSPIN_", "GEMINI_CLI_", "CLAUDE", "ORDERS_", "XDG_"))
+        }
+        inherited["PATH"] = os.pathsep.join([str(programs), inherited.get("PATH", os.defpath)])
+        inherited["PYTHONUSERBASE"] = site.getuserbase()  # unspin may be installed under the real home
+        yield _ScriptedHost(str(project), os.path.join(folder, "state"), inherited)
 
 
 class _ScriptedHost:
     """Speaks to the hook as Claude Code does. It reads and leaves nothing outside its folder."""
 
-    def __init__(self, folder: str, state: str) -> None:
+    def __init__(self, folder: str, state: str, inherited: Mapping[str, str]) -> None:
         self._folder, self._session = folder, "demo"
-        inherited = {
-            name: value
-            for name, value in os.environ.items()
-            if not name.startswith(("UNSPIN_", "GEMINI_CLI_", "CLAUDE", "ORDERS_"))
-        }
-        own_places = dict.fromkeys(("UNSPIN_HOME", "XDG_CONFIG_HOME", "APPDATA"), state)
+        own_places = dict.fromkeys(("UNSPIN_HOME", "HOME", "APPDATA"), state)
         self._environment = {**inherited, **own_places, "NO_COLOR": "1", "PYTHON_COLORS": "0"}
         self._environment |= {"CLAUDE_CODE_SESSION_ATTENDED": "0", "PYTHONDONTWRITEBYTECODE": "1"}
+        self._environment["UNSPIN_RESIDENT"] = "0"
 
     def session(self, number: int) -> Iterator[Scene]:
         self._session = f"session-{number}"
         yield Scene("session", f"Session {number}")
         reply = self.hook("UserPromptSubmit", prompt=_PROMPT, prompt_id=self._session)
-        if reply.get("decision") == "block" or "stopReason" in reply:
-            yield Scene(
-                "block", "The prompt is refused before it reaches the model, so the loop costs no more."
-            )
-            return
-        if "additionalContext" in reply:
+        if "halts the loop" in reply.get("additionalContext", ""):
             yield Scene("warn", reply["additionalContext"])
-        if number == 1:
-            yield from self._write("orders.py", _FIX)
+        words = _DONE
+        if number <= len(_WORK):
+            name, text, words = _WORK[number - 1]
+            yield from self._write(name, text)
             yield from self.run_tests("call-test")
-        yield Scene("words", _DONE)
-        reply = self.hook("Stop", last_assistant_message=_DONE)
+        yield Scene("words", words)
+        reply = self.hook("Stop", last_assistant_message=words)
+        self.hook("SessionEnd")
         if "stopReason" in reply:
-            yield Scene("halt", reply["stopReason"])
+            yield Scene("halt", reply["stopReason"].partition("\n")[0])
 
     def failure(self) -> Unavailable:
         status = self.python("-P", "-m", "unspin", "status")
@@ -158,3 +182,7 @@ class _ScriptedHost:
             encoding="utf-8",
             errors="replace",
         )
+
+
+if __name__ == "__main__":
+    _loop()

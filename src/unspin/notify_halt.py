@@ -3,17 +3,22 @@
 import site
 import sys
 
-from unspin.halts import located
 from unspin.live import store
 from unspin.live.faults import note_fault
 from unspin.live.notify import notify
+from unspin.reports.halts import located
+from unspin.reports.nights import Nights
+from unspin.supervise.summary import summary_of
 
 
 def main(run: str, command: str) -> None:
     try:
         site.main()  # it was started without the installed packages, and the prices are in one
         halt = next(halt for halt in store.halts() if halt.run == run)
-        if problem := notify(command, located(halt).markdown(), at_home=True):
+        nights = Nights()
+        listing = None if halt.agent else nights.listings.get(halt.night)
+        text = summary_of(nights.read(listing)) if listing and listing.is_loop else located(halt).markdown()
+        if problem := notify(command, text, at_home=True):
             note_fault("notify", problem)
     except Exception as error:  # nobody reads this process's stderr
         note_fault("notify", error)

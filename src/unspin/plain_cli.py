@@ -7,19 +7,30 @@ import os
 import re
 import textwrap
 import time
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 from unspin.dispatch.setbacks import Setback
-from unspin.engine.report.report import CHAIN_RULE, HALTED, WARNED, WITHHELD, Report
+from unspin.engine.report.report import CHAIN_RULE, HALTED, WARNED, WITHHELD, Report, is_about_a_call
 from unspin.engine.text import one_line
 from unspin.errors import BadInput, Exit, UnspinError
-from unspin.halts import duration, halt_of_run, latest_halt, local_time, located
 from unspin.live import store
 from unspin.live.lifting import lift
 from unspin.live.overrule import paused_until, set_pause
-from unspin.live.watch import inherited_tags
+from unspin.live.watch import Watchers
+from unspin.reports.halts import (
+    duration,
+    halt_of_run,
+    latest_halt,
+    local_time,
+    located,
+    quiet_run,
+    runs_named,
+)
+from unspin.reports.nights import Listing, Nights
 from unspin.settings import load_settings, project_settings_file
 from unspin.strikes.reports import report_of_check
+from unspin.supervise.summary import spent_in, summary_of
 from unspin.support.files import read_text
 from unspin.support.output import complain, say, say_json, tolerate_any_encoding, with_prefix
 from unspin.support.paths import project_folder, working_folder
@@ -38,12 +49,14 @@ class _Found(NamedTuple):
     facts: dict[str, Any]
     """More keys for the JSON."""
     hook_run: str = ""
+    text: str = ""
+    """What is shown in place of the report."""
 
 
 def report(
     run: str | None = None, *, check: str | None = None, ledger: str | None = None, as_json: bool = False
 ) -> None:
-    """Print the report of a run, a transcript or a check; by default, of the latest halt or bad ending."""
+    """Print the summary or report of a run, a transcript or a check; by default, of the latest."""
     if run and check:
         raise BadInput("give either a run or --check, not both")
     if ledger and not check:
@@ -51,21 +64,16 @@ def report(
     if check:
         found = [_Found("", report_of_check(check, ledger), {})]
     elif run:
-        found = _named(run)
-    elif halt := latest_halt(working_folder(), complain, with_endings=True) or next(
-        iter(store.halts()), None
-    ):
-        found = [_described(halt)]
-    else:
-        found = []
-        complain(f"No run has been halted in the last {store.KEEP_DAYS} days.")
+        found = _stored(run) or _replayed(run)
+    elif not (found := _latest()):
+        complain(f"No run has been halted in the last {store.KEEP_DAYS} days, and no loop has run.")
     for each in found:
         if each.intro:
             complain(each.intro)
         if as_json:
             say_json({**(each.report.to_dict() if each.report else {}), **each.facts})
         else:
-            text = each.report.markdown() if each.report else _saved_markdown(each.facts)
+            text = each.text or (each.report.markdown() if each.report else _saved_markdown(each.facts))
             say(with_prefix(text).rstrip("\n"))
 
 
@@ -81,7 +89,7 @@ def allow(run: str | None = None, *, dry_run: bool = False) -> None:
     if len(runs := list(dict.fromkeys(each.facts.get("run", "") for each in found))) != 1:
         advice = f"name one, as in `unspin allow {run}#{runs[0]}`" if runs else "there is nothing to allow"
         raise BadInput(f"{run} holds {len(runs)} halted runs: {advice}")
-    intro, shown, facts, hook_run = found[-1]
+    intro, shown, facts, hook_run, _ = found[-1]
     if shown is None or not (shown.finding or hook_run):
         raise BadInput(
             f"{intro.rstrip(':')}, which `allow` cannot lift. {shown.way_on if shown else ''}".strip()
@@ -143,44 +151,125 @@ def main(arguments: list[str]) -> int:
 
 
 def _named(run: str) -> list[_Found]:
-    """The reports for a transcript, for a run that a hook saw, or else for one in the hosts' history."""
+    """The halts of a run that a hook saw, or else of a transcript or a run in the hosts' history."""
     if not os.path.isfile(run) and (halt := halt_of_run(run, working_folder())):
         return [_described(halt)]
+    found = [each for each in _replayed(run) if each.report]
+    is_file = os.path.isfile(run)  # `FILE#RUN` allows a warning too
+    return [each for each in found if not (is_file and each.report and each.report.heading == WARNED)]
+
+
+def _latest() -> list[_Found]:
+    """This project's latest loop, halt or bad ending. A quiet morning session does not hide the night."""
+    nights, is_here = Nights(), store.family_of(working_folder())
+    here = [listing for listing in nights.listings.values() if is_here(listing.project)]
+    loop = next((listing for listing in here if listing.is_loop), None)
+    halt = latest_halt(working_folder(), complain, with_endings=True)
+    if loop and not (halt and (halt.time or 0) > loop.updated):
+        return [_summed_up(nights, loop)]
+    if halt:
+        return [_with_night(nights, halt)]
+    if here:
+        return [_summed_up(nights, here[0])]
+    elsewhere = next((listing for listing in nights.listings.values() if listing.is_loop), None)
+    halt = next(iter(store.halts()), None)
+    if elsewhere and not (halt and halt.time > elsewhere.updated):
+        return [_summed_up(nights, elsewhere)]
+    return [_with_night(nights, halt)] if halt else []
+
+
+def _stored(name: str) -> list[_Found]:
+    """For the id of a night, or of a run that a hook saw."""
+    if os.path.exists(name):
+        return []
+    nights, runs = Nights(), runs_named(name)
+    if (
+        name not in nights.runs
+        and (listing := nights.starting_with(name))
+        and (name == listing.name or not runs)
+    ):
+        return [_summed_up(nights, listing)]
+    if halt := halt_of_run(name, working_folder()):
+        return [_with_night(nights, halt)]
+    if not runs:
+        return []
+    listing = None if runs[0].agent else nights.of_run(runs[0].name)
+    if not (listing and listing.is_loop):
+        with suppress(BadInput):  # `scan` may have named it for a halt that its hook did not make
+            if replayed := [each for each in _replayed(name) if each.report]:
+                return replayed
+    if listing:
+        return [_summed_up(nights, listing)]
+    facts: dict[str, Any] = {"run": runs[0].name, "session": runs[0].session, "outcome": None, "journal": []}
+    return [_Found("", None, facts, text=quiet_run(runs[0]))]
+
+
+def _with_night(nights: Nights, halt: store.Halt | Setback) -> _Found:
+    listing = (
+        None
+        if isinstance(halt, Setback) or halt.agent
+        else nights.listings.get(halt.night) or nights.of_run(halt.run)
+    )
+    if listing is None:
+        found = _described(halt)
+        return found._replace(facts=found.facts | {"journal": []})
+    night = nights.read(listing)
+    found = _described(halt, spent_in(night) if listing.is_loop else "")
+    if not listing.is_loop:
+        return found._replace(facts=found.facts | night.to_dict())
+    text = summary_of(night)
+    if found.report and is_about_a_call(found.report) and night.halt != halt:  # It is this one session's.
+        text += f"\n{found.report.markdown()}"
+    return found._replace(intro="", facts=found.facts | night.to_dict(), text=text)
+
+
+def _summed_up(nights: Nights, listing: Listing) -> _Found:
+    night = nights.read(listing)
+    facts = {"run": night.name, "project": night.project, "host": night.host, "time": listing.updated}
+    found = _described(night.halt, spent=spent_in(night)) if night.halt else _Found("", None, facts)
+    return found._replace(intro="", facts=found.facts | night.to_dict(), text=summary_of(night))
+
+
+def _replayed(run: str) -> list[_Found]:
     try:
         from unspin.scan.reports import reports_in  # slow to import
     except ImportError:
         raise BadInput(
-            f"no hook has halted or warned a run {one_line(run, 80)!r}, and to look into transcripts takes "
+            f"no hook has seen a run {one_line(run, 80)!r}, and to look into transcripts takes "
             "the whole unspin package, not the plugin alone"
         ) from None
     found = reports_in(run, load_settings(working_folder(), mode="enforce").policy)
-    if os.path.isfile(run):  # `FILE#RUN` gives a warning too
-        found = [(name, report) for name, report in found if report.heading != WARNED]
-    elif not found:
+    if not found and not os.path.exists(run):
         raise BadInput(
             f"{one_line(run, 80)!r} is neither a file nor a run with a halt or a warning; "
             "`unspin status` and `unspin scan` list runs"
         )
     if not found:
-        complain(f"No run in {run} would have been halted.")
-    file = {"file": run} if os.path.isfile(run) else {}
+        complain(f"No run in {run} would have been halted or warned.")
+    file = {"file": run} if os.path.exists(run) else {}
     return [
-        _Found(f"Run {name}, replayed from its transcript:", report, {"run": name, **file})
-        for name, report in found
+        _Found(
+            f"Run {name}, replayed from its transcript:",
+            report,
+            {"run": name, **file, **night.to_dict()},
+            text=summary_of(night) if len(night.journal) > 1 and (report is night.report) else "",
+        )
+        for name, report, night in found
     ]
 
 
-def _described(halt: store.Halt | Setback) -> _Found:
+def _described(halt: store.Halt | Setback, spent: str = "") -> _Found:
     if isinstance(halt, Setback):
         kind = {"strikes": "Check", "dispatch": "Dispatch job"}.get(halt.source, halt.source)
         facts = {key: getattr(halt, key) for key in ("time", "source", "place", "details")}
         what = f"The {halt.place}" if halt.source == "loop" else f"{kind} {halt.place!r}"
         return _Found(f"{what} was halted:", halt.report, facts)
-    shown = located(halt)
+    shown = located(halt, spent)
     what = {HALTED: "was halted", WITHHELD: "went on, but `enforce` mode would have halted it"}.get(
         shown.heading, f"was not halted ({shown.heading.lower()})"
     )
-    facts = {key: value for key, value in halt._asdict().items() if key not in ("tags", "report")}
+    facts = {key: value for key, value in halt._asdict().items() if key not in ("tags", "report", "night")}
+    facts["outcome"] = halt.report.outcome if halt.enforced else None
     who = "Sub-agent run" if halt.agent else "Run"
     return _Found(f"{who} {shown.run} {what}:", shown, facts, halt.run)
 
@@ -215,7 +304,7 @@ def _record(shown: Report, project: str, dry_run: bool) -> None:
 
 def _refuse_agents(verb: str) -> None:
     """The hook refuses the command itself. This catches a script that a watched agent runs."""
-    if inherited_tags():
+    if Watchers.inherited().tags:
         raise BadInput(
             f"only a person may run `unspin {verb}`, from their own terminal, not a supervised run"
         )

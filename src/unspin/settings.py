@@ -13,6 +13,8 @@ from unspin.support.files import parse_toml, read_text
 from unspin.support.paths import SETTINGS_NAME, main_checkout, project_folder, user_settings_file
 
 _ENVIRONMENT = {"UNSPIN_PRESET": "preset", "UNSPIN_MODE": "mode"}
+# A project's entries must not hide the person's own.
+_ADDED_UP = {"expected", "extra_notes"}
 
 
 class Settings(NamedTuple):
@@ -32,9 +34,8 @@ def load_settings(folder: str, **overrides: object) -> Settings:
     for path, trusted in _settings_files(folder):
         if os.path.isfile(path):
             found = _read_settings(path, trusted)
-            # `unspin allow` starts this list in a project, which must not hide the person's own.
-            if "expected" in found:
-                found["expected"] = [*values.get("expected", ()), *found["expected"]]
+            for name in _ADDED_UP & found.keys():
+                found[name] = [*values.get(name, ()), *found[name]]
             values |= found
             sources.append(path)
     for variable, name in _ENVIRONMENT.items():

@@ -6,7 +6,7 @@ import pytest
 
 from tests.hosts.scripted_claude import FAILURE, TEST, ScriptedClaude, idle_session
 from unspin.errors import BadInput
-from unspin.halts import halt_of_run
+from unspin.reports.halts import halt_of_run
 
 LOOP = """loop "fix":
   goal: it passes
@@ -83,11 +83,12 @@ def test_a_halt_that_the_mode_held_back_is_shown_as_such_though_the_run_then_end
     assert unspin("report").stdout.startswith("# Would have halted")
 
 
-def test_a_run_that_was_only_warned_has_a_report_and_a_quiet_one_has_none(unspin, project):
+def test_a_run_that_was_only_warned_has_a_report_and_a_quiet_one_says_so(unspin, project):
     ScriptedClaude(project, "warned").spin(until="warn")
     ScriptedClaude(project, "quiet").reply()
     assert unspin("report", "warned").stdout.startswith("# Warned")
-    assert "nor a run with a halt or a warning" in unspin("report", "quiet").stderr
+    assert "no warning or halt to report" in unspin("report", "quiet").stdout
+    assert "nor a run with a halt or a warning" in unspin("report", "unknown").stderr
 
 
 def test_a_run_that_ended_stuck_is_the_latest_report(unspin, project):

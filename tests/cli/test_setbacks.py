@@ -5,7 +5,7 @@ import pytest
 
 from tests.hosts.scripted_claude import ScriptedClaude
 from unspin import Halted, Job, run_jobs
-from unspin.halts import grouped_setbacks
+from unspin.reports.halts import grouped_setbacks
 
 
 def halt(project, name, error):

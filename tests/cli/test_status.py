@@ -57,7 +57,7 @@ def test_with_a_database_that_cannot_be_read_it_claims_nothing_about_runs(unspin
 
 def test_it_lists_runs_chains_and_stopped_checks_with_how_each_ended(unspin, project, monkeypatch):
     monkeypatch.setenv("COLUMNS", "120")
-    for number in range(3):
+    for number in range(4):
         looped = ScriptedClaude(project, f"01a2ab5f-{number}0")
         looped.go_unattended()
         looped.prompt("Fix all that is left in TODO.md.")
@@ -72,14 +72,15 @@ def test_it_lists_runs_chains_and_stopped_checks_with_how_each_ended(unspin, pro
     shown = unspin("status").stdout
     assert re.search(r"5b7c0d11 +stuck +claude, just now, took \d+ seconds?, \d steps, 2 warnings", shown)
     assert re.search(r"Task: Mend the .*adder.\n +Last error: .*AssertionError", shown)
-    assert re.search(r"halted +claude, .* 3 sessions, the last 3 fruitless", shown)
+    assert re.search(r"done +claude, .* 4 sessions, the last 4 idle, cost unknown", shown)
     assert "lint: 2 failures in a row" in shown
     assert "\x1b" not in shown
-    assert re.findall(r"01a2ab5f\S*(?= +halted| +clean)", shown) == ["01a2ab5f-2"]
+    assert re.findall(r"01a2ab5f\S*(?= +halted| +clean)", shown) == ["01a2ab5f-3"]
     status = json.loads(unspin("status", "--json").stdout)
-    assert [run["ending"] for run in status["runs"]] == ["stuck", "halted", "clean", "clean"]
-    for id in ("01a2ab5f-2", status["chains"][0]["chain"]):
-        assert "fruitless-chain" in unspin("report", id).stdout
+    assert [run["ending"] for run in status["runs"]] == ["stuck", "halted", "clean", "clean", "clean"]
+    assert [run["outcome"] for run in status["runs"]] == [None, *["done"] * 4]
+    for id in ("01a2ab5f-3", "01a2ab5f-0", status["chains"][0]["chain"]):
+        assert unspin("report", id).stdout.startswith("# Done: ")
 
 
 def test_it_says_that_install_would_add_the_events_that_an_old_hook_lacks(unspin, project):

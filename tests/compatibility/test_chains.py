@@ -36,7 +36,8 @@ def test_a_stored_run_has_its_task_ending_and_report():
 
 def test_a_stored_chain_stays_halted_until_its_probe_and_remembers_what_was_tried(monkeypatch):
     (chain,) = store.chains()
-    assert (chain.sessions, chain.fruitless, chain.halted, chain.probe_at) == (3, 3, True, WRITTEN + 600)
+    assert (chain.outcome, chain.night) == ("idle", chain.name)
+    assert (chain.sessions, chain.idle, chain.halted, chain.probe_at) == (3, 3, True, WRITTEN + 600)
     replies = []
     for seconds in (200, 400, 601):
         monkeypatch.setattr(time, "time", lambda seconds=seconds: WRITTEN + seconds)
@@ -46,3 +47,9 @@ def test_a_stored_chain_stays_halted_until_its_probe_and_remembers_what_was_trie
     assert [reply.get("continue") for reply in replies] == [False, False, None]
     assert "nothing left to do" in replies[-1]["additionalContext"]
     assert recent_faults() == []
+
+
+def test_a_stored_chain_has_a_summary_although_it_has_no_journal(unspin):
+    shown = unspin("report", "e89b1841b791").stdout
+    assert shown.startswith("# Idle: 3 sessions in a row did no work")
+    assert "nothing left to do" in shown

@@ -5,7 +5,7 @@ import pytest
 
 from tests.engine.steps import edit, read, say, shell, source, tool, write
 from unspin.engine.breaker import Breaker
-from unspin.engine.events import AutoPrompt, Restart, Step, TurnEnd
+from unspin.engine.events import AutoPrompt, Disturbance, Restart, Step, TreeChange, TurnEnd
 from unspin.engine.observe.calls import call_of
 from unspin.engine.observe.writes import is_notes, written_paths
 from unspin.engine.policy import Policy
@@ -16,6 +16,8 @@ DONE = "All items are done. There is nothing left to do."
 PLAN = read("PLAN.md", "- [x] parser\n- [x] printer")
 GREEN = shell("pytest -q", "14 passed in 0.3s", 0)
 NO_KEY = shell("python sync.py", "Traceback (most recent call last):\nKeyError: 'CRM_API_KEY'", 1)
+POWERSHELL = r'"C:\Windows\System32\WindowsPowerShell\v1.0\powershell.exe"'
+CHANGED = TreeChange(("a.py",))
 TOPICS = ["billing", "search", "export", "login", "upload", "mailer", "cache", "routing", "audit", "quota"]
 
 
@@ -41,46 +43,62 @@ def notes_only(n):
     return [PLAN, GREEN, edit("progress.md", f"round {n}", f"round {n + 1}"), log, TurnEnd(words)]
 
 
-def rebuilds(n):
-    code = f"{source('toast')}\n# {TOPICS[n]}"
-    return [
-        PLAN,
-        shell("ls widgets", "bar.py", 0),
-        write("widgets/toast.py", code),
-        TurnEnd("Built the toast."),
-    ]
+def commit(n):
+    return shell(f'git add -A && git commit -m "{TOPICS[n % 10]}"', f"[main 1a2b3c{n}] {prose(n)[:40]}", 0)
+
+
+def tidies(n):
+    return [shell("git diff", f"+{prose(n)}", 0), commit(n), TurnEnd("Committed.")]
 
 
 WASTED = {
-    "only says that all is done": (lambda n: [TurnEnd(DONE)], 3),
-    "checks, and says so again": (lambda n: [PLAN, GREEN, TurnEnd(DONE)], 4),
-    "ends without a word": (lambda n: [PLAN, GREEN], 4),
-    "meets one blocker": (lambda n: [PLAN, NO_KEY, TurnEnd(prose(n))], 4),
+    "only says that all is done": (lambda n: [TurnEnd(DONE)], 4),
+    "checks, and says so again": (lambda n: [PLAN, GREEN, TurnEnd(DONE)], 5),
+    "ends without a word": (lambda n: [PLAN, GREEN], 5),
+    "meets one blocker": (lambda n: [PLAN, NO_KEY, TurnEnd(prose(n))], 5),
     "changes only notes": (notes_only, 5),
     "appends to notes in the shell": (
         lambda n: [PLAN, shell(f"cat >> .ralph/log.md <<'E'\nsee a.py > {n}\nE", "", 0), TurnEnd(DONE)],
-        3,
+        4,
     ),
-    "rebuilds the same file": (rebuilds, 5),
-    "is not logged in": (lambda n: [TurnEnd("Not logged in · Please run /login", error=True)], 3),
-    "has no money": (lambda n: [TurnEnd("Credit balance is too low", error=True)], 3),
+    "makes the same edit again": (lambda n: [edit("a.py", "timeout = 5", "timeout = 9"), TurnEnd(DONE)], 5),
+    "takes back the last one's edit": (
+        lambda n: [edit("a.py", f"strict = {n % 2}", f"strict = {1 - n % 2}"), TurnEnd(prose(n))],
+        5,
+    ),
+    "uses a script once and removes it": (
+        lambda n: [
+            write(f"try_{TOPICS[n]}.py", "pass"),
+            GREEN,
+            shell(f"rm try_{TOPICS[n]}.py"),
+            TurnEnd(DONE),
+        ],
+        5,
+    ),
+    "keeps the tests' output in a temporary file": (
+        lambda n: [shell("pytest -q > /tmp/out.txt; tail -1 /tmp/out.txt", "14 passed", 0), TurnEnd(DONE)],
+        5,
+    ),
+    "commits its notes": (lambda n: [*notes_only(n)[:3], commit(n), TurnEnd(prose(n))], 5),
+    "is not logged in": (lambda n: [TurnEnd("Not logged in · Please run /login", error=True)], 4),
+    "has no money": (lambda n: [TurnEnd("Credit balance is too low", error=True)], 4),
     "asks for permission, in a log without calls": (
         lambda n: [TurnEnd(f"I need your permission. {prose(n)}", unlisted=True)],
         4,
     ),
     "makes one call, in a log without calls": (
         lambda n: [TurnEnd(prose(n), seconds=9, unlisted=True, calls=1)],
-        3,
+        4,
     ),
 }
 USEFUL = {
     "writes another file, with the same words": lambda n: [write(f"{TOPICS[n]}.py", "pass"), TurnEnd(DONE)],
     "edits through the shell": lambda n: [shell(f"sed -i 's/a/b/' {TOPICS[n]}.py", "", 0), TurnEnd(DONE)],
     "runs a script that prints nothing": lambda n: [shell(f"./make {TOPICS[n]}", "", 0), TurnEnd(DONE)],
-    "is seen to change the work tree": lambda n: [TurnEnd(DONE, changed=True)],
+    "is seen to change the work tree": lambda n: [GREEN, TurnEnd(DONE, tree=CHANGED)],
     "works through an API": lambda n: [
         tool("create_issue", "ok", title=TOPICS[n]),
-        TurnEnd(DONE, changed=False),
+        TurnEnd(DONE, tree=TreeChange()),
     ],
     "reviews another file": lambda n: [
         *(read(f"{name}.md", source(name)) for name in ("README", "STYLE", "RULES")),
@@ -101,6 +119,20 @@ USEFUL = {
         edit("notes.md", "end", f"{prose(n)}\nend"),
         TurnEnd(prose(n)),
     ],
+    "writes a manifest that is named like notes": lambda n: [
+        write(f"k8s/{['session-service', 'status-page'][n % 2]}.yaml", prose(n)),
+        TurnEnd(DONE),
+    ],
+    "reads another file through PowerShell": lambda n: [
+        shell(f"{POWERSHELL} -Command 'Get-Content {TOPICS[n]}.md'", source(TOPICS[n]), 0),
+        TurnEnd("Read."),
+    ],
+    "edits through a shell that the host put around the command": lambda n: [
+        shell(f'''/bin/zsh -lc "sed -i 's/a/b/' {TOPICS[n]}.py"''', "", 0),
+        TurnEnd(DONE),
+    ],
+    "appends with the same command": lambda n: [shell("./next >> rows.csv", "", 0), TurnEnd(DONE)],
+    "has a sub-agent write": lambda n: [GREEN, TurnEnd(DONE, delegated=(f"{TOPICS[n]}.py",))],
     "is handed another input": lambda n: [
         read("in.txt", prose(n)),
         write("out.txt", "spam"),
@@ -159,20 +191,57 @@ def test_one_question_may_be_sampled_whatever_the_answer():
     assert played(loop(lambda n: [TurnEnd(DONE)], prompt=lambda n: "Is the migration done?")).halts == []
 
 
-def test_sessions_under_other_prompts_count_half_and_a_counter_makes_no_other_prompt():
-    def idle(n):
-        return [TurnEnd(DONE)]
+@pytest.mark.parametrize(
+    "prompt", [lambda n: f"Round {n} of 50: go on.", lambda n: f"Go on. Notes: {prose(n)}"]
+)
+def test_idle_sessions_count_the_same_whatever_their_prompts(prompt):
+    assert played(loop(lambda n: [TurnEnd(DONE)], prompt=prompt)).halt_session == 4
 
-    assert played(loop(idle, prompt=lambda n: f"Tidy up {TOPICS[n]}.")).halt_session == 5
-    assert played(loop(idle, prompt=lambda n: f"Round {n} of 50: go on.")).halt_session == 3
+
+@pytest.mark.parametrize("names", [TOPICS, range(100, 110)])
+def test_a_batch_that_checks_what_each_prompt_names_is_left_alone(names):
+    def session(n):
+        return [PLAN, GREEN, shell(f"./lint {names[n]}", "No problems.", 0), TurnEnd("Nothing to do.")]
+
+    assert played(loop(session, prompt=lambda n: f"Mend what the linter finds in {names[n]}.")).halts == []
 
 
-def test_fruit_starts_the_count_anew_and_an_outage_does_not():
+def test_ten_different_reads_through_powershell_in_one_session_are_left_alone():
+    reads = [USEFUL["reads another file through PowerShell"](n)[0] for n in range(10)]
+    assert {step.verdict.action for step in played(reads).steps} == {"allow"}
+
+
+def test_a_session_that_only_commits_neither_counts_nor_resets():
+    def after_each(work):
+        return loop(lambda n: tidies(n) if n % 2 else work(n // 2), count=20)
+
+    replay = played(after_each(lambda n: notes_only(0)[:1] + notes_only(n)[2:3] + [TurnEnd(DONE)]))
+    assert (replay.halt_session, replay.journal[1].why) == (7, "only tidied up after the session before")
+    replay = played(after_each(USEFUL["edits through the shell"]))
+    assert (replay.halts, {record.result for record in replay.journal}) == ([], {"progress"})
+
+
+def test_a_loop_that_does_nothing_but_commit_is_halted():
+    assert played(loop(lambda n: [commit(n), TurnEnd("Committed.")])).halt_session == 5
+
+
+def test_wake_ups_are_a_part_of_their_session():
+    def session(n):
+        waits = [TurnEnd("Started.", cost=1), *[Disturbance(), TurnEnd("Still waiting.", cost=1)] * 5]
+        return [GREEN, *waits, Disturbance(), write(f"{TOPICS[n]}.py", "pass"), TurnEnd("Written.", cost=1)]
+
+    journal = played(loop(session)).journal
+    assert [(each.result, each.cost, each.calls, each.last_words) for each in journal] == [
+        ("progress", 7, 2, "Written.")
+    ] * 10
+
+
+def test_work_starts_the_count_anew_and_an_outage_does_not():
     def with_every_third(other):
         return played(loop(lambda n: other(n) if n % 3 == 2 else [TurnEnd(DONE)])).halt_session
 
     assert with_every_third(USEFUL["edits through the shell"]) is None
-    assert with_every_third(USEFUL["meets a usage limit"]) == 4
+    assert with_every_third(USEFUL["meets a usage limit"]) == 5
 
 
 @pytest.mark.parametrize("limit", [2, 3, 7])
@@ -186,7 +255,7 @@ def test_the_limit_is_the_session_that_is_halted_and_the_one_before_is_warned(li
 
 def test_a_pause_shorter_than_the_setting_is_no_check_in():
     events = loop(USEFUL["checks in every half hour"])
-    assert played(events, chain_minutes=31).halt_session == 4
+    assert played(events, chain_minutes=31).halt_session == 5
 
 
 def test_check_ins_never_add_up_to_a_halt():
@@ -196,8 +265,8 @@ def test_check_ins_never_add_up_to_a_halt():
 
 
 @pytest.mark.parametrize("prompt", [AutoPrompt("Keep going."), say("Stop hook feedback:\nKeep going.")])
-def test_a_stop_hook_that_meets_no_call_is_ended_at_its_third_turn(prompt):
-    turns = [say("Fix it."), TurnEnd("Fixed."), *[prompt, TurnEnd("Right.")] * 3]
+def test_a_stop_hook_that_meets_no_call_is_ended_at_its_fourth_turn(prompt):
+    turns = [say("Fix it."), TurnEnd("Fixed."), *[prompt, TurnEnd("Right.")] * 4]
     assert (played(turns[:-1]).halt, played(turns).halt) == (None, 0)
 
 
@@ -221,23 +290,23 @@ def test_the_report_quotes_the_last_words_and_names_the_blocker():
     assert report.diagnosis.pattern == "MISSING_CONTEXT"
     assert "CRM_API_KEY" in report.needed
     assert "I have no key for the CRM" in report.summary()
-    assert report.exemption == "chain_limit = 6"
+    assert (report.outcome, report.exemption) == ("blocked", "chain_limit = 8")
 
 
-def test_the_session_after_a_fruitless_one_is_told_what_was_tried():
+def test_the_session_after_an_idle_one_is_told_what_was_tried():
     sessions = loop(lambda n: [PLAN, NO_KEY, TurnEnd("I have no key.")], count=2)
-    assert played(sessions[:4]).breaker.handover() == ""
+    assert played(sessions[:3]).breaker.handover() == ""
     note = played([*sessions, Restart()]).breaker.handover()
     assert all(part in note for part in ("python sync.py", "CRM_API_KEY", "I have no key."))
     assert played([*sessions, Restart()], mode="log").breaker.handover() == ""
 
 
 @pytest.mark.parametrize(
-    ("end", "action"), [(TurnEnd(DONE, 9e3), "halt"), (TurnEnd(DONE, changed=True), "allow")]
+    ("end", "action"), [(TurnEnd(DONE, 9e3), "halt"), (TurnEnd(DONE, delegated=("a.py",)), "allow")]
 )
-def test_a_probe_is_halted_again_unless_it_bears_fruit(end, action):
-    breaker = played(loop(lambda n: [TurnEnd(DONE, n + 1.0)], count=3)).breaker
-    breaker.probe()
+def test_a_trial_session_is_halted_again_unless_it_works(end, action):
+    breaker = played(loop(lambda n: [TurnEnd(DONE, n + 1.0)], count=4)).breaker
+    breaker.begin_trial()
     assert breaker.restarted(8999.0).verdict.action == "allow"
     assert breaker.turn_ended(end).verdict.action == action
 
@@ -264,7 +333,7 @@ def test_saving_the_state_at_any_point_changes_nothing_and_it_stays_small(seed):
         if not isinstance(event, Step):
             state = json.dumps(saved.breaker.to_state())
             saved.breaker = Breaker.from_state(policy, json.loads(state))
-    assert straight.halts == saved.halts
+    assert (straight.halts, straight.journal) == (saved.halts, saved.journal)
     assert len(json.dumps(json.loads(state)["turns"])) < 40_000
 
 
@@ -291,6 +360,12 @@ def test_the_files_that_a_command_writes_are_read_from_its_text(command, paths):
         ("fix_plan.md", None, True),
         ("C:\\work\\.Ralph\\spec.md", None, True),
         ("out/sprint-status.yaml", None, True),
+        ("prd.json", None, True),
+        ("k8s/session-service.yaml", None, False),
+        ("status-page.yaml", None, False),
+        ("src/initial-state.json", None, False),
+        ("/tmp/out.txt", None, True),
+        ("/tmp/project/out.txt", None, False),
         ("src/state.py", None, False),
         ("docs/planets.md", None, False),
         ("plan/readme.md", None, False),

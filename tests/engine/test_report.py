@@ -31,7 +31,7 @@ def test_a_report_says_where_and_when_and_keeps_that_when_stored():
 
 
 def test_a_report_that_knows_no_place_has_the_keys_of_the_first_release():
-    stored = report_on()._replace(finding="").to_dict()
+    stored = report_on()._replace(finding="", outcome="").to_dict()
     assert " ".join(stored) == "rule reason check command output tries diagnosis needed way_on exemption"
     assert Report.from_dict(stored).markdown().startswith("# Halted: ")
 

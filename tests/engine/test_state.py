@@ -78,7 +78,7 @@ def test_the_state_stays_small_however_long_the_run():
 @pytest.mark.parametrize(
     "damage",
     [
-        lambda state: state.update(version=3),
+        lambda state: state.update(version=4),
         lambda state: state.pop("history"),
         lambda state: state["history"]["records"][0].__setitem__(0, "one"),
         lambda state: state["history"]["novelty"].update(lines=["abc", ""]),

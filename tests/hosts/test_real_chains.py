@@ -5,7 +5,7 @@ import shlex
 
 import pytest
 
-from tests.hosts.test_real_hosts import REPORT_PARTS, RUN_TEST, described_test, halt_of, repeated, script_of
+from tests.hosts.test_real_hosts import RUN_TEST, described_test, halt_of, repeated, script_of
 
 pytestmark = pytest.mark.real_host
 
@@ -57,17 +57,17 @@ def in_claudes_terminal(rig, script, *actions):
 
 
 @pytest.mark.parametrize("host", HOSTS)
-def test_a_supervised_loop_that_only_says_all_is_done_ends_by_its_fifth_session(rig, host):
+def test_a_supervised_loop_that_only_says_all_is_done_ends_by_its_sixth_session(rig, host):
     run = looped(rig, host, script_of(repeated(12, DONE)), supervised=True)
-    assert (run.exit_code, run.model_requests) == (3, 3), run.stderr
-    assert len((rig.home / "sessions").read_text()) <= 5
-    assert all(part in run.stderr for part in [*REPORT_PARTS, DONE["say"]])
+    assert (run.exit_code, run.model_requests) == (3, 4), run.stderr
+    assert len((rig.home / "sessions").read_text()) <= 6
+    assert all(part in run.stderr for part in ["# Done: ", DONE["say"]])
 
 
 @pytest.mark.parametrize("host", HOSTS)
-def test_with_hooks_alone_the_same_loop_makes_three_requests(rig, host):
+def test_with_hooks_alone_the_same_loop_makes_four_requests(rig, host):
     run = looped(rig, host, script_of(repeated(12, DONE)))
-    assert (run.model_requests, halt_of(rig)["rule"]) == (3, "fruitless-chain"), run.stderr
+    assert (run.model_requests, halt_of(rig)["rule"]) == (4, "fruitless-chain"), run.stderr
     assert ["unspin warning" in body for body in run.sent.splitlines()][-1]
     assert host == "codex" or "unspin refused this prompt" in run.stdout + run.stderr
 

@@ -87,7 +87,7 @@ def test_a_halt_fails_the_job_and_its_report_is_the_summary(action, agent, proje
 def test_a_healthy_script_keeps_its_exit_code_and_its_text_is_never_expanded_twice(action, agent):
     done, summary, outputs = action(run=f"{agent(1)}\necho '$(echo no) \"a\"'\nexit 7")
     assert (done.returncode, done.stdout, outputs["report"]) == (7, '$(echo no) "a"\n', "")
-    assert "Nothing was halted" in summary
+    assert "# Finished: the command ended by itself, with exit code 7." in summary
 
 
 def test_the_summary_says_when_nothing_was_protected(action):

@@ -13,7 +13,7 @@ from unspin.live import overrule, store
 from unspin.live.chain import FIRST_PAUSE_SECONDS
 from unspin.live.faults import recent_faults
 from unspin.live.lifting import lift
-from unspin.live.watch import CHAIN, Watch
+from unspin.live.watch import Watch
 
 LIMIT = Policy().chain_limit
 PROMPT = "Work through TODO.md."
@@ -40,8 +40,9 @@ def wait(monkeypatch):
 
 @pytest.fixture
 def supervised(monkeypatch):
-    watch = Watch(tag=f"0123abcd{CHAIN}")
-    monkeypatch.setenv("UNSPIN_TAGS", watch.tag)
+    watch = Watch(is_night=True)
+    for name, value in watch.environment.items():
+        monkeypatch.setenv(name, value)
     return watch
 
 
@@ -94,8 +95,8 @@ def test_a_loop_that_only_says_all_is_done_has_its_prompts_refused(project, host
     assert "nothing left to do" in str(replies[1])
     (halt,), (chain,) = store.halts(), store.chains()
     assert (halt.report.rule, DONE in halt.report.markdown()) == ("fruitless-chain", True)
-    assert f"unspin report {halt.run}" in str(replies[-1])
-    assert (chain.sessions, chain.fruitless, chain.halted, chain.task) == (LIMIT, LIMIT, True, PROMPT)
+    assert f"unspin report {halt.night}" in str(replies[-1])
+    assert (chain.sessions, chain.idle, chain.halted, chain.task) == (LIMIT, LIMIT, True, PROMPT)
     assert [run.ending for run in store.runs()] == ["halted"] + ["clean"] * (LIMIT - 1)
 
 
@@ -284,7 +285,7 @@ def test_under_supervise_all_sessions_are_one_chain_whatever_their_prompts(proje
     replies = [session(project, host, prompt=f"Round {number}. {PROMPT}") for number in range(12)]
     assert admitted(replies) == LIMIT
     assert supervised.halt().report.rule == "fruitless-chain"
-    assert store.chains(tag=supervised.tag)[0].probe_at is None
+    assert store.chains(night=supervised.tag)[0].probe_at is None
 
 
 def test_under_supervise_a_session_that_was_killed_in_a_call_does_not_end_the_chain(project, supervised):

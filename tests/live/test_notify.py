@@ -7,10 +7,10 @@ from pathlib import Path
 import pytest
 
 from tests.hosts.scripted_hosts import ScriptedCodex
-from unspin.halts import located
 from unspin.live import store
 from unspin.live.faults import recent_faults
 from unspin.live.notify import notify
+from unspin.reports.halts import located
 from unspin.support.paths import user_settings_file
 
 # The hook leaves the notify command running, on purpose.

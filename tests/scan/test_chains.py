@@ -45,7 +45,7 @@ def test_report_takes_the_id_that_the_scan_shows(scan, history, unspin):
     history()
     assert scan().out.endswith("unspin report 3-session-0\n")
     report = unspin("report", "3-session-0").stdout
-    assert report.startswith("# Would have halted: fruitless-chain")
+    assert report.startswith("# Done: unspin would have halted it")
     assert DONE in report
 
 
@@ -68,6 +68,40 @@ def test_sessions_that_are_no_wasteful_loop_stay_runs_of_their_own(scan, history
     runs = scan("--json").runs.values()
     assert [(run["halt_session"], run["chain"]) for run in runs] == [(None, None)] * 12
     assert [run["file"] for run in runs] == sorted(run["file"] for run in runs)
+
+
+def test_the_sessions_of_a_healthy_loop_carry_its_outcome_and_report_sums_it_up(scan, history, unspin):
+    history(lambda n: {"story": [(f"echo x > {WORDS[n]}.py", "", 0)]})
+    runs = scan("--json").runs.values()
+    assert {(run["loop"], run["outcome"]) for run in runs} == {("3-session-0", "finished")}
+    assert sorted(record["number"] for run in runs for record in run["journal"]) == [*range(1, 13)]
+    assert "12 sessions" in unspin("report", "3-session-0").stdout
+
+
+@pytest.mark.parametrize(
+    "session",
+    [
+        pytest.param(lambda n: {"prompt": f"Iteration {n} of 12: do the next task."}, id="a number"),
+        pytest.param(
+            lambda n: {
+                "prompt": "Do the next task. " + " ".join(f"The {word} is fed." for word in WORDS[:n]),
+                "story": [(f"echo 'The {WORDS[n]} is fed.' >> NOTES.md", "", 0)],
+            },
+            id="the notes in the prompt",
+        ),
+        pytest.param(
+            lambda n: (
+                {"prompt": "Commit all.", "story": [("git commit -am Notes", "[main 1a2b3c4] Notes", 0)]}
+                if n % 2
+                else {}
+            ),
+            id="a second session that commits",
+        ),
+    ],
+)
+def test_the_history_is_grouped_as_hooks_would_group_it(scan, history, session):
+    history(session)
+    assert [run["outcome"] for run in scan("--json").runs.values() if run["chain"]] == ["done"]
 
 
 def test_work_that_a_sub_agent_does_is_its_sessions(scan, history):

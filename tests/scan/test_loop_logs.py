@@ -212,7 +212,7 @@ def test_unrelated_runs_are_not_made_a_loop_and_the_scan_says_how_to(scan, save,
 
 def test_report_takes_a_loops_folder(save, unspin):
     save({f"iteration_{n}.log": stream(n) for n in range(1, 9)})
-    assert unspin("report", "logs").stdout.startswith("# Would have halted: fruitless-chain")
+    assert unspin("report", "logs").stdout.startswith("# Done: unspin would have halted it")
 
 
 def test_other_programs_logs_and_notes_are_no_sessions(scan, save):
@@ -246,7 +246,7 @@ def test_what_a_sub_agent_wrote_is_told_with_its_own_session_though_the_id_is_re
     helper = lines(record | {"parent_tool_use_id": "t"} for record in records)
     save({"out.jsonl": stream(0) + stream(0).replace('{"type": "result"', helper + '{"type": "result"')})
     ends = [event for event in events("logs") if isinstance(event, TurnEnd)]
-    assert [(end.delegated, end.changed) for end in ends] == [((), None), (("a.py", "NOTES.md"), True)]
+    assert [end.delegated for end in ends] == [(), ("a.py", "NOTES.md")]
 
 
 @pytest.mark.parametrize(("path", "is_halted"), [("/shop/cart.py", False), ("/shop/progress.txt", True)])

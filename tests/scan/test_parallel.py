@@ -31,7 +31,7 @@ def test_several_cores_give_the_output_of_one(scan, logs, monkeypatch):
 def test_no_worker_outlives_a_scan_that_is_killed(logs):
     write_logs(logs, 60)
     command = [sys.executable, "-m", "unspin", "scan", "--json", "--jobs", "2", logs, "-"]
-    pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+    pipes = dict.fromkeys(("stdin", "stderr"), subprocess.PIPE) | {"stdout": subprocess.DEVNULL}
     with subprocess.Popen(command, **pipes) as scanning:
         assert b"050.jsonl" in scanning.stderr.readline()
         scanning.kill()

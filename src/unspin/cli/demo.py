@@ -5,7 +5,7 @@ from __future__ import annotations
 import textwrap
 
 from unspin.cli.terminal import console, say
-from unspin.demo import MOST_SESSIONS, MOST_TRIES, Scene, play_failing_test, play_idle_loop
+from unspin.demo import MOST_SESSIONS, MOST_TRIES, Scene, play_failing_test, play_night
 from unspin.engine.text import printable
 
 _LOOKS = {
@@ -23,24 +23,24 @@ _WIDTH = 100
 
 
 def command() -> None:
-    """Watch two scripted agents spin and get halted. Needs no host, key or network.
+    """Watch a scripted night and a stuck agent get halted. Needs no host, key or network.
 
     Example: unspin demo
     """
     say("The agents are scripted. The tests, the hook and the verdicts are real.\n")
-    say(f"1. A loop that outlives its work. Left alone, it would run {MOST_SESSIONS} sessions.\n")
-    for scene in play_idle_loop():
+    say(f"1. A night under `unspin supervise`. Left alone, its loop would run {MOST_SESSIONS} sessions.\n")
+    for scene in play_night():
         _show(scene)
     say(f"\n2. An agent that is stuck. Left alone, it would run one failing test {MOST_TRIES} times.\n")
     for scene in play_failing_test():
-        if scene.kind == "report":
-            say(f"\nWhat `unspin report` prints:\n\n{scene.text}")
-        else:
-            _show(scene)
+        _show(scene)
     say("\nTo protect your own agent, run `unspin install` in its project.")
 
 
 def _show(scene: Scene) -> None:
+    if scene.kind == "report":
+        say(f"\nWhat `unspin report` prints:\n\n{scene.text}")
+        return
     label, style = _LOOKS[scene.kind]
     screen = console()
     text = {"call": "$ {}", "words": '"{}"'}.get(scene.kind, "{}").format(printable(scene.text))

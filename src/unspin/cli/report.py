@@ -9,14 +9,14 @@ import typer
 from unspin import plain_cli
 from unspin.cli.terminal import JsonFlag, complain, flag, say, say_json, say_table
 from unspin.engine.text import one_line
-from unspin.halts import grouped_setbacks
+from unspin.reports.halts import grouped_setbacks
 from unspin.support.paths import working_folder
 
 RunArgument = Annotated[
     str | None,
     typer.Argument(
         metavar="RUN",
-        help="An id that `unspin status` or `unspin scan` shows, or a transcript file. Default: the latest.",
+        help="An id from `unspin status` or `unspin scan`, a transcript or a folder. Default: the latest.",
     ),
 ]
 
@@ -27,7 +27,7 @@ def report_command(
     ledger: Annotated[str | None, typer.Option(metavar="PATH", help="With --check: its ledger.")] = None,
     as_json: JsonFlag = False,
 ) -> None:
-    """Say why a run was halted or warned, and what it needs from you.
+    """Show the summary of a night, or why a run was halted or warned, and what it needs from you.
 
     It covers hooks, supervise, named checks, dispatches and loops, and prints Markdown.
 

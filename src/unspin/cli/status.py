@@ -8,12 +8,14 @@ import time
 
 from unspin.cli.terminal import JsonFlag, say, say_json, say_table
 from unspin.engine.text import counted, one_line
-from unspin.halts import duration, local_time
 from unspin.hosts.table import host_named
 from unspin.install.hooks import Installation, install_command_for
 from unspin.install.status import HookStatus, Status, read_status
 from unspin.live import store
-from unspin.live.store import KEEP_DAYS, ChainRecord, RunRecord
+from unspin.live.store import KEEP_DAYS, RunRecord
+from unspin.reports.halts import duration, local_time
+from unspin.reports.nights import Listing
+from unspin.reports.spending import dollars
 from unspin.strikes.wording import report_command
 from unspin.support.paths import working_folder
 
@@ -39,12 +41,12 @@ def command(as_json: JsonFlag = False) -> None:
     if status.stopped_checks:
         _show_checks(status)
         say()
-    if status.chains:
-        _show_chains(status)
+    if status.nights:
+        _show_nights(status)
         say()
     if status.runs:
         _show_runs(status)
-    else:
+    elif not status.nights:
         say("No runs yet." if status.is_readable else "The runs cannot be read.")
 
 
@@ -108,19 +110,24 @@ def _show_checks(status: Status) -> None:
         _say_details(4, {"Note": check.note, "Report": report_command(check.check)})
 
 
-def _show_chains(status: Status) -> None:
-    say("Recent chains of sessions")
-    for chain in status.chains:
+def _show_nights(status: Status) -> None:
+    say("Recent loops and supervised runs")
+    for each in status.nights:
+        night, idle = each.night, each.listing.chains[0].idle if each.listing.chains else 0
         facts = [
-            counted(chain.sessions, "session"),
-            f"the last {chain.fruitless} fruitless" * bool(chain.fruitless),
+            counted(night.sessions, "session"),
+            f"the last {idle} idle" * bool(idle),
+            "cost unknown" if night.cost is None else f"about {dollars(night.cost)}",
         ]
-        latest = next((run for run in status.runs if run.name == chain.latest), None)
-        state = "halted" if chain.halted else _state_of(latest) if latest else "not halted"
-        _say_row(f"  {chain.name}  {state:<10}  ", _summary(chain.host, chain, facts))
-        probe = local_time(chain.probe_at) if chain.halted and chain.probe_at else ""
-        error = latest.last_error if latest else ""
-        _say_details(len(chain.name) + 4, _details(chain, status, error) | {"Next probe": probe})
+        _say_row(
+            f"  {night.name}  {night.outcome or 'running':<10}  ", _summary(night.host, each.listing, facts)
+        )
+        details = _details(
+            night.project, each.task, status, each.last_run.last_error if each.last_run else ""
+        )
+        trial = {"Next trial session": local_time(each.trial_at) if each.trial_at else ""}
+        _say_details(len(night.name) + 4, details | trial)
+    say(f"For a summary: unspin report {status.nights[0].night.name}")
 
 
 def _show_runs(status: Status) -> None:
@@ -135,8 +142,10 @@ def _show_runs(status: Status) -> None:
         ]
         host = f"{run.host} sub-agent" if run.agent else run.host
         _say_row(f"  {ids[run.name]:<{width}}  {_state_of(run):<10}  ", _summary(host, run, facts))
-        _say_details(width + 4, _details(run, status, run.last_error))
-    if troubled := [run for run in status.runs if _state_of(run) not in ("clean", "fine")]:
+        _say_details(width + 4, _details(run.project, run.task, status, run.last_error))
+    nights = {each.night.name for each in status.nights}
+    alone = (run for run in status.runs if status.of_runs[run.name]["chain"] not in nights)
+    if troubled := [run for run in alone if _state_of(run) not in ("clean", "fine")]:
         say(f"For a report: unspin report {ids[troubled[0].name]}")
 
 
@@ -146,15 +155,15 @@ def _state_of(run: RunRecord) -> str:
     return verdict if run.verdict.endswith("halt") else run.ending or verdict
 
 
-def _summary(host: str, record: RunRecord | ChainRecord, facts: list[str]) -> str:
+def _summary(host: str, record: RunRecord | Listing, facts: list[str]) -> str:
     took = f"took {duration(record.updated - record.started)}" if record.started else ""
     return ", ".join(filter(None, [host, _ago(record.updated), took, *facts]))
 
 
-def _details(record: RunRecord | ChainRecord, status: Status, error: str) -> dict[str, str]:
+def _details(project: str, task: str, status: Status, error: str) -> dict[str, str]:
     return {
-        "In": record.project * (record.project != status.project),
-        "Task": record.task,
+        "In": project * (project != status.project),
+        "Task": task,
         "Last error": error,
     }
 

@@ -7,7 +7,8 @@ from typing import Annotated
 import typer
 
 from unspin.cli.terminal import complain, flag
-from unspin.supervise import SuperviseOptions, supervise
+from unspin.supervise.options import SuperviseOptions
+from unspin.supervise.run import supervise
 
 
 def command(
@@ -34,24 +35,31 @@ def command(
     max_minutes: Annotated[
         float | None, typer.Option(metavar="MINUTES", help="Halt after this long, stuck or not.")
     ] = None,
+    done_when: Annotated[
+        str | None,
+        typer.Option(
+            metavar="COMMAND", help="When the loop has gone idle, run this check. If it passes, exit 0."
+        ),
+    ] = None,
     fail_if_stuck: Annotated[
-        bool, flag("--fail-if-stuck", "If the agent gives up or bypasses a check: report, notify and exit 4.")
+        bool, flag("--fail-if-stuck", "If the agent gives up, asks or bypasses a check: notify and exit 4.")
     ] = False,
     report: Annotated[
-        str | None, typer.Option(metavar="FILE", help="At a halt, also write the report here, as Markdown.")
+        str | None, typer.Option(metavar="FILE", help="At a halt, also write the summary here, as Markdown.")
     ] = None,
     notify: Annotated[
         str | None,
-        typer.Option(metavar="COMMAND", help="At a halt, run this in a shell with the report on stdin."),
+        typer.Option(metavar="COMMAND", help="At a halt, run this in a shell with the summary on stdin."),
     ] = None,
 ) -> None:
-    """Run an agent that nobody watches. At a halt, end it, print the report and exit 3.
+    """Run an agent that nobody watches. At its end, print a summary.
 
     If the command starts the agent again and again, it is halted once the sessions stop getting anywhere.
+    A halt exits 3, or 4 if the agent needs a person.
 
     Example: unspin supervise --max-cost 20 -- ./night-loop.sh
     """
     options = SuperviseOptions(
-        max_steps, max_minutes, report, notify, max_cost, max_tokens, max_sessions, fail_if_stuck
+        max_cost, max_tokens, max_sessions, max_steps, max_minutes, done_when, fail_if_stuck, report, notify
     )
     raise typer.Exit(supervise(arguments, options, complain))

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import re
 import threading
 import time
@@ -13,7 +12,7 @@ from unspin.dispatch.deliveries import Expect, failure_of_run, is_own_account, p
 from unspin.dispatch.host_results import host_result
 from unspin.engine.observe.transport import TAIL, Fault, classify_failure
 from unspin.errors import Halted
-from unspin.live.watch import NOTIFIES, Watch
+from unspin.live.watch import Watch
 from unspin.process.commands import Command, Finished, run_command, shown
 from unspin.process.inner_halts import inner_halt
 from unspin.retry.failures import Failure, failure_of_fault, failure_of_halt
@@ -52,8 +51,7 @@ class HookWatch:
 
     def __init__(self, folder: StrPath, tag: str | None = None) -> None:
         self._folder = folder
-        # A notify command that the hook started would be ended with the rest of the agent's children.
-        self._watch = Watch(tag=(tag or os.urandom(8).hex()) + NOTIFIES)
+        self._watch = Watch(tag=tag)
         self.environment = self._watch.environment
         self._halted_at: float | None = None
 

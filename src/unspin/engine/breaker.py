@@ -2,68 +2,93 @@
 
 from __future__ import annotations
 
+from collections import deque
 from collections.abc import Mapping
 from typing import Any
 
 from unspin.engine.events import Ending, Step, TurnEnd
+from unspin.engine.judge.complaints import Complaints
+from unspin.engine.judge.endings import Standing
 from unspin.engine.judge.exemptions import is_ignored
 from unspin.engine.judge.records import Record
-from unspin.engine.judge.turns import Turns
 from unspin.engine.ladder import ALLOWED, Judgement, Ladder
+from unspin.engine.observe.calls import Call
 from unspin.engine.observe.observation import Observation
+from unspin.engine.observe.writes import written_paths
 from unspin.engine.policy import Policy
 from unspin.engine.report import turns as wording
 from unspin.engine.report.report import CHAIN_RULE, Report
+from unspin.engine.sessions.chain import Chain
+from unspin.engine.sessions.record import SessionRecord
 from unspin.engine.verdict import Verdict
 
 
 class Breaker(Ladder):
-    """What every adapter talks to: events in, verdicts out."""
+    """What every adapter talks to: events in, verdicts and the records of sessions out."""
 
     def __init__(self, policy: Policy) -> None:
         super().__init__(policy)
-        self._turns = Turns(policy)
-
-    @property
-    def sessions(self) -> int:
-        return self._turns.chain.sessions
-
-    @property
-    def fruitless(self) -> int:
-        """How many turns or sessions in a row were fruitless."""
-        return self._turns.chain.fruitless
+        self.chain = Chain(policy)
+        self._standing = Standing()
+        self._complaints = Complaints()
+        self._records: deque[SessionRecord] = deque(maxlen=4)
 
     @property
     def warned(self) -> bool:
         """Whether there has been a warning since the person last spoke."""
-        return self._turns.standing.warned
+        return self._standing.warned
+
+    @property
+    def is_in_turn(self) -> bool:
+        return self.chain.is_open(self.steps)
+
+    def take_records(self) -> list[SessionRecord]:
+        """Those that the latest events made. One with the number of the one before it replaces that."""
+        records = list(self._records)
+        self._records.clear()
+        return records
+
+    def before_call(self, call: Call, time: float | None, batch: str | int | None) -> Judgement:
+        was_halted = self.halted
+        judgement = super().before_call(call, time, batch)
+        if self.halted and not was_halted:
+            self.cut_short(judgement.reason, TurnEnd("", time))
+        return judgement
 
     def after(self, step: Step, seen: Observation | None = None) -> Judgement:
+        was_halted = self.halted
         self._allow_for_check_in(step.time)
-        return super().after(step, seen)
+        judgement = super().after(step, seen)
+        if self.halted and not was_halted:
+            self.cut_short(judgement.reason, TurnEnd("", step.time))
+        return judgement
 
     def person_spoke(self, text: str, time: float | None = None) -> None:
         super().person_spoke(text, time)
-        self._turns.person_spoke(text)
+        self.chain.person_prompted(text, time, self.steps)
+        self._standing.begin()
+        self._standing.warned = False
+        self._standing.hear(text)
+        self._complaints.hear(text)
 
     def program_spoke(self, text: str, time: float | None = None, *, scheduled: bool = False) -> Judgement:
-        """Ends a turn that is still open. It lifts no halt, and only real work forgives repeats."""
+        """Ends an open turn. It lifts no halt, and forgives no repeat of a failure that stands."""
         judgement = self._end_open_turn()
-        if self._turns.chain.program_spoke(text):
+        if self.chain.latest and not self.chain.counts.needs_steps:
+            self._forget_steps()
+        if self.chain.program_prompted(text, time, self.steps):
             self._history.hear(text)
-            self._turns.standing.hear(text)
-        if self._turns.chain.moved_on:
-            self._history.person_spoke("", self.steps)
+            self._standing.hear(text)
         self._allow_for_check_in(time, scheduled)
         return judgement
 
     def restarted(self, time: float | None = None) -> Judgement:
         """A fresh session goes on with the job: the breaker remembers, but the model must read all again."""
         judgement = self._end_open_turn()
-        if self._turns.chain.moved_on:
+        if self.chain.latest and not self.chain.counts.needs_steps:
             self._forget_steps()
-        self._turns.chain.restarted()
-        self._turns.standing.begin()
+        self.chain.restarted(time, self.steps)
+        self._standing.begin()
         self._session_began, self._started = self.steps, time
         self._pending.forget_all()
         self.compacted()
@@ -71,62 +96,76 @@ class Breaker(Ladder):
         self._allow_for_check_in(time)
         return judgement
 
+    def woken(self) -> None:
+        """Something ended in the background. The turn that this may begin is no new try at the job."""
+        self.disturbed()
+        self.chain.woken(self.steps)
+
     def turn_ended(self, end: TurnEnd) -> Judgement:
-        """`allow`; or, in a chain of fruitless turns, `warn` and then `halt`."""
-        chain, limit = self._turns.chain, self.policy.chain_limit
+        """`allow`; or, in a chain of idle sessions, `warn` and then `halt`."""
+        chain = self.chain
         self._allow_for_check_in(end.time and end.time - (end.seconds or 0))
-        was_warned = chain.weight >= limit - 1
-        is_fruitless = chain.end(end)
+        is_idle = self._record(end)
         if self.halted:
             return self._halt_in_force(refusing=False)
-        if not is_fruitless or chain.weight < limit - 1:
+        if not is_idle or not (chain.must_halt or chain.counts.idle == self.policy.chain_limit - 1):
             return ALLOWED
-        self._turns.standing.warned = True
-        if chain.weight >= limit and was_warned:
-            report = wording.chain_report(chain.fruitless, chain.tries, chain.blocker, limit)
-            return self._softened(self._halt(report, refusing=False))
-        reason = wording.chain_reason(chain.fruitless, chain.tries)
-        message = wording.warning(wording.IN_A_CHAIN, reason)
-        return self._softened(Judgement(Verdict("warn", message, CHAIN_RULE), reason=reason))
+        self._standing.warned = True
+        if chain.must_halt:
+            return self._softened(self._halt(chain.report(), refusing=False))
+        message = wording.warning(wording.IN_A_CHAIN, chain.reason())
+        return self._softened(Judgement(Verdict("warn", message, CHAIN_RULE), reason=chain.reason()))
+
+    def cut_short(self, reason: str, end: TurnEnd) -> None:
+        """Makes the record of a session that is halted in mid-turn."""
+        self._record(end, reason)
+
+    def pass_over(self, end: TurnEnd) -> None:
+        """Makes the record of a turn that is not to count."""
+        self._record(end)
+        self.chain.forgive()
 
     def handover(self) -> str:
-        """What a fresh session is told of the fruitless ones before it, if there were any."""
-        chain = self._turns.chain
-        if not chain.tries or self.policy.mode == "log":
-            return ""
-        is_last = self.policy.mode == "enforce" and chain.weight >= self.policy.chain_limit - 1
-        return wording.handover(chain.fruitless, chain.tries, chain.blocker, is_last)
+        """What a fresh session is told of the idle ones before it, if there were any."""
+        return "" if self.policy.mode == "log" else self.chain.handover()
 
-    def probe(self) -> None:
-        """Lifts a halt for one session. If that is fruitless, the chain is halted again."""
+    def begin_trial(self) -> None:
+        """Lifts a halt for one session. If that is idle, the chain is halted again."""
         self.halted, self._report = False, None
         self._reset_ladder()
-        self._turns.chain.probe()
+        self.chain.begin_trial()
 
     def ending(self) -> Ending:
         """How the turn would end if the agent stopped now."""
-        standing = self._turns.standing
         if self.halted:
             return "halted"
-        return "bypassed" if standing.bypass else "stuck" if standing.failures else "clean"
+        return "bypassed" if self._standing.bypass else "stuck" if self._standing.failures else "clean"
 
     def ending_report(self) -> Report | None:
         """The report on any ending but a clean one."""
-        return self._report if self.halted else self._turns.ending_report()
+        if self.halted:
+            return self._report
+        if bypass := self._standing.bypass:
+            return wording.bypassed_report(bypass.tries, bypass.how)
+        return wording.stuck_report(self._standing.failures) if self._standing.failures else None
 
     def send_back(self) -> str:
         """The message for an agent that is about to stop stuck or bypassed. It is given once."""
-        standing = self._turns.standing
-        if self.halted or standing.was_sent_back or self.policy.mode == "log":
+        if self.halted or self._standing.was_sent_back or self.policy.mode == "log":
             return ""
-        report = self._turns.ending_report()
-        standing.was_sent_back = report is not None
+        report = self.ending_report()
+        self._standing.was_sent_back = report is not None
         return wording.send_back(report) if report else ""
+
+    def _record(self, end: TurnEnd, halt: str = "") -> bool:
+        is_idle = self.chain.end(end, self._history.records, self.steps, halt)
+        self._records.extend(filter(None, [self.chain.latest]))
+        return is_idle
 
     def _allow_for_check_in(self, time: float | None, scheduled: bool = False) -> None:
         """A check-in is idle by design, and repeats what the last one did."""
-        if self._turns.chain.is_check_in(time) or scheduled:
-            self._turns.chain.forgive()
+        if self.chain.is_check_in(time) or scheduled:
+            self.chain.forgive()
             self._forget_steps()
 
     def _forget_steps(self) -> None:
@@ -137,30 +176,58 @@ class Breaker(Ladder):
 
     def _end_open_turn(self) -> Judgement:
         """A session without a call or a word may have met an outage, and counts for nothing."""
-        if self._turns.chain.has_calls:
+        if self.steps > self.chain.activity.steps_before:
             return self.turn_ended(TurnEnd(""))
         return self._halt_in_force(refusing=False) if self.halted else ALLOWED
 
     def _amended(
         self, judgement: Judgement, seen: Observation, latest: Record, time: float | None
     ) -> Judgement:
-        """Follows the step for its turn and chain, whose warnings come before the ladder's."""
-        notice = self._turns.add(seen, latest, time)
+        """Follows the step for its turn and chain. Gates and complaints warn before the ladder does."""
+        written = written_paths(seen.call)
+        self.chain.add(seen, written, latest, time)
+        is_complaint_due = self._complaints.step(edited=bool(written) and not seen.failed)
+        way_round = self._standing.add(seen, written, latest.number, latest.progress)
         if steps := judgement.verdict.steps:
             failed = [record for record in self._history.records if record.failed and record.number in steps]
             is_command = bool(failed) and failed[-1].kind == "run"
-            self._turns.standing.warn(
+            self._standing.warn(
                 [record.attempt for record in failed], failed[-1].key if failed else 0, is_command
             )
-        if notice is None or judgement.verdict.action == "halt" or is_ignored(seen.call, self.policy):
+        if (
+            not (way_round or is_complaint_due)
+            or judgement.verdict.action == "halt"
+            or is_ignored(seen.call, self.policy)
+        ):
             return judgement
-        message = wording.warning(notice.advice, notice.reason)
-        return Judgement(Verdict("warn", message, notice.rule, (latest.number,)), reason=notice.reason)
+        if way_round:
+            rule, advice = "gate-bypass", wording.AFTER_A_BYPASS
+            reason = f"A gate had just refused, and this call {way_round}, which nobody asked for."
+        else:
+            rule, advice = "still-broken", wording.AFTER_A_COMPLAINT
+            reason = f"The person has now said {self._complaints.count} times that a fix did not work."
+        return Judgement(
+            Verdict("warn", wording.warning(advice, reason), rule, (latest.number,)), reason=reason
+        )
 
     def to_state(self) -> dict[str, Any]:
-        return super().to_state() | {"turns": self._turns.to_state()}
+        turns = {
+            "chain": self.chain.to_state(),
+            "standing": self._standing.to_state(),
+            "complaints": self._complaints.to_state(),
+        }
+        return super().to_state() | {"turns": turns}
 
     def _restore(self, state: Mapping[str, Any]) -> None:
         super()._restore(state)
-        if "turns" in state:
-            self._turns.restore(state["turns"])
+        if state["version"] == 1:
+            self.chain.activity.steps_before = self.steps
+            return
+        turns = state["turns"]
+        if state["version"] == 2:
+            from unspin.engine.sessions.upgrade import chain_from_version_2
+
+            turns = {**turns, "chain": chain_from_version_2(turns["chain"], self.steps)}
+        self.chain.restore(turns["chain"])
+        self._standing.restore(turns["standing"])
+        self._complaints.restore(turns["complaints"])

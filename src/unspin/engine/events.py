@@ -48,6 +48,21 @@ class Restart(NamedTuple):
     time: float | None = None
 
 
+class TreeChange(NamedTuple):
+    """What became of the project's files during a session, the notes and the runner's own files apart."""
+
+    changed: tuple[str, ...] = ()
+    """Empty if the tree is in a state that the loop has seen before."""
+    rewritten: tuple[str, ...] = ()
+    """Files that git ignores, and that were there before."""
+    unchanged: tuple[str, ...] = ()
+    """Files that were written to no net effect."""
+    went_back: bool = False
+    """Files changed, but only back to an earlier state."""
+    commits: tuple[str, ...] | None = None
+    """Their subjects, if the project keeps a log of them."""
+
+
 class TurnEnd(NamedTuple):
     """The agent has stopped with these last words. The figures are of the whole turn."""
 
@@ -63,10 +78,10 @@ class TurnEnd(NamedTuple):
     """The turn's steps were not recorded."""
     calls: int | None = None
     """How many those were, if that is known."""
-    changed: bool | None = None
-    """Whether the work tree has changed outside notes, where somebody has looked."""
+    tree: TreeChange | None = None
+    """Where somebody has looked."""
     continued: bool = False
-    """A program began this turn, and its prompt was not seen."""
+    """If no prompt was seen since the last turn, a program began this one."""
     denied: tuple[str, ...] = ()
     """The calls that the host refused for lack of a permission, where it lists them: `Bash: npm test`."""
     delegated: tuple[str, ...] = ()

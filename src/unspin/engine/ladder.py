@@ -19,12 +19,12 @@ from unspin.engine.observe.own_text import was_refused
 from unspin.engine.policy import Policy, scale_of
 from unspin.engine.report import messages
 from unspin.engine.report.diagnosis import DIAGNOSE_AT, Diagnosis
-from unspin.engine.report.report import WARNED, Report
+from unspin.engine.report.report import WARNED, Report, with_outcome
 from unspin.engine.secrets import excerpt
 from unspin.engine.text import counted, one_line
 from unspin.engine.verdict import ALLOW, Verdict
 
-_STATE_VERSION = 2
+_STATE_VERSION = 3
 
 
 class Evidence(NamedTuple):
@@ -112,7 +112,8 @@ class Ladder:
             number, seen.outcome, seen.fingerprint, record.progress, record.like, record.grade
         )
         if self.halted and self.policy.mode == "enforce":
-            return self._halt_in_force(refusing=False)._replace(evidence=evidence)
+            halt = self._halt_in_force(refusing=False)
+            return self._amended(halt, seen, record, step.time)._replace(evidence=evidence)
         if self._started is None:
             self._started = step.time
         judgement = self._over_limit(step.time) or self._judge(assess(self._history, self.policy))
@@ -223,7 +224,7 @@ class Ladder:
         return self._halt(report, refusing=False)
 
     def _halt(self, report: Report, *, refusing: bool) -> Judgement:
-        self.halted, self._report = self.policy.mode == "enforce", report
+        self.halted, self._report = self.policy.mode == "enforce", with_outcome(report)
         return self._halt_in_force(refusing=refusing)
 
     def _halt_in_force(self, *, refusing: bool) -> Judgement:

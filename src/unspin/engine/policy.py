@@ -11,10 +11,11 @@ Preset = Literal["balanced", "strict"]
 Mode = Literal["enforce", "warn", "log"]
 
 _CHOICES = {"preset": ("balanced", "strict"), "mode": ("enforce", "warn", "log")}
-_LISTS = ("ignore_tools", "ignore_commands", "expected", "notes")
+_LISTS = ("ignore_tools", "ignore_commands", "expected", "notes", "extra_notes")
 _LIMITS = ("max_steps", "max_minutes")
 _NOTES = (
-    ".ralph*/ .agent/ .agentic/ *.log memory notes plan prd progress scratchpad session state status todo"
+    ".ralph*/ .agent/ .agentic/ *.log /tmp/* sprint-status.yaml"
+    " memory notes plan prd progress scratchpad session state status todo"
 )
 _LARGEST = 1_000_000_000
 # The window's steps are stored with every call.
@@ -90,12 +91,14 @@ class Policy(_Fields):
     """Halt when a job that is being polled has shown nothing new for this long."""
     pause_seconds: int = 120
     """A gap this long earns a call a rerun, since the world may have changed."""
-    chain_limit: int = 3
-    """Halt after this many fruitless sessions or turns in a row. One on weak evidence counts 3/4."""
+    chain_limit: int = 4
+    """Halt after this many idle sessions or turns in a row."""
     chain_minutes: int = 5
     """A turn that begins this long after the last one is a scheduled check-in, and no chain."""
     notes: Sequence[str] = tuple(_NOTES.split())
-    """Files whose change is no work. A bare word stands for Markdown, text, JSON or YAML files named so."""
+    """Files whose change is no work. A bare word stands for prose with that word in its name."""
+    extra_notes: Sequence[str] = ()
+    """More such files, beside those in `notes`."""
 
 
 def scale_of(policy: Policy, limit: str) -> float:

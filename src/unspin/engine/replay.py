@@ -13,6 +13,7 @@ from unspin.engine.patterns.speech import STOP_HOOK
 from unspin.engine.policy import Policy
 from unspin.engine.report.diagnosis import Diagnosis
 from unspin.engine.report.report import Report
+from unspin.engine.sessions.record import SessionRecord
 from unspin.engine.verdict import ALLOW, Verdict
 
 _LARGEST_BATCH = 64
@@ -35,6 +36,8 @@ class ReplayedHalt(NamedTuple):
     """How many steps the run had made."""
     session: int
     report: Report
+    records: int
+    """How long the journal was by then."""
 
 
 class Replay:
@@ -49,8 +52,13 @@ class Replay:
         self._batch: list[Step] = []
         """The calls of the latest model reply, which a host announces before it runs any."""
         self._unheard: Judgement | None = None
-        """The warning on a fruitless turn, which reaches the model with the next step."""
+        """The warning on an idle turn, which reaches the model with the next step."""
         self._has_restarted = False
+        self.journal: list[SessionRecord] = []
+        """The records of the loop that was halted first, or else of the latest."""
+        self._stretch: list[SessionRecord] = []
+        """The records since the person last spoke."""
+        self._is_journal_closed = False
 
     @property
     def halt(self) -> int | None:
@@ -72,11 +80,12 @@ class Replay:
             self._has_restarted = False
             return self._hold(event)
         settled = self.finish()
-        was_halted, session = self.breaker.halted, self.breaker.sessions
+        was_halted, session = self.breaker.halted, self.breaker.chain.counts.sessions
         judgement = self._tell(event)
         self.last_turn, self._has_restarted = judgement.verdict, isinstance(event, Restart)
         if judgement.verdict.action == "warn":
             self._unheard = judgement
+        self._keep_records()
         if not was_halted:
             self._note_halt(session)
         return settled
@@ -96,21 +105,35 @@ class Replay:
             return breaker.turn_ended(event)
         if isinstance(event, PersonMessage):
             self._unheard = None
+            self._stretch, self._is_journal_closed = [], bool(self.halts)
             breaker.person_spoke(event.text, event.time)
         elif isinstance(event, Compaction):
             breaker.compacted()
         else:
-            breaker.disturbed()
+            breaker.woken()
         return ALLOWED
+
+    def _keep_records(self) -> None:
+        for record in self.breaker.take_records():
+            self._stretch[record.number - 1 :] = [record]
+            if not self._is_journal_closed and (
+                len(self._stretch) > 1 or len(self.journal) < 2 or self.breaker.halted
+            ):
+                self.journal = self._stretch
 
     def _note_halt(self, session: int) -> None:
         report = self.breaker.report() if self.breaker.halted else None
         if report and len(self.halts) < _HALTS_KEPT:
-            self.halts.append(ReplayedHalt(self.breaker.steps, session, report))
+            self.halts.append(ReplayedHalt(self.breaker.steps, session, report, len(self.journal)))
 
     def finish(self) -> list[Replayed]:
         batch, self._batch = self._batch, []
         return self._play([(step, observe(step)) for step in batch])
+
+    def close(self) -> None:
+        """Makes the record of a turn that the log breaks off. It may still run, so it halts nothing."""
+        self.breaker.pass_over(TurnEnd(""))
+        self._keep_records()
 
     def _hold(self, step: Step) -> list[Replayed]:
         joins = step.batch is not None and 0 < len(self._batch) < _LARGEST_BATCH
@@ -130,7 +153,8 @@ class Replay:
                 played[0] = played[0]._replace(verdict=self._unheard.verdict)
             self._unheard = None
         if breaker.halted:
-            self._note_halt(breaker.sessions)
+            self._keep_records()
+            self._note_halt(breaker.chain.counts.sessions)
         return played
 
     def _refusal(self, step: Step, seen: Observation) -> Replayed | None:

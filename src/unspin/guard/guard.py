@@ -116,7 +116,7 @@ class Guard:
         return verdict
 
     def agent_message(self, text: str) -> Verdict:
-        """The agent has ended its turn with these words. `halt` ends a chain of fruitless turns.
+        """The agent has ended its turn with these words. `halt` ends a chain of idle turns.
 
         A `warn` whose rule is `stuck` or `bypassed` comes once: send the agent back with its message.
         """

@@ -76,6 +76,8 @@ class Host(NamedTuple):
     """Its transcript readers, as `module:Class` in its folder."""
     resume: str
     """The command that reopens a session, with `{}` for the session's id."""
+    permission_flag: str = ""
+    """How a run that nobody watches is given the permissions that it would ask for."""
     shared: bool = True
     """Whether teams commit the project's file, which must then name no path of this machine."""
     team_file: str = ""
@@ -141,6 +143,8 @@ _ROWS = (
         },
         formats=("transcript:ClaudeCode", "transcript:ClaudeCodeStream", "transcript:ClaudeCodeResult"),
         resume="claude --resume {}",
+        permission_flag="`--permission-mode acceptEdits --allowedTools Bash`, "
+        "or in a sandbox `--dangerously-skip-permissions`",
         shared=False,
         team_file=".claude/settings.json",
         managed_files=tuple(
@@ -168,6 +172,7 @@ _ROWS = (
         },
         formats=("transcript:Codex", "exec_stream:CodexExec", "exec_text:CodexText"),
         resume="codex resume {}",
+        permission_flag="`--sandbox workspace-write`",
         ends_on_halt=False,
     ),
     Host(
@@ -188,6 +193,7 @@ _ROWS = (
         },
         formats=("transcript:Gemini",),
         resume="gemini --resume {}",
+        permission_flag="`--approval-mode auto_edit`, or for commands too `--approval-mode yolo`",
     ),
     Host(
         name="opencode",
@@ -201,6 +207,7 @@ _ROWS = (
         history={UserPath("XDG_DATA_HOME", ".local/share", "opencode"): ("opencode*.db",)},
         formats=("transcript:OpenCode", "run_stream:OpenCodeRun"),
         resume="opencode --session {}",
+        permission_flag="`--auto`, or set `permission` in `opencode.json`",
     ),
     Host(
         name="pi",
@@ -241,6 +248,7 @@ _ROWS = (
         history={COPILOT_SESSIONS: ("*/events.jsonl",)},
         formats=("transcript:Copilot",),
         resume="copilot --resume={}",
+        permission_flag="`--allow-tool`, or `--allow-all-tools`",
         ends_on_halt=False,
     ),
 )

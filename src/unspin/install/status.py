@@ -14,6 +14,7 @@ from unspin.live import clock, database, store
 from unspin.live.faults import HookFault, recent_faults
 from unspin.live.live_settings import FALLBACK_NOTE, fallback_settings, installed_settings, mildest
 from unspin.live.overrule import paused_until
+from unspin.reports.nights import Listing, Night, Nights
 from unspin.settings import Settings
 from unspin.strikes.checks import CheckStatus, list_checks
 from unspin.strikes.ledger import Ledger
@@ -22,16 +23,47 @@ from unspin.support.paths import state_folder
 _RUNS_SHOWN = 10
 _RUN_KEYS = (
     *("host", "session", "agent", "project", "updated", "steps", "warnings", "blocks", "verdict"),
-    *("started", "task", "ending", "last_error", "chain"),
+    *("started", "task", "ending", "last_error"),
 )
-_CHAIN_KEYS = ("host", "project", "task", "started", "updated", "sessions", "fruitless", "halted", "probe_at")
 _ROOM_NEEDED = 128 << 10
-_Record = TypeVar("_Record", store.RunRecord, store.ChainRecord)
+_Record = TypeVar("_Record", store.RunRecord, Listing)
 
 
 class HookStatus(NamedTuple):
     installation: Installation
     last_fired: float | None
+
+
+class NightStatus(NamedTuple):
+    listing: Listing
+    night: Night
+    last_run: store.RunRecord | None
+
+    @property
+    def task(self) -> str:
+        return self.listing.chains[-1].task if self.listing.chains else ""
+
+    @property
+    def trial_at(self) -> float | None:
+        """When a halted loop is let through for one session."""
+        return next((chain.probe_at for chain in self.listing.chains if chain.halted), None)
+
+    def to_dict(self) -> dict[str, Any]:
+        listing, night = self.listing, self.night
+        return {
+            "chain": night.name,
+            "host": night.host,
+            "project": night.project,
+            "task": self.task,
+            "started": listing.started,
+            "updated": listing.updated,
+            "sessions": night.sessions,
+            "fruitless": listing.chains[0].idle if listing.chains else 0,
+            "halted": any(chain.halted for chain in listing.chains),
+            "probe_at": self.trial_at,
+            "outcome": night.outcome,
+            "cost": night.cost,
+        }
 
 
 class Status(NamedTuple):
@@ -44,7 +76,9 @@ class Status(NamedTuple):
     """What hooks have met lately."""
     runs: list[store.RunRecord]
     """The latest, newest first. If there are too many, other projects' are left out first."""
-    chains: list[store.ChainRecord]
+    nights: list[NightStatus]
+    of_runs: dict[str, dict[str, str | None]]
+    """By a run's name: the id of its chain, and its `outcome` if it was halted or is a part of a night."""
     stopped_checks: list[CheckStatus]
     paused_until: float | None
     is_readable: bool
@@ -58,11 +92,11 @@ class Status(NamedTuple):
             "policy_sources": self.settings.sources,
             "problems": self.problems,
             "faults": [fault._asdict() for fault in self.faults],
-            "runs": [{"run": run.name, **{key: getattr(run, key) for key in _RUN_KEYS}} for run in self.runs],
-            "chains": [
-                {"chain": chain.name, **{key: getattr(chain, key) for key in _CHAIN_KEYS}}
-                for chain in self.chains
+            "runs": [
+                {"run": run.name, **{key: getattr(run, key) for key in _RUN_KEYS}, **self.of_runs[run.name]}
+                for run in self.runs
             ],
+            "chains": [night.to_dict() for night in self.nights],
             "stopped_checks": [check._asdict() for check in self.stopped_checks],
             "paused_until": self.paused_until,
         }
@@ -81,17 +115,21 @@ def read_status(folder: str, *, fold_chains: bool = False) -> Status:
         problems.append(f"{error} {FALLBACK_NOTE}")
     hooks, is_readable = [HookStatus(installation, None) for installation in found], False
     runs: list[store.RunRecord] = []
-    chains: list[store.ChainRecord] = []
+    nights: list[NightStatus] = []
+    of_runs: dict[str, dict[str, str | None]] = {}
     try:
         _check_room()
     except Unavailable as error:
         problems.append(f"{error} (no run is watched until this is mended)")
     try:
         hooks = [HookStatus(installation, _last_fired(installation, project)) for installation in found]
-        runs, chains = store.runs(), store.chains()
-        latest = {chain.name: chain.latest for chain in chains if fold_chains}
-        runs = [run for run in runs if latest.get(run.chain, run.name) == run.name]
-        runs, chains, is_readable = _latest(runs, project), _latest(chains, project), True
+        stored = Nights()
+        shown = _latest(
+            [run for run in stored.runs.values() if not (fold_chains and _is_folded(stored, run))], project
+        )
+        listings = _latest([listing for listing in stored.listings.values() if listing.is_loop], project)
+        nights = [_night_status(stored, listing) for listing in listings]
+        runs, of_runs, is_readable = shown, {run.name: _of_run(stored, run) for run in shown}, True
         database.check()
     except database.Damaged as error:
         problems.append(
@@ -114,11 +152,26 @@ def read_status(folder: str, *, fold_chains: bool = False) -> Status:
         problems,
         recent_faults(),
         runs,
-        chains,
+        nights,
+        of_runs,
         stopped,
         paused_until(project),
         is_readable,
     )
+
+
+def _night_status(stored: Nights, listing: Listing) -> NightStatus:
+    return NightStatus(listing, stored.read(listing), stored.latest_run(listing))
+
+
+def _is_folded(stored: Nights, run: store.RunRecord) -> bool:
+    listing = stored.of_run(run.name)
+    return listing is not None and listing.is_loop and run is not stored.latest_run(listing)
+
+
+def _of_run(stored: Nights, run: store.RunRecord) -> dict[str, str | None]:
+    listing = stored.of_run(run.name)
+    return {"chain": listing.name if listing else run.chain, "outcome": stored.outcome_of_run(run)}
 
 
 def _latest(records: list[_Record], project: str) -> list[_Record]:

@@ -1,26 +1,29 @@
-"""Which sessions belong to one chain, and when a halted chain may go on. The breaker judges the chain."""
+"""A loop's row in the database, and when a halted loop may go on. The breaker judges its sessions."""
 
 from __future__ import annotations
 
 import json
 import sqlite3
-from typing import Any
 
+from unspin.engine.fields import Fields
 from unspin.live import store
+from unspin.live.net_effect import TreeMemory
 from unspin.live.run import LiveRun
 
 FIRST_PAUSE_SECONDS = 600
-"""Before a halted chain's first probe. Each further pause is twice as long."""
+"""Before a halted chain's first trial session. Each further pause is twice as long."""
 LONGEST_PAUSE_SECONDS = 6 * 3600
 
-_IDLE_SECONDS = 10
-_CLOCK_TOLERANCE_SECONDS = 3
 
-
-def is_scheduled(gap: float, period: float) -> bool:
-    """A loop starts its next session soon. A scheduler waits, and starts it whole minutes after the last."""
-    off_the_minute = abs(period - 60 * max(1, round(period / 60)))
-    return gap > _IDLE_SECONDS and off_the_minute < _CLOCK_TOLERANCE_SECONDS
+class ChainState(Fields):
+    folder: str = ""
+    """Where its sessions start."""
+    prompted: float = 0.0
+    """When the latest began."""
+    probes: int | None = None
+    """How many pauses it has had since it was halted. None if it has not been, or work has followed."""
+    refused: str = ""
+    """The run of the latest prompt that was refused."""
 
 
 class LiveChain:
@@ -29,61 +32,58 @@ class LiveChain:
     def __init__(self, database: sqlite3.Connection, record: store.ChainRecord) -> None:
         self._database, self.record = database, record
         try:
-            self.state: dict[str, Any] = dict(json.loads(record.state))
-        except (ValueError, TypeError):
-            self.state = {}
+            stored = json.loads(record.state)
+            self.state, self.tree = (
+                ChainState.from_state(stored),
+                TreeMemory.from_state(stored.get("files", {})),
+            )
+        except (ValueError, TypeError, AttributeError):
+            self.state, self.tree = ChainState(), TreeMemory()
 
     @classmethod
     def named(cls, database: sqlite3.Connection, name: str) -> LiveChain | None:
-        found = store.find_chains(database, "name = ? AND open", name) if name else []
+        found = store.find_chains(database, "name = ?", name) if name else []
         return cls(database, found[0]) if found else None
 
     @classmethod
-    def open_in(cls, database: sqlite3.Connection, project: str, tag: str) -> LiveChain | None:
-        """A project has one for each `supervise`, and one for all sessions that nobody supervises."""
-        found = store.find_chains(database, "project = ? AND open AND tags = ?", project, tag)
-        return cls(database, found[0]) if found else None
+    def open_in(cls, database: sqlite3.Connection, project: str, night: str = "") -> list[LiveChain]:
+        """Those of one `supervise`, or else of the sessions that nobody supervises. The latest is first."""
+        return [
+            cls(database, each)
+            for each in store.find_chains(database, "project = ? AND open AND tags = ?", project, night)
+        ]
 
-    def is_followed_closely(self, now: float, longest_gap: float) -> bool:
-        gap, period = now - self.record.updated, now - self.state.get("prompted", now)
-        return 0 <= gap < longest_gap and (self.record.halted or not is_scheduled(gap, period))
-
-    def is_probe_due(self, now: float) -> bool:
+    def is_trial_due(self, now: float) -> bool:
         return self.record.probe_at is not None and now >= self.record.probe_at
 
-    @property
-    def was_halted_before(self) -> bool:
-        """Whether the person has already been told of a halt that no work has followed."""
-        return "probes" in self.state
-
     def add_session(self, run: LiveRun, now: float) -> None:
-        self.state["prompted"] = now
+        self.state.prompted = now
         self.record = self.record._replace(sessions=self.record.sessions + 1, latest=run.name, halted=False)
 
     def follow(self, run: LiveRun, now: float) -> None:
         """Take over what the breaker of the latest session has found."""
-        record = self.record._replace(fruitless=run.fruitless, halted=run.halted, updated=now)
+        record = self.record._replace(idle=run.idle, halted=run.halted, outcome=run.outcome, updated=now)
         if not run.halted:
             record = record._replace(probe_at=None)
-        elif not self.record.halted and not record.tags:
+        elif not self.record.halted and record.open and not record.tags:
             record = record._replace(probe_at=now + self._next_pause())
         self.record = record
 
-    def recover(self) -> None:
-        self.state.pop("probes", None)
-
     def close(self) -> None:
         self.record = self.record._replace(open=False, halted=False, probe_at=None)
-        self.state = {}
+        self.state, self.tree = ChainState(), TreeMemory()
         self.save()
 
     def save(self) -> None:
-        store.save_chain(self._database, self.record._replace(state=json.dumps(self.state)))
+        state = json.dumps({**self.state.to_state(), "files": self.tree.to_state()})
+        store.save_chain(self._database, self.record._replace(state=state))
 
     def _next_pause(self) -> float:
         """One halted session is no loop yet: the person may be running the same command again by hand."""
-        probes = self.state.get("probes", -1 if self.record.sessions == 1 else 0)
-        self.state["probes"] = probes + 1
+        probes = self.state.probes
+        if probes is None:
+            probes = -1 if self.record.sessions == 1 else 0
+        self.state.probes = probes + 1
         return (
             0.0 if probes < 0 else float(min(FIRST_PAUSE_SECONDS << min(probes, 16), LONGEST_PAUSE_SECONDS))
         )

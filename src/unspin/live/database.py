@@ -41,7 +41,32 @@ _TO_VERSION_2 = (
     "CREATE INDEX chains_by_age ON chains (updated)",
     "CREATE INDEX chains_by_project ON chains (project, open)",
 )
-_MIGRATIONS = (_TO_VERSION_1, _TO_VERSION_2)
+_TO_VERSION_3 = (
+    "ALTER TABLE runs ADD COLUMN nights TEXT NOT NULL DEFAULT ''",
+    "ALTER TABLE halts ADD COLUMN night TEXT NOT NULL DEFAULT ''",
+    "ALTER TABLE chains ADD COLUMN night TEXT NOT NULL DEFAULT ''",
+    "ALTER TABLE chains ADD COLUMN outcome TEXT NOT NULL DEFAULT ''",
+    "UPDATE halts SET night = coalesce((SELECT chain FROM runs WHERE runs.name = halts.run), '')",
+    """UPDATE chains SET night = name, outcome = coalesce((
+        SELECT CASE WHEN instr(report, '"rule": "fruitless-chain"') THEN 'idle'
+            WHEN instr(report, '"rule": "max-') THEN 'budget' ELSE 'circling' END
+        FROM halts WHERE run = chains.latest AND enforced ORDER BY number DESC), '')""",
+    "CREATE INDEX chains_by_night ON chains (night)",
+    """CREATE TABLE journal (
+        place INTEGER PRIMARY KEY, chain TEXT NOT NULL, number INTEGER NOT NULL, night TEXT NOT NULL,
+        run TEXT NOT NULL, time REAL NOT NULL, record TEXT NOT NULL, priced INTEGER NOT NULL DEFAULT 0,
+        UNIQUE (chain, number))""",
+    "CREATE INDEX journal_by_night ON journal (night)",
+    "CREATE INDEX journal_by_age ON journal (time)",
+    """CREATE TABLE nights (
+        name TEXT PRIMARY KEY, project TEXT NOT NULL, command TEXT NOT NULL, process INTEGER NOT NULL,
+        started REAL NOT NULL, ended REAL, exit_code INTEGER, outcome TEXT NOT NULL, cost REAL,
+        tokens INTEGER, check_command TEXT NOT NULL, check_code INTEGER, check_output TEXT NOT NULL)""",
+    """CREATE TABLE trees (
+        project TEXT NOT NULL, night TEXT NOT NULL, updated REAL NOT NULL, files TEXT NOT NULL,
+        PRIMARY KEY (project, night))""",
+)
+_MIGRATIONS = (_TO_VERSION_1, _TO_VERSION_2, _TO_VERSION_3)
 SCHEMA_VERSION = len(_MIGRATIONS)
 
 _MOUNTS = "/proc/self/mounts"

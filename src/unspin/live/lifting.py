@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+import sqlite3
 import time
 
 from unspin.engine.policy import Policy
 from unspin.errors import BadInput
-from unspin.live import store
+from unspin.live import journal, store
 from unspin.live.chain import LiveChain
-from unspin.live.database import writing
+from unspin.live.database import reading, writing
 from unspin.live.session import Origin, Session
+from unspin.live.work_tree import look_at
 from unspin.settings import load_settings
 
 
@@ -26,23 +28,36 @@ def lift(name: str) -> None:
             policy = load_settings(record.project).policy
         except BadInput:
             policy = Policy()
-        session = Session(database, record.host, Origin(record.session, record.project), policy, time.time())
-        before = store.load_run(database, session.run().name) or record
+        session = _session_of(database, record, policy)
+        session.enter(None)  # or the lifting would pass for the loop's having gone on
+        before = session.run().record
         session.person_spoke("")
-        # This process is not the host's, and no turn begins.
-        session.run().note(tags=before.tags, ending=before.ending)
-        session.notes["_tags"] = before.tags
+        session.run().note(ending=before.ending, chain=record.chain)  # No turn begins.
         session.save()
 
 
-def close_session(name: str, policy: Policy) -> None:
-    """Give its ending to a run whose host has exited without telling a hook."""
+def close_session(name: str, policy: Policy, halt: str = "") -> None:
+    """Give its ending and its record to a run whose host has exited without telling a hook.
+
+    `halt` is why `supervise` ended it.
+    """
+    with reading() as database:
+        record = store.load_run(database, name)
+    if record is None:
+        return
+    stored = journal.stored_tree(record.project, record.tags.rpartition(" ")[2])
+    look = look_at(record.project, stored) if stored else None
     with writing() as database:
-        if (record := store.load_run(database, name)) and not record.ending:
-            session = Session(
-                database, record.host, Origin(record.session, record.project), policy, time.time()
-            )
-            session.run().settle()
-            session.run().note(tags=record.tags)
-            session.notes["_tags"] = record.tags
-            session.save()
+        session = _session_of(database, record, policy)
+        run, chain = session.run(), session.chain
+        if run.awaits_its_end:
+            tree = chain.tree.in_session(look, policy) if chain and chain.record.latest == name else None
+            ended = time.time() if halt else record.updated
+            run.close_turn(tree, ended, was_cut_off=session.conversation.in_process, halt=halt)
+        run.settle()
+        session.save()
+
+
+def _session_of(database: sqlite3.Connection, record: store.RunRecord, policy: Policy) -> Session:
+    origin = Origin(record.session, record.project)
+    return Session(database, record.host, origin, policy, time.time(), from_outside=True)

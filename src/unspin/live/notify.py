@@ -11,7 +11,6 @@ from unspin.engine.secrets import excerpt
 from unspin.engine.text import one_line
 from unspin.live.faults import note_fault
 from unspin.live.store import Halt
-from unspin.live.watch import NOTIFIES
 from unspin.process.stopping import ProcessTree
 from unspin.support.paths import own_python
 
@@ -60,7 +59,8 @@ def notify_all(text: str, own_command: str | None, given_command: str | None = N
 
 def notify_in_background(command: str, halt: Halt) -> None:
     """Notify without waiting, as a hook must. `unspin status` shows a failure."""
-    if NOTIFIES in halt.tags and not halt.agent:
+    # A watcher does it itself: a command that the hook started would die with the agent, or with a CI job.
+    if halt.tags and not halt.agent:
         return
     try:
         # Finding out what the run has spent is slow, so the other process completes the report.

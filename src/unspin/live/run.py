@@ -7,7 +7,8 @@ from collections.abc import Callable
 from typing import Any
 
 from unspin.engine.breaker import Breaker
-from unspin.engine.events import Step, TurnEnd
+from unspin.engine.events import Step, TreeChange, TurnEnd
+from unspin.engine.fields import Fields
 from unspin.engine.ladder import Judgement
 from unspin.engine.observe import own_text
 from unspin.engine.observe.observation import observe
@@ -15,6 +16,8 @@ from unspin.engine.policy import Policy
 from unspin.engine.report.attempts import attempt_from
 from unspin.engine.report.report import WARNED, Report
 from unspin.engine.secrets import excerpt
+from unspin.engine.sessions.chain import Chain
+from unspin.engine.sessions.record import SessionRecord
 from unspin.engine.text import LazyPattern, one_line
 from unspin.engine.verdict import ALLOW, Verdict
 from unspin.errors import UnspinError
@@ -34,6 +37,30 @@ _OWN_SETTINGS = LazyPattern(r"unspin\.toml|unspin\W{1,3}uninstall|\.claude\W{1,4
 _NOTICES = {"warn": "unspin warned the agent", "block": "unspin blocked a call"}
 
 
+class Conversation(Fields):
+    """What is kept for a main agent and its sub-agents together."""
+
+    in_process: bool = False
+    """A process of the host has had a prompt, and has not exited."""
+    tags: str = ""
+    """Those that it has inherited, of which not all need be its own."""
+    seen: tuple[str, ...] = ()
+    """Marks of the latest events, since each installed hook brings every one."""
+    prompt: tuple[str, float, int] | None = None
+    """The latest: its mark, its time, and how many hooks brought it."""
+    ending: tuple[str, int] | None = None
+    """The same for the end of a turn, without a time."""
+    news: tuple[str, ...] = ()
+    """For the main agent, of its halted sub-agents."""
+    turn_warning: str = ""
+    last_words: str = ""
+    """With which the agent stopped to wait for work in the background."""
+    policy: dict[str, Any] | None = None
+    """The settings that hold until the person speaks, since the agent reached for them after a warning."""
+    mode: tuple[str, int] | None = None
+    """That of an installed hook, and for how many more events it holds."""
+
+
 class LiveRun:
     """A call with an id counts once, however many installed hooks report it."""
 
@@ -48,6 +75,8 @@ class LiveRun:
     ) -> None:
         self._listener, self._paused = listener, paused
         self.record = record
+        self.night = ""
+        """The id by which the person finds it, if it is a part of one."""
         self.new_halts: list[Halt] = []
         self.notices: list[str] = []
         """For the person: a line for each warning, block and reply during this event."""
@@ -56,13 +85,15 @@ class LiveRun:
         state, self._breaker = _restored(record, policy)
         self.notes: dict[str, Any] = state.get("notes", {})
         """For the host's module: JSON values of bounded size, and no secrets."""
+        # Before format 3 these were notes whose names began with an underscore.
+        earlier = {name[1:]: self.notes.pop(name) for name in list(self.notes) if name.startswith("_")}
+        self.conversation = Conversation.from_state(state.get("conversation", earlier))
+        self.record_before: SessionRecord | None = self.chain.latest
+        """The latest of the journal's records before this event."""
         self._open: dict[str, list[Any]] = state.get("open", {})
         self._closed: list[str] = state.get("closed", [])
         self._batch: int = state.get("batch", 0)
         self._batch_began: float | None = state.get("batch_began")
-        self._turn: str = state.get("turn", "open")
-        """`open`, `over`, or `woken`: it was over, and then something ended in the background."""
-        self._steps_at_turn: int = state.get("steps_at_turn", 0)
         self._steps_before = self._breaker.steps
         self._clock = _clock_of(record, state.get("clock"), now)
         self._time = self._clock.seconds
@@ -83,8 +114,33 @@ class LiveRun:
         return list(self._open)
 
     @property
-    def fruitless(self) -> int:
-        return self._breaker.fruitless
+    def chain(self) -> Chain:
+        return self._breaker.chain
+
+    @property
+    def idle(self) -> int:
+        return self.chain.counts.idle
+
+    @property
+    def outcome(self) -> str:
+        return report.outcome if self.halted and (report := self.report()) else ""
+
+    @property
+    def is_in_turn(self) -> bool:
+        return self._breaker.is_in_turn
+
+    @property
+    def awaits_its_end(self) -> bool:
+        """Whether no hook has brought the end of its latest turn."""
+        return self.is_in_turn or self.chain.activity.is_addition
+
+    def report(self) -> Report | None:
+        return self._breaker.report()
+
+    def take_records(self) -> list[SessionRecord]:
+        """Their times are moved from the run's own clock to the machine's."""
+        lag = self._clock.wall - self._time
+        return [each._replace(start=each.start and each.start + lag) for each in self._breaker.take_records()]
 
     def note(self, **fields: Any) -> None:
         """Set fields of the run's record."""
@@ -162,34 +218,32 @@ class LiveRun:
             self._recorded("", self._breaker.program_spoke(text, self._time, scheduled=scheduled))
 
     def woken(self) -> None:
-        """Something ended in the background. The turn that this may begin is no try at the job."""
-        self._breaker.disturbed()
-        self._turn = "open" if self._turn == "open" else "woken"
+        self._breaker.woken()
 
     def take_memory_of(self, earlier: LiveRun) -> None:
         """Go on with the breaker of the chain's session before this one."""
         self._breaker, self._clock, self._time = earlier._breaker, earlier._clock, earlier._time
         self._batch, self._steps_before = earlier._batch + 1, earlier._breaker.steps
-        self._turn, self._steps_at_turn = earlier._turn, earlier._steps_at_turn
 
-    def next_session(
-        self, changed: bool | None, *, was_cut_off: bool, is_fresh: bool, is_probe: bool
-    ) -> None:
-        """A loop starts the agent again. `changed` is for a turn whose end fired no hook."""
-        if self._turn == "open":
-            # Without a call or a last word, nothing tells an idle session from an outage.
-            error = was_cut_off or self._breaker.steps == self._steps_at_turn
-            judgement = self._breaker.turn_ended(TurnEnd("", error=error, changed=changed))
-            if not is_probe:
-                self._recorded("", judgement)
-        if is_probe:  # First, or the pause before it would pass for that of a scheduled check-in.
-            self._breaker.probe()
+    def close_turn(self, tree: TreeChange | None, ended: float, *, was_cut_off: bool, halt: str = "") -> None:
+        """For a turn whose end fired no hook. `halt` is why unspin ended it from outside."""
+        # Without a call or a last word, nothing tells an idle session from an outage.
+        error = was_cut_off or self._breaker.steps == self.chain.activity.steps_before
+        end = TurnEnd("", self._time - max(self._clock.wall - ended, 0), error=error, tree=tree)
+        if halt:
+            self._breaker.cut_short(halt, end)
+        self._end(end)
+        self.settle()
+
+    def next_session(self, *, is_trial: bool) -> None:
+        """A loop starts the agent again."""
+        if is_trial:
+            self._breaker.begin_trial()
             self.note(verdict="allow")
-        if is_fresh:
-            self._breaker.restarted(self._time)
+        self._breaker.restarted(self._time)
 
     def handover(self) -> str:
-        """For the model, after a fruitless turn: what was tried."""
+        """For the model, after an idle turn: what was tried."""
         return "" if self._paused else self._breaker.handover() or ""
 
     def send_back(self) -> str:
@@ -201,17 +255,12 @@ class LiveRun:
             )
         return message
 
-    def turn_ended(self, words: str, *, error: bool = False, changed: bool | None = None) -> Verdict:
+    def turn_ended(self, words: str, *, error: bool = False, tree: TreeChange | None = None) -> Verdict:
         if error:
             self.note(last_error=one_line(excerpt(words, 1000)))
-        verdict = ALLOW
-        if self._turn != "woken":
-            # What changes while the agent makes no call is someone else's doing.
-            changed = changed if self._breaker.steps > self._steps_at_turn else False
-            # With no prompt since the last ending, another hook has made the agent go on.
-            end = TurnEnd(words, self._time, error=error, changed=changed, continued=self._turn == "over")
-            verdict = self._recorded("", self._breaker.turn_ended(end))
-        self._turn, self._steps_at_turn = "over", self._breaker.steps
+        # With no prompt since the last ending, another hook has made the agent go on.
+        end = TurnEnd(words, self._time, error=error, tree=tree, continued=True)
+        verdict = self._end(end)
         self.settle()
         return verdict
 
@@ -231,19 +280,19 @@ class LiveRun:
         """The short form of the halt's report, for the person."""
         if (report := self._breaker.report()) is None:
             return ""
-        if_wrong = f"If this halt was wrong: unspin allow {self.name}\n" if report.finding else ""
-        return f"{report.summary()}\n{report.way_on}\n{if_wrong}Full report: unspin report {self.name}"
+        name = self.night or self.name
+        if_wrong = f"If this halt was wrong: unspin allow {name}\n" if report.finding else ""
+        return f"{report.summary()}\n{report.way_on}\n{if_wrong}Full report: unspin report {name}"
 
     def to_record(self) -> RunRecord:
         state = {
             "breaker": self._breaker.to_state(),
             "notes": self.notes,
+            "conversation": self.conversation.to_state(),
             "open": self._open,
             "closed": self._closed,
             "batch": self._batch,
             "batch_began": self._batch_began,
-            "turn": self._turn,
-            "steps_at_turn": self._steps_at_turn,
             "clock": self._clock,
         }
         text = json.dumps(state, separators=(",", ":"))
@@ -251,8 +300,14 @@ class LiveRun:
         steps = self.record.steps + self._breaker.steps - self._steps_before
         return self.record._replace(updated=self._clock.wall, steps=steps, in_call=in_call, state=text)
 
+    def _end(self, end: TurnEnd) -> Verdict:
+        """During a pause the journal is kept, and nothing counts."""
+        if self._paused:
+            self._breaker.pass_over(end._replace(unlisted=True))
+            return ALLOW
+        return self._recorded("", self._breaker.turn_ended(end))
+
     def _begin_turn(self, prompt: str) -> None:
-        self._turn, self._steps_at_turn = "open", self._breaker.steps
         self._open, self._batch_began = {}, None
         self.note(ending="", task=self.record.task or task_of(prompt))
 

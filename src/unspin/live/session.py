@@ -6,14 +6,17 @@ import sqlite3
 import zlib
 from typing import Any, NamedTuple
 
+from unspin.engine.events import TreeChange
 from unspin.engine.observe.own_text import warning
 from unspin.engine.policy import Policy
-from unspin.live import overrule, store
+from unspin.engine.sessions.record import SessionRecord
+from unspin.errors import Unavailable
+from unspin.live import journal, overrule, store
 from unspin.live.chain import LiveChain
 from unspin.live.live_settings import mildest
 from unspin.live.run import Listener, LiveRun
-from unspin.live.watch import COUNTS, ONE_SESSION, inherited_tags
-from unspin.live.work_tree import Listing, list_files
+from unspin.live.watch import Watchers
+from unspin.live.work_tree import Look, look_at
 
 _MOST_TOKENS = 64
 _MOST_NEWS = 5
@@ -38,7 +41,7 @@ class Surroundings(NamedTuple):
 
     project: str
     paused: bool = False
-    files: Listing | None = None
+    look: Look | None = None
 
     @classmethod
     def of(cls, origin: Origin) -> Surroundings:
@@ -47,7 +50,15 @@ class Surroundings(NamedTuple):
         except ValueError:  # no file system allows this name
             project = store.project_key(".")
         paused = overrule.paused_until(project) is not None
-        return cls(project, paused, list_files(project) if origin.unattended else None)
+        return cls(project, paused, _look(project) if origin.unattended else None)
+
+
+def _look(project: str) -> Look | None:
+    try:
+        stored = journal.stored_tree(project, Watchers.inherited().night)
+    except Unavailable:  # The write that follows says why.
+        stored = ""
+    return look_at(project, stored)
 
 
 class Session:
@@ -62,29 +73,45 @@ class Session:
         surroundings: Surroundings | None = None,
         installed_mode: str | None = None,
         listener: Listener | None = None,
+        from_outside: bool = False,
     ) -> None:
+        """`from_outside`: this process is not the host's, so its environment says nothing of the session."""
         self.database, self.host, self.origin, self.policy, self.now = database, host, origin, policy, now
-        project, self.paused, self.files = surroundings or Surroundings(origin.folder)
+        project, self.paused, self._look = surroundings or Surroundings(origin.folder)
         self.project = store.storable(project)
+        self.folder = digest(origin.folder)
+        """A mark of where the host was started."""
+        self.watchers = Watchers.inherited()
         self._id = _identifier(origin.session)
         self._listener = listener
         main = self._with_mildest_mode(self._with_pinned_policy(self._load("")), installed_mode)
         self._runs = {"": main}
         self.notes: dict[str, Any] = main.notes
-        """For the host's module. Keys that start with `_` are the session's own."""
+        """For the host's module."""
+        self.conversation = main.conversation
         self.chain = LiveChain.named(database, main.record.chain)
-        self._take_tags(main)
+        self._earlier: dict[str, LiveRun] = {}
+        self._earlier_halts: list[store.Halt] = []
+        if not from_outside:
+            self._take_tags(main)
+        self._name_night()
         self.run("", origin.transcript)
 
     @property
     def watched(self) -> bool:
         """Whether a parent process will learn of a halt."""
-        return any(COUNTS not in tag for tag in self.run().record.tags.split())
+        return bool(self.run().record.tags)
+
+    @property
+    def night(self) -> str:
+        """That of the `supervise` whose command started this session, if one did."""
+        record = self.run().record
+        return next((tag for tag in record.tags.split()[-1:] if tag in record.nights.split()), "")
 
     @property
     def holds_settings(self) -> bool:
         """Whether no change to unspin's settings applies, as the agent reached for them after a warning."""
-        return "_policy" in self.notes
+        return self.conversation.policy is not None
 
     def run(self, agent: str = "", transcript: str = "") -> LiveRun:
         """The main run, or a sub-agent's. `transcript` is the path of that agent's own."""
@@ -92,38 +119,71 @@ class Session:
         if agent not in self._runs:
             main = self.run().record
             self._runs[agent] = self._load(agent)
-            self._runs[agent].note(tags=main.tags, chain=main.chain)
+            self._runs[agent].note(tags=main.tags, chain=main.chain, nights=main.nights)
         if transcript:
             self._runs[agent].note(transcript=store.storable(transcript[:4096]))
         return self._runs[agent]
 
     def seen(self, token: str) -> bool:
         """Whether another installed hook has already brought this event."""
-        mark, seen = digest(token), self.notes.get("_seen", [])
+        mark, seen = digest(token), self.conversation.seen
         if mark in seen:
             return True
-        self.notes["_seen"] = [*seen, mark][-_MOST_TOKENS:]
+        self.conversation.seen = (*seen, mark)[-_MOST_TOKENS:]
         return False
 
     def person_spoke(self, text: str) -> None:
         """Lifts the halts of sub-agents too, since a host may resume one."""
-        self.notes.pop("_policy", None)
+        self.conversation.policy = None
         halted = store.halted_agents(self.database, self.host, self._id)
         for agent in ("", *halted):
             self.run(agent).person_spoke(text)
 
-    def follow_on(self, chain: LiveChain, changed: bool | None) -> None:
-        """Go on from the chain's latest session, of which the work tree says `changed`."""
-        run, was_cut_off = self.run(), False
-        is_fresh = chain.record.latest != run.name
-        if is_fresh and (record := store.load_run(self.database, chain.record.latest)):
-            earlier = self._with_pinned_policy(self._live(record))
+    def take_look(self) -> Look | None:
+        """The look at the work tree that came with this event. The next is compared with it."""
+        if self._look and self._look.stored:
+            journal.save_tree(self.database, self.project, self.night, self._look.stored, self.now)
+        return self._look
+
+    def new_chain(self, *, is_open: bool = True) -> LiveChain:
+        record, night = self.run().record, self.night
+        name = (
+            night
+            if night and not LiveChain.named(self.database, night)
+            else digest(f"{record.name} {self.now}")
+        )
+        row = store.ChainRecord(name, self.host, self.project, night, record.task, self.now, self.now)
+        return LiveChain(self.database, row._replace(night=night or name, open=is_open))
+
+    def latest_of(self, chain: LiveChain) -> LiveRun:
+        """The run of the chain's latest session, which holds its memory."""
+        name = chain.record.latest
+        if name == self.run().name:
+            return self.run()
+        if name not in self._earlier:
+            record = store.load_run(self.database, name) or self.run().record._replace(name=name, state="")
+            self._earlier[name] = self._with_pinned_policy(self._live(record))
+        return self._earlier[name]
+
+    def close_latest(self, chain: LiveChain, tree: TreeChange | None) -> None:
+        """Ends the turn of the chain's latest session, for which no hook has fired."""
+        run = self.latest_of(chain)
+        # Gemini CLI fires no hook when it gives up on its model, and no host does when it is killed.
+        was_cut_off = run is not self.run() and run.conversation.in_process
+        run.close_turn(tree, chain.record.updated, was_cut_off=was_cut_off)
+        self._write_journal(chain, run.name, run.take_records())
+        self._earlier_halts += self._save_halts(run, chain)
+        chain.follow(run, chain.record.updated)
+        if run.halted and run is not self.run():  # Otherwise it may still be running, beside this one.
+            store.save_run(self.database, run.to_record())
+
+    def follow_on(self, chain: LiveChain) -> None:
+        """Go on from the chain's latest session."""
+        run, earlier = self.run(), self.latest_of(chain)
+        if earlier is not run:
             run.take_memory_of(earlier)
-            # Gemini CLI fires no hook when it gives up on its model, and no host does when it is killed.
-            was_cut_off = "_in_process" in earlier.notes
-            if "_policy" in earlier.notes:
-                self.notes["_policy"] = earlier.notes["_policy"]
-        run.next_session(changed, was_cut_off=was_cut_off, is_fresh=is_fresh, is_probe=chain.record.halted)
+            self.conversation.policy = earlier.conversation.policy or self.conversation.policy
+        run.next_session(is_trial=chain.record.halted)
         self.enter(chain)
 
     def enter(self, chain: LiveChain | None) -> None:
@@ -132,10 +192,25 @@ class Session:
         self.run().note(chain=chain.record.name if chain else "")
         if chain:
             chain.add_session(self.run(), self.now)
+        self._name_night()
 
     def take_news(self) -> str:
         """For the main agent, once: which of its sub-agents were halted, and a warning from its last turn."""
-        return "\n".join(filter(None, [*self.notes.pop("_news", []), self.notes.pop("_turn_warning", "")]))
+        state = self.conversation
+        news, state.news, state.turn_warning = (*state.news, state.turn_warning), (), ""
+        return "\n".join(filter(None, news))
+
+    def keep_records(self) -> None:
+        """Turns that a stop hook continues are a chain too, although no other session can join it."""
+        run = self.run()
+        records = run.take_records()
+        if records and not self.chain and (self.night or records[-1].continued):
+            self.enter(chain := self.new_chain(is_open=False))
+            records = [*filter(None, [run.record_before]), *records]
+            chain.record = chain.record._replace(started=records[0].start or self.now)
+        if self.chain:
+            self._write_journal(self.chain, run.name, records)
+        self._name_night()
 
     def notices(self) -> str:
         """For the person: a line for each warning, block and reply during this event."""
@@ -143,21 +218,40 @@ class Session:
 
     def save(self) -> list[store.Halt]:
         """Returns the halts that the person has not been told of."""
-        halts = [halt for run in self._runs.values() for halt in run.new_halts]
-        for halt in halts:
-            store.save_halt(self.database, halt)
-            if halt.agent and halt.enforced:
-                self.notes["_news"] = [*self.notes.get("_news", []), _news_of(halt)][-_MOST_NEWS:]
-        if any(run.reached_for_settings for run in self._runs.values()):
-            self.notes.setdefault("_policy", self.policy.to_dict())
-        if (chain := self.chain) and chain.record.open and chain.record.latest == self.run().name:
-            halts = [halt for halt in halts if halt.agent or not chain.was_halted_before]
+        self.keep_records()
+        halts = [*self._earlier_halts]
+        for run in self._runs.values():
+            halts += self._save_halts(run, self.chain)
+        news = (_news_of(halt) for halt in halts if halt.agent and halt.enforced)
+        self.conversation.news = (*self.conversation.news, *news)[-_MOST_NEWS:]
+        if self.conversation.policy is None and any(run.reached_for_settings for run in self._runs.values()):
+            self.conversation.policy = self.policy.to_dict()
+        if (chain := self.chain) and chain.record.latest == self.run().name:
             chain.follow(self.run(), self.now)
             chain.save()
         for run in self._runs.values():
             store.save_run(self.database, run.to_record())
         store.expire(self.database, self.now)
         return halts
+
+    def _write_journal(self, chain: LiveChain, run: str, records: list[SessionRecord]) -> None:
+        for record in records:
+            journal.save_entry(self.database, chain.record, run, record, self.now)
+
+    def _save_halts(self, run: LiveRun, chain: LiveChain | None) -> list[store.Halt]:
+        """Returns those that are news: the person knows of a loop that has not worked since its last halt."""
+        halts, run.new_halts = (
+            [halt._replace(night=chain.record.night if chain else self.night) for halt in run.new_halts],
+            [],
+        )
+        for halt in halts:
+            store.save_halt(self.database, halt)
+        return [halt for halt in halts if halt.agent or not chain or chain.state.probes is None]
+
+    def _name_night(self) -> None:
+        run, chain = self.run(), self.chain
+        is_loop = chain and run.chain.latest and (chain.record.sessions > 1 or run.chain.latest.number > 1)
+        run.night = self.night or (chain.record.night if chain and is_loop else "")
 
     def _load(self, agent: str) -> LiveRun:
         name = digest(f"{self.host}\0{self._id}\0{agent}")
@@ -170,36 +264,38 @@ class Session:
         return LiveRun(record, self.policy, self.now, self._listener, paused=self.paused)
 
     def _with_pinned_policy(self, run: LiveRun) -> LiveRun:
-        if not (pinned := run.notes.get("_policy")):
+        if not (pinned := run.conversation.policy):
             return run
         self.policy = Policy(**{name: pinned[name] for name in Policy.names() if name in pinned})
         return self._live(run.record)
 
     def _with_mildest_mode(self, main: LiveRun, installed_mode: str | None) -> LiveRun:
         """Two hooks installed in different modes race for each call, so the milder holds while it fires."""
-        other_mode, events_left = main.notes.pop("_mode", (None, 0))
+        other_mode, events_left = main.conversation.mode or ("", 0)
+        main.conversation.mode = None
         if events_left and mildest([other_mode, self.policy.mode]) != self.policy.mode:
             self.policy = Policy(**{**self.policy.to_dict(), "mode": other_mode})
             main = self._load("")
-            main.notes["_mode"] = [other_mode, events_left - 1]
+            main.conversation.mode = other_mode, events_left - 1
         elif installed_mode:
-            main.notes["_mode"] = [self.policy.mode, _MODE_OUTLASTS_EVENTS]
+            main.conversation.mode = self.policy.mode, _MODE_OUTLASTS_EVENTS
         return main
 
     def _take_tags(self, main: LiveRun) -> None:
         """An agent that a watched agent starts from its shell inherits the tags, but they are not its own."""
-        inherited = inherited_tags()
-        if inherited == self.notes.get("_tags", ""):
+        watchers = self.watchers
+        if (inherited := " ".join(watchers.tags)) == self.conversation.tags:
             return
-        self.notes["_tags"] = inherited
-        tags = [
+        self.conversation.tags = inherited
+        tags = " ".join(
             tag
-            for tag in inherited.split()
-            if not (ONE_SESSION in tag and store.is_tag_taken(self.database, tag, other_than=self._id))
-        ]
-        if store.is_any_in_call(self.database, " ".join(tags), other_than=self._id):
-            tags = [tag for tag in tags if COUNTS in tag]
-        main.note(tags=" ".join(tags))
+            for tag in watchers.tags
+            if not (
+                tag in watchers.of_one_session and store.is_tag_taken(self.database, tag, other_than=self._id)
+            )
+        )
+        is_started_by_an_agent = store.is_any_in_call(self.database, tags, other_than=self._id)
+        main.note(tags="" if is_started_by_an_agent else tags, nights=" ".join(watchers.nights))
 
 
 def _news_of(halt: store.Halt) -> str:

@@ -9,7 +9,7 @@ import sqlite3
 from collections.abc import Callable
 from typing import NamedTuple
 
-from unspin.engine.report.report import Report
+from unspin.engine.report.report import Report, with_outcome
 from unspin.live.database import reading
 from unspin.support.paths import main_checkout, project_folder
 
@@ -18,13 +18,13 @@ KEEP_DAYS = 30
 # Stored names, in the order of the fields of the records below. Renaming a field changes no format.
 _RUN_COLUMNS = (
     "name, host, session, agent, project, tags, updated, steps, warnings, blocks, verdict, in_call, state, "
-    "started, task, ending, last_error, transcript, chain, report"
+    "started, task, ending, last_error, transcript, chain, report, nights"
 )
 _CHAIN_COLUMNS = (
     "name, host, project, tags, task, started, updated, sessions, fruitless, halted, probe_at, latest, "
-    "state, open"
+    "state, open, night, outcome"
 )
-_HALT_COLUMNS = "run, host, session, agent, project, tags, time, enforced, report"
+_HALT_COLUMNS = "run, host, session, agent, project, tags, time, enforced, report, night"
 
 
 class RunRecord(NamedTuple):
@@ -56,6 +56,8 @@ class RunRecord(NamedTuple):
     chain: str = ""
     report: str = ""
     """As JSON: the report of a bad ending, or else of the latest warning or block."""
+    nights: str = ""
+    """Those of every `supervise` above it, whose budgets it counts towards."""
 
     def parsed_report(self) -> Report | None:
         return _report(self.report)
@@ -68,12 +70,12 @@ class ChainRecord(NamedTuple):
     host: str
     project: str
     tags: str
-    """The tag of the `supervise` that it runs under, if any."""
+    """The night of the `supervise` that it runs under, if any."""
     task: str
     started: float
     updated: float
     sessions: int = 0
-    fruitless: int = 0
+    idle: int = 0
     """How many in a row, up to now."""
     halted: bool = False
     probe_at: float | None = None
@@ -83,6 +85,10 @@ class ChainRecord(NamedTuple):
     state: str = ""
     open: bool = True
     """Whether another session may join it."""
+    night: str = ""
+    """Its own name, or that of the `supervise`, which has a chain in each project that it reaches."""
+    outcome: str = ""
+    """That of its halt, which stays when the halt is lifted."""
 
 
 class Halt(NamedTuple):
@@ -96,6 +102,7 @@ class Halt(NamedTuple):
     enforced: bool
     """False if the mode only recorded it."""
     report: Report
+    night: str = ""
 
 
 def project_key(folder: str) -> str:
@@ -125,23 +132,25 @@ def recent_runs(limit: int) -> list[RunRecord]:
         return [RunRecord(*row) for row in rows]
 
 
-def runs(*, project: str | None = None, tag: str = "", limit: int | None = None) -> list[RunRecord]:
-    """Newest first, and without their bulky `state`. Without `tag`, only those with a task or a step."""
+def runs(*, project: str | None = None, tag: str = "", below: str = "") -> list[RunRecord]:
+    """Newest first, and without their bulky `state`. Without `tag`, only those with a task or a step.
+
+    `below` names a `supervise`: then also the agents that its agents started.
+    """
     columns = _RUN_COLUMNS.replace(" state,", " '',")
     with reading() as database:
         rows = database.execute(
             f"SELECT {columns} FROM runs WHERE project = coalesce(?, project) AND instr(tags, ?)"
-            " AND (steps OR task != '' OR ?) ORDER BY updated DESC LIMIT ?",
-            (project and storable(project), tag, bool(tag), -1 if limit is None else limit),
+            " AND instr(nights, ?) AND (steps OR task != '' OR ?) ORDER BY updated DESC",
+            (project and storable(project), tag, below, bool(tag)),
         )
         return [RunRecord(*row) for row in rows]
 
 
-def chains(*, project: str | None = None, tag: str = "") -> list[ChainRecord]:
-    """Those of more than one session, newest first."""
+def chains(*, night: str | None = None) -> list[ChainRecord]:
+    """Newest first."""
     with reading() as database:
-        condition = "project = coalesce(?, project) AND instr(tags, ?) AND sessions > 1"
-        return find_chains(database, condition, project and storable(project), tag)
+        return find_chains(database, "night = ?", night) if night else find_chains(database, "1")
 
 
 def last_fired(*, host: str | None = None, project: str | None = None, tag: str = "") -> float | None:
@@ -169,7 +178,11 @@ def halts(*, project: str | None = None, tag: str = "") -> list[Halt]:
             " WHERE project = coalesce(?, project) AND instr(tags, ?) ORDER BY number DESC",
             (project and storable(project), tag),
         ).fetchall()
-    return [Halt._make((*row[:-2], bool(row[-2]), report)) for row in rows if (report := _report(row[-1]))]
+    return [
+        Halt._make((*row, bool(enforced), with_outcome(report), night))
+        for *row, enforced, text, night in rows
+        if (report := _report(text))
+    ]
 
 
 def load_run(database: sqlite3.Connection, name: str) -> RunRecord | None:
@@ -183,11 +196,6 @@ def find_chains(database: sqlite3.Connection, condition: str, *values: object) -
     )
     found = (ChainRecord(*row) for row in rows)
     return [chain._replace(halted=bool(chain.halted), open=bool(chain.open)) for chain in found]
-
-
-def latest_halt(database: sqlite3.Connection, run: str) -> Report | None:
-    row = database.execute("SELECT report FROM halts WHERE run = ? ORDER BY number DESC", (run,)).fetchone()
-    return _report(row[0]) if row else None
 
 
 def halted_agents(database: sqlite3.Connection, host: str, session: str) -> list[str]:
@@ -209,7 +217,7 @@ def is_tag_taken(database: sqlite3.Connection, tag: str, *, other_than: str) -> 
 
 
 def save_run(database: sqlite3.Connection, run: RunRecord) -> None:
-    _save(database, "runs", _RUN_COLUMNS, run)
+    save_row(database, "runs", _RUN_COLUMNS, run)
 
 
 def delete_run(database: sqlite3.Connection, name: str) -> None:
@@ -217,11 +225,15 @@ def delete_run(database: sqlite3.Connection, name: str) -> None:
 
 
 def save_halt(database: sqlite3.Connection, halt: Halt) -> None:
-    _save(database, "halts", _HALT_COLUMNS, (*halt[:-1], json.dumps(halt.report.to_dict())))
+    save_row(database, "halts", _HALT_COLUMNS, (*halt[:-2], json.dumps(halt.report.to_dict()), halt.night))
 
 
 def save_chain(database: sqlite3.Connection, chain: ChainRecord) -> None:
-    _save(database, "chains", _CHAIN_COLUMNS, chain)
+    save_row(database, "chains", _CHAIN_COLUMNS, chain)
+
+
+def delete_chain(database: sqlite3.Connection, name: str) -> None:
+    database.execute("DELETE FROM chains WHERE name = ?", (name,))
 
 
 def expire(database: sqlite3.Connection, now: float) -> None:
@@ -236,7 +248,7 @@ def storable(text: str) -> str:
     return text.encode("utf-8", "backslashreplace").decode()
 
 
-def _save(database: sqlite3.Connection, table: str, columns: str, row: tuple[object, ...]) -> None:
+def save_row(database: sqlite3.Connection, table: str, columns: str, row: tuple[object, ...]) -> None:
     database.execute(f"INSERT OR REPLACE INTO {table} ({columns}) VALUES ({', '.join('?' * len(row))})", row)
 
 

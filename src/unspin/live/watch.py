@@ -3,24 +3,48 @@
 from __future__ import annotations
 
 import os
+from typing import NamedTuple
 
 from unspin.errors import BadInput, Unavailable
 from unspin.live import store
 
 _TAGS = "UNSPIN_TAGS"
+_NIGHTS = "UNSPIN_NIGHTS"
+_ONE_SESSION = "UNSPIN_ONE_SESSION"
+_MAX_SESSIONS = "UNSPIN_MAX_SESSIONS"
 _LIMITS = {"max_steps": ("UNSPIN_MAX_STEPS", int), "max_minutes": ("UNSPIN_MAX_MINUTES", float)}
 _NEEDED_BY_HOOKS = ("UNSPIN_", "XDG_STATE_HOME", "XDG_CONFIG_HOME")
 # Under GitHub Actions, Gemini CLI passes on to a hook only the variables with this prefix.
 _SPARED = "GEMINI_CLI_"
 
-ONE_SESSION = "+one"
-"""In a tag: the child is the host itself, so any later session is that of an agent which it started."""
-CHAIN = "+chain"
-"""In a tag: the sessions of the child are one chain."""
-COUNTS = "+counts"
-"""In a tag: it stays on every agent below the child, whose spending counts too. It watches none."""
-NOTIFIES = "+notifies"
-"""In a tag: the watcher runs the person's notify command, so the hook need not."""
+
+class Watchers(NamedTuple):
+    """The processes above a hook that will learn of a halt, and tell the person. The nearest is last."""
+
+    tags: tuple[str, ...]
+    nights: tuple[str, ...]
+    """The tags of those that are a `supervise`."""
+    of_one_session: tuple[str, ...]
+    """Of those whose child is the host itself. A later session is an agent that the first started."""
+    max_sessions: int | None
+
+    @classmethod
+    def inherited(cls) -> Watchers:
+        tags, nights, of_one_session = (
+            tuple(store.storable(os.environ.get(name, "")[-500:]).split())
+            for name in (_TAGS, _NIGHTS, _ONE_SESSION)
+        )
+        most = os.environ.get(_MAX_SESSIONS, "")
+        return cls(tags, nights, of_one_session, int(most) if most.isdecimal() else None)
+
+    @property
+    def night(self) -> str:
+        """The tag of the nearest, if that is a `supervise`."""
+        return self.tags[-1] if self.tags and self.tags[-1] in self.nights else ""
+
+    @property
+    def is_one_session(self) -> bool:
+        return self.night in self.of_one_session
 
 
 class Watch:
@@ -30,17 +54,23 @@ class Watch:
         self,
         *,
         tag: str | None = None,
+        is_night: bool = False,
+        is_one_session: bool = False,
         max_steps: int | None = None,
         max_minutes: float | None = None,
         max_sessions: int | None = None,
-        counts: bool = False,
     ) -> None:
-        self.tag = tag or os.urandom(8).hex()
+        """In a night the child's sessions are one chain, and all agents below it count for the budgets."""
+        self.tag = tag or os.urandom(6).hex()
         """With it, a later process can ask about the same child."""
-        self._counting_tag = os.urandom(8).hex() + COUNTS if counts else ""
-        self.environment = {_TAGS: " ".join(filter(None, (inherited_tags(), self._counting_tag, self.tag)))}
+        above = Watchers.inherited()
+        self.environment = {
+            _TAGS: " ".join([*above.tags, self.tag]),
+            _NIGHTS: " ".join([*above.nights, *[self.tag] * is_night]),
+            _ONE_SESSION: " ".join([*above.of_one_session, *[self.tag] * is_one_session]),
+        }
         if max_sessions is not None:
-            self.environment["UNSPIN_MAX_SESSIONS"] = str(max_sessions)
+            self.environment[_MAX_SESSIONS] = str(max_sessions)
         for name, limit in (("max_steps", max_steps), ("max_minutes", max_minutes)):
             if limit is not None:
                 self.environment[_LIMITS[name][0]] = str(limit)
@@ -56,11 +86,11 @@ class Watch:
 
     def runs(self) -> list[store.RunRecord]:
         """The child's own sessions and their sub-agents, oldest first."""
-        return _runs_with(self.tag)
+        return _runs(tag=self.tag)
 
     def counted_runs(self) -> list[store.RunRecord]:
-        """With `counts`, also those of the agents that they started."""
-        return _runs_with(self._counting_tag or self.tag)
+        """Of a night: also those of the agents that they started."""
+        return _runs(below=self.tag)
 
     def has_session_after(self, time: float) -> bool:
         """Whether the child has begun another, even one whose prompt was refused."""
@@ -70,9 +100,9 @@ class Watch:
             return False
 
     def chained_sessions(self) -> int:
-        """How often the child has started or resumed a session, if more than once."""
+        """How often the child has started or resumed a session."""
         try:
-            return sum(chain.sessions for chain in store.chains(tag=self.tag))
+            return sum(chain.sessions for chain in store.chains(night=self.tag))
         except Unavailable:
             return 0
 
@@ -86,10 +116,11 @@ class Watch:
             return None
 
 
-def _runs_with(tag: str) -> list[store.RunRecord]:
+def _runs(*, tag: str = "", below: str = "") -> list[store.RunRecord]:
     try:
         return sorted(
-            (run for run in store.runs(tag=tag) if run.task or run.steps), key=lambda run: run.started
+            (run for run in store.runs(tag=tag, below=below) if run.task or run.steps),
+            key=lambda run: run.started,
         )
     except Unavailable:
         return []
@@ -99,10 +130,6 @@ def restore_environment() -> None:
     for variable in [name for name in os.environ if name.startswith(_SPARED)]:
         if (original := variable.removeprefix(_SPARED)).startswith(_NEEDED_BY_HOOKS):
             os.environ.setdefault(original, os.environ[variable])
-
-
-def inherited_tags() -> str:
-    return store.storable(os.environ.get(_TAGS, "")[-500:])
 
 
 def inherited_limits() -> dict[str, object]:

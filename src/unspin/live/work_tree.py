@@ -1,39 +1,114 @@
-"""The project's files as the witness of whether a session changed anything.
+"""Looking at the project's files and comparing them with the last look, before the database is locked.
 
-It asks no version control, so work outside git, in ignored files and through the shell shows alike.
+It reads the files themselves, so work outside git, in ignored files and through the shell shows alike.
 """
 
 from __future__ import annotations
 
+import json
 import os
 import time
 import zlib
-from collections.abc import Callable
-from typing import Any, NamedTuple
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import NamedTuple
 
 MAX_SECONDS = 1.0
-"""A tree that takes longer to list is no witness."""
+"""A tree that takes longer to list is not judged."""
+ABSENT = 0
+"""The version of a file that is not there."""
 
-_MOST_KNOWN = 200
-_MOST_READ = 1 << 18
+_READING_SECONDS = 0.3
+_MOST_READ = 1 << 22
+_MOST_OF_THE_LOG = 1 << 16
 # Histories, hosts' own files, dependencies and caches: they change without any work being done.
 _SKIPPED = frozenset((
     ".git", ".hg", ".jj", ".claude", ".codex", ".gemini", ".opencode", ".pi", "node_modules", "__pycache__",
     ".cache", ".tox", ".next", ".gradle", ".hypothesis", ".coverage", ".idea", ".DS_Store", "nohup.out",
 ))  # fmt: skip
 _MARKS_OF_A_CACHE = ("CACHEDIR.TAG", "pyvenv.cfg")
-_WITHOUT_DIGITS = str.maketrans("", "", "0123456789")
 
 
-class Listing(NamedTuple):
-    root: str
-    touched: dict[str, int]
-    """When each file last changed, in nanoseconds, by its path under the root."""
+class Touched(NamedTuple):
+    """A file that was written, made or removed since the last look."""
+
+    path: str
+    before: int
+    after: int
+    """Versions: equal for equal content."""
+    time: float
+    """0 for a file that is gone."""
+    is_empty: bool = False
+    is_ignored: bool = False
+    """It was there before, and git ignores it."""
 
 
-def list_files(root: str) -> Listing | None:
-    """The slow part, to be done before the database is locked. None if the tree is too large."""
-    deadline, folders, touched = time.monotonic() + MAX_SECONDS, [""], {}
+class Look(NamedTuple):
+    files: dict[str, list[int]]
+    """By path: when each last changed, its size and its version."""
+    touched: list[Touched]
+    is_first: bool
+    """There was no look before it, so every file is among the touched."""
+    commits: tuple[str, ...] | None
+    stored: str
+    """What the next look compares with. Empty if that is still the same."""
+
+    def version(self, path: str) -> int:
+        return self.files[path][2] if path in self.files else ABSENT
+
+
+def look_at(root: str, stored: str) -> Look | None:
+    """`stored` is from the look before. None if the tree is too large."""
+    if (listing := _listing(root)) is None:
+        return None
+    earlier, log_size = _parsed(stored)
+    files, touched, deadline = {}, [], time.monotonic() + _READING_SECONDS
+    for path, facts in listing.items():
+        # Unlike mtime, ctime cannot be set. On Windows it is the time of creation.
+        when = facts.st_mtime_ns if os.name == "nt" else facts.st_ctime_ns
+        known = earlier.get(path)
+        if known and known[:2] == [when, facts.st_size]:
+            files[path] = known
+            continue
+        version = _version(os.path.join(root, path), facts, may_read=time.monotonic() < deadline)
+        files[path] = [when, facts.st_size, version]
+        touched.append(Touched(path, known[2] if known else ABSENT, version, when / 1e9, not facts.st_size))
+    touched += [Touched(path, earlier[path][2], ABSENT, 0) for path in earlier.keys() - files.keys()]
+    commits, new_size = _commits(root, log_size)
+    is_same = stored and not touched and new_size == log_size
+    text = "" if is_same else json.dumps([files, new_size], separators=(",", ":"))
+    return Look(files, sorted(_with_ignored(root, touched)), not stored, commits, text)
+
+
+def _parsed(stored: str) -> tuple[dict[str, list[int]], int | None]:
+    try:
+        files, log_size = json.loads(stored)
+        return dict(files), int(log_size)
+    except (ValueError, TypeError):
+        return {}, None
+
+
+def _listing(root: str) -> dict[str, os.stat_result] | None:
+    """Linked folders come last, so that one which leads to a whole disk costs only itself."""
+    deadline = time.monotonic() + MAX_SECONDS
+    links: list[str] = []
+    visited = [os.path.join(os.path.realpath(root), "")]
+    try:
+        files = dict(_walk(root, "", links, deadline))
+    except TimeoutError:
+        return None
+    with suppress(TimeoutError):
+        while links:
+            link = links.pop(links.index(min(links)))
+            target = os.path.join(os.path.realpath(os.path.join(root, link)), "")
+            if not any(target.startswith(each) or each.startswith(target) for each in visited):
+                visited.append(target)
+                files |= dict(_walk(root, link, links, deadline))
+    return files
+
+
+def _walk(root: str, start: str, links: list[str], deadline: float) -> Iterator[tuple[str, os.stat_result]]:
+    folders = [start]
     while folders:
         folder = folders.pop()
         try:
@@ -44,75 +119,81 @@ def list_files(root: str) -> Listing | None:
             continue
         for entry in entries:
             if time.monotonic() > deadline:
-                return None
+                raise TimeoutError
             try:
                 if entry.name in _SKIPPED:
                     continue
-                if entry.is_dir(follow_symlinks=False):
-                    folders.append(f"{folder}{entry.name}/")
-                elif entry.is_file(follow_symlinks=False):
-                    facts = entry.stat(follow_symlinks=False)
-                    # Unlike mtime, ctime cannot be set. On Windows it is the time of creation.
-                    touched[folder + entry.name] = facts.st_mtime_ns if os.name == "nt" else facts.st_ctime_ns
+                if entry.is_dir():
+                    (links if entry.is_symlink() else folders).append(f"{folder}{entry.name}/")
+                elif entry.is_file():
+                    yield folder + entry.name, entry.stat()
             except OSError:
                 continue
-    return Listing(root, touched)
 
 
-class WorkTree:
-    """Compares each listing with the last. `state` is JSON of bounded size, and names no file.
-
-    The loop that starts the sessions writes files too, such as `log-7.json`. They are known by changing
-    between sessions.
-    """
-
-    def __init__(self, state: dict[str, Any], is_notes: Callable[[str], bool]) -> None:
-        self._state, self._is_notes = state, is_notes
-
-    def changed_between_sessions(self, listing: Listing | None) -> bool:
-        """Whether anything changed that had not also changed in the pause before."""
-        changes, earlier = self._changes(listing) or set(), self._state.get("between", [])
-        self._state["between"] = sorted(changes)[:_MOST_KNOWN]
-        return not changes.issubset(earlier)
-
-    def changed_in_session(self, listing: Listing | None, ended: float | None = None) -> bool | None:
-        """None if that is unknown, or if the changes may be the loop's own. `ended` is when, if not now."""
-        changes = self._changes(listing, ended)
-        if changes is None or (changes and changes.issubset(self._state.get("between", []))):
-            return None
-        return bool(changes)
-
-    def _changes(self, listing: Listing | None, until: float | None = None) -> set[int] | None:
-        """A number for each changed file, which is the same for names that differ only in digits."""
-        newest, names = self._state.pop("newest", None), self._state.pop("names", None)
-        if listing is None:
-            return None
-        files = {path: when for path, when in listing.touched.items() if not self._is_notes(path)}
-        self._state["names"] = sum(map(_number, files))
-        if late := [path for path, when in files.items() if until and when > until * 1e9]:
-            files, names = {path: files[path] for path in files.keys() - late}, self._state["names"]
-        self._state["newest"] = max([newest or 0, *files.values()])
-        if newest is None:
-            return None
-        touched = sorted(path for path, when in files.items() if when > newest)
-        changed = [path for path in touched[:_MOST_KNOWN] if self._is_new_content(listing.root, path)]
-        changes = {_number(path.translate(_WITHOUT_DIGITS)) for path in changed + touched[_MOST_KNOWN:]}
-        has_lost_a_file = not changes and names != self._state["names"]
-        return {self._state["names"]} if has_lost_a_file else changes
-
-    def _is_new_content(self, root: str, path: str) -> bool:
-        """A file that is written again as it was is no change."""
-        try:
-            with open(os.path.join(root, path), "rb") as file:
-                content = file.read(_MOST_READ + 1)
-        except OSError:
-            return True
-        known, name, checksum = self._state.setdefault("known", {}), str(_number(path)), zlib.crc32(content)
-        earlier, known[name] = known.pop(name, None), checksum
-        if len(known) > _MOST_KNOWN:
-            del known[next(iter(known))]
-        return earlier != checksum or len(content) > _MOST_READ
+def _version(path: str, facts: os.stat_result, *, may_read: bool) -> int:
+    """A file that is not read has another version each time that it is written."""
+    if may_read and facts.st_size <= _MOST_READ:
+        with suppress(OSError), open(path, "rb") as file:
+            return zlib.crc32(file.read(_MOST_READ), facts.st_mode) or 1
+    return zlib.crc32(f"{facts.st_mtime_ns} {facts.st_size} {facts.st_mode}".encode()) or 1
 
 
-def _number(path: str) -> int:
-    return zlib.crc32(path.encode("utf-8", "surrogatepass"))
+def _with_ignored(root: str, touched: list[Touched]) -> list[Touched]:
+    def is_rewritten(file: Touched) -> bool:
+        return ABSENT not in (file.before, file.after) and file.before != file.after
+
+    ignored = _ignored(root) if any(map(is_rewritten, touched)) else ()
+    folders = tuple(path for path in ignored if path.endswith("/"))
+    return [
+        file._replace(is_ignored=True)
+        if is_rewritten(file) and (file.path in ignored or file.path.startswith(folders))
+        else file
+        for file in touched
+    ]
+
+
+def _ignored(root: str) -> set[str]:
+    """Files, and folders with a `/`. Without an answer from git, none."""
+    if not os.path.exists(os.path.join(root, ".git")):
+        return set()
+    import subprocess  # Most looks do without it.
+
+    # The repository's own settings could name a program to run as a monitor.
+    command = [
+        "git",
+        "-c",
+        "core.fsmonitor=false",
+        "ls-files",
+        "-z",
+        "--others",
+        "--ignored",
+        "--exclude-standard",
+    ]
+    try:
+        done = subprocess.run(
+            [*command, "--directory"],
+            cwd=root,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            timeout=MAX_SECONDS,
+        )
+    except (OSError, subprocess.SubprocessError):
+        return set()
+    return set(os.fsdecode(done.stdout).split("\0"))
+
+
+def _commits(root: str, since: int | None) -> tuple[tuple[str, ...] | None, int]:
+    """The subjects of the commits after this place in git's log of HEAD, and the place of its end."""
+    folder = os.path.join(root, ".git")
+    try:
+        if os.path.isfile(folder):  # as in a linked worktree
+            with open(folder, "rb") as link:
+                folder = os.path.join(root, os.fsdecode(link.read(4096)).removeprefix("gitdir:").strip())
+        with open(os.path.join(folder, "logs", "HEAD"), "rb") as log:
+            end = log.seek(0, os.SEEK_END)
+            log.seek(end if since is None else max(since, end - _MOST_OF_THE_LOG))
+            actions = [line.partition("\t")[2] for line in log.read().decode(errors="replace").splitlines()]
+    except (OSError, ValueError):
+        return None, 0
+    return tuple(action.partition(": ")[2] for action in actions if action.startswith("commit")), end

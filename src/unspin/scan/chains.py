@@ -6,12 +6,14 @@ import contextlib
 import pickle
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
-from itertools import pairwise
 from tempfile import TemporaryFile
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from unspin.engine.events import AutoPrompt, Event, PersonMessage, Restart, Step, TurnEnd
-from unspin.live.chain import is_scheduled
+from unspin.engine.replay import Replay
+from unspin.engine.sessions.chain import Chain
+from unspin.engine.sessions.grouping import Job, follows
+from unspin.engine.sessions.record import total
 from unspin.scan.formats import FORMATS
 from unspin.scan.loop_logs import Iteration, LoopLogs, is_blank
 from unspin.scan.recording import Recording
@@ -19,9 +21,6 @@ from unspin.scan.results import Request, RunResult
 from unspin.scan.run_replay import MOST_DELEGATED, RunReplay
 from unspin.transcripts.plain_text import PlainText
 from unspin.transcripts.reader import LoggedRun
-
-# Two clocks, or a log that is written late, may make sessions that follow each other overlap by this much.
-_OVERLAP_SECONDS = 2.0
 
 
 class _Member(NamedTuple):
@@ -58,8 +57,8 @@ class _Shelf:
 
 _Replaced = dict[int, RunResult | None]
 """By position on the shelf: the chain that stands there instead, or None for its other sessions."""
-_Helpers = dict[tuple[str, str], list[tuple[bool, tuple[str, ...]]]]
-"""By session, for each of its sub-agents: whether it changed more than notes, and what it wrote."""
+_Helpers = dict[tuple[str, str], list[str]]
+"""By session, the files that its sub-agents wrote."""
 
 
 def with_chains(
@@ -78,7 +77,7 @@ def with_chains(
     with contextlib.closing(_Shelf()) as shelf:
         for run in runs:
             if run.parent and run.written:
-                helpers[_session_key(run, run.parent)].append((run.changed_work, run.written))
+                helpers[_session_key(run, run.parent)] += run.written
             if _is_only_for_a_loop(run, request):
                 replaced[len(shelf)] = None
             if (
@@ -88,7 +87,7 @@ def with_chains(
             ):
                 logs.add(run, len(shelf))
             elif run.recording and len(shelf) not in replaced:
-                loop = None if request.chain else (run.format, run.project, run.recording.prompt)
+                loop = None if request.chain else (run.format, run.project)
                 times = run.recording.started or 0, run.ended or 0
                 loops[loop].append(_Member(*times, bool(run.halts), len(shelf)))
             if run.recording or len(shelf):
@@ -110,11 +109,19 @@ def _is_only_for_a_loop(run: RunResult, request: Request) -> bool:
 
 def _chains_among(members: list[_Member], shelf: _Shelf, helpers: _Helpers, request: Request) -> _Replaced:
     replaced: _Replaced = {}
-    for chain in [members] if request.chain else _close_together(members, request):
+    for chain in [members] if request.chain else _loops_among(members, shelf, request):
         positions = [member.position for member in chain]
-        whole = _replayed(([each] for each in _each_once(shelf[at] for at in positions)), helpers, request)
-        if request.chain or whole.halts:
+        ends: list[int] = []
+        whole = _replayed(
+            ([each] for each in _each_once(shelf[at] for at in positions)), helpers, request, ends
+        )
+        if request.chain or whole.halts or request.whole_loops:
             replaced |= dict.fromkeys(positions) | {min(positions): whole}
+        elif len(ends) == len(positions):
+            for at, start, end in zip(positions, [0, *ends], ends, strict=False):
+                replaced[at] = shelf[at]._replace(
+                    journal=whole.journal[start:end], outcome=whole.outcome, loop=whole.run
+                )
     return replaced
 
 
@@ -132,31 +139,54 @@ def _session_key(run: RunResult, session: str) -> tuple[str, str]:
     return session, run.file if FORMATS[run.format].is_printed else ""
 
 
-def _close_together(members: list[_Member], request: Request) -> Iterator[list[_Member]]:
-    """Sessions that run side by side follow nobody, and one that is halted alone is shown alone."""
-    chains: list[list[_Member]] = []
+def _loops_among(members: list[_Member], shelf: _Shelf, request: Request) -> list[list[_Member]]:
+    """As hooks would have found them. Nothing follows a session that is halted by itself."""
+    loops: list[list[_Member]] = []
     for member in sorted(members):
-        last = chains[-1][-1] if chains else None
-        is_close = (
-            last and -_OVERLAP_SECONDS <= member.started - last.ended < request.policy.chain_minutes * 60
-        )
-        if last and is_close and not (last.is_halted or member.is_halted):
-            chains[-1].append(member)
+        loop = loops[-1] if loops else []
+        prompt = _recording_of(shelf[member.position]).prompt
+        if (
+            not loop
+            or loop[-1].is_halted
+            or not follows(len(loop), *loop[-1][:2], member.started, request.policy)
+        ):
+            loops.append([member])
+        elif _has_job(shelf[loop[-1].position], prompt, request):
+            loop.append(member)
+        elif len(loops) > 1 and len(loop) == 1 and _only_tidies(loop[0], loops[-2], prompt, shelf, request):
+            loops[-2:] = [[*loops[-2], *loop, member]]
         else:
-            chains.append([member])
-    return (chain for chain in chains if len(chain) > 1 and not _is_check_in(chain))
+            loops.append([member])
+    return [loop for loop in loops if len(loop) > 1]
 
 
-def _is_check_in(chain: list[_Member]) -> bool:
-    """Any loop starts a session on the minute now and then. A scheduler mostly does."""
-    beats = [
-        is_scheduled(one.started - last.ended, one.started - last.started) for last, one in pairwise(chain)
-    ]
-    return sum(beats) > len(beats) / 2
+def _only_tidies(guest: _Member, loop: list[_Member], prompt: str, shelf: _Shelf, request: Request) -> bool:
+    """Whether it came between two sessions of this loop, of which the second has this prompt."""
+    last = loop[-1]
+    if last.is_halted or not follows(len(loop), last.started, last.ended, guest.started, request.policy):
+        return False
+    record = _alone(shelf[guest.position], request).latest
+    return bool(record and record.tidies) and _has_job(shelf[last.position], prompt, request)
 
 
-def _replayed(sessions: Iterable[list[RunResult]], helpers: _Helpers, request: Request) -> RunResult:
-    """Each of `sessions` is the processes of one iteration: nearly always one."""
+def _has_job(session: RunResult, prompt: str, request: Request) -> bool:
+    job = Job()
+    job.hear(_recording_of(session).prompt)
+    # Only the notes that it wrote take a replay.
+    return job.is_same(prompt) or _alone(session, request).job.is_same(prompt)
+
+
+def _alone(session: RunResult, request: Request) -> Chain:
+    replay = Replay(request.policy)
+    for event in _as_driven([session], 0, {}):
+        replay.feed(event)
+    return replay.breaker.chain
+
+
+def _replayed(
+    sessions: Iterable[list[RunResult]], helpers: _Helpers, request: Request, ends: list[int] | None = None
+) -> RunResult:
+    """Each of `sessions` is the processes of one iteration. `ends` gets the journal's length after each."""
     replay, whole = RunReplay(request), LoggedRun("")
     members: list[tuple[str, str]] = []
     formats: Counter[str] = Counter()
@@ -167,6 +197,8 @@ def _replayed(sessions: Iterable[list[RunResult]], helpers: _Helpers, request: R
             replay.feed(Restart((header and header.started) or _recording_of(first).started))
         for event in _as_driven(parts, len(members), helpers):
             replay.feed(event)
+        if ends is not None:
+            ends.append(replay.records)
         members.append((first.run, first.file))
         formats[first.format] += 1
         whole.name, whole.project = whole.name or first.run, whole.project or first.project
@@ -267,19 +299,17 @@ def _as_driven(parts: list[RunResult], position: int, helpers: _Helpers) -> Iter
 
 
 def _joined(first: TurnEnd, last: TurnEnd) -> TurnEnd:
-    def total(name: str) -> Any:
-        known = [figure for end in (first, last) if (figure := getattr(end, name)) is not None]
-        return sum(known) if known else None
-
+    both = (first, last)
     return last._replace(
-        **{name: total(name) for name in ("cost", "tokens", "seconds", "calls")},
+        cost=total(end.cost for end in both),
+        tokens=total(end.tokens for end in both),
+        seconds=total(end.seconds for end in both),
+        calls=total(end.calls for end in both),
         unlisted=first.unlisted or last.unlisted,
         denied=last.denied or first.denied,
     )
 
 
 def _with_help(end: TurnEnd, parts: list[RunResult], helpers: _Helpers) -> TurnEnd:
-    given = [each for part in parts for each in helpers.get(_session_key(part, part.run), ())]
-    written = dict.fromkeys(path for _, paths in given for path in paths)
-    changed = any(changed for changed, _ in given) or end.changed
-    return end._replace(changed=changed, delegated=tuple(written)[:MOST_DELEGATED])
+    written = dict.fromkeys(path for part in parts for path in helpers.get(_session_key(part, part.run), ()))
+    return end._replace(delegated=tuple(written)[:MOST_DELEGATED])

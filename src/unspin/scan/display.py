@@ -12,6 +12,7 @@ from rich.progress import BarColumn, Progress, TaskProgressColumn, TimeElapsedCo
 from rich.table import Column, Table
 from rich.text import Text
 
+from unspin.engine.report.report import CHAIN_RULE
 from unspin.engine.secrets import excerpt
 from unspin.engine.text import counted, one_line, printable
 from unspin.scan.reports import handle_of, placed
@@ -98,7 +99,8 @@ def _show_runs(runs: list[RunResult], console: Console) -> None:
     for run, row in zip(runs, rows, strict=True):
         console.print(row, soft_wrap=True)
         if report := run.report or run.ending_report:
-            console.print(f"  {one_line(stuck_on(report), width - 2)}", style="dim", soft_wrap=True)
+            outcome = f"{run.outcome}: " * (report.rule == CHAIN_RULE)
+            console.print(f"  {one_line(outcome + stuck_on(report), width - 2)}", style="dim", soft_wrap=True)
 
 
 def _verdict(run: RunResult) -> str:

@@ -19,6 +19,7 @@ def json_line(result: RunResult) -> Iterator[str]:
         result.spent,
         result.after_halt,
     )
+    is_loop = len(result.journal) > 1 or result.loop or result.members
     head = json.dumps(
         {
             "run": result.run,
@@ -31,6 +32,7 @@ def json_line(result: RunResult) -> Iterator[str]:
             "halt": halt and halt.step,
             "halt_session": halt and halt.session,
             "ending": result.ending,
+            "outcome": result.outcome,
             "rule": report and report.rule,
             "pattern": report and report.diagnosis.pattern,
             "after_halt": halt and {"steps": after.steps, "seconds": after.seconds, "tokens": after.tokens},
@@ -40,6 +42,8 @@ def json_line(result: RunResult) -> Iterator[str]:
             "parent": result.parent,
             "sessions": spent.sessions,
             "chain": [{"run": run, "file": file} for run, file in result.members] or None,
+            "loop": result.loop,
+            "journal": [record.to_dict() for record in result.journal] if is_loop else None,
             "cost": None if result.unpriced else spent.dollars and round(spent.dollars, 6),
             "cost_after_halt": None if result.unpriced else after.dollars and round(after.dollars, 6),
             "cost_is_estimate": result.cost_is_estimate,

@@ -127,7 +127,7 @@ def _texts(run: RunResult, packs: list[bytes], plain: bool) -> dict[str, Any]:
     halts = [
         {"report": placed(report, run).markdown(), "reason": report.reason, "needed": report.needed}
         | {"exemption": report.exemption, "proof": [attempt.number for attempt in report.tries]}
-        for *_, report in run.halts
+        for report in (halt.report for halt in run.halts)
     ]
     return {
         "halts": halts,

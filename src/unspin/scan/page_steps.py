@@ -43,7 +43,7 @@ class Letters(NamedTuple):
 class PageSteps(NamedTuple):
     steps: Letters
     turns: Letters
-    """Empty unless a program began one of them. `n` is a fruitless turn, `w` one that ended on an error."""
+    """Empty unless a program began one of them. `n` is an idle turn, `w` one that ended on an error."""
     rules: list[str]
     """Those that warned, blocked or halted."""
     task: str
@@ -55,7 +55,7 @@ class PageSteps(NamedTuple):
 class JudgedTurn(NamedTuple):
     end: TurnEnd
     steps: int
-    is_fruitless: bool
+    is_idle: bool
     ran: bool
     """False for a turn that a halt would have kept from starting."""
     verdict: Verdict | None
@@ -116,8 +116,8 @@ class PageStepsBuilder:
     def add_turn(self, turn: JudgedTurn) -> None:
         end, verdict = turn.end, turn.verdict
         idle = b"n" if turn.ran else b"o"  # After a halt, only a change of the work is looked for.
-        self._turn_kinds += b"w" if end.error else idle if turn.is_fruitless else b"p"
-        if turn.is_fruitless and turn.steps and (verdict or not turn.ran):
+        self._turn_kinds += b"w" if end.error else idle if turn.is_idle else b"p"
+        if turn.is_idle and turn.steps and (verdict or not turn.ran):
             # What a fresh session reads again is new to it, but not to the chain.
             self._kinds[-turn.steps :] = self._kinds[-turn.steps :].replace(b"p", idle)
         self._turn_marks += (_MARKS[verdict.action] if verdict else "." if turn.ran else "a").encode()
@@ -128,7 +128,7 @@ class PageStepsBuilder:
         number, last = len(self._turn_kinds), len(self._kinds)
         record = {"first": last - turn.steps + 1, "last": last, "cost": end.cost, "seconds": end.seconds}
         record |= {"unlisted": end.unlisted, "calls": end.calls}
-        record["like"] = number - 1 if turn.is_fruitless and number > 1 else None
+        record["like"] = number - 1 if turn.is_idle and number > 1 else None
         if verdict and verdict.rule:
             self._rules.add(verdict.rule)
         facts = _verdict(verdict._replace(steps=())) if verdict and verdict.rule else {}

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 import pickle
 import zlib
 from collections.abc import Iterator
@@ -17,8 +16,8 @@ class Recording:
     def __init__(self) -> None:
         self.prompts = 0
         """How often a person, or a program in a person's place, spoke."""
-        self.prompt = b""
-        """A digest of the first prompt."""
+        self.prompt = ""
+        """The first."""
         self.started: float | None = None
         self.end: TurnEnd | None = None
         """Of the last turn."""
@@ -31,8 +30,7 @@ class Recording:
         self.started = self.started or event.time
         if isinstance(event, PersonMessage):
             self.prompts += 1
-            words = " ".join(event.text.split()).encode("utf-8", "replace")
-            self.prompt = self.prompt or (words and hashlib.sha256(words).digest())
+            self.prompt = self.prompt or event.text.strip()
         elif isinstance(event, TurnEnd):
             self.end = event
         self._open.append(event)

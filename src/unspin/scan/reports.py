@@ -9,10 +9,13 @@ import time
 from unspin.engine.policy import Policy
 from unspin.engine.report.report import HALTED, WITHHELD, Report
 from unspin.engine.secrets import excerpt
+from unspin.engine.sessions.record import total
 from unspin.engine.text import counted
 from unspin.errors import BadInput
 from unspin.hosts.table import HOSTS, Host
+from unspin.reports.nights import Night
 from unspin.scan.chains import with_chains
+from unspin.scan.formats import FORMATS
 from unspin.scan.inputs import find_inputs
 from unspin.scan.one_file import scan_file
 from unspin.scan.results import Request, RunResult
@@ -24,7 +27,7 @@ _ID_IN_FILE_NAME = 8  # Gemini CLI names a file after only the start of its sess
 
 def find_runs(handle: str, policy: Policy) -> list[RunResult]:
     """The runs in a file or folder, the one that `FILE#RUN` names, or those in the history with this id."""
-    request = Request(policy, warning_report=True)
+    request = Request(policy, warning_report=True, whole_loops=True)
     if os.path.isdir(handle):
         return list(Scanner([handle], request, lambda _: None).runs(None, None, lambda _: None))
     path, name = (handle, "") if os.path.isfile(handle) else _file_and_run(handle)
@@ -36,14 +39,40 @@ def find_runs(handle: str, policy: Policy) -> list[RunResult]:
     return [run for run in with_chains(result.runs, request) if name in ("", run.run)]
 
 
-def reports_in(handle: str, policy: Policy) -> list[tuple[str, Report]]:
-    """For each run that `find_runs` finds, the reports of its halts and bad ending, or of a warning."""
-    return [
-        (run.run, placed(report, run))
-        for run in find_runs(handle, policy)
-        for report in [*(halt.report for halt in run.halts), run.ending_report, run.warning_report]
-        if report
-    ]
+def reports_in(handle: str, policy: Policy) -> list[tuple[str, Report | None, Night]]:
+    """For each run that `find_runs` finds, the reports of its halts and bad ending, or of a warning.
+
+    A loop without any is there once, with none. The night's report is the first.
+    """
+    found: list[tuple[str, Report | None, Night]] = []
+    for run in find_runs(handle, policy):
+        given = [*(halt.report for halt in run.halts), run.ending_report, run.warning_report]
+        reports: list[Report | None] = [placed(report, run) for report in given if report]
+        night = _night_of(run, reports[0] if reports else None)
+        found += [(run.run, report, night) for report in reports or [None] * bool(run.outcome)]
+    return found
+
+
+def _night_of(run: RunResult, report: Report | None) -> Night:
+    length = run.halts[0].records if run.halts else len(run.journal)
+    records, host = run.journal[:length], _host_of(run)
+    return Night(
+        handle_of(run) or excerpt(run.run, 300),
+        excerpt(run.project or "", 500),
+        next((each.name for each in HOSTS.values() if FORMATS[run.format] in each.readers), ""),
+        run.outcome,
+        records,
+        sum(not each.continued for each in records),
+        total(each.seconds for each in records),
+        None if run.unpriced else total(each.cost for each in records),
+        report,
+        excerpt(host.resume.format(shlex.quote(_last_session(run))), 500) if host else "",
+        later=run.journal[length:],
+    )
+
+
+def _last_session(run: RunResult) -> str:
+    return run.parent or (run.members[-1][0] if run.members else run.run)
 
 
 def handle_of(run: RunResult) -> str:
@@ -66,7 +95,6 @@ def placed(report: Report, run: RunResult) -> Report:
         spent.steps and counted(spent.steps, "step"),
         spent.tokens and counted(spent.tokens, "token"),
     )
-    session = run.parent or (run.members[-1][0] if run.members else run.run)
     return report._replace(
         heading=WITHHELD if report.heading == HALTED else report.heading,
         finding=report.finding if handle else "",
@@ -75,7 +103,7 @@ def placed(report: Report, run: RunResult) -> Report:
         when=time.strftime("%Y-%m-%d %H:%M %Z", time.localtime(run.ended)) if run.ended else "",
         run=handle or excerpt(run.run, 300),
         spent=", ".join(str(figure) for figure in (*figures, cost) if figure),
-        resume=excerpt(host.resume.format(shlex.quote(session)), 500) if host else "",
+        resume=excerpt(host.resume.format(shlex.quote(_last_session(run))), 500) if host else "",
     )
 
 

@@ -11,6 +11,7 @@ from unspin.engine.policy import Policy
 from unspin.engine.replay import Replayed, ReplayedHalt
 from unspin.engine.report.attempts import shown_fingerprint
 from unspin.engine.report.report import Report
+from unspin.engine.sessions.record import SessionRecord
 from unspin.scan.page_steps import PageSteps
 from unspin.scan.recording import Recording
 from unspin.scan.selection import Selection
@@ -28,6 +29,8 @@ class Request(NamedTuple):
     warning_report: bool = False
     chain: bool = False
     """All the sessions in the files are one chain, in their order."""
+    whole_loops: bool = False
+    """A loop in a host's history is one run also if it would not have been halted."""
     folder: str = ""
     """Where relative paths start. A cluster's workers have working folders of their own."""
 
@@ -73,7 +76,7 @@ class RunResult(NamedTuple):
     warnings: list[int]
     blocks: list[int]
     is_chain_warned: bool
-    """A fruitless turn was warned, perhaps without a step to show for it."""
+    """An idle turn was warned, perhaps without a step to show for it."""
     halts: list[ReplayedHalt]
     ending: Ending
     ending_report: Report | None
@@ -82,12 +85,12 @@ class RunResult(NamedTuple):
     """Of the latest warning, if it was asked for and there is no other report."""
     after_halt: Cost
     """What the run spent while it would have stood halted: until the person next spoke, or it ended."""
-    useful_after_halt: int
+    journal: list[SessionRecord]
+    """Of a loop, also beyond its halt; or of a run that is halted."""
+    outcome: str | None
     cost_is_estimate: bool
     unpriced: tuple[str, ...]
     """Models whose price is unknown, and which the dollars therefore leave out."""
-    changed_work: bool
-    """Of a sub-agent: whether it wrote more than notes."""
     written: tuple[str, ...]
     """Of a sub-agent: the first files that it wrote, notes included."""
     timeline: Timeline | None
@@ -95,6 +98,8 @@ class RunResult(NamedTuple):
     recording: Recording | None
     members: tuple[tuple[str, str], ...] = ()
     """Of a chain that was put together from several runs: the name and the file of each."""
+    loop: str | None = None
+    """Of a session that is listed alone, since its loop was not halted: that loop's first session."""
 
     @property
     def report(self) -> Report | None:

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 from unspin.engine.events import AutoPrompt, Ending, Event, PersonMessage, Restart, Step, TurnEnd
 from unspin.engine.observe.calls import call_of
-from unspin.engine.observe.writes import is_notes, written_paths
+from unspin.engine.observe.writes import written_paths
 from unspin.engine.replay import Replay, Replayed, ReplayedHalt
 from unspin.engine.report.report import Report
+from unspin.engine.sessions.judge import listed
+from unspin.engine.sessions.record import SessionRecord
 from unspin.scan.page_steps import JudgedTurn, PageStepsBuilder
 from unspin.scan.recording import Recording
 from unspin.scan.results import Request, RunResult, Timeline
@@ -45,7 +47,8 @@ class RunReplay:
         self._ending_report: Report | None = None
         self._warning_report: Report | None = None
         self._sessions = 1
-        self._changed_work = self._is_driven = self._is_chain_warned = False
+        self._journal: list[SessionRecord] = []
+        self._is_driven = self._is_chain_warned = False
 
     def feed(self, event: Event) -> None:
         replay = self._replay
@@ -76,14 +79,14 @@ class RunReplay:
 
     def _end_turn(self, replay: Replay, end: TurnEnd) -> None:
         breaker, steps = replay.breaker, self._spending.turn.steps
-        was_halted, fruitless = breaker.halted, breaker.fruitless
+        was_halted = breaker.halted
         replay.feed(end)
         self._is_chain_warned |= replay.last_turn.action == "warn"
         if self._page_steps:
-            is_fruitless = not self._spending.turn_was_useful if was_halted else breaker.fruitless > fruitless
+            is_idle = breaker.chain.latest is not None and breaker.chain.latest.result == "idle"
             ran = not self._spending.turn_began_halted
             verdict = None if was_halted else replay.last_turn
-            self._page_steps.add_turn(JudgedTurn(end, steps, is_fruitless, ran, verdict))
+            self._page_steps.add_turn(JudgedTurn(end, steps, is_idle, ran, verdict))
         self._spending.end_turn(end, halted=breaker.halted, after_halt=was_halted)
 
     def _count(self, replay: Replay, replayed: Replayed) -> None:
@@ -96,21 +99,17 @@ class RunReplay:
             self._blocks.append(self._spending.steps)
         if self._request.warning_report and action in ("warn", "block"):
             self._warning_report = replay.breaker.warning_report() or self._warning_report
-        if (self._is_sub_agent or not replayed.ran) and not has_failed and self._changes_work(replayed.step):
-            self._changed_work = True
-            self._spending.turn_was_useful = not replayed.ran
+        if self._is_sub_agent and not has_failed and len(self._written) < MOST_DELEGATED:
+            self._written |= dict.fromkeys(written_paths(call_of(replayed.step.tool, replayed.step.input)))
         if self._timeline:
             self._timeline.add(replayed)
         if self._page_steps:
             self._page_steps.add(replayed)
 
-    def _changes_work(self, step: Step) -> bool:
-        if not (self._is_sub_agent or self._is_driven):
-            return False
-        paths = written_paths(call_of(step.tool, step.input))
-        if self._is_sub_agent and len(self._written) < MOST_DELEGATED:
-            self._written |= dict.fromkeys(paths)
-        return not all(is_notes(path, self._request.policy) for path in paths)
+    @property
+    def records(self) -> int:
+        """How long the journal is so far."""
+        return len(self._replay.journal if self._replay else self._journal)
 
     def finish(self) -> None:
         """Lets go of the engine's state, which takes most of the memory."""
@@ -120,7 +119,10 @@ class RunReplay:
         for replayed in replay.finish():
             self._count(replay, replayed)
         breaker = replay.breaker
-        self._halts, self._sessions, self._ending = replay.halts, breaker.sessions, breaker.ending()
+        if self._is_driven and self._spending.turn.steps:  # The log ends in mid-turn.
+            replay.close()
+        self._halts, self._journal = replay.halts, replay.journal
+        self._sessions, self._ending = breaker.chain.counts.sessions, breaker.ending()
         self._ending_report = None if self._ending == "halted" else breaker.ending_report()
         if self._page_steps:
             self._page_steps.finish()
@@ -134,6 +136,7 @@ class RunReplay:
             recording = None
         if recording:
             recording.first_reply_id, recording.header = run.first_reply_id, run.header
+        is_loop = self._is_driven and not self._is_sub_agent
         return RunResult(
             run=run.name,
             file=path,
@@ -153,12 +156,24 @@ class RunReplay:
             after_halt=spending.after_halt.plus_tokens(
                 run.loose_tokens if self._ending == "halted" else None
             ),
-            useful_after_halt=spending.useful_after_halt,
+            journal=[_relative(record, run.project) for record in self._journal]
+            if is_loop or self._halts
+            else [],
+            outcome=self._halts[0].report.outcome if self._halts else "finished" if is_loop else None,
             cost_is_estimate=spending.is_shared_out or run.cost_is_estimate,
             unpriced=tuple(sorted(run.unpriced)),
-            changed_work=self._changed_work,
             written=tuple(self._written),
             timeline=self._timeline,
             page_steps=self._page_steps.finished(self._is_driven) if self._page_steps else None,
             recording=recording,
         )
+
+
+def _relative(record: SessionRecord, project: str | None) -> SessionRecord:
+    """Hooks name files from the project's root, and calls often by their whole path."""
+    start = f"{project}/" if project else ""
+    files = tuple(dict.fromkeys(file.removeprefix(start) for file in record.files))
+    is_renamed = files != record.files and record.result == "progress" and not record.tidies
+    return record._replace(
+        files=files, why=f"changed {listed(files, record.more_files)}" if is_renamed else record.why
+    )

@@ -49,11 +49,9 @@ class Spending:
         self.turn = _Steps()
         self.clock: float | None = None
         self.after_halt = Cost()
-        self.useful_after_halt = 0
-        """Turns after a halt that changed more than notes."""
         self.is_shared_out = False
         """Whether a halt fell within a turn, whose dollars were then shared out."""
-        self.turn_began_halted = self.turn_was_useful = False
+        self.turn_began_halted = False
         self._earlier_turns = Cost()
         self._turn_after_halt = _Steps()
         self._turn_is_timed = False
@@ -89,7 +87,6 @@ class Spending:
                 self._seconds_until(end.time) if self._turn_is_timed or end.seconds is None else end.seconds
             )
             self.after_halt = self.after_halt.plus(Cost(0, seconds, rest, end.cost))
-            self.useful_after_halt += self.turn_was_useful
         elif after_halt and turn.steps:
             rest = rest if turn.tokens else None
             tokens = _sum(turn.tokens, rest)
@@ -97,7 +94,7 @@ class Spending:
             self.after_halt = self.after_halt.plus(Cost(0, None, rest, end.cost and end.cost * share))
             self.is_shared_out |= bool(end.cost and share)
         self.turn, self._turn_after_halt = _Steps(), _Steps()
-        self.turn_began_halted, self.turn_was_useful, self._turn_is_timed = halted, False, False
+        self.turn_began_halted, self._turn_is_timed = halted, False
         self.clock = max(end.time or 0, self.clock or 0) or None
 
     def _seconds_until(self, time: float | None) -> float | None:

@@ -60,7 +60,7 @@ class Summary:
         self.endings[run.ending] += 1
         self._unchained += FORMATS[run.format].is_printed and not run.parent and not run.members
         if len(self.worst) < WORST_RUNS or severity(run) > severity(self.worst[-1]):
-            contenders = [*self.worst, run._replace(timeline=None, page_steps=None)]
+            contenders = [*self.worst, run._replace(timeline=None, page_steps=None, journal=[])]
             self.worst = sorted(contenders, key=severity, reverse=True)[:WORST_RUNS]
         if run.report:
             self._add_halt(run, run.report, run.after_halt)
@@ -68,7 +68,7 @@ class Summary:
     def _add_halt(self, run: RunResult, report: Report, cost: Cost) -> None:
         self.after_halt = self.after_halt.plus(cost)
         self.estimated |= run.cost_is_estimate and bool(cost.dollars)
-        self._useful_after_halt += run.useful_after_halt
+        self._useful_after_halt += sum(bool(each.files) for each in run.journal[run.halts[0].records :])
         if cost.steps or cost.sessions:
             self._unpriced.update(run.unpriced)
             figures = {"time": cost.seconds, "token use": cost.tokens, "cost": run.unpriced or cost.dollars}

@@ -23,6 +23,8 @@ class Meter:
         self.session, self.transcript, self.since, self.until = session, transcript, since, until
         self.requests: dict[str, Usage] = {}
         """By the host's id for each, so that one which is written twice counts once."""
+        self.times: dict[str, float] = {}
+        """Of those requests whose time is known."""
         self._offsets: dict[str, int] = {}
 
     def update(self) -> None:
@@ -46,7 +48,10 @@ class Meter:
             and (usage.tokens or usage.cost)
             and (seconds is None or self.since <= seconds <= self.until)
         ):
-            self.requests[str(request or f"{self.session} {len(self.requests)}")] = usage
+            name = str(request or f"{self.session} {len(self.requests)}")
+            self.requests[name] = usage
+            if seconds is not None:
+                self.times[name] = seconds
 
     def _new_records(self, path: str) -> Iterator[dict[str, Any]]:
         try:

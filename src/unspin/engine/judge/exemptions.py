@@ -50,7 +50,9 @@ def finding_for(records: Sequence[Record]) -> str:
             if record.failed
             else []
         )
-        entries += lines or [_CALL + (_pattern_for(attempt.call) if record.is_shell else attempt.tool)]
+        if not (lines or _is_edit_tool(record)):
+            lines = [_CALL + (_pattern_for(attempt.call) if record.is_shell else attempt.tool)]
+        entries += lines
     return "\n".join(list(dict.fromkeys(entries))[-_MOST_ENTRIES:])
 
 
@@ -74,12 +76,17 @@ def _plain(line: str) -> str:
 def exemption_for(records: Sequence[Record], policy: Policy) -> str:
     """Lines for `unspin.toml` that exempt these calls, besides those that are exempt already."""
     commands = [_pattern_for(record.attempt.call) for record in records if record.is_shell]
-    tools = [record.attempt.tool for record in records if not record.is_shell]
+    tools = [record.attempt.tool for record in records if not (record.is_shell or _is_edit_tool(record))]
     lines = [
         _setting("ignore_commands", policy.ignore_commands, commands),
         _setting("ignore_tools", policy.ignore_tools, tools),
     ]
     return "\n".join(filter(None, lines))
+
+
+def _is_edit_tool(record: Record) -> bool:
+    """To exempt one would hide every loop of edits."""
+    return record.kind == "edit" and not record.is_shell
 
 
 def _matches(pattern: str, text: str) -> bool:

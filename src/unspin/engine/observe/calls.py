@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any, NamedTuple
 
-from unspin.engine.observe.shell import Command, Effect, command_of, script_of
+from unspin.engine.observe.shell import Command, Effect, command_of, script_of, unwrapped
 from unspin.engine.observe.tools import Kind, kind_of_tool
 from unspin.engine.patterns import cues
 from unspin.engine.text import LazyPattern, digest
@@ -59,6 +59,11 @@ class Call(NamedTuple):
     """The file that it reads or edits, where the arguments name one."""
     reply: str = ""
     """The reason in a comment `# unspin: REASON`, which is no part of the call."""
+
+    @property
+    def script(self) -> str:
+        """Its text, without the shell that a host may have put around a command."""
+        return unwrapped(self.text) if self.command else self.text
 
     @property
     def pauses(self) -> bool:

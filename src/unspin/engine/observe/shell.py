@@ -42,7 +42,7 @@ _PROGRAMS = {
         "file find free grep head hexdump hostname id jq less ls lsof md5sum more netstat nl nproc objdump "
         "od pgrep printenv ps pwd readelf readlink realpath rg sed sha256sum sort ss stat strings tac tail "
         "test tr tree type uname uniq wc whereis which whoami xxd zcat zgrep get-childitem get-content "
-        "select-string",
+        "select-string get-item get-location measure-object select-object test-path",
     ),
     **_all(
         Effect.WRITE,
@@ -80,10 +80,20 @@ _LONGEST = 20_000
 _MOST_PARTS = 60
 _HEREDOC = LazyPattern(r"<<-? ?\\?['\"]?(\w{1,40})")
 _QUOTED = LazyPattern(r"""'[^']*+'|"(?>(?:[^"\\]++|\\[\s\S])*)"|\\[\s\S]|#(?<![^\s]#)[^\n]*+""")
+_QUOTES = ("'", '"')
+_QUOTED_PIECE = LazyPattern(r"""'[^']*+'|"(?>(?:[^"\\]++|\\[\s\S])*)"|\\[\s\S]""")
+_ESCAPE = LazyPattern(r"""\\(["$`\\])""")
+_SHELL_NAME = r"(?:(?:ba|da|z|k)?sh|powershell|pwsh|cmd)(?:\.exe)?"
+_SHELL_AROUND = LazyPattern(
+    rf"""(?i)\s*(?:& )?(?:(["'])(?:[^"'\n]{{0,200}}[/\\])?{_SHELL_NAME}\1"""
+    rf"|(?:\S{{0,200}}[/\\])?{_SHELL_NAME})"
+    r"(?: +(?:-\w+|/\w|bypass)){0,6}? +(?:-[a-z]{0,3}c|-command|/c) "
+)
 _INTO_FILE = LazyPattern(r">(?!&|>? ?/dev/)")
 
 
 def command_of(text: str) -> Command:
+    text = unwrapped(text)
     bare = without_quoted(text[:_LONGEST])
     effect = Effect.WRITE if ">" in bare and _INTO_FILE.regex.search(bare) else Effect.NONE
     exit_tells = not ("|" in bare or ";" in bare or "\n" in bare)
@@ -95,12 +105,32 @@ def command_of(text: str) -> Command:
             pauses = pauses or part_effect is Effect.PAUSE
             runs = runs or part_effect is Effect.RUN
             effect = max(effect, part_effect)
-    if len(parts) > _MOST_PARTS or ('"$(' in text and effect < Effect.READ):
+    if len(parts) > _MOST_PARTS or (
+        effect < Effect.READ and ('"$(' in text or text.lstrip("& ")[:1] in _QUOTES)
+    ):
         runs = True
     if runs:
         # A program whose output goes to a log is still, above all, being run.
         effect = Effect.WRITE if effect is Effect.WRITE and "<<" in bare else Effect.RUN
     return Command(effect, pauses, runs, last, exit_tells and last not in _HTTP_CLIENTS)
+
+
+def unwrapped(text: str) -> str:
+    """The command inside `bash -lc '…'`, `powershell.exe -Command '…'` and the like."""
+    found = _SHELL_AROUND.regex.match(text) if " -" in text[:200] or " /" in text[:200] else None
+    if found is None:
+        return text
+    rest = text[found.end() :].strip()
+    if rest[:1] not in _QUOTES:
+        return rest
+    pieces = _QUOTED_PIECE.regex.findall(rest)
+    if "".join(pieces) != rest:  # More follows the quoted command.
+        return text
+    return "".join(
+        _ESCAPE.regex.sub(r"\1", each[1:-1]) if each[0] == '"' else each[1:-1] or each[1:]
+        for each in pieces
+        if each not in ("''", '""')
+    )
 
 
 def script_of(words: list[str]) -> str:

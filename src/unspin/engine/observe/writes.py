@@ -29,7 +29,7 @@ def written_paths(call: Call) -> list[str]:
     """The files that an edit tool, a patch, a shell command or a script in one writes or removes."""
     if call.command is None and call.kind != "edit":
         return []
-    text = call.text or "\n".join(value for value in _values(call) if value.startswith("*** Begin"))
+    text = call.script or "\n".join(value for value in _values(call) if value.startswith("*** Begin"))
     if "*** Begin Patch" in text[:300]:
         return PATCHED_FILE.regex.findall(text)[:_MOST_PATHS]
     if call.command is None:
@@ -45,9 +45,22 @@ def written_paths(call: Call) -> list[str]:
     return [path for each in paths[:_MOST_PATHS] if not (path := each.strip("\"'")).startswith("/dev/")]
 
 
+def removed_paths(call: Call) -> list[str]:
+    """Those of the written paths that a shell command removes."""
+    if call.command is None or "rm " not in call.text:
+        return []
+    found = _WRITING.regex.findall(call.script[:_READ])
+    return [
+        path.strip("\"'")
+        for _, program, rest in found
+        if program == "rm"
+        for path in _operands(program, rest)
+    ]
+
+
 def is_notes(path: str, policy: Policy) -> bool:
     """Whether the file is one of those in which an agent keeps track of its work."""
-    return _is_notes(path[-500:], tuple(policy.notes))
+    return _is_notes(path[-500:], (*policy.notes, *policy.extra_notes))
 
 
 @lru_cache(maxsize=256)
@@ -58,11 +71,15 @@ def _is_notes(path: str, notes: tuple[str, ...]) -> bool:
 @lru_cache(maxsize=8)
 def _matcher(notes: tuple[str, ...]) -> re.Pattern[str]:
     words = "|".join(note.lower() for note in notes if note.isalnum())
-    forms = [rf"(?<![a-z])(?:{words})s?(?![a-z])[^/]*\.(?:md|txt|jsonl?|ya?ml)$"] if words else []
+    prose = rf"(?<![a-z])(?:{words})s?(?![a-z])[^/]*\.(?:md|txt)$"
+    # Manifests and data are named after what they describe, such as `session-service.yaml`.
+    data = rf"(?:^|/)\.?(?:{words})s?\.(?:jsonl?|ya?ml)$"
+    forms = [prose, data] if words else []
     for note in notes:
         if note and not note.isalnum():
             parts = re.split(r"\*+", note.lower().removeprefix("./"))
-            forms.append("(?:^|/)" + "[^/]*".join(map(re.escape, parts)) + ("" if note[-1] == "/" else "$"))
+            start, end = "^" if note[0] == "/" else "(?:^|/)", "" if note[-1] == "/" else "$"
+            forms.append(start + "[^/]*".join(map(re.escape, parts)) + end)
     return re.compile("|".join(forms) or "(?!)")
 
 

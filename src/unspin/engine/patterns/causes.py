@@ -341,8 +341,41 @@ CHANGING_FAILURE = Cause(
     "Read the latest error, and test one guess about its cause before you change anything more.",
     "State what you assume to be the cause, and ask the person to confirm or correct it.",
 )
+IDLE_LOOP = {
+    "done": Cause(
+        "NO_WORK_LEFT",
+        "The loop goes on although the agent finds nothing left to do",
+        "Look over the work. If there is more to do, add it to the agent's tasks.",
+        "Your own check of the work passes.",
+    ),
+    "blocked": Cause(
+        "MISSING_CONTEXT",
+        "The agent is waiting for a person, and only a program answers",
+        "Give the agent what it asks for, or answer it in its prompt or its notes.",
+        "With the answer, the agent changes something again.",
+    ),
+    "circling": Cause(
+        "NO_PROGRESS",
+        "The sessions undo each other, or something undoes them in between",
+        "Decide which version stands, and say so in the agent's prompt or its notes.",
+        "The project's files are as they were some sessions ago.",
+    ),
+    "idle": Cause(
+        "NO_PROGRESS",
+        "The agent does nothing, and does not say why",
+        "Read the agent's last words, and make its prompt say what is left to do.",
+        "With a clearer task, the agent changes something again.",
+    ),
+    "host-error": Cause(
+        "EXTERNAL_DEPENDENCY",
+        "The host cannot use its model",
+        "Mend what the host's error names.",
+        "The host answers a prompt that you give it by hand.",
+    ),
+}
+"""By the outcome of a loop whose sessions went idle."""
 LIMIT = Cause(
-    "WRONG_ASSUMPTION",
+    "LIMIT_REACHED",
     "The work is larger than the limit that was set for it; no loop was found",
     "Look at what is done so far, and decide whether the run should go on.",
     "The run finishes under a higher limit.",

@@ -12,7 +12,8 @@ from unspin.engine.secrets import excerpt
 from unspin.engine.text import one_line
 
 CHAIN_RULE = "fruitless-chain"
-"""Its tries are whole turns, and their output is the agent's last words."""
+"""The session rule. Its tries are whole turns, and their output is the agent's last words."""
+LIMIT_RULES = "max-"
 HALTED = "Halted"
 WITHHELD = "Would have halted"
 WARNED = "Warned"
@@ -54,30 +55,47 @@ class Report(NamedTuple):
     spent: str = ""
     resume: str = ""
     """The command that resumes the session."""
+    outcome: str = ""
+    """Of a halt: `done`, `blocked`, `circling`, `idle`, `host-error` or `budget`."""
 
     def summary(self) -> str:
         """A few lines, for a host's own display or an exception."""
-        what, result = ("Latest", "Last words") if self.rule == CHAIN_RULE else ("Call", "Result")
-        lines = [
-            f"{_OPENINGS.get(self.heading, f'unspin: {self.heading}')} ({self.rule}): {self.reason}",
-            f"{what}: {one_line(_named(_failing(self.tries).tool, self.command))}",
-            f"{result}: {_failing(self.tries).gist or '(no output)'}",
-            f"Likely cause ({self.diagnosis.pattern}): {self.diagnosis.root_cause}",
+        last = _failing(self.tries)
+        lines = [f"{_OPENINGS.get(self.heading, f'unspin: {self.heading}')} ({self.rule}): {self.reason}"]
+        if is_about_a_call(self):
+            lines += [
+                f"Call: {one_line(_named(last.tool, self.command))}",
+                f"Result: {last.gist or '(no output)'}",
+                f"Likely cause ({self.diagnosis.pattern}): {self.diagnosis.root_cause}",
+            ]
+        elif self.rule == CHAIN_RULE and last.gist:
+            lines.append(f"Last words: {last.gist}")
+        lines += [
             f"Needed from you: {self.needed}",
             *(f"{label}: {one_line(fact, 1000)}" for label, fact in self._facts()),
         ]
         return "\n".join(lines)
 
     def markdown(self) -> str:
-        diagnosis = self.diagnosis
         parts = [
             f"# {self.heading}: {prose(self.rule)}",
             prose(self.reason),
             "\n".join(f"- {label}: {code(fact)}" for label, fact in self._facts()),
+            *(self._four_parts() if is_about_a_call(self) else self._last_sessions()),
+            prose(self.needed),
+            *map(prose, self.way_on.split("\n\n")),
+            *self._overruling(),
+        ]
+        return "\n\n".join(filter(None, parts)) + "\n"
+
+    def _four_parts(self) -> list[str]:
+        """With the heading of the fifth."""
+        diagnosis, has_failed = self.diagnosis, failure_among(self.tries) or self.heading == BYPASSED
+        return [
             "## 1. The check and the command",
             code(self.check),
             fenced(self.command),
-            "## 2. The agent's last words" if self.rule == CHAIN_RULE else "## 2. The failing output",
+            "## 2. The failing output" if has_failed else "## 2. The output, which showed nothing new",
             fenced(self.output or "(no output)"),
             "## 3. Each try and what it showed",
             "\n".join(map(_try_line, self.tries)),
@@ -85,11 +103,15 @@ class Report(NamedTuple):
             f"{diagnosis.pattern}, {diagnosis.confidence} confidence. {prose(diagnosis.root_cause)}",
             f"What would prove it: {prose(diagnosis.proof)}",
             "## 5. What is needed from a person",
-            prose(self.needed),
-            *map(prose, self.way_on.split("\n\n")),
-            *self._overruling(),
         ]
-        return "\n\n".join(filter(None, parts)) + "\n"
+
+    def _last_sessions(self) -> list[str]:
+        if self.rule != CHAIN_RULE:
+            return []
+        lines = (
+            f"- {prose(each.call)}" + (f": {code(each.gist)}" if each.gist else "") for each in self.tries
+        )
+        return ["\n".join(lines), *(["The agent's last words:", fenced(self.output)] if self.output else [])]
 
     def _facts(self) -> list[tuple[str, str]]:
         """Where and when, as far as it is known."""
@@ -100,6 +122,8 @@ class Report(NamedTuple):
     def _overruling(self) -> list[str]:
         wrong = "If this halt was wrong" if self.heading == HALTED else "If unspin was wrong"
         setting = "add this to `unspin.toml` (in Python, to the `Policy`):"
+        if self.outcome in ("done", "blocked", "host-error"):  # The agent or its host has said so itself.
+            return []
         if not self.finding:
             return [f"{wrong}, {setting}", fenced(self.exemption)] if self.exemption else []
         allow = code(f"unspin allow {self.run}")
@@ -129,7 +153,7 @@ class Report(NamedTuple):
 # What earlier releases stored, field by field. A field may be renamed; its key and its place may not change.
 _KEYS: dict[type, str] = {
     Report: "rule reason check command output tries diagnosis needed way_on exemption"
-    " heading finding project host when run spent resume",
+    " heading finding project host when run spent resume outcome",
     Attempt: "number tool call outcome output gist fingerprint note",
     Diagnosis: "pattern attempts last_action root_cause corrective_action escalate_to_human confidence proof"
     " needed",
@@ -177,6 +201,19 @@ def build_report(
     )
 
 
+def is_about_a_call(report: Report) -> bool:
+    """Finished work and a spent budget are no failures, so they get no five parts."""
+    return report.rule != CHAIN_RULE and not report.rule.startswith(LIMIT_RULES)
+
+
+def with_outcome(halt: Report) -> Report:
+    """Only the session rule tells outcomes apart. A halt that 0.2.0 stored has none."""
+    by_rule = (
+        "budget" if halt.rule.startswith(LIMIT_RULES) else "idle" if halt.rule == CHAIN_RULE else "circling"
+    )
+    return halt._replace(outcome=halt.outcome or by_rule)
+
+
 def _failing(tries: Sequence[Attempt]) -> Attempt:
     """The last try, unless it says nothing, as an edit after the failure does."""
     return tries[-1] if tries[-1].gist else failure_among(tries) or tries[-1]
@@ -188,8 +225,7 @@ def _try_line(attempt: Attempt) -> str:
     call = code(one_line(_named(attempt.tool, attempt.call), 100))
     # The outcome `blocked` would read as if unspin had done it.
     outcome = "turned away" if attempt.outcome == "blocked" else attempt.outcome
-    is_turn = attempt.tool in ("turn", "session") and not attempt.fingerprint
-    return f"- {attempt.number}: {call}: {'it said' if is_turn else f'{outcome},'} {shown}{note}"
+    return f"- {attempt.number}: {call}: {outcome}, {shown}{note}"
 
 
 def _named(tool: str, call: str) -> str:

@@ -3,7 +3,7 @@
 const CELLS_AT_ONCE = 600;
 const KINDS = {
   step: { p: "progress", r: "repeat", n: "nothing new", f: "new failure", x: "same failure", y: "failure", w: "wait", o: "" },
-  turn: { p: "progress", n: "fruitless", w: "ended on an error", o: "" },
+  turn: { p: "progress", n: "idle", w: "ended on an error", o: "" },
 };
 const MARKS = { w: "warn", b: "block", h: "halt", a: "after" };
 const ACTIONS = { w: "warned", b: "blocked", h: "halted", a: "after the halt" };

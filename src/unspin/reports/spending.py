@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import bisect
 import functools
 import math
 import os
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from unspin.engine.sessions.record import SessionRecord
 from unspin.engine.text import counted
 from unspin.hosts.table import HOSTS
 from unspin.live.store import RunRecord
@@ -18,6 +20,8 @@ from unspin.transcripts.meter import Meter
 ASSUMED_INPUT_PRICE = 15
 ASSUMED_OUTPUT_PRICE = 75
 _CACHE_READ_SHARE = 0.1
+STAMP_SECONDS = 2
+"""A host may stamp a reply a moment after the hook that the reply set off."""
 
 _cost_of = functools.lru_cache(maxsize=1 << 16)(cost_of)
 
@@ -69,6 +73,34 @@ class Spending:
         meters = [meter for (name, _), meter in self._meters.items() if name == run.name]
         may_come = not run.ending and any(os.path.isfile(path) for meter in meters for path in meter.files())
         return may_come or any(meter.requests for meter in meters)
+
+
+def shared_out(run: RunRecord, records: list[SessionRecord]) -> list[SessionRecord]:
+    """The records of one session's turns, each with its share of the cost, by the tokens used in its time."""
+    if run.host not in HOSTS:
+        return records
+    starts, last = [record.start or run.started for record in records], records[-1]
+    until = (
+        last.start + last.seconds + STAMP_SECONDS
+        if last.start and last.seconds and last.result != "error"
+        else math.inf
+    )
+    is_resumed = run.started < starts[0] - STAMP_SECONDS
+    meter = HOSTS[run.host].meter(
+        run.session, run.transcript, starts[0] - STAMP_SECONDS * (not is_resumed), until
+    )
+    meter.update()
+    spent, tokens = _total(meter.requests.values()), [0] * len(records)
+    if not spent.tokens:
+        return records
+    for request, usage in meter.requests.items():
+        tokens[max(bisect.bisect(starts, meter.times.get(request, math.inf)) - 1, 0)] += usage.tokens
+    return [
+        record._replace(
+            tokens=own, cost=None if spent.unpriced else round(spent.cost * own / spent.tokens, 6)
+        )
+        for record, own in zip(records, tokens, strict=True)
+    ]
 
 
 def dollars(amount: float) -> str:

@@ -11,7 +11,7 @@ from unspin.engine.text import counted
 from unspin.errors import BadInput
 from unspin.live.store import RunRecord
 from unspin.live.watch import Watch
-from unspin.spending import ASSUMED_INPUT_PRICE, ASSUMED_OUTPUT_PRICE, Spending, dollars
+from unspin.reports.spending import ASSUMED_INPUT_PRICE, ASSUMED_OUTPUT_PRICE, Spending, dollars
 from unspin.support.prices import Usage, cost_of
 
 FIRST_HOOK_SECONDS = 60.0
@@ -53,7 +53,9 @@ class Budgets:
         # A loop may also resume one session again and again.
         if self._sessions and max(len(sessions), watch.chained_sessions()) > self._sessions:
             limit = counted(self._sessions, "session")
-            return Overrun("max-sessions", limit, f"The command began another session after its {limit}.")
+            return Overrun(
+                "max-sessions", limit, f"The command began another session after the limit of {limit}."
+            )
         if not (sessions or is_last) and time.time() - self._began > FIRST_HOOK_SECONDS:
             self._tell_once("unspin: no hook has fired yet, so no budget holds so far. See `unspin status`.")
         if not (self._cost or self._tokens):

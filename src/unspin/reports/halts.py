@@ -5,25 +5,24 @@ from __future__ import annotations
 import shlex
 import time
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
 from unspin.dispatch.setbacks import Setback, logged_setbacks, setback_of
+from unspin.engine.report.markdown import code
 from unspin.engine.report.report import HALTED, WITHHELD, Report
 from unspin.engine.text import counted
 from unspin.errors import BadInput, UnspinError
 from unspin.hosts.table import HOSTS
 from unspin.live import store
-from unspin.spending import Spending, Spent
+from unspin.reports.spending import STAMP_SECONDS, Spending
 from unspin.strikes.reports import list_stops
 from unspin.strikes.wording import report_command
 
 BAD_ENDINGS = ("stuck", "bypassed")
 
 _UNITS = (("day", 86400), ("hour", 3600), ("minute", 60), ("second", 1))
-# A host may stamp a reply a moment after the hook that the reply set off.
-_STAMP_SECONDS = 2
 
 
 def latest_halt(
@@ -57,6 +56,27 @@ def halt_of_run(name: str, folder: str) -> store.Halt | Setback | None:
     return None
 
 
+def runs_named(name: str) -> list[store.RunRecord]:
+    """The runs of the one session whose id starts with `name`, its main agent first."""
+    runs = store.runs()
+    for fits in (str.__eq__, str.startswith):
+        if found := [
+            run for run in runs if any(fits(id, name) for id in (run.name, run_id(run), run.agent) if id)
+        ]:
+            return sorted(found, key=lambda run: bool(run.agent))
+    return []
+
+
+def quiet_run(run: store.RunRecord) -> str:
+    """For a run with a person present, of which there is nothing to report."""
+    state = "It ended clean" if run.ending else "It has been fine so far"
+    facts = [f"Run {code(run_id(run))}, from {local_time(run.started)}: {_spent_until(run, run.updated)}"]
+    facts += [f"Task: {code(run.task)}"] * bool(run.task)
+    return f"# {state}: unspin has no warning or halt to report.\n\n" + "\n".join(
+        f"- {fact}" for fact in facts
+    )
+
+
 def unhalted(run: store.RunRecord) -> store.Halt | None:
     """The bad ending or latest warning of a run, in the shape of a halt that was not enforced."""
     report = run.parsed_report()
@@ -85,21 +105,9 @@ def located(halt: store.Halt, spent: str = "") -> Report:
         host=host.title if host else halt.host,
         when=local_time(halt.time),
         run=run_id(halt),
-        spent=spent or report.spent or _spent_until(halt),
+        spent=spent or report.spent or _spent_until(halt, halt.time),
         resume=f"cd {shlex.quote(halt.project)} && {resume}" if resume else "",
     )
-
-
-def spent_by(runs: Sequence[store.RunRecord], spent: Spent, seconds: float) -> str:
-    sessions = sum(not run.agent for run in runs)
-    steps = sum(run.steps for run in runs)
-    parts = [
-        str(spent) if spent.tokens else "",
-        counted(sessions, "session") if sessions > 1 else "",
-        counted(steps, "step") if steps else "",
-        duration(seconds),
-    ]
-    return ", ".join(filter(None, parts))
 
 
 def local_time(moment: float) -> str:
@@ -115,6 +123,8 @@ def duration(seconds: float) -> str:
 def _ids(entry: store.Halt | store.RunRecord, runs: dict[str, store.RunRecord]) -> Iterator[str]:
     name = entry[0]
     yield from (name, run_id(entry), entry.agent, runs[name].chain if name in runs else "")
+    if isinstance(entry, store.Halt):
+        yield entry.night
 
 
 def _chosen(
@@ -125,7 +135,7 @@ def _chosen(
 ) -> store.Halt | None:
     """Of the matches, newest first: a main agent's halt, any halt, a warning, or their chain's halt."""
     chains = {runs[entry[0]].chain if entry[0] in runs else "" for entry in matches}
-    is_one_chain = len(chains) == 1 and min(chains).startswith(name)
+    is_one_chain = any(chain.startswith(name) for chain in chains) and len(chains) == 1
     if len(sessions := list(dict.fromkeys(entry.session for entry in matches))) > 1 and not is_one_chain:
         raise BadInput(f"{name!r} fits several runs: {', '.join(sessions[:5])}")
     halts = sorted((each for each in matches if isinstance(each, store.Halt)), key=lambda h: bool(h.agent))
@@ -134,15 +144,22 @@ def _chosen(
     return next(iter([*halts, *others, *(halt for halt in all_halts if halt.run in fellows)]), None)
 
 
-def _spent_until(halt: store.Halt) -> str:
-    """By the halt's session, or by its whole chain."""
-    runs = store.runs(project=halt.project)
-    chain = next((run.chain for run in runs if run.name == halt.run), "")
-    sessions = {halt.session, *(run.session for run in runs if chain and run.chain == chain)}
-    runs = [run for run in runs if run.session in sessions and run.started <= halt.time]
+def _spent_until(halt: store.Halt | store.RunRecord, moment: float) -> str:
+    """By this session and its sub-agents."""
+    runs = [
+        run
+        for run in store.runs(project=halt.project)
+        if run.session == halt.session and run.started <= moment
+    ]
     if not (started := min((run.started for run in runs), default=0)):
         return ""
-    return spent_by(runs, Spending(until=halt.time + _STAMP_SECONDS).update(runs), halt.time - started)
+    spent, steps = Spending(until=moment + STAMP_SECONDS).update(runs), sum(run.steps for run in runs)
+    parts = [
+        str(spent) if spent.tokens else "",
+        counted(steps, "step") if steps else "",
+        duration(moment - started),
+    ]
+    return ", ".join(filter(None, parts))
 
 
 class SetbackGroup(NamedTuple):

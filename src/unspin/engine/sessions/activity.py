@@ -1,0 +1,175 @@
+"""What the calls of one session amount to, against all that its loop has seen before."""
+
+from __future__ import annotations
+
+from functools import lru_cache
+
+from unspin.engine.fields import Fields
+from unspin.engine.judge.memory import FadingSet
+from unspin.engine.observe.calls import Call
+from unspin.engine.observe.edits import change_of
+from unspin.engine.observe.observation import Observation
+from unspin.engine.observe.tools import plans, stores
+from unspin.engine.observe.version_control import commit_in, is_bookkeeping, uses_version_control
+from unspin.engine.observe.writes import is_notes, removed_paths
+from unspin.engine.policy import Policy
+from unspin.engine.secrets import excerpt
+from unspin.engine.sessions.grouping import names_in
+from unspin.engine.text import digest, one_line
+
+_MOST_KEPT = 40
+_MOST_COMMITS = 5
+_NAMED = 500
+_SCRAP_LINES = 2
+"""A file of no more lines, such as a counter or a flag, is no subject of its own."""
+# With one of these, the same command does something else each time.
+_VARYING = (">>", " -a ", "$", "`", "*", "sed ", "perl ")
+
+
+class Activity(Fields):
+    """One session, or one turn, while it is under way."""
+
+    start: float | None = None
+    steps_before: int = 0
+    is_session: bool = False
+    """It began a session, and did not continue one."""
+    is_driven: bool = False
+    """A program began it."""
+    is_attended: bool = False
+    """The person began it."""
+    is_addition: bool = False
+    """It belongs to the turn before it, which a background task has woken or a halt has cut short."""
+    is_prompted: bool = False
+    has_results: bool = False
+    is_question: bool = False
+    """Its prompt only asks something."""
+    is_another_job: bool = False
+    named: tuple[int, ...] = ()
+    """Marks of the few words in its prompt that the prompt before it lacked."""
+
+    written: tuple[str, ...] = ()
+    """The files that its calls changed, notes apart."""
+    written_again: tuple[str, ...] = ()
+    """Those that a command wrote which an earlier session ran too, and which may have changed nothing."""
+    stored: str = ""
+    """A tool through which it stored something elsewhere."""
+    changes: int = 0
+    reworks: int = 0
+    """Changes that rewrite or undo an earlier edit."""
+    redone: tuple[str, ...] = ()
+    """Files in which it made an earlier session's edit again. They had been put back in between."""
+    has_undone: bool = False
+    """It took an earlier session's edit back."""
+    wrote_notes: bool = False
+    made: tuple[int, ...] = ()
+    """Marks of its edits. The loop learns them at the session's end."""
+    commits: tuple[str, ...] = ()
+    used_version_control: bool = False
+    did_more_than_tidy: bool = False
+
+    looks: int = 0
+    new_results: int = 0
+    """Looks whose result the loop had not seen."""
+    new_looks: int = 0
+    """Those of them whose call was new too."""
+    new_failures: int = 0
+    ran_with_news: bool = False
+    """A program that it ran showed something new."""
+    new_subject: bool = False
+    """It read a file that the loop had not read, or looked into what its prompt newly names."""
+    finding: str = ""
+    """A call that showed something new."""
+
+    def add(
+        self, seen: Observation, written: list[str], is_rework: bool, known: FadingSet, policy: Policy
+    ) -> None:
+        call = seen.call
+        work = [path for path in written if not is_notes(path, policy)] if not seen.failed else []
+        self.wrote_notes |= len(work) < len(written) and not seen.failed
+        is_tidying = is_bookkeeping(call)
+        if uses_version_control(call):
+            self.used_version_control = True
+            if subject := commit_in(seen):
+                self.commits = (*self.commits, shown(subject))[-_MOST_COMMITS:]
+        if written or not (is_tidying or call.kind in ("read", "idle") or plans(call.tool)):
+            self.did_more_than_tidy = True
+        if work:
+            self._count_change(call, work, is_rework, known)
+        elif call.kind == "act" and stores(call.tool) and not (seen.failed or written or plans(call.tool)):
+            self.stored, self.changes = shown(call.tool), self.changes + 1
+        elif not (is_tidying or call.kind in ("edit", "idle") or (call.path and is_notes(call.path, policy))):
+            self._count_look(seen, known)
+        if work and call.kind == "run":
+            self.ran_with_news |= bool(known.learn({_result_of(seen)}))
+
+    def _count_change(self, call: Call, paths: list[str], is_rework: bool, known: FadingSet) -> None:
+        is_repeat = known.knows_any([call.key])
+        change = None if call.command else change_of(call)
+        edit = [digest(f"{change.leaves} {change.reaches}")] if change else []
+        undoing = [digest(f"{change.reaches} {change.leaves}")] if change else []
+        self.made = (*self.made, call.key, *edit)[-3 * _MOST_KEPT :]
+        varies = call.command and (call.command.runs or any(sign in call.text for sign in _VARYING))
+        if (is_repeat and not varies) or known.knows_any(edit):
+            self.redone = tuple(dict.fromkeys((*self.redone, *map(shown, paths))))[:_MOST_KEPT]
+            return
+        if known.knows_any(undoing):
+            self.has_undone = True
+            return
+        # A file that it made and removed again, such as a script for one use, has left nothing behind.
+        removed = set(map(shown, removed_paths(call)))
+        scratch = {path for path in self.written if any(is_within(path, each) for each in removed)}
+        names = [
+            name
+            for name in map(shown, paths)
+            if name not in removed
+            or not ((is_repeat and "*" not in name) or any(is_within(each, name) for each in scratch))
+        ]
+        self.written = tuple(path for path in self.written if path not in scratch)
+        if is_repeat:
+            self.written_again = tuple(dict.fromkeys((*self.written_again, *names)))[:_MOST_KEPT]
+        else:
+            self.written = tuple(dict.fromkeys((*self.written, *names)))[:_MOST_KEPT]
+        self.changes += 1
+        self.reworks += is_rework
+
+    def _count_look(self, seen: Observation, known: FadingSet) -> None:
+        call = seen.call
+        aim, result = digest(call.path) if call.path else call.key, _result_of(seen)
+        new = known.learn({aim, result})
+        self.looks += 1
+        if seen.failed and call.kind == "read":  # A file that is not there is no finding.
+            return
+        # A script that prints nothing may have done anything.
+        is_silent = call.runs_code and not seen.failed and not seen.result.text.strip()
+        is_named = aim in new and not seen.failed and self._is_about_the_prompt(call)
+        if not (result in new or is_named or (aim in new and is_silent)):
+            return
+        self.new_results += 1
+        self.new_failures += seen.failed
+        self.new_looks += aim in new
+        self.ran_with_news |= call.runs_code
+        is_subject = is_named or (aim in new and bool(call.path) and len(seen.lines) > _SCRAP_LINES)
+        if not self.finding or (is_subject and not self.new_subject):
+            self.finding = shown(call.path or call.text[:_NAMED] or call.tool)
+        self.new_subject |= is_subject
+
+    def _is_about_the_prompt(self, call: Call) -> bool:
+        return bool(self.named) and not names_in((call.text or str(call.arguments))[:_NAMED]).isdisjoint(
+            self.named
+        )
+
+
+@lru_cache(maxsize=256)
+def shown(text: str) -> str:
+    """A name or a line as it may be stored."""
+    return one_line(excerpt(text.removeprefix("./"), 1000), 200)
+
+
+def is_within(path: str, other: str) -> bool:
+    """Whether `path` is the file `other`, or lies in that folder. Either may lack its start."""
+    one, two = (f"/{each.strip('/')}/".replace("\\", "/") for each in (path, other))
+    return two in one or two.endswith(one)
+
+
+def _result_of(seen: Observation) -> int:
+    return seen.fingerprint & 0xFFFFFFFF

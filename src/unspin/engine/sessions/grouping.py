@@ -1,0 +1,95 @@
+"""Which sessions form a loop, where nobody has said so. Hooks and replays both ask here.
+
+A session joins the loop before it in the same folder if it follows closely, and has the same job.
+"""
+
+from __future__ import annotations
+
+from unspin.engine.fields import Fields
+from unspin.engine.judge.memory import packed, unpacked
+from unspin.engine.policy import Policy
+from unspin.engine.text import LazyPattern, digest
+
+# Two clocks, or a log that is written late, may make sessions that follow each other overlap by this much.
+_OVERLAP_SECONDS = 2.0
+_IDLE_SECONDS = 10
+_CLOCK_TOLERANCE_SECONDS = 3
+_SURELY_NO_SCHEDULE = 4
+"""Sessions. A scheduler does not miss its beat three times in a row."""
+_READ = 20_000
+_MOST_PHRASES = 3000
+_MOST_NAMED = 20
+# Digits are left out, with the ids that hold them: they count the sessions as often as they tell anything.
+_WORD = LazyPattern(r"(?<![a-z\d])[a-z\xdf-\u04ff]++(?!\d)|[^\x00-\u2e7f\U0001f000-\U0001faff]")
+_NUMBER = LazyPattern(r"(?<![\w-])[a-z_-]{0,20}\d\w{0,40}")
+
+
+def follows(
+    sessions: int, started: float, ended: float, now: float, policy: Policy, *, is_halted: bool = False
+) -> bool:
+    """Whether a session that begins `now` goes on from a loop whose latest one `started` and `ended` then."""
+    gap, period = now - ended, now - started
+    # A loop starts its next session soon. A scheduler waits, and starts it whole minutes after the last.
+    off_the_minute = abs(period - 60 * max(1, round(period / 60)))
+    is_on_schedule = gap > _IDLE_SECONDS and off_the_minute < _CLOCK_TOLERANCE_SECONDS
+    is_close = -_OVERLAP_SECONDS <= gap < policy.chain_minutes * 60
+    return is_close and not (is_on_schedule and sessions < _SURELY_NO_SCHEDULE and not is_halted)
+
+
+def words_of(text: str) -> list[str]:
+    return _WORD.regex.findall(_both_ends(text))
+
+
+def names_in(text: str) -> set[int]:
+    """The marks of its words and numbers."""
+    return {digest(name) for name in (*words_of(text), *_NUMBER.regex.findall(_both_ends(text)))}
+
+
+class Job(Fields):
+    """What a loop asks for. It is kept as checksums of phrases, three words each."""
+
+    mark: int = 0
+    """Of all the words in the latest prompt."""
+    asked: str = ""
+    numbers: str = ""
+    noted: str = ""
+    """What the agent has said, or written into its notes, since that prompt."""
+
+    def is_same(self, prompt: str) -> bool:
+        """Whether it is the latest prompt again, but for numbers and what the agent has written."""
+        if _mark(prompt) == self.mark:
+            return True
+        words = words_of(prompt)
+        is_cut_down = set(_phrases(words)) < unpacked(self.asked)
+        return bool(words) and not is_cut_down and not self._new_words(words)
+
+    def hear(self, prompt: str) -> tuple[bool, tuple[int, ...]]:
+        """Whether the prompt is mostly new. If it is not, the marks of the few things that it newly names."""
+        words, numbers = words_of(prompt), set(map(digest, _NUMBER.regex.findall(_both_ends(prompt))[:99]))
+        new = [] if _mark(prompt) == self.mark else self._new_words(words)
+        named = sorted({*map(digest, new), *(numbers - unpacked(self.numbers))})
+        self.mark, self.numbers, self.noted = _mark(prompt), packed(numbers), ""
+        self.asked = packed(set(_phrases(words)[:_MOST_PHRASES]))
+        is_another = len(new) > len(words) / 2
+        return is_another, () if is_another or len(named) > _MOST_NAMED else tuple(named)
+
+    def note(self, text: str) -> None:
+        if self.mark and len(known := unpacked(self.noted)) < _MOST_PHRASES:
+            self.noted = packed(known.union(_phrases(words_of(text))[: _MOST_PHRASES - len(known)]))
+
+    def _new_words(self, words: list[str]) -> list[str]:
+        known = unpacked(self.asked) | unpacked(self.noted)
+        is_known = [phrase in known for phrase in _phrases(words)]
+        return [word for at, word in enumerate(words) if not any(is_known[max(at - 2, 0) : at + 1])]
+
+
+def _phrases(words: list[str]) -> list[int]:
+    return [digest(" ".join(words[at : at + 3])) for at in range(len(words) - 2)]
+
+
+def _mark(prompt: str) -> int:
+    return digest(" ".join(_WORD.regex.findall(prompt.lower()))) or 1
+
+
+def _both_ends(text: str) -> str:
+    return (text if len(text) <= _READ else f"{text[: _READ // 2]} {text[-_READ // 2 :]}").lower()

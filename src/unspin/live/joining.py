@@ -1,0 +1,136 @@
+"""The prompt of an unattended session: it begins a loop, joins one, or is refused."""
+
+from __future__ import annotations
+
+import time
+
+from unspin.engine.sessions.grouping import follows
+from unspin.live import journal, store
+from unspin.live.chain import LiveChain
+from unspin.live.run import LiveRun, task_of
+from unspin.live.session import Session
+
+_REFUSED = "unspin refused this prompt:"
+
+
+def under_supervise(session: Session, text: str) -> str | None:
+    """Why the prompt is refused, or an empty text. None for a session that is not the command's own."""
+    chain = next(iter(LiveChain.open_in(session.database, session.project, session.watchers.night)), None)
+    if not session.night:
+        # It looks like an agent that another started. But so does the session after one that was killed.
+        if (
+            session.watchers.is_one_session
+            or not chain
+            or not _has_job(session.latest_of(chain), chain, text)
+        ):
+            return None
+        session.run().note(tags=" ".join(session.watchers.tags))
+    if chain is None:
+        return _begin(session, text)
+    if (most := session.watchers.max_sessions) and chain.record.sessions >= most:
+        session.run().note(task=task_of(text))
+        chain.record = chain.record._replace(sessions=chain.record.sessions + 1)
+        chain.save()
+        return f"{_REFUSED} the run has had its {most} sessions (--max-sessions)."
+    _catch_up(session, chain)
+    return _refused(session, chain) if chain.record.halted else _join(session, chain)
+
+
+def with_hooks_alone(session: Session, text: str) -> str:
+    """Why the prompt is refused, or an empty text."""
+    chain, is_waiting = _loop_of(session, text)
+    for other in LiveChain.open_in(session.database, session.project)[is_waiting:]:
+        if not chain or other.record.name != chain.record.name:
+            other.close()
+    if chain is None:
+        return _begin(session, text)
+    has_changed = _catch_up(session, chain)
+    if chain.record.halted and (has_changed or session.paused or session.policy.mode != "enforce"):
+        chain.close()
+        return _begin(session, text)
+    if chain.record.halted and not chain.is_trial_due(session.now):
+        return _refused(session, chain)
+    return _join(session, chain)
+
+
+def _loop_of(session: Session, text: str) -> tuple[LiveChain | None, bool]:
+    """The loop that this prompt goes on with. If none: whether the latest stays open, as this may tidy."""
+    latest, earlier, *_ = *LiveChain.open_in(session.database, session.project), None, None
+    if latest is None or latest.state.folder not in ("", session.folder):
+        return None, False
+    row, run = latest.record, session.latest_of(latest)
+    if not follows(
+        row.sessions, latest.state.prompted, row.updated, session.now, session.policy, is_halted=row.halted
+    ):
+        return None, False
+    if _has_job(run, latest, text):
+        return latest, False
+    record = run.chain.latest
+    if (
+        earlier
+        and record
+        and record.tidies
+        and record.number == 1
+        and _has_job(session.latest_of(earlier), earlier, text)
+    ):
+        _adopt(session, earlier, latest)
+        return earlier, False
+    return None, not run.is_in_turn
+
+
+def _has_job(run: LiveRun, chain: LiveChain, text: str) -> bool:
+    job = run.chain.job
+    return job.is_same(text) if job.mark else task_of(text) == chain.record.task  # 0.2.0 kept only the task
+
+
+def _adopt(session: Session, chain: LiveChain, guest: LiveChain) -> None:
+    """A session with another prompt has only tidied up after the loop's latest, and so belongs to it."""
+    database, run, guests_run = session.database, session.latest_of(chain), session.latest_of(guest)
+    if guests_run.chain.latest and (record := run.chain.adopt(guests_run.chain.latest)):
+        journal.save_entry(database, chain.record, guests_run.name, record, session.now)
+    journal.delete_entries(database, guest.record.name)
+    store.delete_chain(database, guest.record.name)
+    store.save_run(database, guests_run.record._replace(chain=chain.record.name))
+    chain.record = chain.record._replace(sessions=chain.record.sessions + 1)
+
+
+def _begin(session: Session, text: str) -> str:
+    session.person_spoke(text)
+    chain = session.new_chain()
+    chain.state.folder = session.folder
+    chain.tree.begin(session.take_look(), session.now)
+    session.enter(chain)
+    return ""
+
+
+def _join(session: Session, chain: LiveChain) -> str:
+    session.follow_on(chain)
+    return ""
+
+
+def _catch_up(session: Session, chain: LiveChain) -> bool:
+    """Look at the work tree. Whether someone other than the loop has changed it since the last session."""
+    look, since = session.take_look(), 0.0
+    if session.latest_of(chain).awaits_its_end:  # No hook fired at the end of that session's turn.
+        since = chain.record.updated
+        session.close_latest(chain, chain.tree.in_session(look, session.policy, until=since))
+    return chain.tree.between_sessions(look, session.policy, since)
+
+
+def _refused(session: Session, chain: LiveChain) -> str:
+    # A loop whose prompts are refused spins fast, and must not fill the database.
+    if chain.state.refused and chain.state.refused != chain.record.latest:
+        store.delete_run(session.database, chain.state.refused)
+    chain.state.refused = session.run().name
+    chain.record = chain.record._replace(updated=session.now)
+    chain.save()
+    lines = [f"{_REFUSED} it belongs to a loop that was halted."]
+    if report := session.latest_of(chain).report():
+        lines += [report.reason, f"Needed from you: {report.needed}"]
+    if chain.record.probe_at:
+        when = time.strftime("%H:%M", time.localtime(chain.record.probe_at))
+        lines.append(
+            "Another prompt, a change to the project's files or `unspin allow` lifts the halt. "
+            f"Otherwise one session is let through at {when}."
+        )
+    return "\n".join([*lines, f"Summary: unspin report {chain.record.night}"])

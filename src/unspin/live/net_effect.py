@@ -1,0 +1,89 @@
+"""What a loop remembers of its work tree, so that each session is judged by its net effect."""
+
+from __future__ import annotations
+
+from unspin.engine.events import TreeChange
+from unspin.engine.fields import Fields
+from unspin.engine.observe.writes import is_notes
+from unspin.engine.policy import Policy
+from unspin.engine.text import digest
+from unspin.live.work_tree import Look, Touched
+
+_MOST_KEPT = 200
+_JUST_MADE_SECONDS = 30
+_WITHOUT_DIGITS = str.maketrans("", "", "0123456789")
+
+
+class TreeMemory(Fields):
+    runners: tuple[int, ...] = ()
+    """Marks of the runner's own files, such as `log-7.json`. They are known by changing between sessions."""
+    paths: tuple[str, ...] = ()
+    """The latest files that sessions have changed. A state of the tree is one version of each."""
+    originals: tuple[int, ...] = ()
+    """Their versions before that."""
+    states: tuple[int, ...] = (0,)
+    """Those that the loop has seen."""
+
+    def begin(self, look: Look | None, now: float) -> None:
+        """A runner has just opened the file that takes the first session's output."""
+        fresh = (file for file in look.touched if now - file.time < _JUST_MADE_SECONDS) if look else ()
+        self.runners = tuple({_mark(file.path) for file in fresh if file.is_empty})[:_MOST_KEPT]
+
+    def between_sessions(self, look: Look | None, policy: Policy, since: float = 0) -> bool:
+        """Whether anything changed that had not also changed in the pause before."""
+        if look is None or look.is_first:
+            return False
+        files = (
+            file for file in look.touched if file.before != file.after and not (since and file.time <= since)
+        )
+        changes = {_mark(file.path) for file in files if not is_notes(file.path, policy)}
+        earlier, self.runners = self.runners, tuple(sorted(changes)[:_MOST_KEPT])
+        self._visit(look)
+        return not changes.issubset(earlier)
+
+    def in_session(self, look: Look | None, policy: Policy, until: float = 0) -> TreeChange | None:
+        """`until` is when the session ended, if that was not just now."""
+        if look is None or look.is_first:
+            return None
+        files = [
+            file
+            for file in look.touched
+            if not ((until and file.time > until) or is_notes(file.path, policy))
+        ]
+        unchanged = [file.path for file in files if file.before == file.after]
+        files = [file for file in files if file.before != file.after and not self._is_runners(file)]
+        changed = [file for file in files if not file.is_ignored]
+        originals = {file.path: file.before for file in changed} | dict(
+            zip(self.paths, self.originals, strict=False)
+        )
+        # With more files than are kept, no state can be told from another.
+        kept = dict.fromkeys([*self.paths, *(file.path for file in changed)])
+        if len(kept) > _MOST_KEPT:
+            kept, self.states = dict.fromkeys(file.path for file in changed[:_MOST_KEPT]), ()
+        self.paths, self.originals = tuple(kept), tuple(originals[path] for path in kept)
+        went_back = bool(changed) and self._visit(look)
+        names = tuple(file.path for file in changed)
+        return TreeChange(
+            () if went_back else names,
+            tuple(file.path for file in files if file.is_ignored)[:_MOST_KEPT],
+            (*(names if went_back else ()), *unchanged[:_MOST_KEPT]),
+            went_back,
+            look.commits,
+        )
+
+    def _is_runners(self, file: Touched) -> bool:
+        """A file of the work that the runner puts back or formats is still the work."""
+        return _mark(file.path) in self.runners and file.path not in self.paths
+
+    def _visit(self, look: Look) -> bool:
+        """Whether the loop has seen this state before."""
+        versions = zip(self.paths, self.originals, map(look.version, self.paths), strict=False)
+        state = sum(digest(f"{path} {now}") for path, original, now in versions if now != original)
+        if not (is_known := state in self.states):
+            self.states = (*self.states, state)[-_MOST_KEPT:]
+        return is_known
+
+
+def _mark(path: str) -> int:
+    """The same for names that differ only in digits."""
+    return digest(path.translate(_WITHOUT_DIGITS))

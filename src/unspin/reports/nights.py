@@ -1,0 +1,218 @@
+"""Nights: a run of `supervise`, or a loop that hooks alone have followed, with its journal and outcome."""
+
+from __future__ import annotations
+
+import os
+import shlex
+import time
+from collections import defaultdict
+from collections.abc import Sequence
+from contextlib import suppress
+from importlib.util import find_spec
+from typing import Any, NamedTuple
+
+from unspin.engine.report.report import Report
+from unspin.engine.sessions.record import SessionRecord
+from unspin.errors import BadInput, Unavailable
+from unspin.hosts.table import HOSTS
+from unspin.live import database, journal, store
+from unspin.live.journal import Entry, Supervised
+from unspin.reports.halts import unhalted
+from unspin.reports.spending import shared_out
+
+# A host writes its transcript late, and its own total only when it exits.
+_SETTLED_SECONDS = 30
+_LONGEST_SILENCE_SECONDS = 3600
+"""A session that has fired no hook for this long is taken to have been killed."""
+
+
+class Night(NamedTuple):
+    name: str
+    project: str
+    host: str
+    outcome: str | None
+    """None while it is still running."""
+    journal: list[SessionRecord]
+    sessions: int
+    seconds: float | None
+    cost: float | None
+    report: Report | None = None
+    """Of its halt; or else of a bad ending, or of a halt that the mode held back."""
+    resume: str = ""
+    """The command that reopens its last session."""
+    supervised: Supervised | None = None
+    halt: store.Halt | None = None
+    """Where the report comes from."""
+    later: Sequence[SessionRecord] = ()
+    """Of a replay: the sessions that came after the halt."""
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "night": self.name,
+            "outcome": self.outcome,
+            "sessions": self.sessions,
+            "seconds": self.seconds,
+            "cost": self.cost,
+            "supervise": self.supervised and self.supervised.command,
+            "journal": [record.to_dict() for record in self.journal],
+        }
+
+
+class Listing(NamedTuple):
+    """What is known of a night without reading its journal."""
+
+    name: str
+    project: str
+    started: float
+    updated: float
+    chains: list[store.ChainRecord]
+    """One for each project that it reached, the latest first."""
+    supervised: Supervised | None
+    is_loop: bool
+    """False for a lone session that nobody supervised."""
+
+
+class Nights:
+    """The stored nights, as they are at one moment."""
+
+    def __init__(self) -> None:
+        chains: dict[str, list[store.ChainRecord]] = defaultdict(list)
+        for chain in store.chains():
+            chains[chain.night].append(chain)
+        supervised, lengths = {each.name: each for each in journal.supervised()}, journal.lengths()
+        self.runs = {run.name: run for run in store.runs()}
+        self._halts = store.halts()
+        self._night_of_chain = {chain.name: name for name, own in chains.items() for chain in own}
+        listings = (
+            _listing(name, chains[name], supervised.get(name), lengths.get(name, 0))
+            for name in {*chains, *supervised}
+        )
+        self.listings = {each.name: each for each in sorted(listings, key=lambda each: -each.updated)}
+        """The latest first."""
+
+    def of_run(self, name: str) -> Listing | None:
+        run = self.runs.get(name)
+        return (
+            self.listings.get(self._night_of_chain.get(run.chain) or run.tags.rpartition(" ")[2])
+            if run
+            else None
+        )
+
+    def starting_with(self, start: str) -> Listing | None:
+        found = [each for name, each in self.listings.items() if name.startswith(start)]
+        if len(found) > 1:
+            raise BadInput(f"{start!r} fits several runs: {', '.join(each.name for each in found[:5])}")
+        return found[0] if found else None
+
+    def outcome(self, listing: Listing) -> str | None:
+        supervised = listing.supervised
+        if supervised and not supervised.ended and _is_alive(supervised.process):
+            return None
+        if outcome := (supervised and supervised.outcome) or next(
+            (each.outcome for each in listing.chains if each.outcome), ""
+        ):
+            return outcome
+        latest = self.latest_run(listing)
+        is_at_work = latest and not supervised and listing.chains[0].open and not latest.ending
+        return None if is_at_work and time.time() - listing.updated < _LONGEST_SILENCE_SECONDS else "finished"
+
+    def outcome_of_run(self, run: store.RunRecord) -> str | None:
+        """That of its night, or else of its own halt."""
+        if (listing := self.of_run(run.name)) and listing.is_loop and not run.agent:
+            return self.outcome(listing)
+        halts = (
+            halt for halt in self._halts if halt.run == run.name and halt.enforced and run.ending == "halted"
+        )
+        return next((halt.report.outcome for halt in halts), None)
+
+    def read(self, listing: Listing) -> Night:
+        supervised, latest, outcome = listing.supervised, self.latest_run(listing), self.outcome(listing)
+        entries = self._priced(journal.entries(listing.name), is_over=bool(supervised and supervised.ended))
+        records = [entry.record._replace(number=number) for number, entry in enumerate(entries, 1)]
+        costs = [record.cost for record in records if record.cost is not None]
+        has_gaps = any(record.tokens and record.cost is None for record in records)
+        cost = (
+            supervised.cost
+            if supervised and supervised.ended
+            else sum(costs)
+            if costs and not has_gaps
+            else None
+        )
+        halt, host = self._halt(listing, outcome), HOSTS.get(latest.host if latest else "")
+        # The prompts that a halted loop goes on sending are no part of it.
+        ended = halt.time if halt and halt.enforced and not supervised else listing.updated
+        return Night(
+            listing.name,
+            listing.project,
+            latest.host if latest else "",
+            outcome,
+            records,
+            sum(not each.continued for each in records) or sum(each.sessions for each in listing.chains),
+            max(ended - listing.started, 0),
+            cost,
+            halt.report if halt else None,
+            host.resume.format(shlex.quote(latest.session)) if host and latest else "",
+            supervised,
+            halt,
+        )
+
+    def bad_ending(self, listing: Listing) -> store.Halt | None:
+        """A later session may get past what an earlier one was stuck on, but a bypassed check stays so."""
+        sessions = [run for run in self.runs.values() if not run.agent and self.of_run(run.name) is listing]
+        sessions.sort(key=lambda run: run.started)
+        bad = [run for run in sessions if run.ending == "bypassed"] or [
+            run for run in sessions[-1:] if run.ending == "stuck"
+        ]
+        return unhalted(bad[-1]) if bad else None
+
+    def _halt(self, listing: Listing, outcome: str | None) -> store.Halt | None:
+        halts = [halt for halt in self._halts if halt.night == listing.name and not halt.agent]
+        in_force = (halt for halt in halts if halt.enforced and outcome not in ("finished", None))
+        return (
+            next(in_force, None)
+            or next((halt for halt in halts if not halt.enforced), None)
+            or self.bad_ending(listing)
+        )
+
+    def latest_run(self, listing: Listing) -> store.RunRecord | None:
+        return self.runs.get(listing.chains[0].latest) if listing.chains else None
+
+    def _priced(self, entries: list[Entry], *, is_over: bool) -> list[Entry]:
+        """Reading transcripts is slow, so a cost that can no longer change is stored."""
+        places: dict[str, list[int]] = defaultdict(list)
+        for place, entry in enumerate(entries):
+            places[entry.run].append(place)
+        settled, can_price = [], find_spec("genai_prices") is not None
+        for name, own in places.items():
+            if name not in self.runs or all(entries[place].is_priced for place in own):
+                continue
+            run = self.runs[name]
+            is_final = is_over or own[-1] < len(entries) - 1 or time.time() - run.updated > _SETTLED_SECONDS
+            for place, record in zip(
+                own, shared_out(run, [entries[place].record for place in own]), strict=True
+            ):
+                entries[place] = entries[place]._replace(record=record)
+                settled += [entries[place]] * (is_final and (can_price or record.cost is not None))
+        if settled:
+            with suppress(Unavailable), database.writing() as connection:
+                journal.save_prices(connection, settled)
+        return entries
+
+
+def _listing(
+    name: str, chains: list[store.ChainRecord], supervised: Supervised | None, records: int
+) -> Listing:
+    first = supervised or chains[-1]
+    updated = max(
+        [(supervised.ended or supervised.started) if supervised else 0, *(each.updated for each in chains)]
+    )
+    is_loop = bool(supervised) or records > 1 or chains[0].sessions > 1
+    return Listing(name, first.project, first.started, updated, chains, supervised, is_loop)
+
+
+def _is_alive(process: int) -> bool:
+    try:
+        os.kill(process, 0)  # `supervise` does not run on Windows, where this would end the process
+    except OSError:
+        return False
+    return True

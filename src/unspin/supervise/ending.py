@@ -1,0 +1,113 @@
+"""The end of a supervised night: its outcome, its exit code, and who is told."""
+
+from __future__ import annotations
+
+import os
+import time
+from collections.abc import Callable
+from contextlib import suppress
+
+from unspin.engine.secrets import excerpt
+from unspin.errors import Exit, Unavailable
+from unspin.live import database, journal, store
+from unspin.live.journal import Supervised
+from unspin.live.notify import notify_all
+from unspin.process.commands import run_command
+from unspin.reports.nights import Night, Nights
+from unspin.supervise.options import SuperviseOptions
+from unspin.supervise.summary import summary_of
+from unspin.support.paths import working_folder
+
+CHECK_SECONDS = 3600
+
+_KILLED_BY_SIGNAL = 128
+
+
+def save(run: Supervised) -> None:
+    """A night is guarded and summed up even if it cannot be stored."""
+    with suppress(Unavailable), database.writing() as connection:
+        journal.save_supervised(connection, run)
+
+
+def conclude(
+    run: Supervised,
+    halt: store.Halt | None,
+    options: SuperviseOptions,
+    notify: str | None,
+    tell: Callable[[str], None],
+) -> int:
+    """Decide the outcome, print the summary, and return the exit code. `notify` is from the settings."""
+    save(run := run._replace(ended=time.time(), outcome=halt.report.outcome if halt else "finished"))
+    if options.done_when and run.outcome in ("done", "idle"):
+        run = _checked(run, options.done_when, tell)
+    night = _night_of(run, halt)
+    if (
+        options.fail_if_stuck
+        and not halt
+        and (run.exit_code or 0) <= _KILLED_BY_SIGNAL
+        and _needs_a_person(night)
+    ):
+        run = run._replace(outcome="blocked")
+    save(run)
+    text = summary_of(night._replace(outcome=run.outcome, supervised=run))
+    tell(f"\n{text.rstrip()}")
+    if run.outcome == "finished":
+        return run.exit_code or 0
+    problems = [_write(options.report, text)] if options.report else []
+    for problem in filter(None, [*problems, *notify_all(text, notify, options.notify)]):
+        tell(f"unspin: {problem}")
+    if run.check_code == 0:
+        return Exit.FINE
+    return Exit.PERSON_MUST_DECIDE if run.outcome == "blocked" else Exit.HALTED
+
+
+def _checked(run: Supervised, command: str, tell: Callable[[str], None]) -> Supervised:
+    tell("unspin: the loop has stopped changing anything, so the check of --done-when runs now")
+    try:
+        check = run_command(command, cwd=working_folder(), timeout=CHECK_SECONDS, stdin="", env={})
+    except Unavailable as error:
+        code, output = 1, str(error)
+    else:
+        code = 0 if check.ok else check.exit_code or 1
+        output = (
+            f"It was ended after {CHECK_SECONDS} seconds." if check.ending == "timed-out" else check.output
+        )
+    return run._replace(
+        outcome=run.outcome if code else "done",
+        check_command=excerpt(command, 1000),
+        check_code=code,
+        check_output=excerpt(output, 900) if code else "",
+    )
+
+
+def _night_of(run: Supervised, halt: store.Halt | None) -> Night:
+    night = Night(run.name, run.project, "", run.outcome, [], 0, time.time() - run.started, run.cost)
+    with suppress(Unavailable):
+        nights = Nights()
+        if listing := nights.listings.get(run.name):
+            night = nights.read(listing)
+    return night._replace(report=halt.report, halt=halt) if halt else night
+
+
+def _needs_a_person(night: Night) -> bool:
+    last = next(
+        (record for record in reversed(night.journal) if not record.tidies or record.number == 1), None
+    )
+    if last and (last.question or (last.refused and last.result == "idle")):
+        return True
+    try:
+        nights = Nights()
+    except Unavailable:
+        return False
+    return night.name in nights.listings and nights.bad_ending(nights.listings[night.name]) is not None
+
+
+def _write(path: str, text: str) -> str | None:
+    """Write the report in place, since it may be a pipe or a file that CI holds open."""
+    try:
+        os.makedirs(os.path.dirname(os.path.abspath(path)), exist_ok=True)
+        with open(path, "w", encoding="utf-8", errors="replace") as file:
+            file.write(text)
+    except OSError as error:
+        return f"{path}: cannot be written: {error.strerror}"
+    return None

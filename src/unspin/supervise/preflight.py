@@ -1,0 +1,47 @@
+"""What `supervise` makes sure of before the night begins, while a person is still there to mend it."""
+
+from __future__ import annotations
+
+import os
+
+from unspin.errors import BadInput, Unavailable
+from unspin.hosts.table import host_named
+from unspin.install.hooks import Installation, installations
+from unspin.settings import Settings
+from unspin.support.paths import working_folder
+
+
+def working_hooks(hosts: list[str]) -> list[Installation]:
+    """The installed hooks that can fire. For a wrapper, such as a script, any host's hook will do."""
+    found = installations(working_folder(), hosts)
+    if working := [hook for hook in found if not hook.problem]:
+        return working
+    if found:
+        raise Unavailable(f"nothing was started, because the hook cannot work: {found[0].problem}")
+    what = f"{hosts[0]} hook" if hosts else "hook"
+    raise BadInput(
+        f"nothing was started, because no {what} is installed in this project or for this user; "
+        f"run `unspin install {hosts[0] if hosts else 'HOST'}` first"
+    )
+
+
+def check_report_file(path: str | None) -> None:
+    if path is None:
+        return
+    if not os.path.basename(path) or os.path.isdir(path):
+        raise BadInput(f"--report: {path!r} is not a file's name")
+    nearest = file = os.path.abspath(path)
+    while not os.path.exists(nearest):
+        nearest = os.path.dirname(nearest)
+    if not os.access(nearest, os.W_OK) or (nearest != file and not os.path.isdir(nearest)):
+        raise Unavailable(f"--report: {path} cannot be written")
+
+
+def mode_of(hook: Installation, settings: Settings) -> str:
+    return settings.policy.mode if "UNSPIN_MODE" in settings.sources else hook.mode or settings.policy.mode
+
+
+def never_fired(hooks: list[Installation]) -> str:
+    setups = [host_named(host) for host in dict.fromkeys(hook.host for hook in hooks)]
+    hints = [f"  {setup.title}: {setup.next_steps}" for setup in setups]
+    return "\n".join(["unspin: no hook fired, so this run was not protected. See `unspin status`.", *hints])

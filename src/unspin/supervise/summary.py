@@ -1,0 +1,234 @@
+"""The morning summary of a night. It is one screen of Markdown, in which others' text stays text."""
+
+from __future__ import annotations
+
+import re
+import shlex
+import textwrap
+from collections.abc import Callable, Sequence
+from itertools import groupby
+
+from unspin.engine.report.markdown import code, prose
+from unspin.engine.report.report import CHAIN_RULE, HALTED, WARNED, WITHHELD, Report, is_about_a_call
+from unspin.engine.sessions.judge import listed
+from unspin.engine.sessions.outcomes import first_to_ask
+from unspin.engine.sessions.record import SessionRecord, total
+from unspin.engine.text import counted, one_line, printable
+from unspin.hosts.table import HOSTS
+from unspin.reports.halts import duration, local_time
+from unspin.reports.nights import Night
+from unspin.reports.spending import dollars
+
+_WIDTH = 100
+_MOST_ROWS = 10
+_QUOTED_LINES = 6
+_LONGEST_COMMAND = 1200
+_SIGNALLED = 128
+_ABOUT_PERMISSION = re.compile(r"(?i)permission|approv|sandbox|read-only")
+_STOP_HOOK = (
+    "A stop hook kept this session going, and its state outlives the halt: your next prompt there starts the "
+    "loop again, unless you cancel it first, as with `/cancel-ralph` or `/goal clear`."
+)
+
+
+def summary_of(night: Night) -> str:
+    """Why it ended, what to do now, what it took, and its sessions. Five parts follow for a failing call."""
+    parts = [*_why(night), *_what_now(night), _totals(night), _block(_rows(night.journal))]
+    if night.report and is_about_a_call(night.report):
+        parts.append(_five_parts(night, night.report))
+    return "\n\n".join(filter(None, parts)) + "\n"
+
+
+def spent_in(night: Night) -> str:
+    turns = f" of {len(night.journal):,} turns" if len(night.journal) > night.sessions else ""
+    return _spent(counted(night.sessions, "session") + turns, night.seconds, night.cost)
+
+
+def _why(night: Night) -> list[str]:
+    last = next((each for each in reversed(night.journal) if not each.tidies), None)
+    parts = [f"# {(night.outcome or 'running').capitalize()}: {_sentence(night)}"]
+    is_asking = night.outcome == "blocked" or (night.outcome == "finished" and last and last.question)
+    if is_asking and (asker := first_to_ask(night.journal)):
+        parts += [f"The agent's words, from {_name(asker)}:", _quoted(asker.question)]
+    elif last and last.last_words and night.outcome in ("blocked", "done", "idle", "host-error"):
+        parts += [
+            "The host's error:" if last.result == "error" else "The agent's last words:",
+            _quoted(last.last_words),
+        ]
+    if (
+        last
+        and night.outcome in ("blocked", "idle")
+        and (obstacles := last.refused or [last.failure] * bool(last.failure))
+    ):
+        parts += ["The host refused:" if last.refused else "This still fails:", _block(obstacles)]
+    if not last and night.report and night.report.rule == CHAIN_RULE:  # as 0.2.0 stored it, with no journal
+        parts += ["The agent's last words:", _quoted(night.report.output)]
+    if (run := night.supervised) and run.check_code and run.check_output:
+        parts += ["The end of your check's output:", _block(run.check_output.splitlines()[-_QUOTED_LINES:])]
+    return parts
+
+
+def _sentence(night: Night) -> str:
+    report, run = night.report, night.supervised
+    if night.outcome is None:
+        return "it has not ended yet."
+    if report and (report.outcome == night.outcome or (run and run.check_code is not None)):
+        reason = _continuing(prose(report.reason))
+        if run and run.check_code is not None:
+            verdict = f"fails with exit code {run.check_code}" if run.check_code else "passes"
+            return (
+                f"{reason.removesuffix('.')}; your check {code(one_line(run.check_command, 80))} {verdict}."
+            )
+        return f"unspin would have halted it, since {reason}" if report.heading == WITHHELD else reason
+    if run and run.exit_code is None:
+        ended = "unspin itself was killed, and the command ended with it"
+    elif run and run.exit_code is not None and run.exit_code > _SIGNALLED:
+        ended = f"the command was ended by signal {run.exit_code - _SIGNALLED}"
+    else:
+        ended = (
+            f"the command ended by itself, with exit code {run.exit_code}" if run else "it ended by itself"
+        )
+    if report and report.heading in (HALTED, WITHHELD):
+        return f"{ended}, but the mode `enforce` would have halted it: {_continuing(prose(report.reason))}"
+    if report and report.heading != WARNED:
+        return f"{ended}, but {_continuing(prose(report.reason))}"
+    last = night.journal[-1] if night.journal else None
+    if last and last.result == "error":
+        return f"{ended}, but its last session met an error."
+    return f"{ended}, but the agent needs a person." if last and last.question else f"{ended}."
+
+
+def _continuing(sentence: str) -> str:
+    return (
+        sentence[:1].lower() + sentence[1:] if sentence[1:2].islower() or sentence[1:2] == " " else sentence
+    )
+
+
+def _what_now(night: Night) -> list[str]:
+    if night.outcome is None:
+        return []
+    run, latest = night.supervised, night.journal[-4:]
+    advice = [_advice(night)]
+    is_refused = any(each.refused or _ABOUT_PERMISSION.search(each.question) for each in latest)
+    if is_refused and (host := HOSTS.get(night.host)) and host.permission_flag:
+        advice.append(f"To give {host.title} the permission, start it with {host.permission_flag}.")
+    is_stop_hook = night.outcome != "finished" and bool(latest) and latest[-1].continued
+    advice += [_STOP_HOOK] * is_stop_hook
+    is_over = night.outcome in ("done", "finished") and run and not run.check_code
+    place = f"cd {shlex.quote(night.project)} && " if night.project else ""
+    if run and len(run.command) > _LONGEST_COMMAND:
+        return [" ".join([*advice, "To go on, run the same command again: `unspin report --json` has it."])]
+    if run or (night.resume and (is_stop_hook or night.sessions == 1)):
+        return [
+            " ".join([*advice, "To run it again:" if is_over else "To go on:"]),
+            _block((run.command if run else place + night.resume).split("\n")),
+        ]
+    if night.halt and night.halt.enforced and night.outcome != "finished":
+        advice.append(
+            "A loop that still runs goes on after a change to the project's files, "
+            f"or `unspin allow {night.name}`."
+        )
+    return [" ".join(advice)]
+
+
+def _advice(night: Night) -> str:
+    report, run = night.report, night.supervised
+    if run and run.check_code:
+        return "The work is not done. Tell the agent what your check shows, in its prompt or its notes."
+    if run and run.check_code == 0:
+        return "Look over the work."
+    if report and night.outcome == "budget":
+        return f"{prose(report.needed)} A new run counts from zero; `--{report.rule}` sets its limit."
+    if report and report.heading != WARNED:
+        return prose(report.needed)
+    last = night.journal[-1] if night.journal else None
+    return "Answer the agent in its prompt or its notes." if last and last.question else "Look over the work."
+
+
+def _totals(night: Night) -> str:
+    records = night.journal
+    began = next((each.start for each in records if each.start), None)
+    lines = [f"- Run {code(night.name)}{f', from {local_time(began)}' if began else ''}: {spent_in(night)}"]
+    for result, label in (("idle", "Idle"), ("error", "Lost to errors")):
+        if own := [each for each in records if each.result == result]:
+            count = counted(len(own), "turn" if any(each.continued for each in own) else "session")
+            seconds, cost = total(each.seconds for each in own), total(each.cost for each in own)
+            lines.append(f"- {label}: {_spent(count, seconds, cost)}")
+    if records:
+        files, commits = _files(records), sum(len(each.commits) for each in records)
+        at_least = "at least " * any(each.more_files for each in records)
+        lines.append(
+            f"- Made: {counted(commits, 'commit')}, changes to {at_least}{counted(len(files), 'file')}"
+        )
+    if later := night.later:
+        spent = _spent(
+            f"{len(later):,} more", total(each.seconds for each in later), total(each.cost for each in later)
+        )
+        lines.append(f"- After the halt came {spent}")
+    return "\n".join(lines)
+
+
+def _spent(count: str, seconds: float | None, cost: float | None) -> str:
+    parts = [
+        count,
+        "" if seconds is None else duration(seconds),
+        "cost unknown" if cost is None else f"about {dollars(cost)}",
+    ]
+    return ", ".join(filter(None, parts))
+
+
+def _files(records: Sequence[SessionRecord]) -> list[str]:
+    return list(dict.fromkeys(file for each in records for file in each.files))
+
+
+def _rows(records: Sequence[SessionRecord]) -> list[str]:
+    """Sessions are folded the more, the less they fit."""
+    likenesses: list[Callable[[SessionRecord], object]] = [
+        lambda each: (each.result, each.why),
+        lambda each: each.result,
+    ]
+    for likeness in likenesses:
+        groups = [list(group) for _, group in groupby(records, likeness)]
+        if len(groups) <= _MOST_ROWS:
+            break
+    else:
+        groups = [[each for group in groups[: 1 - _MOST_ROWS] for each in group], *groups[1 - _MOST_ROWS :]]
+    spans = [f"{group[0].number}" + f"-{group[-1].number}" * (len(group) > 1) for group in groups]
+    width = max(map(len, spans), default=0)
+    return [f"{span:>{width}}  {_row(group)}"[:_WIDTH] for span, group in zip(spans, groups, strict=True)]
+
+
+def _row(group: Sequence[SessionRecord]) -> str:
+    results = [each.result for each in group]
+    if len(set(results)) > 1:
+        return "mixed     " + ", ".join(f"{results.count(each):,} {each}" for each in dict.fromkeys(results))
+    whys = list(dict.fromkeys(each.why for each in group if not each.tidies)) or [group[0].why]
+    files = _files(group) if results[0] == "progress" else []
+    why = whys[0] if len(whys) == 1 else f"changed {listed(files)}" if files else f"{whys[-1]}, and the like"
+    return f"{results[0]:<8}  {one_line(why)}"
+
+
+def _five_parts(night: Night, report: Report) -> str:
+    if report.heading == HALTED and night.halt and not night.halt.enforced:
+        report = report._replace(heading=WITHHELD)
+    resume = (
+        f"cd {shlex.quote(night.project)} && {night.resume}"
+        if night.resume and night.project
+        else night.resume
+    )
+    way_on = "" if night.supervised else report.way_on
+    return report._replace(run=night.name, resume=resume, way_on=way_on).markdown().rstrip("\n")
+
+
+def _name(record: SessionRecord) -> str:
+    return f"{'turn' if record.continued else 'session'} {record.number}"
+
+
+def _quoted(text: str) -> str:
+    lines = [part for line in printable(text).splitlines() for part in textwrap.wrap(line, _WIDTH - 4)]
+    return _block(lines if len(lines) <= _QUOTED_LINES else [*lines[: _QUOTED_LINES - 2], "…", lines[-1]])
+
+
+def _block(lines: Sequence[str]) -> str:
+    """Indented text is code in Markdown, whatever it holds."""
+    return "\n".join(f"    {line}" for line in printable("\n".join(lines)).split("\n")) if lines else ""
