@@ -38,6 +38,7 @@ bench: $(VENV)/.tools
 	$(BIN)/python benchmarks/engine.py
 	$(BIN)/python benchmarks/masking.py
 	$(BIN)/python benchmarks/hook.py
+	$(BIN)/python benchmarks/journal.py
 	$(BIN)/python benchmarks/ledger.py
 	$(BIN)/python benchmarks/guard.py $(SHARED)/corpus
 	$(BIN)/python benchmarks/scan.py $(SHARED)/corpus

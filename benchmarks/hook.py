@@ -158,6 +158,24 @@ def single_calls(bare, commands):
     yield "step 10,000 / step 10, CPU", late, 1.2
 
 
+def session_edges(bare, hook):
+    """The prompt and the end of each session of a loop, at which the work tree is compared."""
+    running, samples, words = servers(), {}, "I added the next part, and the tests pass. " * 10
+    hook = f"CLAUDE_CODE_SESSION_ATTENDED=0 {hook}"
+    for number in range(ROUNDS):
+        common = {"session_id": f"night-{number}", "cwd": "."}
+        prompt = {**common, "hook_event_name": "UserPromptSubmit", "prompt": "Do the next task in TODO.md."}
+        samples.setdefault("prompt", []).append(cost(hook, prompt, running)[0])
+        Path(f"part_{number}.py").write_text(words)
+        cost(hook, step(f"night-{number}", 3 * number)[1])
+        end = {**common, "hook_event_name": "Stop", "last_assistant_message": words}
+        samples.setdefault("end", []).append(cost(hook, end, running)[0])
+        samples.setdefault("bare", []).append(cost(bare)[0])
+    for name in ("prompt", "end"):
+        ratio = statistics.median(samples[name]) / statistics.median(samples["bare"])
+        yield f"a session's {name} / bare Python, CPU with the server's", ratio, 2
+
+
 def crowd(hook):
     waits = []
     with ThreadPoolExecutor(CROWD) as pool:

@@ -418,3 +418,10 @@ def test_a_night_whose_supervisor_was_killed_keeps_its_journal(host, unspin):
         process.kill()
     shown = unspin("report").stdout
     assert ("unspin itself was killed" in shown, "1  progress" in shown) == (True, True)
+
+
+def test_sessions_that_a_time_out_kills_at_work_are_progress(host, unspin):
+    killed = "codex.prompt(); Path(f'{sys.argv[1]}.py').touch(); codex.run('./make', 'ok', 0)"
+    assert run(*loop(host(killed, "once"), 6))[0] == 0
+    journal = json.loads(unspin("report", "--json").stdout)["journal"]
+    assert [record["files"] for record in journal] == [[f"{number}.py"] for number in range(1, 7)]

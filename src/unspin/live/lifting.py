@@ -50,8 +50,9 @@ def close_session(name: str, policy: Policy, halt: str = "") -> None:
     with writing() as database:
         session = _session_of(database, record, policy)
         run, chain = session.run(), session.chain
-        if run.awaits_its_end:
-            tree = chain.tree.in_session(look, policy) if chain and chain.record.latest == name else None
+        # The record of an earlier session was made when the next began.
+        if run.awaits_its_end and (not chain or chain.record.latest == name):
+            tree = chain.tree.in_session(look, policy) if chain else None
             ended = time.time() if halt else record.updated
             run.close_turn(tree, ended, was_cut_off=session.conversation.in_process, halt=halt)
         run.settle()

@@ -43,7 +43,7 @@ class Log(NamedTuple):
 
     @property
     def time(self) -> float | None:
-        """When it began, by the best witness. Names with a number but no time go by the number."""
+        """When it began, by the best source. Names with a number but no time go by the number."""
         if self.header and self.header.started:
             return self.header.started
         return self.name.time or (self.started if self.name.number is None else None)

@@ -90,9 +90,7 @@ def _night_of(run: Supervised, halt: store.Halt | None) -> Night:
 
 
 def _needs_a_person(night: Night) -> bool:
-    last = next(
-        (record for record in reversed(night.journal) if not record.tidies or record.number == 1), None
-    )
+    last = next((record for record in reversed(night.journal) if not record.is_aside), None)
     if last and (last.question or (last.refused and last.result == "idle")):
         return True
     try:

@@ -45,7 +45,7 @@ def spent_in(night: Night) -> str:
 
 
 def _why(night: Night) -> list[str]:
-    last = next((each for each in reversed(night.journal) if not each.tidies), None)
+    last = next((each for each in reversed(night.journal) if not each.is_aside), None)
     parts = [f"# {(night.outcome or 'running').capitalize()}: {_sentence(night)}"]
     is_asking = night.outcome == "blocked" or (night.outcome == "finished" and last and last.question)
     if is_asking and (asker := first_to_ask(night.journal)):
@@ -202,7 +202,7 @@ def _row(group: Sequence[SessionRecord]) -> str:
     results = [each.result for each in group]
     if len(set(results)) > 1:
         return "mixed     " + ", ".join(f"{results.count(each):,} {each}" for each in dict.fromkeys(results))
-    whys = list(dict.fromkeys(each.why for each in group if not each.tidies)) or [group[0].why]
+    whys = list(dict.fromkeys(each.why for each in group if not each.is_aside)) or [group[0].why]
     files = _files(group) if results[0] == "progress" else []
     why = whys[0] if len(whys) == 1 else f"changed {listed(files)}" if files else f"{whys[-1]}, and the like"
     return f"{results[0]:<8}  {one_line(why)}"

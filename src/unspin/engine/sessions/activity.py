@@ -122,7 +122,9 @@ class Activity(Fields):
             name
             for name in map(shown, paths)
             if name not in removed
-            or not ((is_repeat and "*" not in name) or any(is_within(each, name) for each in scratch))
+            or not (
+                (is_repeat and {"*", "$"}.isdisjoint(name)) or any(is_within(each, name) for each in scratch)
+            )
         ]
         self.written = tuple(path for path in self.written if path not in scratch)
         if is_repeat:

@@ -144,7 +144,7 @@ class Chain:
             counts.idle += 1
             self._idle = [*self._idle[:1], *self._idle[1:][2 - _IDLE_KEPT :], record]
             self._failure = standing_failure(own_steps)
-        elif record.result == "progress" and not (previous and record.tidies):
+        elif record.result == "progress" and not record.is_aside:
             self.forgive()
             counts.has_open_question = bool(record.question)
         self._known.learn(set(activity.made))

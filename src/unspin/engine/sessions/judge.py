@@ -76,7 +76,7 @@ def assess(
 def counts_as_idle(record: SessionRecord) -> bool:
     """A refused login or a spent balance counts too. An outage or a usage limit passes, and does not."""
     if record.result != "error":
-        return record.result == "idle" and not record.tidies
+        return record.result == "idle" and not record.is_aside
     fault = classify_failure(record.last_words)
     return fault is not None and not fault.passes_with_time
 

@@ -50,7 +50,7 @@ def outcome_of(idle: Sequence[SessionRecord], failure: Attempt | None = None) ->
 
 def first_to_ask(journal: Sequence[SessionRecord]) -> SessionRecord | None:
     """The session that first put the question on which the journal ends. Later ones may only refer to it."""
-    records = [each for each in reversed(journal) if not each.tidies and each.result != "error"]
+    records = [each for each in reversed(journal) if not each.is_aside and each.result != "error"]
     idle = list(takewhile(lambda each: each.result != "progress", records))
     first = next((each for each in reversed(idle) if each.question), None)
     for earlier in records[len(idle) :]:

@@ -58,6 +58,11 @@ class SessionRecord(NamedTuple):
     tidies: bool = False
     """It only put the work of the session before it on record."""
 
+    @property
+    def is_aside(self) -> bool:
+        """Whether it only tidied up. A first session may look so, but has nobody to tidy up after."""
+        return self.tidies and self.number > 1
+
     def to_dict(self) -> dict[str, Any]:
         return self._asdict()
 

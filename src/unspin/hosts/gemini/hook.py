@@ -21,7 +21,7 @@ from unspin.hosts.gemini.lookups import (
     last_words,
     recent_history,
 )
-from unspin.hosts.gemini.steps import is_from_person, step_of
+from unspin.hosts.gemini.steps import is_from_person, own_words, step_of
 from unspin.hosts.protocol import Payload, Reply, joined, reply_to, stop, with_notices
 from unspin.live import turns
 from unspin.live.session import Origin, Session, digest
@@ -108,9 +108,9 @@ def _prompted(payload: Payload, session: Session) -> Reply | None:
     session.notes["prompt"] = digest(prompt)
     if sender == "person":
         session.notes.pop("said", None)
-    # What session-start hooks add may differ from one session to the next.
-    prompt = prompt.rpartition("</hook_context>")[2].strip()
-    return reply_to(payload, turns.prompted(session, prompt, text_field(payload, "timestamp"), sender))
+    return reply_to(
+        payload, turns.prompted(session, own_words(prompt), text_field(payload, "timestamp"), sender)
+    )
 
 
 def _is_from_stop_hook(payload: Payload, session: Session) -> bool:

@@ -13,6 +13,7 @@ _EXIT_CODE = LazyPattern(
     r"(?:\nExit Code: (-?[0-9]{1,10}))?(\nSignal: [1-9A-Z]\w*)?(?:\nSignal: [0(][^\n]*)?"
     r"(?:\nBackground PIDs: [^\n]*)?\nProcess Group PGID: [^\n]*(?:\n</untrusted_context>)?\Z"
 )
+_HOOK_CONTEXT = LazyPattern(r"<hook_context>[^<]*+</hook_context>")  # The host escapes `<` in it.
 _CLOSING_LINES = 2000
 _REPLACED_BY_HOOK = "Tool result blocked: "
 _NOT_THE_PERSON = ("<session_context>", "<state_snapshot>", "System: ")
@@ -34,6 +35,11 @@ def step_of(
         exit_code = int(closing[1]) if closing[1] else None if closing[2] else 0
         is_error = is_error or bool(closing[2])
     return Step(tool, arguments, output, exit_code, is_error, time, batch=batch)
+
+
+def own_words(prompt: str) -> str:
+    """Without what hooks have added before or after it, which may differ from one session to the next."""
+    return _HOOK_CONTEXT.regex.sub("", prompt).strip()
 
 
 def is_from_person(prompt: str) -> bool:

@@ -49,7 +49,7 @@ class Gemini(Reader):
         elif kind == "error" and is_new:
             self.add_words(_words_in(message), seconds_of(message.get("timestamp")), error=True)
         elif kind == "user" and is_new:
-            text = _words_in(message).rpartition("</hook_context>")[2].strip()  # Hooks write before it.
+            text = steps.own_words(_words_in(message))
             if text and steps.is_from_person(text):
                 self.add_person(text, seconds_of(message.get("timestamp")))
 
