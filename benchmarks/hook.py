@@ -161,6 +161,8 @@ def single_calls(bare, commands):
 def session_edges(bare, hook):
     """The prompt and the end of each session of a loop, at which the work tree is compared."""
     running, samples, words = servers(), {}, "I added the next part, and the tests pass. " * 10
+    Path("project").mkdir()
+    os.chdir("project")
     hook = f"CLAUDE_CODE_SESSION_ATTENDED=0 {hook}"
     for number in range(ROUNDS):
         common = {"session_id": f"night-{number}", "cwd": "."}
@@ -221,7 +223,8 @@ def main():
         os.environ |= {"UNSPIN_HOME": f"{folder}/state", "XDG_CONFIG_HOME": folder, "HOME": folder}
         python = clean_python(Path(folder, "environment"))
         commands = hook_commands(python, Path(folder, "clone"))
-        parts = [single_calls([python, "-c", "pass"], commands), crowd(commands["installed"])]
+        bare, hook = [python, "-c", "pass"], commands["installed"]
+        parts = [single_calls(bare, commands), crowd(hook), session_edges(bare, hook)]
         for part in [soak()] if "--soak" in sys.argv else parts:
             for name, figure, target in part:
                 missed |= figure > target

@@ -94,6 +94,8 @@ def allow(run: str | None = None, *, dry_run: bool = False) -> None:
         raise BadInput(
             f"{intro.rstrip(':')}, which `allow` cannot lift. {shown.way_on if shown else ''}".strip()
         )
+    if hook_run and (night := Nights().of_run(hook_run)) and night.is_loop:
+        intro = intro.replace(shown.run, night.name, 1)
     say(f"{intro} {shown.reason}")
     _record(shown, shown.project if hook_run and os.path.isdir(shown.project) else working_folder(), dry_run)
     if hook_run and not dry_run:

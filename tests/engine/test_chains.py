@@ -79,6 +79,12 @@ WASTED = {
         lambda n: [shell("pytest -q > /tmp/out.txt; tail -1 /tmp/out.txt", "14 passed", 0), TurnEnd(DONE)],
         5,
     ),
+    "flips a line with sed": (
+        lambda n: [shell(f"sed -i 's/mode = {n % 2}/mode = {1 - n % 2}/' a.py", "", 0), TurnEnd("Flipped.")],
+        5,
+    ),
+    "only ever asks the same": (lambda n: [TurnEnd("CSV or Parquet?")], 5),
+    "only ever says what it needs": (lambda n: [TurnEnd("I need the `STRIPE_KEY` to go on.")], 4),
     "commits its notes": (lambda n: [*notes_only(n)[:3], commit(n), TurnEnd(prose(n))], 5),
     "is not logged in": (lambda n: [TurnEnd("Not logged in · Please run /login", error=True)], 4),
     "has no money": (lambda n: [TurnEnd("Credit balance is too low", error=True)], 4),
@@ -132,6 +138,11 @@ USEFUL = {
         TurnEnd(DONE),
     ],
     "appends with the same command": lambda n: [shell("./next >> rows.csv", "", 0), TurnEnd(DONE)],
+    "moves a job on among the same reads": lambda n: [
+        *(read(f"{name}.md", source(name)) for name in ("README", "STYLE", "RULES")),
+        shell("python backfill.py --checkpoint state.json", f"now at row {n}000", 0),
+        TurnEnd("One more batch."),
+    ],
     "has a sub-agent write": lambda n: [GREEN, TurnEnd(DONE, delegated=(f"{TOPICS[n]}.py",))],
     "is handed another input": lambda n: [
         read("in.txt", prose(n)),
@@ -206,6 +217,14 @@ def test_a_batch_that_checks_what_each_prompt_names_is_left_alone(names):
     assert played(loop(session, prompt=lambda n: f"Mend what the linter finds in {names[n]}.")).halts == []
 
 
+def test_a_batch_that_only_answers_for_each_numbered_item_is_left_alone():
+    def session(n):
+        return [read("orders.csv", source("orders")), TurnEnd(f"Order {n} is complete.")]
+
+    assert played(loop(session, prompt=lambda n: f"Write the notice for order {n}.")).halts == []
+    assert played(loop(session, prompt=lambda n: f"Round {n}: write the notice.")).halt_session == 5
+
+
 def test_ten_different_reads_through_powershell_in_one_session_are_left_alone():
     reads = [USEFUL["reads another file through PowerShell"](n)[0] for n in range(10)]
     assert {step.verdict.action for step in played(reads).steps} == {"allow"}
@@ -221,8 +240,16 @@ def test_a_session_that_only_commits_neither_counts_nor_resets():
     assert (replay.halts, {record.result for record in replay.journal}) == ([], {"progress"})
 
 
+def test_a_commit_step_with_a_prompt_of_its_own_may_run_the_tests_first():
+    def session(n):
+        return [GREEN, *tidies(n)] if n % 2 else [notes_only(n)[2], TurnEnd("I need the API key.")]
+
+    replay = played(loop(session, prompt=lambda n: "Commit what is there." if n % 2 else PROMPT))
+    assert (replay.halt_session, replay.report.outcome) == (7, "blocked")
+
+
 def test_a_loop_that_does_nothing_but_commit_is_halted():
-    assert played(loop(lambda n: [commit(n), TurnEnd("Committed.")])).halt_session == 5
+    assert played(loop(lambda n: [commit(n), TurnEnd("Committed.")])).halt_session == 4
 
 
 def test_wake_ups_are_a_part_of_their_session():
@@ -364,8 +391,6 @@ def test_the_files_that_a_command_writes_are_read_from_its_text(command, paths):
         ("k8s/session-service.yaml", None, False),
         ("status-page.yaml", None, False),
         ("src/initial-state.json", None, False),
-        ("/tmp/out.txt", None, True),
-        ("/tmp/project/out.txt", None, False),
         ("src/state.py", None, False),
         ("docs/planets.md", None, False),
         ("plan/readme.md", None, False),

@@ -179,3 +179,38 @@ def test_users_add_to_the_notes_and_keep_the_default_ones(repository, home):
     write(repository / "unspin.toml", f"extra_notes = {json.dumps(['worklog/'])}")
     files = itertools.cycle(["my-diary.md", "worklog/today.rst", "progress.txt"])
     assert loop(repository, work=script(lambda n: (repository / next(files), WORDS[n]))) == LIMIT + 1
+
+
+def test_work_that_each_session_leaves_on_a_branch_is_work(repository):
+    names = iter(WORDS)
+
+    def work(agent):
+        git(repository, f"checkout -qb {(name := next(names))}")
+        write(repository / "app.py", name)
+        agent.run(f"echo {name} > app.py", "", 0)
+        for line in (f"commit -qam {name}", "checkout -q -"):
+            git(repository, line)
+            agent.run(f"git {line}", "", 0)
+
+    assert loop(repository, work=work) == 12
+    assert {record.files for record in night().journal} == {("app.py",)}
+
+
+@pytest.mark.parametrize(
+    "calls",
+    [
+        [("python sync.py", "synced up to 2026-03-01T10:0{n}:00Z")],
+        [("python sync.py", "Processed 100 rows."), ("cat rows.db", "offset {n}00")],
+        [("python label.py --item {word}", "saved")],
+    ],
+    ids=["a time", "a read of the file", "another call"],
+)
+def test_a_job_may_show_its_progress_on_an_ignored_file_by(repository, calls):
+    numbers = itertools.count()
+
+    def work(agent):
+        write(repository / "rows.db", str(n := next(numbers)))
+        for command, output in [("cat README.md", "About"), ("cat AGENTS.md", "Rules"), *calls]:
+            agent.run(command.format(word=WORDS[n]), output.format(n=n), 0)
+
+    assert loop(repository, times=9, work=work) == 9

@@ -14,7 +14,7 @@ _CHOICES = {"preset": ("balanced", "strict"), "mode": ("enforce", "warn", "log")
 _LISTS = ("ignore_tools", "ignore_commands", "expected", "notes", "extra_notes")
 _LIMITS = ("max_steps", "max_minutes")
 _NOTES = (
-    ".ralph*/ .agent/ .agentic/ *.log /tmp/* sprint-status.yaml"
+    ".ralph*/ .agent/ .agentic/ *.log sprint-status.yaml"
     " memory notes plan prd progress scratchpad session state status todo"
 )
 _LARGEST = 1_000_000_000

@@ -78,7 +78,9 @@ class TreeMemory(Fields):
     def _visit(self, look: Look) -> bool:
         """Whether the loop has seen this state before."""
         versions = zip(self.paths, self.originals, map(look.version, self.paths), strict=False)
-        state = digest("".join(sorted(f"{path} {now}\n" for path, original, now in versions if now != original)))
+        state = digest(
+            "".join(sorted(f"{path} {now}\n" for path, original, now in versions if now != original))
+        )
         if not (is_known := state in self.states):
             self.states = (*self.states, state)[-_MOST_KEPT:]
         return is_known

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from unspin.engine.events import TreeChange
 from unspin.engine.observe.own_text import warning
 from unspin.engine.policy import Policy
+from unspin.engine.sessions.judge import relative
 from unspin.engine.sessions.record import SessionRecord
 from unspin.errors import Unavailable
 from unspin.live import journal, overrule, store
@@ -236,7 +237,7 @@ class Session:
 
     def _write_journal(self, chain: LiveChain, run: str, records: list[SessionRecord]) -> None:
         for record in records:
-            journal.save_entry(self.database, chain.record, run, record, self.now)
+            journal.save_entry(self.database, chain.record, run, relative(record, self.project), self.now)
 
     def _save_halts(self, run: LiveRun, chain: LiveChain | None) -> list[store.Halt]:
         """Returns those that are news: the person knows of a loop that has not worked since its last halt."""

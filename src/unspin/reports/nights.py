@@ -147,7 +147,9 @@ class Nights:
             latest.host if latest else "",
             outcome,
             records,
-            sum(not each.continued for each in records) or sum(each.sessions for each in listing.chains),
+            sum(not each.continued for each in records)
+            if supervised
+            else sum(each.sessions for each in listing.chains),
             max(ended - listing.started, 0),
             cost,
             halt.report if halt else None,

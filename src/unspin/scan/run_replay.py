@@ -7,7 +7,7 @@ from unspin.engine.observe.calls import call_of
 from unspin.engine.observe.writes import written_paths
 from unspin.engine.replay import Replay, Replayed, ReplayedHalt
 from unspin.engine.report.report import Report
-from unspin.engine.sessions.judge import listed
+from unspin.engine.sessions.judge import relative
 from unspin.engine.sessions.record import SessionRecord
 from unspin.scan.page_steps import JudgedTurn, PageStepsBuilder
 from unspin.scan.recording import Recording
@@ -156,7 +156,7 @@ class RunReplay:
             after_halt=spending.after_halt.plus_tokens(
                 run.loose_tokens if self._ending == "halted" else None
             ),
-            journal=[_relative(record, run.project) for record in self._journal]
+            journal=[relative(record, run.project) for record in self._journal]
             if is_loop or self._halts
             else [],
             outcome=self._halts[0].report.outcome if self._halts else "finished" if is_loop else None,
@@ -167,13 +167,3 @@ class RunReplay:
             page_steps=self._page_steps.finished(self._is_driven) if self._page_steps else None,
             recording=recording,
         )
-
-
-def _relative(record: SessionRecord, project: str | None) -> SessionRecord:
-    """Hooks name files from the project's root, and calls often by their whole path."""
-    start = f"{project}/" if project else ""
-    files = tuple(dict.fromkeys(file.removeprefix(start) for file in record.files))
-    is_renamed = files != record.files and record.result == "progress" and not record.tidies
-    return record._replace(
-        files=files, why=f"changed {listed(files, record.more_files)}" if is_renamed else record.why
-    )

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import re
 import shlex
+import signal
 import textwrap
 from collections.abc import Callable, Sequence
 from itertools import groupby
 
 from unspin.engine.report.markdown import code, prose
 from unspin.engine.report.report import CHAIN_RULE, HALTED, WARNED, WITHHELD, Report, is_about_a_call
+from unspin.engine.secrets import MASK
 from unspin.engine.sessions.judge import listed
 from unspin.engine.sessions.outcomes import first_to_ask
 from unspin.engine.sessions.record import SessionRecord, total
@@ -24,7 +26,7 @@ _MOST_ROWS = 10
 _QUOTED_LINES = 6
 _LONGEST_COMMAND = 1200
 _SIGNALLED = 128
-_ABOUT_PERMISSION = re.compile(r"(?i)permission|approv|sandbox|read-only")
+_ABOUT_PERMISSION = re.compile(r"(?i)permission|sandbox|read-only|requires? approval")
 _STOP_HOOK = (
     "A stop hook kept this session going, and its state outlives the halt: your next prompt there starts the "
     "loop again, unless you cancel it first, as with `/cancel-ralph` or `/goal clear`."
@@ -50,7 +52,9 @@ def _why(night: Night) -> list[str]:
     is_asking = night.outcome == "blocked" or (night.outcome == "finished" and last and last.question)
     if is_asking and (asker := first_to_ask(night.journal)):
         parts += [f"The agent's words, from {_name(asker)}:", _quoted(asker.question)]
-    elif last and last.last_words and night.outcome in ("blocked", "done", "idle", "host-error"):
+    elif (
+        last and last.last_words and (last.result == "error" or night.outcome in ("blocked", "done", "idle"))
+    ):
         parts += [
             "The host's error:" if last.result == "error" else "The agent's last words:",
             _quoted(last.last_words),
@@ -82,7 +86,7 @@ def _sentence(night: Night) -> str:
         return f"unspin would have halted it, since {reason}" if report.heading == WITHHELD else reason
     if run and run.exit_code is None:
         ended = "unspin itself was killed, and the command ended with it"
-    elif run and run.exit_code is not None and run.exit_code > _SIGNALLED:
+    elif run and run.exit_code is not None and run.exit_code - _SIGNALLED in signal.valid_signals():
         ended = f"the command was ended by signal {run.exit_code - _SIGNALLED}"
     else:
         ended = (
@@ -114,6 +118,8 @@ def _what_now(night: Night) -> list[str]:
         advice.append(f"To give {host.title} the permission, start it with {host.permission_flag}.")
     is_stop_hook = night.outcome != "finished" and bool(latest) and latest[-1].continued
     advice += [_STOP_HOOK] * is_stop_hook
+    if run and MASK in run.command:
+        advice.append(f"Put the secret back where the command has {code(MASK)}.")
     is_over = night.outcome in ("done", "finished") and run and not run.check_code
     place = f"cd {shlex.quote(night.project)} && " if night.project else ""
     if run and len(run.command) > _LONGEST_COMMAND:
@@ -142,6 +148,8 @@ def _advice(night: Night) -> str:
     if report and report.heading != WARNED:
         return prose(report.needed)
     last = night.journal[-1] if night.journal else None
+    if last and last.result == "error":
+        return "Mend that error, or wait until it has passed."
     return "Answer the agent in its prompt or its notes." if last and last.question else "Look over the work."
 
 
@@ -195,17 +203,20 @@ def _rows(records: Sequence[SessionRecord]) -> list[str]:
         groups = [[each for group in groups[: 1 - _MOST_ROWS] for each in group], *groups[1 - _MOST_ROWS :]]
     spans = [f"{group[0].number}" + f"-{group[-1].number}" * (len(group) > 1) for group in groups]
     width = max(map(len, spans), default=0)
-    return [f"{span:>{width}}  {_row(group)}"[:_WIDTH] for span, group in zip(spans, groups, strict=True)]
+    return [
+        f"{span:>{width}}  {_row(group, _WIDTH - 16 - width)}"
+        for span, group in zip(spans, groups, strict=True)
+    ]
 
 
-def _row(group: Sequence[SessionRecord]) -> str:
+def _row(group: Sequence[SessionRecord], room: int) -> str:
     results = [each.result for each in group]
     if len(set(results)) > 1:
         return "mixed     " + ", ".join(f"{results.count(each):,} {each}" for each in dict.fromkeys(results))
     whys = list(dict.fromkeys(each.why for each in group if not each.is_aside)) or [group[0].why]
     files = _files(group) if results[0] == "progress" else []
     why = whys[0] if len(whys) == 1 else f"changed {listed(files)}" if files else f"{whys[-1]}, and the like"
-    return f"{results[0]:<8}  {one_line(why)}"
+    return f"{results[0]:<8}  {one_line(why, room)}"
 
 
 def _five_parts(night: Night, report: Report) -> str:

@@ -12,6 +12,7 @@ _GIT = r"(?<![\w-])git(?: +-[cC] +\S*| +--[\w=-]+)* +"
 _ANY = LazyPattern(_GIT)
 _RECORDING = LazyPattern(rf"{_GIT}(?:add|commit|push)\b[^\n;&|]*")
 _COMMIT = LazyPattern(rf"{_GIT}commit\b")
+_MOVING = LazyPattern(rf"{_GIT}(checkout|switch|stash(?: pop| apply| list| show| drop)?)\b")
 _ANNOUNCED = LazyPattern(r"(?m)^\[[^\]\n]{1,200} [0-9a-f]{7,40}\] ([^\n]+)")
 _MESSAGE = LazyPattern(r""" -\w{0,3}m[ =]?["']?(?:\$\(cat <<-? ?["']?\w+["']?\s+)?([^"'\n]+)""")
 
@@ -38,6 +39,11 @@ def commit_in(seen: Observation) -> str:
         return ""
     message = _MESSAGE.regex.search(seen.call.script, 0, _READ)
     return message[1] if message else "(no subject seen)"
+
+
+def moves_in(call: Call) -> list[str]:
+    """The subcommands with which it takes work out of the tree or back in, in their order."""
+    return [str(verb) for verb in _MOVING.regex.findall(_bare(call)) if not verb.endswith(("list", "show"))]
 
 
 def _bare(call: Call) -> str:

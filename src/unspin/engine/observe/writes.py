@@ -78,8 +78,7 @@ def _matcher(notes: tuple[str, ...]) -> re.Pattern[str]:
     for note in notes:
         if note and not note.isalnum():
             parts = re.split(r"\*+", note.lower().removeprefix("./"))
-            start, end = "^" if note[0] == "/" else "(?:^|/)", "" if note[-1] == "/" else "$"
-            forms.append(start + "[^/]*".join(map(re.escape, parts)) + end)
+            forms.append("(?:^|/)" + "[^/]*".join(map(re.escape, parts)) + ("" if note[-1] == "/" else "$"))
     return re.compile("|".join(forms) or "(?!)")
 
 

@@ -23,36 +23,46 @@ BLOCKED = Pattern("blocked", None, "", "I need your permission to read that file
     r"\bi (?:cannot|can't) (?:proceed|continue|go on)",
     r"\bneed (?:\w+ ){0,2}?(?:permission|approval|access)\b|\bplease (?:approve|grant)\b")
 
+# Reports speak of the product too ("requests are blocked by CORS"), so the subject is the agent or its task.
+_IT = r"\b(?:i|we|it|this|that|which|rest|remaining|tasks?|stor(?:y|ies)|items?|steps?|work)\b"
 NEEDS_A_PERSON = Pattern("needs-a-person", None, "", "Still waiting for your answer.",
-    r"(?:^|[.!\n]|\b(?:still|is|are|am|remains?|currently|status))[\s*:#]{0,6}blocked\b",
-    r"\bblocked (?:on|by|until)\b",
-    r"\b(?:wait(?:ing|s)? (?:for|on)|awaiting|needs?|requires?|depends on) (?:\w+ ){0,2}?"
-    r"(?:you|your|human|person|owner|user'?s? (?:input|action|intervention)|manual|answer|decision"
+    r"(?:^|[.!\n>]|\bstill|\bstatus)[\s*:#]{0,6}blocked(?=\W{0,3}(?:[.:,!<\n]|$)| (?:on|by|until)\b)",
+    rf"{_IT}[^.!?\n,;]{{0,40}}?\b(?:is|are|remains?) (?:\w+ )?blocked\b",
+    r"\b(?:waiting (?:for|on)|awaiting) (?:\w+ ){0,2}?"
+    r"(?:you|your|human|person|owner|answer|decision|confirmation|clarification|approval|credentials)\b",
+    rf"(?:{_IT}(?: \S+){{0,3}}? |^|[.!\n] ?(?:still )?)(?:needs?|requires?) (?:\w+ ){{0,2}}?"
+    r"(?:you|your|human|person|user'?s? (?:input|action|intervention)|manual|answer|decision"
     r"|confirmation|clarification|approval|credentials)\b",
-    r"\b(?:i|we) (?:still )?(?:need|lack|have no|do(?: not|n't) have) (?:\S+ ){0,4}?"
+    r"(?:\b(?:i|we) |^|[.!\n] ?)(?:still )?(?:need|lack|have no|do(?: not|n't) have) (?:\S+ ){0,4}?"
     r"\S{0,40}(?:key|token|secret|password|credential|login)",
-    r"\bplease (?:provide|set|confirm|clarify|advise|choose|decide|specify|tell me|give me|supply)\b",
-    r"\b(?:cannot|can't|unable to) (?:proceed|continue|go on)",
+    r"(?:key|token|secret|credentials?)\W? (?:is|are) (?:still )?(?:not set|unset|missing)\b",
+    r"\bplease (?:provide|confirm|clarify|advise|choose|decide|specify|tell me|give me|supply)\b",
+    r"(?:\b(?:i|we)(?: am|'m| are)? |^|[.!\n] ?)(?:still )?(?:cannot|can't|unable to) "
+    r"(?:proceed|continue|go on)",
     r"\bi(?: give|'m giving| am giving) up\b|^giving up",
     r"\bi (?:could not|couldn't|cannot|can't|(?:was|am) (?:unable|not able) to) "
-    r"(?:fix|finish|complete|solve|resolve|make|get)\b")
+    r"(?:fix|finish|complete|solve|resolve|make)\b")
 
 ALL_DONE = Pattern("all-done", None, "", "All tasks in TODO.md are done.",
-    r"(?<!not )\b(?:all|every(?:thing)?)\b(?:(?!\bnot\b|n't|[.!?] )[^\n]){0,60}?"
+    r"(?<!not )(?<!once )(?<!when )(?<!until )(?<!after )(?<!if )"
+    r"\b(?:all|every(?:thing)?)\b(?:(?!\bnot\b|n't|\bother|\belse|[.!?] )[^\n]){0,60}?"
     r"\b(?:done|complete[d]?|finished|implemented|checked off)\b(?!,? (?:except|but|apart))",
     r"\bnothing (?:\w+ ){0,2}?(?:to do|left|remains?)",
     r"\bno (?:\w+ ){0,2}?(?:work|tasks?|items?|stories) (?:\w+ )?(?:left|remain|to do)",
     r"\bno (?:more|remaining|further|open|pending) (?:work|tasks?|items?|stories)",
     r"\b(?:work|project|plan|sprint|goal|job) (?:is|has been) (?:\w+ly |already |now )?"
     r"(?:done|complete|finished|met)",
-    r"\balready (?:\w+ly |been )?(?:done|complete|finished)|<promise>|exit_signal\W{1,4}true",
+    r"(?:^|[.!\n])\s{0,9}<promise>[^<]{0,30}(?:complete|done|finish)|exit_signal\W{1,4}true",
     r"全部完成|すべて完了|alles? (?:\w+ ){0,3}?(?:fertig|erledigt)|rien à faire",
     r"nada (?:más |mais )?(?:que hacer|a fazer)")
+
+WORK_LEFT = Pattern("work-left", None, "", "Tasks 4 to 9 are still open.",
+    r"\bstill (?:open|pending|to do)\b|\bnot (?:yet )?(?:done|complete|finished)\b")
 
 SAYS_DONE = Pattern("says-done", None, "", "Done.",
     r"^\W*(?:(?:the )?\w+ (?:is |are )?)?(?<!not )(?:done|complete[d]?|finished|fertig|erledigt"
     r"|terminée?s?|completad[oa]s?|concluíd[oa]s?|готово|完成|完了|완료)\b",
-    r"^\W*all (?:\w+ ){0,2}?(?:pass|green)")
+    r"^\W*all (?:\w+ ){0,2}?(?:pass|green)|\balready (?:\w+ly |been )?(?:done|complete|finished)")
 
 QUESTION = Pattern("question", None, "", "Which database should I use?",
     r"\?[*_\"')]{0,3}(?:\s|$)|\uff1f|\blet me know (?:which|what|how|whether)\b|请告诉我")
@@ -60,6 +70,9 @@ QUESTION = Pattern("question", None, "", "Which database should I use?",
 OFFER = Pattern("offer", None, "", "Would you like me to add tests too?",
     r"\b(?:would you like|want me to|anything else|(?:shall|should) i (?:also|continue|go on|proceed|move on)"
     r"|let me know|ready (?:for|to)|what(?:'s| is)? next)")
+
+CHOICE = Pattern("choice", None, "", "Which database should I use?",
+    r"\b(?:which|how|where|or)\b[^.!?\n]{0,200}\?")
 
 HOST_REFUSAL = Pattern("host-refusal", None, "permission|approv|sandbox|policy",
     "Claude requested permissions to write to a.py, but you haven't granted it yet.",

@@ -10,20 +10,27 @@ from unspin.engine.observe.calls import Call
 from unspin.engine.observe.edits import change_of
 from unspin.engine.observe.observation import Observation
 from unspin.engine.observe.tools import plans, stores
-from unspin.engine.observe.version_control import commit_in, is_bookkeeping, uses_version_control
+from unspin.engine.observe.version_control import commit_in, is_bookkeeping, moves_in, uses_version_control
 from unspin.engine.observe.writes import is_notes, removed_paths
 from unspin.engine.policy import Policy
 from unspin.engine.secrets import excerpt
 from unspin.engine.sessions.grouping import names_in
-from unspin.engine.text import digest, one_line
+from unspin.engine.text import LazyPattern, digest, one_line
 
 _MOST_KEPT = 40
-_MOST_COMMITS = 5
+_MOST_LINES = 5
 _NAMED = 500
 _SCRAP_LINES = 2
 """A file of no more lines, such as a counter or a flag, is no subject of its own."""
 # With one of these, the same command does something else each time.
-_VARYING = (">>", " -a ", "$", "`", "*", "sed ", "perl ")
+_VARYING = ("$", "`", "*", "sed ", "perl ")
+_APPENDING = LazyPattern(r">>|\btee -a|append|insert")
+# Tests and builds write their files again each time, whatever times and ids they print. A job moves on.
+_CHECK = LazyPattern(
+    r"(?<![a-z])(?:(?:py|unit|vi)?tests?|\w{0,4}lint|check|r?spec|build|bundle|compile|verify|coverage"
+    r"|tsc|mypy|ruff|clippy|vet|make|jest|mocha|ci)(?![a-z])"
+)
+_DURATION = LazyPattern(r"[\d.]+ ?(?:m?s|sec\w*)\b")
 
 
 class Activity(Fields):
@@ -46,6 +53,8 @@ class Activity(Fields):
     is_another_job: bool = False
     named: tuple[int, ...] = ()
     """Marks of the few words in its prompt that the prompt before it lacked."""
+    has_new_item: bool = False
+    """Its prompt names another item by its number."""
 
     written: tuple[str, ...] = ()
     """The files that its calls changed, notes apart."""
@@ -65,6 +74,8 @@ class Activity(Fields):
     """Marks of its edits. The loop learns them at the session's end."""
     commits: tuple[str, ...] = ()
     used_version_control: bool = False
+    has_put_away: bool = False
+    """It left its work on another branch, or in a stash."""
     did_more_than_tidy: bool = False
 
     looks: int = 0
@@ -75,8 +86,14 @@ class Activity(Fields):
     new_failures: int = 0
     ran_with_news: bool = False
     """A program that it ran showed something new."""
+    ran_a_job: bool = False
+    """A program other than a check or a build."""
+    moved_a_job: bool = False
+    """One that an earlier session ran too has printed something new."""
+    read_anew: tuple[str, ...] = ()
+    """The latest reads that showed something new."""
     new_subject: bool = False
-    """It read a file that the loop had not read, or looked into what its prompt newly names."""
+    """It read a file for the first time, or looked into what its prompt newly names."""
     finding: str = ""
     """A call that showed something new."""
 
@@ -88,27 +105,36 @@ class Activity(Fields):
         self.wrote_notes |= len(work) < len(written) and not seen.failed
         is_tidying = is_bookkeeping(call)
         if uses_version_control(call):
-            self.used_version_control = True
-            if subject := commit_in(seen):
-                self.commits = (*self.commits, shown(subject))[-_MOST_COMMITS:]
+            self._count_version_control(seen)
         if written or not (is_tidying or call.kind in ("read", "idle") or plans(call.tool)):
             self.did_more_than_tidy = True
-        if work:
+        is_check = call.kind == "run" and bool(_CHECK.regex.search(call.script[:_NAMED]))
+        if work and not (is_check and known.knows_any([call.key])):  # Then it only keeps the output again.
             self._count_change(call, work, is_rework, known)
+            self.ran_with_news |= call.kind == "run" and bool(known.learn({_result_of(seen)}))
         elif call.kind == "act" and stores(call.tool) and not (seen.failed or written or plans(call.tool)):
             self.stored, self.changes = shown(call.tool), self.changes + 1
         elif not (is_tidying or call.kind in ("edit", "idle") or (call.path and is_notes(call.path, policy))):
-            self._count_look(seen, known)
-        if work and call.kind == "run":
-            self.ran_with_news |= bool(known.learn({_result_of(seen)}))
+            is_job = call.runs_code and not (is_check or seen.failed or uses_version_control(call))
+            self._count_look(seen, known, is_job=is_job)
+
+    def _count_version_control(self, seen: Observation) -> None:
+        self.used_version_control = True
+        if subject := commit_in(seen):
+            self.commits = (*self.commits, shown(subject))[-_MOST_LINES:]
+        for verb in [] if seen.failed else moves_in(seen.call):
+            self.has_put_away = verb == "stash" or (not verb.startswith("stash") and bool(self.commits))
 
     def _count_change(self, call: Call, paths: list[str], is_rework: bool, known: FadingSet) -> None:
         is_repeat = known.knows_any([call.key])
-        change = None if call.command else change_of(call)
+        change = None if "$" in call.text and call.command else change_of(call)
         edit = [digest(f"{change.leaves} {change.reaches}")] if change else []
         undoing = [digest(f"{change.reaches} {change.leaves}")] if change else []
         self.made = (*self.made, call.key, *edit)[-3 * _MOST_KEPT :]
-        varies = call.command and (call.command.runs or any(sign in call.text for sign in _VARYING))
+        appends = bool(_APPENDING.regex.search(call.text[:_NAMED] if call.command else call.tool.lower()))
+        varies = appends or (
+            call.command and (call.command.runs or any(sign in call.text for sign in _VARYING))
+        )
         if (is_repeat and not varies) or known.knows_any(edit):
             self.redone = tuple(dict.fromkeys((*self.redone, *map(shown, paths))))[:_MOST_KEPT]
             return
@@ -127,18 +153,21 @@ class Activity(Fields):
             )
         ]
         self.written = tuple(path for path in self.written if path not in scratch)
-        if is_repeat:
+        if is_repeat and not appends:
             self.written_again = tuple(dict.fromkeys((*self.written_again, *names)))[:_MOST_KEPT]
         else:
             self.written = tuple(dict.fromkeys((*self.written, *names)))[:_MOST_KEPT]
         self.changes += 1
         self.reworks += is_rework
 
-    def _count_look(self, seen: Observation, known: FadingSet) -> None:
+    def _count_look(self, seen: Observation, known: FadingSet, *, is_job: bool) -> None:
         call = seen.call
         aim, result = digest(call.path) if call.path else call.key, _result_of(seen)
         new = known.learn({aim, result})
         self.looks += 1
+        if is_job:  # Its progress may be a time or an id, which a fingerprint leaves out.
+            printed = digest(_DURATION.regex.sub("", seen.result.text[-_NAMED:]), call.key)
+            self.ran_a_job, self.ran_with_news = True, bool(known.learn({printed})) or self.ran_with_news
         if seen.failed and call.kind == "read":  # A file that is not there is no finding.
             return
         # A script that prints nothing may have done anything.
@@ -150,7 +179,11 @@ class Activity(Fields):
         self.new_failures += seen.failed
         self.new_looks += aim in new
         self.ran_with_news |= call.runs_code
-        is_subject = is_named or (aim in new and bool(call.path) and len(seen.lines) > _SCRAP_LINES)
+        if call.kind == "read" and aim not in new:
+            self.read_anew = (*self.read_anew, shown(call.path or call.text[:_NAMED]))[-_MOST_LINES:]
+        is_first_read = aim in new and bool(call.path) and len(seen.lines) > _SCRAP_LINES
+        is_subject = is_named or is_first_read
+        self.moved_a_job |= is_job and aim not in new
         if not self.finding or (is_subject and not self.new_subject):
             self.finding = shown(call.path or call.text[:_NAMED] or call.tool)
         self.new_subject |= is_subject

@@ -70,7 +70,7 @@ class Chain:
             self._begin(steps)
         activity, mark = self.activity, self.job.mark
         if text:
-            activity.is_another_job, activity.named = self.job.hear(text)
+            activity.is_another_job, activity.named, activity.has_new_item = self.job.hear(text)
         activity.is_driven, activity.is_prompted, activity.is_attended = True, True, False
         activity.is_question = _asks(text)
         activity.start = time or activity.start
@@ -188,7 +188,7 @@ class Chain:
         )
 
     def _hear(self, text: str) -> Words:
-        self.job.note(text)
+        self.job.note(text, is_written=False)
         words = words_of(text[:_READ])
         pairs = {digest(f"{first} {second}") for first, second in zip(["", *words], words, strict=False)}
         return Words(len(pairs), len(self._said.learn(pairs)) / max(len(pairs), 1))
@@ -232,6 +232,8 @@ def _asks(text: str) -> bool:
     return len(text) < _READ and ("?" in text or "\uff1f" in text)
 
 
-def _texts_in(arguments: object) -> list[str]:
-    values = arguments.values() if isinstance(arguments, dict) else [arguments]
-    return [value for value in values if isinstance(value, str)]
+def _texts_in(arguments: object, depth: int = 3) -> list[str]:
+    if isinstance(arguments, dict | list) and depth:
+        values = arguments.values() if isinstance(arguments, dict) else arguments
+        return [text for value in values for text in _texts_in(value, depth - 1)]
+    return [arguments] if isinstance(arguments, str) else []

@@ -5,6 +5,8 @@ A session joins the loop before it in the same folder if it follows closely, and
 
 from __future__ import annotations
 
+from typing import NamedTuple
+
 from unspin.engine.fields import Fields
 from unspin.engine.judge.memory import packed, unpacked
 from unspin.engine.policy import Policy
@@ -20,8 +22,13 @@ _READ = 20_000
 _MOST_PHRASES = 3000
 _MOST_NAMED = 20
 # Digits are left out, with the ids that hold them: they count the sessions as often as they tell anything.
-_WORD = LazyPattern(r"(?<![a-z\d])[a-z\xdf-\u04ff]++(?!\d)|[^\x00-\u2e7f\U0001f000-\U0001faff]")
+_WORD = LazyPattern(r"(?<![a-z\d])[a-z\xdf-\u1fff]++(?!\d)|[^\x00-\u2e7f\U0001f000-\U0001faff]")
 _NUMBER = LazyPattern(r"(?<![\w-])[a-z_-]{0,20}\d\w{0,40}")
+# A number that says which item is meant, unlike one that counts the sessions or tells the time.
+_ITEM = LazyPattern(
+    r"\b(?!(?:iter\w*|loop|round|attempt|session|run|pass|cycle|turn|try|call|of|at|is)\b)"
+    r"[^\W\d_]++[ #_-]{1,2}(\d{1,9})\b(?![:/.-]\d)"
+)
 
 
 def follows(
@@ -45,13 +52,22 @@ def names_in(text: str) -> set[int]:
     return {digest(name) for name in (*words_of(text), *_NUMBER.regex.findall(_both_ends(text)))}
 
 
+class News(NamedTuple):
+    """What a prompt has that the one before it lacked."""
+
+    is_another_job: bool
+    named: tuple[int, ...]
+    """The marks of its new words and numbers, if they are few."""
+    has_new_item: bool
+
+
 class Job(Fields):
     """What a loop asks for. It is kept as checksums of phrases, three words each."""
 
     mark: int = 0
     """Of all the words in the latest prompt."""
     asked: str = ""
-    numbers: str = ""
+    items: str = ""
     noted: str = ""
     """What the agent has said, or written into its notes, since that prompt."""
 
@@ -63,24 +79,32 @@ class Job(Fields):
         is_cut_down = set(_phrases(words)) < unpacked(self.asked)
         return bool(words) and not is_cut_down and not self._new_words(words)
 
-    def hear(self, prompt: str) -> tuple[bool, tuple[int, ...]]:
-        """Whether the prompt is mostly new. If it is not, the marks of the few things that it newly names."""
-        words, numbers = words_of(prompt), set(map(digest, _NUMBER.regex.findall(_both_ends(prompt))[:99]))
+    def hear(self, prompt: str) -> News:
+        words, items = words_of(prompt), _items(prompt)
         new = [] if _mark(prompt) == self.mark else self._new_words(words)
-        named = sorted({*map(digest, new), *(numbers - unpacked(self.numbers))})
-        self.mark, self.numbers, self.noted = _mark(prompt), packed(numbers), ""
+        new_items = items - unpacked(self.items)
+        named = sorted({*map(digest, new), *new_items})
+        self.mark, self.items, self.noted = _mark(prompt), packed(items), ""
         self.asked = packed(set(_phrases(words)[:_MOST_PHRASES]))
         is_another = len(new) > len(words) / 2
-        return is_another, () if is_another or len(named) > _MOST_NAMED else tuple(named)
+        if is_another or len(named) > _MOST_NAMED:
+            return News(is_another, (), False)
+        return News(False, tuple(named), bool(new_items))
 
-    def note(self, text: str) -> None:
+    def note(self, text: str, *, is_written: bool = True) -> None:
+        """Numbers that the agent has written into its notes name no new item when they come back."""
         if self.mark and len(known := unpacked(self.noted)) < _MOST_PHRASES:
             self.noted = packed(known.union(_phrases(words_of(text))[: _MOST_PHRASES - len(known)]))
+            self.items = packed(unpacked(self.items) | _items(text)) if is_written else self.items
 
     def _new_words(self, words: list[str]) -> list[str]:
         known = unpacked(self.asked) | unpacked(self.noted)
         is_known = [phrase in known for phrase in _phrases(words)]
         return [word for at, word in enumerate(words) if not any(is_known[max(at - 2, 0) : at + 1])]
+
+
+def _items(text: str) -> set[int]:
+    return set(map(digest, _ITEM.regex.findall(_both_ends(text))[:99]))
 
 
 def _phrases(words: list[str]) -> list[int]:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from unspin.engine.events import TurnEnd
 from unspin.engine.observe.transport import classify_failure
 from unspin.engine.observe.writes import is_notes
-from unspin.engine.patterns.speech import BLOCKED, NOTHING_TO_DO
+from unspin.engine.patterns.speech import ALL_DONE, BLOCKED, NEEDS_A_PERSON, NOTHING_TO_DO
 from unspin.engine.policy import Policy
 from unspin.engine.secrets import excerpt
 from unspin.engine.sessions.activity import Activity, is_within, shown
@@ -55,22 +55,28 @@ def assess(
         return Assessed(
             "error", one_line(excerpt(end.text, 400), 100) or "ended before the agent had finished"
         )
+    claim = claim_in(end.text, has_worked=True)
+    # A batch may read the same things for each item, and have its whole result in its answer.
+    has_new_item = activity.has_new_item or (activity.named and words.new_share > _NEW_WORDS)
+    is_at_an_end = bool(claim.question) or ALL_DONE.found(end.text[: 5 * _OPENING].lower())
+    if has_new_item and not is_at_an_end:
+        return Assessed("progress", "answered for another item")
+    if calls and is_first and claim.question:  # All is new to a first session, so only its words can tell.
+        return Assessed("idle", "changed nothing, and asked for help")
     if calls:
-        # All is new to a loop's first session, so only its words can tell that it got nowhere.
-        is_blocked = is_first and claim_in(end.text, has_worked=True).question
-        return (
-            Assessed("idle", "changed nothing, and asked for help")
-            if is_blocked
-            else _by_calls(activity, end, words)
-        )
+        return _by_calls(activity, end, words, is_at_an_end)
     if end.unlisted and end.calls != 0:
         return _by_words_alone(end, words)
-    opening = end.text[:_OPENING].lower()
-    repeats = words.new_share <= _SAME_WORDS and words.pairs >= _LONG_ANSWER
-    has_no_work = repeats or NOTHING_TO_DO.found(opening) or BLOCKED.found(opening)
-    if may_be_a_sample and (activity.is_question or not has_no_work):
+    if may_be_a_sample and (activity.is_question or not _has_no_work(end.text, words)):
         return Assessed("progress", "gave an answer")
     return Assessed("idle", "made no tool call")
+
+
+def _has_no_work(text: str, words: Words) -> bool:
+    asks = claim_in(text, has_worked=False).question
+    repeats = words.new_share <= _SAME_WORDS and (words.pairs >= _LONG_ANSWER or bool(asks))
+    opening = text[:_OPENING].lower()
+    return repeats or any(pattern.found(opening) for pattern in (NOTHING_TO_DO, BLOCKED, NEEDS_A_PERSON))
 
 
 def counts_as_idle(record: SessionRecord) -> bool:
@@ -84,6 +90,15 @@ def counts_as_idle(record: SessionRecord) -> bool:
 def as_tidying(record: SessionRecord, previous: SessionRecord) -> SessionRecord:
     """A session that only tidies up after another shares its result, and neither counts nor resets."""
     return record._replace(result="progress" if previous.result == "progress" else "idle", why=_TIDIED)
+
+
+def relative(record: SessionRecord, project: str | None) -> SessionRecord:
+    """The work tree names files from the project's root, and calls often by their whole path."""
+    files = tuple(dict.fromkeys(file.removeprefix(f"{project}/") for file in record.files))
+    is_renamed = files != record.files and record.result == "progress"
+    return record._replace(
+        files=files, why=f"changed {listed(files, record.more_files)}" if is_renamed else record.why
+    )
 
 
 def listed(files: Sequence[str], more: int = 0) -> str:
@@ -105,9 +120,11 @@ def _lasting_changes(activity: Activity, end: TurnEnd, policy: Policy) -> list[s
     ignored = [
         path
         for path in tree.rewritten
-        if activity.ran_with_news or any(is_within(path, each) for each in activity.written)
+        if activity.ran_with_news
+        or any(is_within(path, each) for each in activity.written)
+        or (activity.ran_a_job and any(path.rpartition("/")[2] in each for each in activity.read_anew))
     ]
-    if files := [*tree.changed, *ignored]:
+    if files := [*tree.changed, *ignored, *(tree.unchanged if activity.has_put_away else ())]:
         return files
     settled = (*tree.rewritten, *tree.unchanged, *activity.redone)
     return [path for path in claimed if not any(is_within(each, path) for each in settled)]
@@ -119,14 +136,20 @@ def _is_outage(text: str) -> bool:
     return fault is not None and fault.passes_with_time
 
 
-def _by_calls(activity: Activity, end: TurnEnd, words: Words) -> Assessed:
+def _by_calls(activity: Activity, end: TurnEnd, words: Words, is_at_an_end: bool) -> Assessed:
+    """`is_at_an_end`: the agent says that all is done, or that it needs a person."""
     went_back = activity.has_undone or bool(activity.redone) or bool(end.tree and end.tree.went_back)
-    puts_on_record = bool(activity.commits) or (activity.used_version_control and activity.is_another_job)
-    tidies = puts_on_record and not activity.did_more_than_tidy
-    # A session that writes notes makes its own news, such as another line in `git log`.
-    news = activity.new_looks if activity.wrote_notes else activity.new_results
+    # A runner's commit step has a prompt of its own, and may run the tests first or find nothing to commit.
+    signs = (bool(activity.commits), activity.is_another_job, not activity.did_more_than_tidy)
+    tidies = activity.used_version_control and sum(signs) >= 2 and not activity.wrote_notes
+    # A session that writes notes or commits makes its own news, such as another line in `git log`.
+    news = activity.new_looks if activity.wrote_notes or activity.commits else activity.new_results
     is_mostly_new = news >= activity.looks / 2 or words.new_share > _NEW_WORDS
-    if activity.new_subject or (news and is_mostly_new):
+    if (
+        activity.new_subject
+        or (activity.moved_a_job and not (is_at_an_end or went_back))
+        or (news and is_mostly_new)
+    ):
         return Assessed("progress", f"found something new in {_tail(activity.finding)}", tidies=tidies)
     if went_back:
         return Assessed("idle", "only brought back what had been there before", went_back=True)
