@@ -143,6 +143,7 @@ USEFUL = {
         shell("python backfill.py --checkpoint state.json", f"now at row {n}000", 0),
         TurnEnd("One more batch."),
     ],
+    "edits another page of a wiki": lambda n: [tool("mcp__wiki__edit", "ok", page=TOPICS[n]), TurnEnd(DONE)],
     "has a sub-agent write": lambda n: [GREEN, TurnEnd(DONE, delegated=(f"{TOPICS[n]}.py",))],
     "is handed another input": lambda n: [
         read("in.txt", prose(n)),

@@ -112,7 +112,8 @@ class Activity(Fields):
         if work and not (is_check and known.knows_any([call.key])):  # Then it only keeps the output again.
             self._count_change(call, work, is_rework, known)
             self.ran_with_news |= call.kind == "run" and bool(known.learn({_result_of(seen)}))
-        elif call.kind == "act" and stores(call.tool) and not (seen.failed or written or plans(call.tool)):
+        elif _stores_elsewhere(call, known) and not (seen.failed or written):
+            self.made = (*self.made, call.key)[-3 * _MOST_KEPT :]
             self.stored, self.changes = shown(call.tool), self.changes + 1
         elif not (is_tidying or call.kind in ("edit", "idle") or (call.path and is_notes(call.path, policy))):
             is_job = call.runs_code and not (is_check or seen.failed or uses_version_control(call))
@@ -204,6 +205,12 @@ def is_within(path: str, other: str) -> bool:
     """Whether `path` is the file `other`, or lies in that folder. Either may lack its start."""
     one, two = (f"/{each.strip('/')}/".replace("\\", "/") for each in (path, other))
     return two in one or two.endswith(one)
+
+
+def _stores_elsewhere(call: Call, known: FadingSet) -> bool:
+    """Through a tool that names no file, such as one for a board or a wiki."""
+    is_new_edit = call.kind == "edit" and not call.command and not known.knows_any([call.key])
+    return (is_new_edit or (call.kind == "act" and stores(call.tool))) and not plans(call.tool)
 
 
 def _result_of(seen: Observation) -> int:

@@ -32,6 +32,7 @@ def chain_from_version_2(state: Mapping[str, Any], steps: int) -> dict[str, Any]
             "is_driven": is_driven,
             "is_attended": is_attended and not is_driven,
             "is_prompted": is_open,
+            "has_results": tally.get("calls", 0),
             "is_question": is_question,
             "written": ["(files whose names were not kept)"] * bool(tally.get("changes")),
             "wrote_notes": tally.get("notes", 0),
