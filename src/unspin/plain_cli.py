@@ -94,14 +94,17 @@ def allow(run: str | None = None, *, dry_run: bool = False) -> None:
         raise BadInput(
             f"{intro.rstrip(':')}, which `allow` cannot lift. {shown.way_on if shown else ''}".strip()
         )
-    if hook_run and (night := Nights().of_run(hook_run)) and night.is_loop:
+    night = Nights().of_run(hook_run) if hook_run else None
+    if night and night.is_loop:
         intro = intro.replace(shown.run, night.name, 1)
     say(f"{intro} {shown.reason}")
     _record(shown, shown.project if hook_run and os.path.isdir(shown.project) else working_folder(), dry_run)
     if hook_run and not dry_run:
         lift(hook_run)
         say("The halt is lifted." if facts["enforced"] else "The run's counts start again.")
-        if shown.rule == CHAIN_RULE:
+        if night and night.supervised:
+            say(f"To go on: {night.supervised.command}")
+        elif shown.rule == CHAIN_RULE:
             say("The loop's next session will run.")
         elif shown.resume:
             say(f"Send the agent a message, or resume its session: {shown.resume}")

@@ -14,7 +14,6 @@ from unspin.install.status import HookStatus, Status, read_status
 from unspin.live import store
 from unspin.live.store import KEEP_DAYS, RunRecord
 from unspin.reports.halts import duration, local_time
-from unspin.reports.nights import Listing
 from unspin.reports.spending import dollars
 from unspin.strikes.wording import report_command
 from unspin.support.paths import working_folder
@@ -120,7 +119,8 @@ def _show_nights(status: Status) -> None:
             "cost unknown" if night.cost is None else f"about {dollars(night.cost)}",
         ]
         _say_row(
-            f"  {night.name}  {night.outcome or 'running':<10}  ", _summary(night.host, each.listing, facts)
+            f"  {night.name}  {night.outcome or 'running':<10}  ",
+            _summary(night.host, each.listing.updated, night.seconds, facts),
         )
         details = _details(
             night.project, each.task, status, each.last_run.last_error if each.last_run else ""
@@ -141,7 +141,10 @@ def _show_runs(status: Status) -> None:
             *(counted(number, noun) for noun, number in counts.items() if number),
         ]
         host = f"{run.host} sub-agent" if run.agent else run.host
-        _say_row(f"  {ids[run.name]:<{width}}  {_state_of(run):<10}  ", _summary(host, run, facts))
+        _say_row(
+            f"  {ids[run.name]:<{width}}  {_state_of(run):<10}  ",
+            _summary(host, run.updated, run.updated - run.started if run.started else None, facts),
+        )
         _say_details(width + 4, _details(run.project, run.task, status, run.last_error))
     nights = {each.night.name for each in status.nights}
     alone = (run for run in status.runs if status.of_runs[run.name]["chain"] not in nights)
@@ -155,9 +158,9 @@ def _state_of(run: RunRecord) -> str:
     return verdict if run.verdict.endswith("halt") else run.ending or verdict
 
 
-def _summary(host: str, record: RunRecord | Listing, facts: list[str]) -> str:
-    took = f"took {duration(record.updated - record.started)}" if record.started else ""
-    return ", ".join(filter(None, [host, _ago(record.updated), took, *facts]))
+def _summary(host: str, updated: float, seconds: float | None, facts: list[str]) -> str:
+    took = "" if seconds is None else f"took {duration(seconds)}"
+    return ", ".join(filter(None, [host, _ago(updated), took, *facts]))
 
 
 def _details(project: str, task: str, status: Status, error: str) -> dict[str, str]:

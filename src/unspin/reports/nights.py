@@ -140,7 +140,9 @@ class Nights:
         )
         halt, host = self._halt(listing, outcome), HOSTS.get(latest.host if latest else "")
         # The prompts that a halted loop goes on sending are no part of it.
-        ended = halt.time if halt and halt.enforced and not supervised else listing.updated
+        ended = (supervised and supervised.ended) or (
+            halt.time if halt and halt.enforced else listing.updated
+        )
         return Night(
             listing.name,
             listing.project,

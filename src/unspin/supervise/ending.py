@@ -37,7 +37,7 @@ def conclude(
     tell: Callable[[str], None],
 ) -> int:
     """Decide the outcome, print the summary, and return the exit code. `notify` is from the settings."""
-    save(run := run._replace(ended=time.time(), outcome=halt.report.outcome if halt else "finished"))
+    save(run := run._replace(outcome=halt.report.outcome if halt else "finished"))
     if options.done_when and run.outcome in ("done", "idle"):
         run = _checked(run, options.done_when, tell)
     night = _night_of(run, halt)

@@ -71,7 +71,7 @@ def supervise(command: Sequence[str], options: SuperviseOptions, tell: Callable[
     halt = run.close(Policy(**{**settings.policy.to_dict(), "mode": mildest(modes)}))
     spent = budgets.spending.update(run.watch.counted_runs())
     cost = spent.cost if spent.tokens and not spent.unpriced else None
-    night = night._replace(exit_code=exit_code, cost=cost, tokens=spent.tokens or None)
+    night = night._replace(ended=run.ended, exit_code=exit_code, cost=cost, tokens=spent.tokens or None)
     return ending.conclude(night, halt, options, settings.notify, tell)
 
 
@@ -92,6 +92,8 @@ class _Supervision:
             max_sessions=options.max_sessions,
         )
         self._began = time.monotonic()
+        self.ended: float | None = None
+        """Ending the processes may take longer, and is no part of the night."""
         self._halt: store.Halt | None = None
         self._overrun: Overrun | None = None
         self._bypasses: set[str] = set()
@@ -100,6 +102,7 @@ class _Supervision:
         """Wait for the child, and end it at a halt or a limit. Returns its exit code if it ended first."""
         while (exit_code := child.wait(_POLL_SECONDS)) is None and not self._must_end():
             pass
+        self.ended = time.time()
         if exit_code is not None:
             self._halt = self.watch.halt()
             self._overrun = self._budgets.check(self.watch, is_last=True)

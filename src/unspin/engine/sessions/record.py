@@ -89,7 +89,7 @@ def record_of(
 ) -> SessionRecord:
     """`steps` are the latest of the session's `calls`."""
     claim = claim_in("" if end.error else end.text, has_worked=assessed.result == "progress")
-    failure = standing_failure(steps)
+    failure, refused = standing_failure(steps), _refused(steps, end)
     seconds = end.seconds
     if seconds is None and end.time is not None and activity.start is not None:
         seconds = max(end.time - activity.start, 0)
@@ -99,7 +99,7 @@ def record_of(
         SessionRecord(
             number,
             assessed.result,
-            assessed.why,
+            "was refused a permission" if refused and assessed.result == "idle" else assessed.why,
             continued=not activity.is_session,
             start=start,
             seconds=seconds and round(seconds, 3),
@@ -112,7 +112,7 @@ def record_of(
             last_calls=tuple(_line(step.attempt) for step in steps[-_LINES_KEPT:]),
             last_words=excerpt(end.text.strip(), _WORDS_KEPT),
             failure=_line(failure) if failure else "",
-            refused=_refused(steps, end),
+            refused=refused,
             question=_start_of(excerpt(claim.question, 20 * _QUESTION_KEPT).strip()),
             says_done=claim.is_done,
             went_back=assessed.went_back,
