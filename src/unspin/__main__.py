@@ -18,7 +18,7 @@ def plugin_main() -> int:
     """The plugin's command, which has only the standard library."""
     if sys.argv[1:2] == ["hook"]:
         return _hook(sys.argv[2:])
-    from unspin.plain_cli import main as run_command
+    from unspin.plain_cli.commands import main as run_command
 
     return run_command(sys.argv[1:])
 

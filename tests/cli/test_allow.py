@@ -11,7 +11,7 @@ import pytest
 import unspin as package
 from tests.hosts.scripted_claude import FAILURE, TEST, ScriptedClaude, idle_session, shell
 from unspin.errors import BadInput
-from unspin.plain_cli import pause
+from unspin.plain_cli.commands import pause
 
 OTHER_FAILURE = "Exit code 1\nERROR: test_save\nKeyError: 'name'\n\nFAILED (errors=1)"
 
@@ -112,7 +112,7 @@ def test_an_agent_may_not_overrule_unspin_directly_or_through_a_script(unspin, p
 def test_all_three_commands_need_only_the_standard_library(project, monkeypatch):
     def run(*arguments):
         source = str(Path(package.__file__).parents[1])
-        code = f"import sys; sys.path.insert(0, {source!r}); from unspin.plain_cli import main; "
+        code = f"import sys; sys.path.insert(0, {source!r}); from unspin.plain_cli.commands import main; "
         command = [sys.executable, "-I", "-S", "-c", code + "sys.exit(main(sys.argv[1:]))", *arguments]
         return subprocess.run(command, cwd=project, capture_output=True, text=True)
 

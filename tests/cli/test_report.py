@@ -161,3 +161,12 @@ def test_a_run_that_its_hook_let_pass_is_replayed_as_scan_does(unspin, project, 
     (history / "session-1.jsonl").write_text(f"{json.dumps(step)}\n" * 12)
     assert unspin("scan").stdout.endswith("unspin report session-1\n")
     assert reported(unspin, "session-1")["rule"] == "repeated-failure"
+
+
+@pytest.mark.parametrize(("tries", "title"), [(1, "# Finished: "), (2, "# Warned")])
+def test_a_file_whose_run_was_not_halted_has_a_report_all_the_same(unspin, project, tries, title):
+    step = {"tool": "Bash", "input": {"command": TEST}, "output": FAILURE, "exit_code": 1}
+    passed = {**step, "output": "OK", "exit_code": 0}
+    events = [{"user": "Mend it.", "auto": True}, *[step] * tries, passed, {"said": "Mended."}]
+    (project / "log.jsonl").write_text("".join(f"{json.dumps(event)}\n" for event in events))
+    assert unspin("report", "log.jsonl").stdout.startswith(title)

@@ -6,9 +6,9 @@ from typing import Annotated
 
 import typer
 
-from unspin import plain_cli
 from unspin.cli.terminal import JsonFlag, complain, flag, say, say_json, say_table
 from unspin.engine.text import one_line
+from unspin.plain_cli import commands
 from unspin.reports.halts import grouped_setbacks
 from unspin.support.paths import working_folder
 
@@ -33,7 +33,7 @@ def report_command(
 
     Example: unspin report > halt.md
     """
-    plain_cli.report(run, check=check, ledger=ledger, as_json=as_json)
+    commands.report(run, check=check, ledger=ledger, as_json=as_json)
 
 
 def allow_command(
@@ -46,7 +46,7 @@ def allow_command(
 
     Example: unspin allow
     """
-    plain_cli.allow(run, dry_run=dry_run)
+    commands.allow(run, dry_run=dry_run)
 
 
 def pause_command(
@@ -59,7 +59,7 @@ def pause_command(
 
     Example: unspin pause 20m
     """
-    plain_cli.pause(duration, end=end)
+    commands.pause(duration, end=end)
 
 
 def setbacks_command(as_json: JsonFlag = False) -> None:

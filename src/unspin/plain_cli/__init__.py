@@ -1,0 +1,1 @@
+"""The commands that need only the standard library, so that the plugin can run them."""

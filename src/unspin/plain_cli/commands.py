@@ -1,0 +1,177 @@
+"""`report`, `allow` and `pause`."""
+
+from __future__ import annotations
+
+import argparse
+import os
+import re
+import textwrap
+import time
+
+from unspin.engine.report.report import CHAIN_RULE, Report
+from unspin.engine.text import one_line
+from unspin.errors import BadInput, Exit, UnspinError
+from unspin.live import store
+from unspin.live.lifting import lift
+from unspin.live.overrule import paused_until, set_pause
+from unspin.live.watch import Watchers
+from unspin.plain_cli import finding
+from unspin.reports.halts import (
+    duration,
+    latest_halt,
+    local_time,
+)
+from unspin.reports.nights import Nights
+from unspin.settings import load_settings, project_settings_file
+from unspin.strikes.reports import report_of_check
+from unspin.support.output import complain, say, say_json, tolerate_any_encoding, with_prefix
+from unspin.support.paths import working_folder
+from unspin.support.toml_text import add_to_list
+
+_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
+_SPAN = re.compile(r"(\d+(?:\.\d+)?) *(s(?:ec(?:ond)?s?)?|m(?:in(?:ute)?s?)?|h(?:ours?|rs?)?|d(?:ays?)?) *")
+_LONGEST_PAUSE_DAYS = 30
+_EXPECTED = "Findings that unspin lets pass. `unspin allow` adds to them; delete a line to take it back."
+
+
+def report(
+    run: str | None = None, *, check: str | None = None, ledger: str | None = None, as_json: bool = False
+) -> None:
+    """Print the summary or report of a run, a transcript or a check; by default, of the latest."""
+    if run and check:
+        raise BadInput("give either a run or --check, not both")
+    if ledger and not check:
+        raise BadInput("--ledger goes with --check NAME")
+    if check:
+        found = [finding.Found("", report_of_check(check, ledger), {})]
+    elif run:
+        found = finding.stored(run) or finding.replayed(run)
+    elif not (found := finding.latest()):
+        complain(f"No run has been halted in the last {store.KEEP_DAYS} days, and no loop has run.")
+    for each in found:
+        if each.intro:
+            complain(each.intro)
+        if as_json:
+            say_json({**(each.report.to_dict() if each.report else {}), **each.facts})
+        else:
+            text = each.text or (
+                each.report.markdown() if each.report else finding.saved_markdown(each.facts)
+            )
+            say(with_prefix(text).rstrip("\n"))
+
+
+def allow(run: str | None = None, *, dry_run: bool = False) -> None:
+    """Lift a halt, by default this project's latest, and record its finding as expected."""
+    if not dry_run:
+        _refuse_agents("allow")
+    if not run and not (halt := latest_halt(working_folder(), complain)):
+        raise BadInput(
+            "no run has been halted in this project; for another run, give its id from `unspin status`"
+        )
+    found = finding.halts_named(run) if run else [finding.described(halt)] if halt else []
+    if len(runs := list(dict.fromkeys(each.facts.get("run", "") for each in found))) != 1:
+        advice = f"name one, as in `unspin allow {run}#{runs[0]}`" if runs else "there is nothing to allow"
+        raise BadInput(f"{run} holds {len(runs)} halted runs: {advice}")
+    intro, shown, facts, hook_run, _ = found[-1]
+    if shown is None or not (shown.finding or hook_run):
+        raise BadInput(
+            f"{intro.rstrip(':')}, which `allow` cannot lift. {shown.way_on if shown else ''}".strip()
+        )
+    night = Nights().of_run(hook_run) if hook_run else None
+    if night and night.is_loop:
+        intro = intro.replace(shown.run, night.name, 1)
+    say(f"{intro} {shown.reason}")
+    _record(shown, shown.project if hook_run and os.path.isdir(shown.project) else working_folder(), dry_run)
+    if hook_run and not dry_run:
+        lift(hook_run)
+        say("The halt is lifted." if facts["enforced"] else "The run's counts start again.")
+        if night and night.supervised:
+            say(f"To go on: {night.supervised.command}")
+        elif shown.rule == CHAIN_RULE:
+            say("The loop's next session will run.")
+        elif shown.resume:
+            say(f"Send the agent a message, or resume its session: {shown.resume}")
+
+
+def pause(span: str | None = None, *, end: bool = False) -> None:
+    """Switch unspin off in this project for a while, or end such a pause."""
+    project = store.project_key(working_folder())
+    if end and span:
+        raise BadInput("give either a duration or --end, not both")
+    if end:
+        if was_paused := paused_until(project) is not None:
+            set_pause(project, None)
+        say(f"unspin is on again in {project}." if was_paused else f"unspin was not paused in {project}.")
+        return
+    seconds = _seconds_in(span or "1h")
+    _refuse_agents("pause")
+    set_pause(project, until := time.time() + seconds)
+    say(f"unspin is paused in {project} for {duration(seconds)}, until {local_time(until)}.")
+    say(with_prefix("`unspin pause --end` switches it on again."))
+
+
+def main(arguments: list[str]) -> int:
+    """Run one of the three commands, and return the exit code."""
+    tolerate_any_encoding()
+    parser = argparse.ArgumentParser(prog="unspin")
+    commands = parser.add_subparsers(required=True)
+    reporting, allowing, pausing = (
+        commands.add_parser(command.__name__, help=command.__doc__) for command in (report, allow, pause)
+    )
+    reporting.set_defaults(command=report)
+    reporting.add_argument("run", nargs="?")
+    reporting.add_argument("--check")
+    reporting.add_argument("--ledger")
+    reporting.add_argument("--json", dest="as_json", action="store_true")
+    allowing.set_defaults(command=allow)
+    allowing.add_argument("run", nargs="?")
+    allowing.add_argument("--dry-run", action="store_true")
+    pausing.set_defaults(command=pause)
+    pausing.add_argument("span", nargs="?", metavar="duration")
+    pausing.add_argument("--end", action="store_true")
+    options = vars(parser.parse_args(arguments))
+    try:
+        options.pop("command")(**options)
+    except UnspinError as error:
+        complain(f"unspin: {error}")
+        return error.exit_code
+    return Exit.FINE
+
+
+def _record(shown: Report, project: str, dry_run: bool) -> None:
+    path = project_settings_file(project)
+    known = load_settings(project).policy.expected
+    entries = [entry for entry in dict.fromkeys(shown.finding.splitlines()) if entry not in known]
+    if entries:
+        if not dry_run:
+            note = f"{shown.rule}, {time.strftime('%Y-%m-%d')}"
+            add_to_list(path, "expected", entries, note=note, heading=_EXPECTED)
+        say(f"{'Would record' if dry_run else 'Recorded'} as expected in {path}:")
+        say("\n".join(f"    {entry}" for entry in entries))
+        say("Any other failure still counts.")
+    elif shown.finding:
+        say("This finding is expected already.")
+    else:
+        say("It names no failure that could be recorded as expected, so the same can halt a run again.")
+        if shown.exemption:
+            say(f"To prevent that, put this in {path}:\n{textwrap.indent(shown.exemption, '    ')}")
+
+
+def _refuse_agents(verb: str) -> None:
+    """The hook refuses the command itself. This catches a script that a watched agent runs."""
+    if Watchers.inherited().tags:
+        raise BadInput(
+            f"only a person may run `unspin {verb}`, from their own terminal, not a supervised run"
+        )
+
+
+def _seconds_in(span: str) -> float:
+    text = span.strip().lower()[:100]
+    seconds = sum(float(number) * _SECONDS[unit[0]] for number, unit in _SPAN.findall(text))
+    if _SPAN.sub("", text) or not seconds:
+        raise BadInput(
+            f"{one_line(span, 40)!r} is not a duration; give one with its unit: 90s, 20m, 2h or 1d"
+        )
+    if seconds > _LONGEST_PAUSE_DAYS * _SECONDS["d"]:
+        raise BadInput(f"a pause lasts at most {_LONGEST_PAUSE_DAYS} days; `unspin uninstall` is for longer")
+    return seconds

@@ -1,0 +1,172 @@
+"""Finding what `report` and `allow` are asked about: a night, a halt, or a run in a transcript."""
+
+from __future__ import annotations
+
+import os
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+from unspin.dispatch.setbacks import Setback
+from unspin.engine.report.report import HALTED, WARNED, WITHHELD, Report, is_about_a_call
+from unspin.engine.text import one_line
+from unspin.errors import BadInput
+from unspin.live import store
+from unspin.reports.halts import (
+    halt_of_run,
+    latest_halt,
+    located,
+    quiet_run,
+    runs_named,
+)
+from unspin.reports.nights import Listing, Nights
+from unspin.settings import load_settings
+from unspin.supervise.summary import spent_in, summary_of
+from unspin.support.files import read_text
+from unspin.support.output import complain
+from unspin.support.paths import project_folder, working_folder
+
+
+class Found(NamedTuple):
+    intro: str
+    report: Report | None
+    """None for a dispatch or loop that left only Markdown."""
+    facts: dict[str, Any]
+    """More keys for the JSON."""
+    hook_run: str = ""
+    text: str = ""
+    """What is shown in place of the report."""
+
+
+def halts_named(run: str) -> list[Found]:
+    """The halts of a run that a hook saw, or else of a transcript or a run in the hosts' history."""
+    if not os.path.isfile(run) and (halt := halt_of_run(run, working_folder())):
+        return [described(halt)]
+    found = [each for each in replayed(run) if each.report]
+    is_file = os.path.isfile(run)  # `FILE#RUN` allows a warning too
+    return [each for each in found if not (is_file and each.report and each.report.heading == WARNED)]
+
+
+def latest() -> list[Found]:
+    """This project's latest loop, halt or bad ending. A quiet morning session does not hide the night."""
+    nights, is_here = Nights(), store.family_of(working_folder())
+    here = [listing for listing in nights.listings.values() if is_here(listing.project)]
+    loop = next((listing for listing in here if listing.is_loop), None)
+    halt = latest_halt(working_folder(), complain, with_endings=True)
+    if loop and not (halt and (halt.time or 0) > loop.updated):
+        return [_summed_up(nights, loop)]
+    if halt:
+        return [_with_night(nights, halt)]
+    if here:
+        return [_summed_up(nights, here[0])]
+    elsewhere = next((listing for listing in nights.listings.values() if listing.is_loop), None)
+    halt = next(iter(store.halts()), None)
+    if elsewhere and not (halt and halt.time > elsewhere.updated):
+        return [_summed_up(nights, elsewhere)]
+    return [_with_night(nights, halt)] if halt else []
+
+
+def stored(name: str) -> list[Found]:
+    """For the id of a night, or of a run that a hook saw."""
+    if os.path.exists(name):
+        return []
+    nights, runs = Nights(), runs_named(name)
+    if (
+        name not in nights.runs
+        and (listing := nights.starting_with(name))
+        and (name == listing.name or not runs)
+    ):
+        return [_summed_up(nights, listing)]
+    if halt := halt_of_run(name, working_folder()):
+        return [_with_night(nights, halt)]
+    if not runs:
+        return []
+    listing = None if runs[0].agent else nights.of_run(runs[0].name)
+    if not (listing and listing.is_loop):
+        with suppress(BadInput):  # `scan` may have named it for a halt that its hook did not make
+            if found := [each for each in replayed(name) if each.report]:
+                return found
+    if listing:
+        return [_summed_up(nights, listing)]
+    facts: dict[str, Any] = {"run": runs[0].name, "session": runs[0].session, "outcome": None, "journal": []}
+    return [Found("", None, facts, text=quiet_run(runs[0]))]
+
+
+def _with_night(nights: Nights, halt: store.Halt | Setback) -> Found:
+    listing = (
+        None
+        if isinstance(halt, Setback) or halt.agent
+        else nights.listings.get(halt.night) or nights.of_run(halt.run)
+    )
+    if listing is None:
+        found = described(halt)
+        return found._replace(facts=found.facts | {"journal": []})
+    night = nights.read(listing)
+    found = described(halt, spent_in(night) if listing.is_loop else "")
+    if not listing.is_loop:
+        return found._replace(facts=found.facts | night.to_dict())
+    text = summary_of(night)
+    if found.report and is_about_a_call(found.report) and night.halt != halt:  # It is this one session's.
+        text += f"\n{found.report.markdown()}"
+    return found._replace(intro="", facts=found.facts | night.to_dict(), text=text)
+
+
+def _summed_up(nights: Nights, listing: Listing) -> Found:
+    night = nights.read(listing)
+    facts = {"run": night.name, "project": night.project, "host": night.host, "time": listing.updated}
+    found = described(night.halt, spent=spent_in(night)) if night.halt else Found("", None, facts)
+    return found._replace(intro="", facts=found.facts | night.to_dict(), text=summary_of(night))
+
+
+def replayed(run: str) -> list[Found]:
+    try:
+        from unspin.scan.reports import reports_in  # slow to import
+    except ImportError:
+        raise BadInput(
+            f"no hook has seen a run {one_line(run, 80)!r}, and to look into transcripts takes "
+            "the whole unspin package, not the plugin alone"
+        ) from None
+    found = reports_in(run, load_settings(working_folder(), mode="enforce").policy)
+    if not found and not os.path.exists(run):
+        raise BadInput(
+            f"{one_line(run, 80)!r} is neither a file nor a run with a halt or a warning; "
+            "`unspin status` and `unspin scan` list runs"
+        )
+    if not found:
+        complain(f"No run in {run} would have been halted or warned.")
+    file = {"file": run} if os.path.exists(run) else {}
+    return [
+        Found(
+            f"Run {name}, replayed from its transcript:",
+            report,
+            {"run": name, **file, **night.to_dict()},
+            text=summary_of(night)
+            if report is night.report and (len(night.journal) > 1 or not report)
+            else "",
+        )
+        for name, report, night in found
+    ]
+
+
+def described(halt: store.Halt | Setback, spent: str = "") -> Found:
+    if isinstance(halt, Setback):
+        kind = {"strikes": "Check", "dispatch": "Dispatch job"}.get(halt.source, halt.source)
+        facts = {key: getattr(halt, key) for key in ("time", "source", "place", "details")}
+        what = f"The {halt.place}" if halt.source == "loop" else f"{kind} {halt.place!r}"
+        return Found(f"{what} was halted:", halt.report, facts)
+    shown = located(halt, spent)
+    what = {HALTED: "was halted", WITHHELD: "went on, but `enforce` mode would have halted it"}.get(
+        shown.heading, f"was not halted ({shown.heading.lower()})"
+    )
+    facts = {key: value for key, value in halt._asdict().items() if key not in ("tags", "report", "night")}
+    facts["outcome"] = halt.report.outcome if halt.enforced else None
+    who = "Sub-agent run" if halt.agent else "Run"
+    return Found(f"{who} {shown.run} {what}:", shown, facts, halt.run)
+
+
+def saved_markdown(facts: dict[str, Any]) -> str:
+    """The log may come from a stranger's repository, so only a report inside the project is opened."""
+    project = os.path.realpath(project_folder(working_folder()))
+    path = os.path.realpath(os.path.join(project, facts["details"].replace("\0", "")))
+    if path.startswith(project + os.sep) and path.endswith(".md") and os.path.isfile(path):
+        return read_text(path)
+    return "Its report was not kept. `unspin setbacks` shows the cause and the last error."
