@@ -170,3 +170,4 @@ def test_a_file_whose_run_was_not_halted_has_a_report_all_the_same(unspin, proje
     events = [{"user": "Mend it.", "auto": True}, *[step] * tries, passed, {"said": "Mended."}]
     (project / "log.jsonl").write_text("".join(f"{json.dumps(event)}\n" for event in events))
     assert unspin("report", "log.jsonl").stdout.startswith(title)
+    assert (reported(unspin, "log.jsonl")["rule"] is None) == (tries == 1)

@@ -30,6 +30,13 @@ from unspin.support.toml_text import add_to_list
 
 _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
 _SPAN = re.compile(r"(\d+(?:\.\d+)?) *(s(?:ec(?:ond)?s?)?|m(?:in(?:ute)?s?)?|h(?:ours?|rs?)?|d(?:ays?)?) *")
+# Programs read these keys without asking whether the run was halted.
+_NO_REPORT = {
+    **dict.fromkeys(("rule", "reason", "check", "command", "output", "diagnosis", "needed", "way_on")),
+    **dict.fromkeys(("exemption", "session", "agent", "project", "host", "time")),
+    "tries": [],
+    "enforced": False,
+}
 _LONGEST_PAUSE_DAYS = 30
 _EXPECTED = "Findings that unspin lets pass. `unspin allow` adds to them; delete a line to take it back."
 
@@ -52,7 +59,8 @@ def report(
         if each.intro:
             complain(each.intro)
         if as_json:
-            say_json({**(each.report.to_dict() if each.report else {}), **each.facts})
+            keys = each.report.to_dict() if each.report else _NO_REPORT if each.text else {}
+            say_json({**keys, **each.facts})
         else:
             text = each.text or (
                 each.report.markdown() if each.report else finding.saved_markdown(each.facts)
