@@ -31,7 +31,7 @@ from unspin.support.toml_text import add_to_list
 _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
 _SPAN = re.compile(r"(\d+(?:\.\d+)?) *(s(?:ec(?:ond)?s?)?|m(?:in(?:ute)?s?)?|h(?:ours?|rs?)?|d(?:ays?)?) *")
 # Programs read these keys without asking whether the run was halted.
-_NO_REPORT = {
+_NO_REPORT: dict[str, object] = {
     **dict.fromkeys(("rule", "reason", "check", "command", "output", "diagnosis", "needed", "way_on")),
     **dict.fromkeys(("exemption", "session", "agent", "project", "host", "time")),
     "tries": [],
