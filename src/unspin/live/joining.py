@@ -33,7 +33,10 @@ def under_supervise(session: Session, text: str) -> str | None:
         chain.save()
         return f"{_REFUSED} the run has had its {most} sessions (--max-sessions)."
     _catch_up(session, chain)
-    return _refused(session, chain) if chain.record.halted else _join(session, chain)
+    if chain.record.halted:
+        return _refused(session, chain)
+    session.follow_on(chain)
+    return ""
 
 
 def with_hooks_alone(session: Session, text: str) -> str:
@@ -50,7 +53,8 @@ def with_hooks_alone(session: Session, text: str) -> str:
         return _begin(session, text)
     if chain.record.halted and not chain.is_trial_due(session.now):
         return _refused(session, chain)
-    return _join(session, chain)
+    session.follow_on(chain)
+    return ""
 
 
 def _loop_of(session: Session, text: str) -> tuple[LiveChain | None, bool]:
@@ -100,11 +104,6 @@ def _begin(session: Session, text: str) -> str:
     chain.state.folder = session.folder
     chain.tree.begin(session.take_look(), session.now)
     session.enter(chain)
-    return ""
-
-
-def _join(session: Session, chain: LiveChain) -> str:
-    session.follow_on(chain)
     return ""
 
 

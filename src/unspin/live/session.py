@@ -241,10 +241,8 @@ class Session:
 
     def _save_halts(self, run: LiveRun, chain: LiveChain | None) -> list[store.Halt]:
         """Returns those that are news: the person knows of a loop that has not worked since its last halt."""
-        halts, run.new_halts = (
-            [halt._replace(night=chain.record.night if chain else self.night) for halt in run.new_halts],
-            [],
-        )
+        halts = [halt._replace(night=chain.record.night if chain else self.night) for halt in run.new_halts]
+        run.new_halts = []
         for halt in halts:
             store.save_halt(self.database, halt)
         return [halt for halt in halts if halt.agent or not chain or chain.state.probes is None]

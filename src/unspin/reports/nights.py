@@ -12,7 +12,7 @@ from importlib.util import find_spec
 from typing import Any, NamedTuple
 
 from unspin.engine.report.report import Report
-from unspin.engine.sessions.record import SessionRecord
+from unspin.engine.sessions.record import SessionRecord, total
 from unspin.errors import BadInput, Unavailable
 from unspin.hosts.table import HOSTS
 from unspin.live import database, journal, store
@@ -129,15 +129,11 @@ class Nights:
         supervised, latest, outcome = listing.supervised, self.latest_run(listing), self.outcome(listing)
         entries = self._priced(journal.entries(listing.name), is_over=bool(supervised and supervised.ended))
         records = [entry.record._replace(number=number) for number, entry in enumerate(entries, 1)]
-        costs = [record.cost for record in records if record.cost is not None]
-        has_gaps = any(record.tokens and record.cost is None for record in records)
-        cost = (
-            supervised.cost
-            if supervised and supervised.ended
-            else sum(costs)
-            if costs and not has_gaps
-            else None
-        )
+        if supervised and supervised.ended:
+            cost = supervised.cost
+        else:
+            has_gaps = any(record.tokens and record.cost is None for record in records)
+            cost = None if has_gaps else total(record.cost for record in records)
         halt, host = self._halt(listing, outcome), HOSTS.get(latest.host if latest else "")
         # The prompts that a halted loop goes on sending are no part of it.
         ended = (supervised and supervised.ended) or (

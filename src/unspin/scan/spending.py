@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from unspin.engine.events import Step, TurnEnd
-
-_Number = TypeVar("_Number", int, float)
+from unspin.engine.sessions.record import total
 
 
 class Cost(NamedTuple):
@@ -21,14 +20,14 @@ class Cost(NamedTuple):
     def plus(self, other: Cost) -> Cost:
         return Cost(
             self.steps + other.steps,
-            _sum(self.seconds, other.seconds),
-            _sum(self.tokens, other.tokens),
-            _sum(self.dollars, other.dollars),
+            total([self.seconds, other.seconds]),
+            total([self.tokens, other.tokens]),
+            total([self.dollars, other.dollars]),
             self.sessions + other.sessions,
         )
 
     def plus_tokens(self, tokens: int | None) -> Cost:
-        return self._replace(tokens=_sum(self.tokens, tokens))
+        return self._replace(tokens=total([self.tokens, tokens]))
 
 
 class _Steps:
@@ -80,7 +79,7 @@ class Spending:
         # What is on no step went into the last reply, or is known only as a total.
         rest = None if end.tokens is None else max(end.tokens - (turn.tokens or 0), 0)
         self._earlier_turns = self._earlier_turns.plus(
-            Cost(turn.steps, None, _sum(turn.tokens, rest), end.cost)
+            Cost(turn.steps, None, total([turn.tokens, rest]), end.cost)
         )
         if self.turn_began_halted:
             seconds = (
@@ -89,8 +88,8 @@ class Spending:
             self.after_halt = self.after_halt.plus(Cost(0, seconds, rest, end.cost))
         elif after_halt and turn.steps:
             rest = rest if turn.tokens else None
-            tokens = _sum(turn.tokens, rest)
-            share = (_sum(late.tokens, rest) or 0) / tokens if tokens else late.steps / turn.steps
+            tokens = total([turn.tokens, rest])
+            share = (total([late.tokens, rest]) or 0) / tokens if tokens else late.steps / turn.steps
             self.after_halt = self.after_halt.plus(Cost(0, None, rest, end.cost and end.cost * share))
             self.is_shared_out |= bool(end.cost and share)
         self.turn, self._turn_after_halt = _Steps(), _Steps()
@@ -99,7 +98,3 @@ class Spending:
 
     def _seconds_until(self, time: float | None) -> float | None:
         return None if time is None or self.clock is None else max(time - self.clock, 0)
-
-
-def _sum(one: _Number | None, other: _Number | None) -> _Number | None:
-    return one if other is None else other if one is None else one + other

@@ -22,9 +22,7 @@ def uses_version_control(call: Call) -> bool:
 
 
 def is_bookkeeping(call: Call) -> bool:
-    """Whether it stages, commits or pushes, and runs nothing else. What it prints is no news."""
-    if not uses_version_control(call):
-        return False
+    """Whether a use of version control stages, commits or pushes, and runs nothing else. It is no news."""
     rest, found = _RECORDING.regex.subn("", _bare(call))
     return found > 0 and command_of(rest).effect is not Effect.RUN
 

@@ -103,8 +103,9 @@ class Activity(Fields):
         call = seen.call
         work = [path for path in written if not is_notes(path, policy)] if not seen.failed else []
         self.wrote_notes |= len(work) < len(written) and not seen.failed
-        is_tidying = is_bookkeeping(call)
-        if uses_version_control(call):
+        uses_git = uses_version_control(call)
+        is_tidying = uses_git and is_bookkeeping(call)
+        if uses_git:
             self._count_version_control(seen)
         if written or not (is_tidying or call.kind in ("read", "idle") or plans(call.tool)):
             self.did_more_than_tidy = True
@@ -116,7 +117,7 @@ class Activity(Fields):
             self.made = (*self.made, call.key)[-3 * _MOST_KEPT :]
             self.stored, self.changes = shown(call.tool), self.changes + 1
         elif not (is_tidying or call.kind in ("edit", "idle") or (call.path and is_notes(call.path, policy))):
-            is_job = call.runs_code and not (is_check or seen.failed or uses_version_control(call))
+            is_job = call.runs_code and not (is_check or seen.failed or uses_git)
             self._count_look(seen, known, is_job=is_job)
 
     def _count_version_control(self, seen: Observation) -> None:

@@ -113,10 +113,8 @@ class Chain:
     def end(self, end: TurnEnd, history: Sequence[Record], steps: int, halt: str = "") -> bool:
         """Makes the record `latest`. Whether it counted as idle. `halt` says what cut the session short."""
         activity, counts, previous = self.activity, self.counts, self.latest
-        calls, own_steps = (
-            steps - activity.steps_before,
-            [each for each in history if each.number > activity.steps_before],
-        )
+        calls = steps - activity.steps_before
+        own_steps = [each for each in history if each.number > activity.steps_before]
         counts.has_used_a_tool |= calls > 0 or (end.unlisted and end.calls != 0)
         is_first = previous is None and not activity.is_attended
         may_be_a_sample = activity.is_session and not counts.has_used_a_tool
@@ -148,11 +146,9 @@ class Chain:
             self.forgive()
             counts.has_open_question = bool(record.question)
         self._known.learn(set(activity.made))
-        self.latest, counts.ended, counts.needs_steps = (
-            record,
-            end.time or counts.ended,
-            _is_stuck(record, activity),
-        )
+        self.latest = record
+        counts.ended = end.time or counts.ended
+        counts.needs_steps = _is_stuck(record, activity)
         self._begin(steps, start=end.time, is_addition=bool(halt))
         return is_idle
 
