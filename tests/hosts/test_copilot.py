@@ -1,6 +1,7 @@
 """What only Copilot CLI needs."""
 
 import json
+import threading
 import time
 
 import pytest
@@ -43,6 +44,26 @@ def test_a_call_that_is_denied_again_and_again_is_warned_about_and_halted(host):
             host.write({"type": "tool.execution_complete", "data": {"toolCallId": number, "error": error}})
     assert "additionalContext" in host.replies[0]
     assert store.halts()[0].report.command == "git push"
+
+
+def test_denials_that_the_host_writes_late_count_once_and_bring_a_warning_in_time(host):
+    call = {"toolName": "bash", "toolArgs": {"command": "git push"}}
+    error = {"message": "Permission denied because no user response was available.", "code": "denied"}
+    unwritten = []
+    for number in range(10):
+        unwritten.append({"type": "hook.start", "data": {"input": {"timestamp": number}}})
+        writer = threading.Timer(0.1, lambda records=unwritten: list(map(host.write, records)))
+        writer.start()
+        reply = host.send("preToolUse", **call, timestamp=number)
+        writer.join()
+        if reply:
+            break
+        start = {"toolCallId": str(number), "toolName": "bash", "arguments": call["toolArgs"]}
+        unwritten = [
+            {"type": "tool.execution_start", "data": start},
+            {"type": "tool.execution_complete", "data": {"toolCallId": str(number), "error": error}},
+        ]
+    assert (list(reply), number, store.recent_runs(1)[0].steps) == (["additionalContext"], 2, 3)
 
 
 def test_a_sub_agent_is_halted_alone_and_its_parent_is_told(host):

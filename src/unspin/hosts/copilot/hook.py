@@ -21,6 +21,7 @@ from unspin.support.json_values import field, text_field
 _Handler = Callable[[Payload, Session, LiveRun], Reply | None]
 
 _HOOK_SECONDS = 5
+_LOCKED_WAIT_SECONDS = 0.5  # Other hooks wait a second for the database.
 # Only the answer to a request for permission can end a run, and a denied call makes no such request. So a
 # halted agent's command is swapped for this one, which does nothing if the request should not come.
 _STAND_IN = {"command": "exit 1", "description": "unspin halted this run"}
@@ -49,7 +50,7 @@ def answer(payload: Payload, session: Session) -> Reply | None:
 
 def _before_call(payload: Payload, session: Session, run: LiveRun) -> Reply | None:
     (tool, arguments), reply = _call_of(payload), str(payload.get("timestamp"))[:30]
-    advice = _count_denied(session, run) if run.notes.get("reply") != reply else ""
+    advice = _close_last_reply(payload, session, run) if run.notes.get("reply") != reply else ""
     run.notes["reply"] = reply
     call_id = _call_id(reply, tool, arguments)
     verdict = run.before(tool, arguments, call_id, batch=reply, folder=text_field(payload, "cwd"))
@@ -59,6 +60,16 @@ def _before_call(payload: Payload, session: Session, run: LiveRun) -> Reply | No
         return Reply({"modifiedArgs": _STAND_IN})
     denial = {"permissionDecision": "deny", "permissionDecisionReason": verdict.message}
     return Reply(denial, interim=_halt_notice(payload, run, verdict))
+
+
+def _close_last_reply(payload: Payload, session: Session, run: LiveRun) -> str:
+    """Denials that are read late count all at once, and the agent would be halted with no warning."""
+    advice = _count_denied(session, run)
+    if any(call_id.partition(" ")[0] == run.notes.get("reply") for call_id in run.open_calls):
+        # The database is locked, but only a model that answers faster than the host writes gets here.
+        lookups.wait_until_written(session.origin.transcript, payload.get("timestamp"), _LOCKED_WAIT_SECONDS)
+        return joined(advice, _count_denied(session, run))
+    return advice
 
 
 def _count_denied(session: Session, run: LiveRun) -> str:

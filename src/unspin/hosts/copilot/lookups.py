@@ -28,9 +28,9 @@ def transcript_of(session: str) -> str:
     return os.path.join(COPILOT_SESSIONS(), session, "events.jsonl")
 
 
-def wait_until_written(transcript: str, fired: object) -> None:
+def wait_until_written(transcript: str, fired: object, seconds: float = _LONGEST_LAG_SECONDS) -> None:
     """The host writes about 0.1 s late. It has caught up once it lists the hook that `fired` at this time."""
-    deadline = time.monotonic() + _LONGEST_LAG_SECONDS
+    deadline = time.monotonic() + seconds
     while time.monotonic() < deadline:
         hooks = islice(records_from_end(transcript, b'"hook.start"'), _RECENT_RECORDS)
         if any(field(hook, "data", "input", "timestamp") == fired for hook in hooks):
