@@ -65,8 +65,8 @@ def _before_call(payload: Payload, session: Session, run: LiveRun) -> Reply | No
 def _close_last_reply(payload: Payload, session: Session, run: LiveRun) -> str:
     """Denials that are read late count all at once, and the agent would be halted with no warning."""
     advice = _count_denied(session, run)
-    if any(call_id.partition(" ")[0] == run.notes.get("reply") for call_id in run.open_calls):
-        # The database is locked, but only a model that answers faster than the host writes gets here.
+    if any(_reply_of(call_id) == run.notes.get("reply") for call_id in run.open_calls):
+        # The database is locked, so wait only while a call has neither a result nor a written denial.
         lookups.wait_until_written(session.origin.transcript, payload.get("timestamp"), _LOCKED_WAIT_SECONDS)
         return joined(advice, _count_denied(session, run))
     return advice
@@ -78,7 +78,7 @@ def _count_denied(session: Session, run: LiveRun) -> str:
         return ""
     denied, advice = lookups.denied_calls(session.origin.transcript, run.record.agent), []
     for call_id in unanswered:
-        reply = call_id.partition(" ")[0]
+        reply = _reply_of(call_id)
         if step := next((step for step in denied if _call_id(reply, step.tool, step.input) == call_id), None):
             advice.append(run.after(step, call_id).message)
     return joined(*advice)
@@ -177,6 +177,10 @@ def _call_of(payload: Payload) -> tuple[str, object]:
 def _call_id(reply: object, tool: str, arguments: object) -> str:
     """All calls of a reply are announced with one timestamp, and end before the next reply begins."""
     return f"{reply} {digest(json.dumps([tool, arguments], sort_keys=True))}"
+
+
+def _reply_of(call_id: str) -> str:
+    return call_id.partition(" ")[0]
 
 
 def _agent(payload: Payload) -> str:
