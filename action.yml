@@ -23,6 +23,10 @@ inputs:
     description: Halt after this many minutes.
   done-when:
     description: A command that checks the work once the loop has gone idle. If it passes, so does the step.
+  review:
+    description: >
+      A model that gives a second opinion, and is sent digests of the sessions: `claude`, `codex`, `gemini`,
+      `opencode`, `HOST:MODEL` or a command. It costs money.
   fail-if-stuck:
     description: With `true`, also fail when the agent gives up, asks a question, or gets round a check.
     default: "false"

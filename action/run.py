@@ -9,7 +9,7 @@ import tempfile
 from contextlib import contextmanager
 from pathlib import Path
 
-OPTIONS = ("max-cost", "max-tokens", "max-sessions", "max-steps", "max-minutes", "done-when")
+OPTIONS = ("max-cost", "max-tokens", "max-sessions", "max-steps", "max-minutes", "done-when", "review")
 BAD_USE, UNAVAILABLE = 2, 78
 
 

@@ -17,7 +17,7 @@ from unspin.live.faults import note_fault
 from unspin.live.live_settings import FALLBACK_NOTE, fallback_settings, installed_settings
 from unspin.live.session import Session, Surroundings
 from unspin.live.store import Halt
-from unspin.live.watch import restore_environment
+from unspin.live.watch import Watchers, is_reviewer, restore_environment
 from unspin.settings import Settings
 from unspin.support.output import with_prefix
 
@@ -70,29 +70,41 @@ def respond(
     hide_values(os.environ)
     host = host_named(name).hook
     origin = host.origin(payload)
-    if origin is None:
+    if origin is None or is_reviewer():
         return None
     around = Surroundings.of(origin)
     settings = _settings(name, around.project, mode)
+    # A `supervise` puts the questions of its own night.
+    watchers = Watchers.inherited()
+    is_reviewed = watchers.night in watchers.reviewed if watchers.night else bool(settings.review)
 
-    def answer() -> tuple[Reply | None, list[Halt]]:
+    def answer() -> tuple[Reply | None, list[Halt], list[str]]:
         with writing() as database:
             session = Session(
-                database, name, origin, settings.policy, time.time(), surroundings=around, installed_mode=mode
+                database,
+                name,
+                origin,
+                settings.policy,
+                time.time(),
+                surroundings=around,
+                installed_mode=mode,
+                review_seconds=settings.review_seconds if is_reviewed else None,
             )
             reply = host.answer(payload, session)
             if last_word:
                 last_word(session, reply)
-            return reply, session.save()
+            return reply, session.save(), session.questions
 
     try:
-        reply, halts = answer()
+        reply, halts, questions = answer()
     except Damaged as damage:
         note_fault(name, damage)
-        reply, halts = answer()
+        reply, halts, questions = answer()
     for halt in halts:
         if halt.enforced and settings.notify:
             _notify(settings.notify, halt)
+    for question in () if watchers.night else questions:
+        _review(question, around.project)
     return reply
 
 
@@ -108,6 +120,12 @@ def _notify(command: str, halt: Halt) -> None:
     from unspin.live.notify import notify_in_background
 
     notify_in_background(command, halt)
+
+
+def _review(question: str, project: str) -> None:
+    from unspin.live.notify import leave_behind
+
+    leave_behind("review", "unspin.review.answering", question, project)
 
 
 def _parse(arguments: list[str]) -> tuple[str, str | None]:

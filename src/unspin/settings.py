@@ -12,6 +12,10 @@ from unspin.errors import BadInput, Unavailable
 from unspin.support.files import parse_toml, read_text
 from unspin.support.paths import SETTINGS_NAME, main_checkout, project_folder, user_settings_file
 
+REVIEW_SECONDS = 120.0
+LONGEST_REVIEW_SECONDS = 900
+
+_BESIDE_POLICY = ("notify", "resident", "review", "review_seconds")
 _ENVIRONMENT = {"UNSPIN_PRESET": "preset", "UNSPIN_MODE": "mode"}
 # A project's entries must not hide the person's own.
 _ADDED_UP = {"expected", "extra_notes"}
@@ -25,6 +29,9 @@ class Settings(NamedTuple):
     """The files and variables that were applied, in order."""
     resident: bool = True
     """Whether hooks may hand their events to a server."""
+    review: str | None = None
+    """The reviewer of unattended runs: a host's name, or a shell command."""
+    review_seconds: float = REVIEW_SECONDS
 
 
 def load_settings(folder: str, **overrides: object) -> Settings:
@@ -47,8 +54,9 @@ def load_settings(folder: str, **overrides: object) -> Settings:
         if override is not None:
             _check(f"--{name.replace('_', '-')}", name, override)
             values[name] = override
-    notify, resident = values.pop("notify", None), values.pop("resident", True)
-    return Settings(Policy(**values), notify, tuple(sources), resident)
+    notify = values.pop("notify", None)
+    others = {name: values.pop(name) for name in _BESIDE_POLICY if name in values}
+    return Settings(Policy(**values), notify, tuple(sources), **others)
 
 
 def project_settings_file(folder: str) -> str:
@@ -75,17 +83,17 @@ def _read_settings(path: str, trusted: bool) -> dict[str, Any]:
         place = _place_of(key, text, path)
         if name in values:
             raise BadInput(f"{place}: {name} is set twice")
-        if name == "notify":
-            _check_notify(place, value, trusted)
+        if name in ("notify", "review"):
+            _check_command(place, name, value, trusted)
+        elif name == "review_seconds":
+            _check_review_seconds(place, value, trusted)
         elif name == "resident":
             if not isinstance(value, bool):
                 raise BadInput(f"{place}: resident must be true or false, unquoted")
         elif name in Policy.names():
             _check(place, name, value)
         else:
-            raise BadInput(
-                f"{place}: {unknown_name('setting', key, [*Policy.names(), 'notify', 'resident'])}"
-            )
+            raise BadInput(f"{place}: {unknown_name('setting', key, [*Policy.names(), *_BESIDE_POLICY])}")
         values[name] = value
     return values
 
@@ -104,10 +112,23 @@ def _check(place: str, name: str, value: Any) -> None:
         raise BadInput(f"{place}: {error}") from None
 
 
-def _check_notify(place: str, value: object, trusted: bool) -> None:
+def _check_command(place: str, name: str, value: object, trusted: bool) -> None:
     if not trusted:
         raise BadInput(
-            f"{place}: notify runs a command, so a project may not set it; move it to your own settings file"
+            f"{place}: {name} runs a command, so a project may not set it; move it to your own settings file"
         )
     if not isinstance(value, str) or not value.strip():
-        raise BadInput(f"{place}: notify must be a command in quotes")
+        raise BadInput(f"{place}: {name} must be a command in quotes")
+
+
+def _check_review_seconds(place: str, value: object, trusted: bool) -> None:
+    if not trusted:
+        raise BadInput(f"{place}: review_seconds belongs beside review, in your own settings file")
+    if (
+        isinstance(value, bool)
+        or not isinstance(value, int | float)
+        or not 0 < value <= LONGEST_REVIEW_SECONDS
+    ):
+        raise BadInput(
+            f"{place}: review_seconds must be a number above 0 and at most {LONGEST_REVIEW_SECONDS}"
+        )

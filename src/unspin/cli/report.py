@@ -25,6 +25,7 @@ def report_command(
     run: RunArgument = None,
     check: Annotated[str | None, typer.Option(metavar="NAME", help="A named check's latest stop.")] = None,
     ledger: Annotated[str | None, typer.Option(metavar="PATH", help="With --check: its ledger.")] = None,
+    reviews: Annotated[bool, flag("--reviews", "Show what the reviewer was sent, and its answers.")] = False,
     as_json: JsonFlag = False,
 ) -> None:
     """Show the summary of a night, or why a run was halted or warned, and what it needs from you.
@@ -33,7 +34,7 @@ def report_command(
 
     Example: unspin report > halt.md
     """
-    commands.report(run, check=check, ledger=ledger, as_json=as_json)
+    commands.report(run, check=check, ledger=ledger, reviews=reviews, as_json=as_json)
 
 
 def allow_command(

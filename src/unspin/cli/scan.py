@@ -11,12 +11,14 @@ from typing import Annotated
 import typer
 from typer import Option
 
-from unspin.cli.terminal import JsonFlag, complain, console, flag
+from unspin.cli.terminal import JsonFlag, ReviewOption, complain, console, flag
 from unspin.errors import BadInput, Exit
+from unspin.review.reviewer import Reviewer
 from unspin.scan.formats import FORMATS, format_named
 from unspin.scan.json_lines import json_line
 from unspin.scan.page import Page, check_page_path
 from unspin.scan.results import Request
+from unspin.scan.reviews import Reviews
 from unspin.scan.scanner import Scanner, where_history_was_sought
 from unspin.scan.selection import parse_selection
 from unspin.settings import load_settings
@@ -53,11 +55,19 @@ def command(
         Option("--mode", metavar="MODE", help="enforce, warn or log. Default: from your settings."),
     ] = None,
     fail_on_halt: Annotated[bool, flag("--fail-on-halt", "Exit 3 if any run would be halted.")] = False,
+    review: ReviewOption = None,
     format_name: Annotated[
         str | None, Option("--format", metavar="NAME", help=f"{', '.join(FORMATS)}. Default: by content.")
     ] = None,
     jobs: Annotated[
-        int | None, Option("--jobs", "-j", min=1, metavar="N", help="Processes. Default: one a core.")
+        int | None,
+        Option(
+            "--jobs",
+            "-j",
+            min=1,
+            metavar="N",
+            help="Processes, and questions at once. Default: one a core; 4.",
+        ),
     ] = None,
     cluster: Annotated[
         str | None, Option(metavar="ADDRESS", help="Run on the Dask cluster with this scheduler.")
@@ -68,13 +78,18 @@ def command(
     Example: unspin scan --since 7d --html runs.html
     """
     _check_options(paths, html, chain=chain, steps=steps, as_json=as_json)
+    if review is not None and not (paths or since):
+        raise BadInput("--review spends money on every unattended run, so it needs a path or --since")
+    settings = load_settings(working_folder(), preset=preset, mode=mode)
+    reviewer = None if review is None else Reviewer(review, settings.review_seconds).checked()
     request = Request(
-        load_settings(working_folder(), preset=preset, mode=mode).policy,
+        settings.policy,
         format_named(format_name) if format_name else None,
         parse_selection(since, project),
         timeline=steps,
         page_steps=html is not None,
         chain=chain,
+        is_reviewed=reviewer is not None,
         folder=working_folder(),
     )
     scanner, page = Scanner(paths or [], request, complain), Page()
@@ -83,7 +98,8 @@ def command(
         return
     gc.set_threshold(50_000)  # A replay makes many objects and hardly any cycles.
     with _progress(scanner.total_bytes, as_json) as on_progress:
-        for run in scanner.runs(jobs, cluster, on_progress):
+        reviews = reviewer and Reviews(reviewer, request, jobs, on_progress)
+        for run in scanner.runs(jobs, cluster, on_progress, reviews.of if reviews else iter):
             page.add(run)
             if as_json:
                 _print(json_line(run), for_page=html is not None)
@@ -91,6 +107,8 @@ def command(
     if wrote := html is not None and not (scanner.bad_input and not scanner.summary.files):
         write_atomically(html or "", page.html(scanner.summary))
     _show_outcome(scanner, as_json)
+    if reviews:
+        complain(reviews.sentence())
     if wrote:
         complain(f"Wrote {html}")
     if scanner.bad_input:
@@ -119,10 +137,10 @@ def _print(pieces: Iterable[str], *, for_page: bool) -> None:
         discard_output(sys.stdout.fileno())  # Nobody reads on, but the page is still wanted.
 
 
-def _progress(total_bytes: int, as_json: bool) -> contextlib.AbstractContextManager[Callable[[int], None]]:
+def _progress(total_bytes: int, as_json: bool) -> contextlib.AbstractContextManager[Callable[..., None]]:
     # Lines of JSON would run into the bar, also by way of a pipe.
     if not sys.stderr.isatty() or (as_json and (sys.stdout.isatty() or not sys.stdout.seekable())):
-        return contextlib.nullcontext(lambda _: None)
+        return contextlib.nullcontext(lambda *_: None)
     from unspin.scan.display import progress_bar
 
     return progress_bar(total_bytes, console(stderr=True))

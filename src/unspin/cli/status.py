@@ -7,6 +7,7 @@ import textwrap
 import time
 
 from unspin.cli.terminal import JsonFlag, say, say_json, say_table
+from unspin.engine.secrets import excerpt
 from unspin.engine.text import counted, one_line
 from unspin.hosts.table import host_named
 from unspin.install.hooks import Installation, install_command_for
@@ -14,6 +15,7 @@ from unspin.install.status import HookStatus, Status, read_status
 from unspin.live import store
 from unspin.live.store import KEEP_DAYS, RunRecord
 from unspin.reports.halts import duration, local_time
+from unspin.reports.nights import reviews_in_words
 from unspin.reports.spending import dollars
 from unspin.strikes.wording import report_command
 from unspin.support.paths import working_folder
@@ -90,6 +92,8 @@ def _show_policy(status: Status) -> None:
     for name, value in policy.to_dict().items():
         if name not in ("preset", "mode") and value != getattr(type(policy), name):
             say(f"  {name} = {list(value) if isinstance(value, tuple) else value}")
+    if status.settings.review:
+        say(f"Reviewer of unattended runs: {one_line(excerpt(status.settings.review, 300))}")
 
 
 def _show_faults(status: Status) -> None:
@@ -126,7 +130,9 @@ def _show_nights(status: Status) -> None:
             night.project, each.task, status, each.last_run.last_error if each.last_run else ""
         )
         trial = {"Next trial session": local_time(each.trial_at) if each.trial_at else ""}
-        _say_details(len(night.name) + 4, details | trial)
+        answers = [review for _, review in night.reviews if review]
+        reviewer = {"Reviewer": reviews_in_words(answers) if answers else ""}
+        _say_details(len(night.name) + 4, details | reviewer | trial)
     say(f"For a summary: unspin report {status.nights[0].night.name}")
 
 

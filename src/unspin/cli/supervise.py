@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from unspin.cli.terminal import complain, flag
+from unspin.cli.terminal import ReviewOption, complain, flag
 from unspin.supervise.options import SuperviseOptions
 from unspin.supervise.run import supervise
 
@@ -41,6 +41,7 @@ def command(
             metavar="COMMAND", help="When the loop has gone idle, run this check. If it passes, exit 0."
         ),
     ] = None,
+    review: ReviewOption = None,
     fail_if_stuck: Annotated[
         bool, flag("--fail-if-stuck", "If the agent gives up, asks or bypasses a check: notify and exit 4.")
     ] = False,
@@ -60,6 +61,15 @@ def command(
     Example: unspin supervise --max-cost 20 -- ./night-loop.sh
     """
     options = SuperviseOptions(
-        max_cost, max_tokens, max_sessions, max_steps, max_minutes, done_when, fail_if_stuck, report, notify
+        max_cost,
+        max_tokens,
+        max_sessions,
+        max_steps,
+        max_minutes,
+        done_when,
+        review,
+        fail_if_stuck,
+        report,
+        notify,
     )
     raise typer.Exit(supervise(arguments, options, complain))

@@ -14,7 +14,7 @@ from unspin.support.output import complain, say, say_json
 if TYPE_CHECKING:
     from rich.console import Console
 
-__all__ = ["JsonFlag", "complain", "console", "flag", "say", "say_json", "say_table"]
+__all__ = ["JsonFlag", "ReviewOption", "complain", "console", "flag", "say", "say_json", "say_table"]
 
 _PIPE_WIDTH = 200
 _MOST_FOLDED_ROWS = 200
@@ -26,6 +26,14 @@ def flag(name: str, purpose: str) -> Any:
 
 
 JsonFlag = Annotated[bool, flag("--json", "Print JSON, one object a line.")]
+ReviewOption = Annotated[
+    str | None,
+    typer.Option(
+        metavar="REVIEWER",
+        help="Send digests of unattended runs to a model for a second opinion: claude, codex, gemini, "
+        "opencode, HOST:MODEL, or a command that reads stdin. It costs money.",
+    ),
+]
 
 
 def console(*, stderr: bool = False) -> Console:

@@ -9,9 +9,9 @@ from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 from unspin.dispatch.deliveries import Expect, failure_of_run, is_own_account, parsed_or_none
-from unspin.dispatch.host_results import host_result
 from unspin.engine.observe.transport import TAIL, Fault, classify_failure
 from unspin.errors import Halted
+from unspin.hosts.results import host_result
 from unspin.live.watch import Watch
 from unspin.process.commands import Command, Finished, run_command, shown
 from unspin.process.inner_halts import inner_halt

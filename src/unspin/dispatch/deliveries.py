@@ -8,8 +8,8 @@ import re
 from typing import Any, Literal
 
 from unspin.dispatch.council import as_vote
-from unspin.dispatch.host_results import host_result
 from unspin.engine.text import unknown_name
+from unspin.hosts.results import host_result
 from unspin.process.commands import Finished
 from unspin.process.keeper import MAX_OUTPUT_BYTES
 from unspin.retry.failures import Failure, failure_of_command

@@ -103,18 +103,9 @@ class Breaker(Ladder):
 
     def turn_ended(self, end: TurnEnd) -> Judgement:
         """`allow`; or, in a chain of idle sessions, `warn` and then `halt`."""
-        chain = self.chain
         self._allow_for_check_in(end.time and end.time - (end.seconds or 0))
         is_idle = self._record(end)
-        if self.halted:
-            return self._halt_in_force(refusing=False)
-        if not is_idle or not (chain.must_halt or chain.counts.idle == self.policy.chain_limit - 1):
-            return ALLOWED
-        self._standing.warned = True
-        if chain.must_halt:
-            return self._softened(self._halt(chain.report(), refusing=False))
-        message = wording.warning(wording.IN_A_CHAIN, chain.reason())
-        return self._softened(Judgement(Verdict("warn", message, CHAIN_RULE), reason=chain.reason()))
+        return self._halt_in_force(refusing=False) if self.halted else self._by_session_rule(is_idle)
 
     def cut_short(self, reason: str, end: TurnEnd) -> None:
         """Makes the record of a session that is halted in mid-turn."""
@@ -162,11 +153,28 @@ class Breaker(Ladder):
         self._records.extend(filter(None, [self.chain.latest]))
         return is_idle
 
+    def _by_session_rule(self, is_idle: bool) -> Judgement:
+        chain = self.chain
+        if not is_idle or not (chain.must_halt or chain.idle_left == 1):
+            return ALLOWED
+        if chain.must_halt:
+            return self._halt_loop(chain.report())
+        self._standing.warned = True
+        message = wording.warning(wording.IN_A_CHAIN, chain.reason())
+        return self._softened(Judgement(Verdict("warn", message, CHAIN_RULE), reason=chain.reason()))
+
+    def _halt_loop(self, report: Report) -> Judgement:
+        self._standing.warned = True
+        return self._softened(self._halt(report, refusing=False))
+
     def _allow_for_check_in(self, time: float | None, scheduled: bool = False) -> None:
-        """A check-in is idle by design, and repeats what the last one did."""
         if self.chain.is_check_in(time) or scheduled:
-            self.chain.forgive()
-            self._forget_steps()
+            self._forgive_check_in()
+
+    def _forgive_check_in(self) -> None:
+        """It is idle by design, and repeats what the last one did."""
+        self.chain.forgive()
+        self._forget_steps()
 
     def _forget_steps(self) -> None:
         """For a turn that meets the project's standing faults as if for the first time."""

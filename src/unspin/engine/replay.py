@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 from unspin.engine.breaker import Breaker
@@ -13,7 +14,9 @@ from unspin.engine.patterns.speech import STOP_HOOK
 from unspin.engine.policy import Policy
 from unspin.engine.report.diagnosis import Diagnosis
 from unspin.engine.report.report import Report
-from unspin.engine.sessions.record import SessionRecord
+from unspin.engine.reviewed import ReviewedBreaker
+from unspin.engine.sessions.record import SessionRecord, with_review
+from unspin.engine.sessions.review import Question, Review
 from unspin.engine.verdict import ALLOW, Verdict
 
 _LARGEST_BATCH = 64
@@ -43,8 +46,14 @@ class ReplayedHalt(NamedTuple):
 class Replay:
     """Feed it one run's events in order, then call `finish`. Each step comes back once, in order."""
 
-    def __init__(self, policy: Policy) -> None:
-        self.breaker = Breaker(policy)
+    def __init__(
+        self, policy: Policy, ask: Callable[[Question], Review] | None = None, *, is_unattended: bool = False
+    ) -> None:
+        """`ask` is the reviewer. `is_unattended`: a prompt in the person's role is a script's."""
+        self.breaker = ReviewedBreaker(policy) if ask else Breaker(policy)
+        self._ask, self._is_unattended = ask, is_unattended
+        self.reviews: list[tuple[Question, Review]] = []
+        self._mark_unattended()
         self.halts: list[ReplayedHalt] = []
         """The first few. Each but the last was lifted by the person."""
         self.last_turn = ALLOW
@@ -59,6 +68,8 @@ class Replay:
         self._stretch: list[SessionRecord] = []
         """The records since the person last spoke."""
         self._is_journal_closed = False
+        self._reviewed: dict[int, Review] = {}
+        """By the number of their record in that stretch."""
 
     @property
     def halt(self) -> int | None:
@@ -82,6 +93,7 @@ class Replay:
         settled = self.finish()
         was_halted, session = self.breaker.halted, self.breaker.chain.counts.sessions
         judgement = self._tell(event)
+        judgement = self._second_opinion(event.time) or judgement
         self.last_turn, self._has_restarted = judgement.verdict, isinstance(event, Restart)
         if judgement.verdict.action == "warn":
             self._unheard = judgement
@@ -106,16 +118,35 @@ class Replay:
         if isinstance(event, PersonMessage):
             self._unheard = None
             self._stretch, self._is_journal_closed = [], bool(self.halts)
+            self._reviewed = {}
             breaker.person_spoke(event.text, event.time)
+            self._mark_unattended()
         elif isinstance(event, Compaction):
             breaker.compacted()
         else:
             breaker.woken()
         return ALLOWED
 
+    def _mark_unattended(self) -> None:
+        if isinstance(self.breaker, ReviewedBreaker):
+            self.breaker.reviewing.is_unattended = self._is_unattended
+
+    def _second_opinion(self, time: float | None) -> Judgement | None:
+        """Puts the question that is due, if any, and waits for the answer. None if that changes nothing."""
+        breaker = self.breaker
+        if not (self._ask and isinstance(breaker, ReviewedBreaker) and (question := breaker.take_question())):
+            return None
+        review = Review() if self.halts else self._ask(question)
+        if not self.halts:
+            self.reviews.append((question, review))
+            self._reviewed[question.number] = review
+        breaker.reviewed(review)
+        judgement = breaker.heed_review(time)
+        return None if judgement.verdict is ALLOW else judgement
+
     def _keep_records(self) -> None:
         for record in self.breaker.take_records():
-            self._stretch[record.number - 1 :] = [record]
+            self._stretch[record.number - 1 :] = [with_review(record, self._reviewed.get(record.number))]
             if not self._is_journal_closed and (
                 len(self._stretch) > 1 or len(self.journal) < 2 or self.breaker.halted
             ):
@@ -148,6 +179,9 @@ class Replay:
         first = breaker.steps + 1
         refusals = [self._refusal(*each) for each in batch]
         played = [refusals[n] or self._result(*each, first + n) for n, each in enumerate(batch)]
+        opinion = self._second_opinion(batch[-1][0].time) if played else None
+        if opinion and (played[-1].verdict is ALLOW or breaker.halted):
+            played[-1] = played[-1]._replace(verdict=opinion.verdict, diagnosis=opinion.diagnosis)
         if played and self._unheard:
             if played[0].verdict is ALLOW:
                 played[0] = played[0]._replace(verdict=self._unheard.verdict)

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
 from unspin.process.commands import Command
+from unspin.support.prices import Usage
 
 OWN_RULES_GIVE_WAY = "the loop's rights take the place of the tool rules in your own settings for this agent"
 
@@ -53,6 +55,8 @@ class Rights(NamedTuple):
 class Launch(NamedTuple):
     command: Command
     env: dict[str, str]
+    folder: str = ""
+    """Where it must run, if that matters."""
 
 
 class Folders(NamedTuple):
@@ -85,3 +89,30 @@ class Launcher(Protocol):
 
     def result_in(self, kind: str, record: dict[str, Any]) -> HostResult | None:
         """The answer or the error in a record of this `type`, if this host printed it as JSON."""
+
+
+class Asking(NamedTuple):
+    """One question to a host's model."""
+
+    model: str
+    """Empty for the person's default."""
+    role: str
+    """In place of the host's system prompt."""
+    scratch: Path
+    """An empty folder, in which the host runs."""
+    printed_by: Callable[[Launch], str]
+    """Runs a command there that only looks something up."""
+
+    @property
+    def model_option(self) -> list[str]:
+        return [f"--model={self.model}"] if self.model else []
+
+
+class OneShot(Protocol):
+    """What a host's `one_shot.py` provides."""
+
+    def prepared(self, asking: Asking) -> AbstractContextManager[Launch]:
+        """The command that answers with no tool, hook or MCP server, and leaves no session behind."""
+
+    def usages_in(self, record: dict[str, Any], launch: Launch) -> list[Usage]:
+        """What was spent, as far as this record of its output tells."""

@@ -17,7 +17,7 @@ from unspin.errors import BadInput
 from unspin.support.paths import home_folder
 
 if TYPE_CHECKING:
-    from unspin.hosts.launching import Launcher
+    from unspin.hosts.launching import Launcher, OneShot
     from unspin.hosts.protocol import HookModule
     from unspin.transcripts.meter import Meter
     from unspin.transcripts.reader import Reader
@@ -88,6 +88,8 @@ class Host(NamedTuple):
     """Whether a hook's reply can end its run."""
     heeds_interrupt: bool = True
     """Whether it makes no more model requests after SIGINT."""
+    can_review: bool = True
+    """Whether `one_shot.py` knows how to ask it one question with no tools."""
 
     @property
     def hook(self) -> HookModule:
@@ -96,6 +98,10 @@ class Host(NamedTuple):
     @property
     def launcher(self) -> Launcher:
         return cast("Launcher", self._module("launch"))
+
+    @property
+    def one_shot(self) -> OneShot:
+        return cast("OneShot", self._module("one_shot"))
 
     @property
     def meter(self) -> type[Meter]:
@@ -221,6 +227,7 @@ _ROWS = (
         history={UserPath("PI_CODING_AGENT_DIR", ".pi/agent", "sessions"): ("*/*.jsonl",)},
         formats=("transcript:Pi",),
         resume="pi --session {}",
+        can_review=False,
     ),
     Host(
         name="copilot",
@@ -249,6 +256,7 @@ _ROWS = (
         formats=("transcript:Copilot",),
         resume="copilot --resume={}",
         permission_flag="`--allow-tool`, or `--allow-all-tools`",
+        can_review=False,
         ends_on_halt=False,
     ),
 )

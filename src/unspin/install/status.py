@@ -8,6 +8,7 @@ import time
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
+from unspin.engine.secrets import excerpt
 from unspin.errors import Unavailable, UnspinError
 from unspin.install.hooks import Installation, installations
 from unspin.live import clock, database, store
@@ -15,6 +16,7 @@ from unspin.live.faults import HookFault, recent_faults
 from unspin.live.live_settings import FALLBACK_NOTE, fallback_settings, installed_settings, mildest
 from unspin.live.overrule import paused_until
 from unspin.reports.nights import Listing, Night, Nights
+from unspin.review.reviewer import Reviewer
 from unspin.settings import Settings
 from unspin.strikes.checks import CheckStatus, list_checks
 from unspin.strikes.ledger import Ledger
@@ -90,6 +92,7 @@ class Status(NamedTuple):
             "hooks": [{**hook.installation._asdict(), "last_fired": hook.last_fired} for hook in self.hooks],
             "policy": self.settings.policy.to_dict(),
             "policy_sources": self.settings.sources,
+            "review": self.settings.review and excerpt(self.settings.review, 300),
             "problems": self.problems,
             "faults": [fault._asdict() for fault in self.faults],
             "runs": [
@@ -113,6 +116,11 @@ def read_status(folder: str, *, fold_chains: bool = False) -> Status:
     except UnspinError as error:
         settings = fallback_settings(mode)
         problems.append(f"{error} {FALLBACK_NOTE}")
+    try:
+        if settings.review:
+            Reviewer(settings.review, settings.review_seconds, at_home=True).checked()
+    except Unavailable as error:
+        problems.append(f"{error} (until this is mended, the rules decide alone)")
     hooks, is_readable = [HookStatus(installation, None) for installation in found], False
     runs: list[store.RunRecord] = []
     nights: list[NightStatus] = []

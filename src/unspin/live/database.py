@@ -66,7 +66,17 @@ _TO_VERSION_3 = (
         project TEXT NOT NULL, night TEXT NOT NULL, updated REAL NOT NULL, files TEXT NOT NULL,
         PRIMARY KEY (project, night))""",
 )
-_MIGRATIONS = (_TO_VERSION_1, _TO_VERSION_2, _TO_VERSION_3)
+_TO_VERSION_4 = (
+    """CREATE TABLE reviews (
+        name TEXT PRIMARY KEY, night TEXT NOT NULL, chain TEXT NOT NULL, run TEXT NOT NULL,
+        watchers TEXT NOT NULL, asked REAL NOT NULL, deadline REAL NOT NULL, answered REAL,
+        word TEXT NOT NULL, reason TEXT NOT NULL, cost REAL NOT NULL, tokens INTEGER NOT NULL,
+        subject TEXT NOT NULL, number INTEGER NOT NULL, question TEXT NOT NULL)""",
+    "CREATE INDEX reviews_by_night ON reviews (night)",
+    "CREATE INDEX reviews_by_age ON reviews (asked)",
+    "CREATE INDEX reviews_unanswered ON reviews (answered) WHERE answered IS NULL",
+)
+_MIGRATIONS = (_TO_VERSION_1, _TO_VERSION_2, _TO_VERSION_3, _TO_VERSION_4)
 SCHEMA_VERSION = len(_MIGRATIONS)
 
 _MOUNTS = "/proc/self/mounts"

@@ -64,7 +64,13 @@ def _loop_of(session: Session, text: str) -> tuple[LiveChain | None, bool]:
         return None, False
     row, run = latest.record, session.latest_of(latest)
     if not follows(
-        row.sessions, latest.state.prompted, row.updated, session.now, session.policy, is_halted=row.halted
+        row.sessions,
+        latest.state.prompted,
+        row.updated,
+        session.now,
+        session.policy,
+        is_halted=row.halted,
+        is_reviewed=bool(session.review_seconds),
     ):
         return None, False
     if _has_job(run, latest, text):
@@ -113,6 +119,7 @@ def _catch_up(session: Session, chain: LiveChain) -> bool:
     if session.latest_of(chain).awaits_its_end:  # No hook fired at the end of that session's turn.
         since = chain.record.updated
         session.close_latest(chain, chain.tree.in_session(look, session.policy, until=since))
+    session.heed_review(chain)
     return chain.tree.between_sessions(look, session.policy, since)
 
 

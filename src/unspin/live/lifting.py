@@ -36,7 +36,7 @@ def lift(name: str) -> None:
         session.save()
 
 
-def close_session(name: str, policy: Policy, halt: str = "") -> None:
+def close_session(name: str, policy: Policy, halt: str = "", review_seconds: float | None = None) -> None:
     """Give its ending and its record to a run whose host has exited without telling a hook.
 
     `halt` is why `supervise` ended it.
@@ -48,7 +48,7 @@ def close_session(name: str, policy: Policy, halt: str = "") -> None:
     stored = journal.stored_tree(record.project, record.tags.rpartition(" ")[2])
     look = look_at(record.project, stored) if stored else None
     with writing() as database:
-        session = _session_of(database, record, policy)
+        session = _session_of(database, record, policy, review_seconds)
         run, chain = session.run(), session.chain
         # The record of an earlier session was made when the next began.
         if run.awaits_its_end and (not chain or chain.record.latest == name):
@@ -59,6 +59,10 @@ def close_session(name: str, policy: Policy, halt: str = "") -> None:
         session.save()
 
 
-def _session_of(database: sqlite3.Connection, record: store.RunRecord, policy: Policy) -> Session:
+def _session_of(
+    database: sqlite3.Connection, record: store.RunRecord, policy: Policy, review_seconds: float | None = None
+) -> Session:
     origin = Origin(record.session, record.project)
-    return Session(database, record.host, origin, policy, time.time(), from_outside=True)
+    return Session(
+        database, record.host, origin, policy, time.time(), from_outside=True, review_seconds=review_seconds
+    )

@@ -62,10 +62,15 @@ def notify_in_background(command: str, halt: Halt) -> None:
     # A watcher does it itself: a command that the hook started would die with the agent, or with a CI job.
     if halt.tags and not halt.agent:
         return
+    # Finding out what the run has spent is slow, so the other process completes the report.
+    leave_behind("notify", "unspin.notify_halt", halt.run, command)
+
+
+def leave_behind(job: str, module: str, *arguments: str) -> None:
+    """Start a module of unspin that outlives the hook."""
     try:
-        # Finding out what the run has spent is slow, so the other process completes the report.
         subprocess.Popen(
-            own_python("unspin.notify_halt", halt.run, command),
+            own_python(module, *arguments),
             stdin=subprocess.DEVNULL,
             stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,
@@ -73,7 +78,7 @@ def notify_in_background(command: str, halt: Halt) -> None:
             creationflags=_OWN_GROUP,
         )
     except (OSError, ValueError) as error:
-        note_fault("notify", f"the notify command cannot be started: {error}")
+        note_fault(job, f"the {job} command cannot be started: {error}")
 
 
 def _home() -> str:

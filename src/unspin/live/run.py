@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from unspin.engine.breaker import Breaker
 from unspin.engine.events import Step, TreeChange, TurnEnd
@@ -27,8 +27,13 @@ from unspin.live.faults import note_fault
 from unspin.live.store import Halt, RunRecord
 from unspin.strikes.enforcement import refusal
 
+if TYPE_CHECKING:
+    from unspin.engine.reviewed import ReviewedBreaker
+
 Listener = Callable[[str, Verdict, Verdict | None], object]
 """Hears the tool, the verdict and what the mode withheld, unless there is nothing to hear."""
+
+_Breaker = TypeVar("_Breaker", bound=Breaker)
 
 _STERNNESS = ("allow", "warn", "block", "would halt", "halt")
 _REMEMBERED_CALLS = 64
@@ -72,6 +77,7 @@ class LiveRun:
         listener: Listener | None = None,
         *,
         paused: bool = False,
+        is_reviewed: bool = False,
     ) -> None:
         self._listener, self._paused = listener, paused
         self.record = record
@@ -82,7 +88,8 @@ class LiveRun:
         """For the person: a line for each warning, block and reply during this event."""
         self.reached_for_settings = False
         """Whether, after a warning, a call named the files that configure unspin."""
-        state, self._breaker = _restored(record, policy)
+        self._is_reviewed = is_reviewed and not (paused or record.agent)
+        state, self._breaker = _restored(record, policy, _reviewed() if self._is_reviewed else Breaker)
         self.notes: dict[str, Any] = state.get("notes", {})
         """For the host's module: JSON values of bounded size, and no secrets."""
         # Before format 3 these were notes whose names began with an underscore.
@@ -116,6 +123,11 @@ class LiveRun:
     @property
     def chain(self) -> Chain:
         return self._breaker.chain
+
+    @property
+    def reviewed(self) -> ReviewedBreaker | None:
+        """Its breaker, if it has a reviewer."""
+        return cast("ReviewedBreaker", self._breaker) if self._is_reviewed else None
 
     @property
     def idle(self) -> int:
@@ -216,6 +228,11 @@ class LiveRun:
         self._begin_turn(text)
         if not self._paused:
             self._recorded("", self._breaker.program_spoke(text, self._time, scheduled=scheduled))
+
+    def heed_review(self) -> None:
+        """Before a program's next prompt. An answer that came in the pause may halt the loop."""
+        if self.reviewed and self.reviewed.reviewing.on_sessions:
+            self._recorded("", self.reviewed.heed_review())
 
     def woken(self) -> None:
         self._breaker.woken()
@@ -374,14 +391,24 @@ def task_of(prompt: str) -> str:
     return one_line(excerpt(prompt, 2000), 200)
 
 
-def _restored(record: RunRecord, policy: Policy) -> tuple[dict[str, Any], Breaker]:
+def reviewed_breaker_of(record: RunRecord, policy: Policy) -> ReviewedBreaker:
+    return _restored(record, policy, _reviewed())[1]
+
+
+def _reviewed() -> type[ReviewedBreaker]:
+    from unspin.engine.reviewed import ReviewedBreaker  # Most hooks have no reviewer.
+
+    return ReviewedBreaker
+
+
+def _restored(record: RunRecord, policy: Policy, kind: type[_Breaker]) -> tuple[dict[str, Any], _Breaker]:
     if record.state:
         try:
             state = json.loads(record.state)
-            return state, Breaker.from_state(policy, state["breaker"])
+            return state, kind.from_state(policy, state["breaker"])
         except (ValueError, TypeError, KeyError) as error:
             note_fault(record.host, f"the state of run {record.name} was unreadable, and began anew: {error}")
-    return {}, Breaker(policy)
+    return {}, kind(policy)
 
 
 def _clock_of(record: RunRecord, stored: list[float] | None, now: float) -> Clock:

@@ -22,6 +22,7 @@ from unspin.live.work_tree import Look, look_at
 _MOST_TOKENS = 64
 _MOST_NEWS = 5
 _MODE_OUTLASTS_EVENTS = 8
+_SECONDS_TO_START_REVIEW = 30
 
 
 class Origin(NamedTuple):
@@ -75,8 +76,12 @@ class Session:
         installed_mode: str | None = None,
         listener: Listener | None = None,
         from_outside: bool = False,
+        review_seconds: float | None = None,
     ) -> None:
-        """`from_outside`: this process is not the host's, so its environment says nothing of the session."""
+        """`from_outside`: this process is not the host's, so its environment says nothing of the session.
+
+        `review_seconds`: it has a reviewer, which may take so long.
+        """
         self.database, self.host, self.origin, self.policy, self.now = database, host, origin, policy, now
         project, self.paused, self._look = surroundings or Surroundings(origin.folder)
         self.project = store.storable(project)
@@ -84,7 +89,9 @@ class Session:
         """A mark of where the host was started."""
         self.watchers = Watchers.inherited()
         self._id = _identifier(origin.session)
-        self._listener = listener
+        self._listener, self._from_outside, self.review_seconds = listener, from_outside, review_seconds
+        self.questions: list[str] = []
+        """The names of those that this event has stored, for someone to put to the reviewer."""
         main = self._with_mildest_mode(self._with_pinned_policy(self._load("")), installed_mode)
         self._runs = {"": main}
         self.notes: dict[str, Any] = main.notes
@@ -173,8 +180,17 @@ class Session:
         was_cut_off = run is not self.run() and run.conversation.in_process
         run.close_turn(tree, chain.record.updated, was_cut_off=was_cut_off)
         self._write_journal(chain, run.name, run.take_records())
+        self._follow_latest(run, chain)
+
+    def heed_review(self, chain: LiveChain) -> None:
+        """The reviewer may have answered since the chain's latest session ended."""
+        if self.review_seconds and not chain.record.halted:
+            (run := self.latest_of(chain)).heed_review()
+            self._follow_latest(run, chain)
+
+    def _follow_latest(self, run: LiveRun, chain: LiveChain) -> None:
         self._earlier_halts += self._save_halts(run, chain)
-        chain.follow(run, chain.record.updated)
+        chain.follow(run, self.now if self.review_seconds else chain.record.updated)
         if run.halted and run is not self.run():  # Otherwise it may still be running, beside this one.
             store.save_run(self.database, run.to_record())
 
@@ -220,6 +236,7 @@ class Session:
     def save(self) -> list[store.Halt]:
         """Returns the halts that the person has not been told of."""
         self.keep_records()
+        self._save_question()
         halts = [*self._earlier_halts]
         for run in self._runs.values():
             halts += self._save_halts(run, self.chain)
@@ -234,6 +251,20 @@ class Session:
             store.save_run(self.database, run.to_record())
         store.expire(self.database, self.now)
         return halts
+
+    def _save_question(self) -> None:
+        run, chain = self.run(), self.chain
+        if run.reviewed and (question := run.reviewed.take_question()) and not self._from_outside:
+            from unspin.live import reviews
+
+            night = chain.record.night if chain else self.night
+            # One that a `supervise` must not take ends in another word than its name.
+            watchers = " ".join([*self.watchers.nights, *["hook"] * (not self.watchers.night)])
+            place = reviews.Place(night, run.record.chain, run.name, watchers)
+            seconds = (self.review_seconds or 0) + _SECONDS_TO_START_REVIEW
+            name = reviews.save_question(self.database, place, question, self.now, seconds)
+            run.reviewed.reviewing.ticket = name
+            self.questions.append(name)
 
     def _write_journal(self, chain: LiveChain, run: str, records: list[SessionRecord]) -> None:
         for record in records:
@@ -260,7 +291,18 @@ class Session:
         return self._live(store.load_run(self.database, name) or fresh)
 
     def _live(self, record: store.RunRecord) -> LiveRun:
-        return LiveRun(record, self.policy, self.now, self._listener, paused=self.paused)
+        is_reviewed = bool(self.review_seconds)
+        run = LiveRun(
+            record, self.policy, self.now, self._listener, paused=self.paused, is_reviewed=is_reviewed
+        )
+        if run.reviewed and (ticket := run.reviewed.reviewing.ticket):
+            from unspin.live import reviews
+
+            if (asked := reviews.named(self.database, ticket, self.now)) is None:
+                run.reviewed.reviewing.drop_question()
+            elif asked.review:
+                run.reviewed.reviewed(asked.review)
+        return run
 
     def _with_pinned_policy(self, run: LiveRun) -> LiveRun:
         if not (pinned := run.conversation.policy):

@@ -72,7 +72,8 @@ def turn_ended(session: Session, words: str, *, error: bool = False, can_send_ba
         chain.close()
     verdict = run.turn_ended(words, error=error, tree=tree)
     session.keep_records()
-    if chain and not (error or run.idle or run.halted):
+    is_in_doubt = run.reviewed and run.reviewed.reviewing.subject
+    if chain and not (error or run.idle or run.halted or is_in_doubt):
         chain.state.probes = None
     if verdict.action == "warn":
         session.conversation.turn_warning = verdict.message
@@ -103,6 +104,7 @@ def exited(session: Session, error: str = "") -> None:
 
 def _continued(session: Session, text: str, *, scheduled: bool = False) -> Ruling:
     run = session.run()
+    run.heed_review()
     if not run.halted:
         run.program_spoke(text, scheduled=scheduled)
     return Ruling(stop=run.stop_reason()) if run.halted else Ruling(tell=run.handover())

@@ -11,11 +11,15 @@ from unspin.live import store
 _TAGS = "UNSPIN_TAGS"
 _NIGHTS = "UNSPIN_NIGHTS"
 _ONE_SESSION = "UNSPIN_ONE_SESSION"
+_REVIEWED = "UNSPIN_REVIEWED"
+_REVIEWER = "UNSPIN_IS_REVIEWER"
 _MAX_SESSIONS = "UNSPIN_MAX_SESSIONS"
 _LIMITS = {"max_steps": ("UNSPIN_MAX_STEPS", int), "max_minutes": ("UNSPIN_MAX_MINUTES", float)}
 _NEEDED_BY_HOOKS = ("UNSPIN_", "XDG_STATE_HOME", "XDG_CONFIG_HOME")
 # Under GitHub Actions, Gemini CLI passes on to a hook only the variables with this prefix.
 _SPARED = "GEMINI_CLI_"
+REVIEWERS_ENVIRONMENT = {_REVIEWER: "1", _SPARED + _REVIEWER: "1"}
+"""A reviewer may be any command that starts a host. Its hooks must not take it for a session of the loop."""
 
 
 class Watchers(NamedTuple):
@@ -26,16 +30,18 @@ class Watchers(NamedTuple):
     """The tags of those that are a `supervise`."""
     of_one_session: tuple[str, ...]
     """Of those whose child is the host itself. A later session is an agent that the first started."""
+    reviewed: tuple[str, ...]
+    """Of those that put its questions to a reviewer."""
     max_sessions: int | None
 
     @classmethod
     def inherited(cls) -> Watchers:
-        tags, nights, of_one_session = (
+        tags, nights, of_one_session, reviewed = (
             tuple(store.storable(os.environ.get(name, "")[-500:]).split())
-            for name in (_TAGS, _NIGHTS, _ONE_SESSION)
+            for name in (_TAGS, _NIGHTS, _ONE_SESSION, _REVIEWED)
         )
         most = os.environ.get(_MAX_SESSIONS, "")
-        return cls(tags, nights, of_one_session, int(most) if most.isdecimal() else None)
+        return cls(tags, nights, of_one_session, reviewed, int(most) if most.isdecimal() else None)
 
     @property
     def night(self) -> str:
@@ -56,6 +62,7 @@ class Watch:
         tag: str | None = None,
         is_night: bool = False,
         is_one_session: bool = False,
+        is_reviewed: bool = False,
         max_steps: int | None = None,
         max_minutes: float | None = None,
         max_sessions: int | None = None,
@@ -68,6 +75,7 @@ class Watch:
             _TAGS: " ".join([*above.tags, self.tag]),
             _NIGHTS: " ".join([*above.nights, *[self.tag] * is_night]),
             _ONE_SESSION: " ".join([*above.of_one_session, *[self.tag] * is_one_session]),
+            _REVIEWED: " ".join([*above.reviewed, *[self.tag] * is_reviewed]),
         }
         if max_sessions is not None:
             self.environment[_MAX_SESSIONS] = str(max_sessions)
@@ -124,6 +132,10 @@ def _runs(*, tag: str = "", below: str = "") -> list[store.RunRecord]:
         )
     except Unavailable:
         return []
+
+
+def is_reviewer() -> bool:
+    return bool(os.environ.get(_REVIEWER))
 
 
 def restore_environment() -> None:

@@ -7,8 +7,10 @@ import os
 import re
 import textwrap
 import time
+from typing import Any
 
-from unspin.engine.report.report import CHAIN_RULE, Report
+from unspin.engine.report.markdown import fenced, prose
+from unspin.engine.report.report import CHAIN_RULE, REVIEW_RULE, Report
 from unspin.engine.text import one_line
 from unspin.errors import BadInput, Exit, UnspinError
 from unspin.live import store
@@ -42,7 +44,12 @@ _EXPECTED = "Findings that unspin lets pass. `unspin allow` adds to them; delete
 
 
 def report(
-    run: str | None = None, *, check: str | None = None, ledger: str | None = None, as_json: bool = False
+    run: str | None = None,
+    *,
+    check: str | None = None,
+    ledger: str | None = None,
+    reviews: bool = False,
+    as_json: bool = False,
 ) -> None:
     """Print the summary or report of a run, a transcript or a check; by default, of the latest."""
     if run and check:
@@ -61,6 +68,8 @@ def report(
         if as_json:
             keys = each.report.to_dict() if each.report else _NO_REPORT if each.text else {}
             say_json({**keys, **each.facts})
+        elif reviews:
+            say(_questions(each.facts.get("reviews", [])))
         else:
             text = each.text or (
                 each.report.markdown() if each.report else finding.saved_markdown(each.facts)
@@ -95,7 +104,7 @@ def allow(run: str | None = None, *, dry_run: bool = False) -> None:
         say("The halt is lifted." if facts["enforced"] else "The run's counts start again.")
         if night and night.supervised:
             say(f"To go on: {night.supervised.command}")
-        elif shown.rule == CHAIN_RULE:
+        elif shown.rule == CHAIN_RULE or (shown.rule == REVIEW_RULE and night and night.is_loop):
             say("The loop's next session will run.")
         elif shown.resume:
             say(f"Send the agent a message, or resume its session: {shown.resume}")
@@ -130,6 +139,7 @@ def main(arguments: list[str]) -> int:
     reporting.add_argument("run", nargs="?")
     reporting.add_argument("--check")
     reporting.add_argument("--ledger")
+    reporting.add_argument("--reviews", action="store_true")
     reporting.add_argument("--json", dest="as_json", action="store_true")
     allowing.set_defaults(command=allow)
     allowing.add_argument("run", nargs="?")
@@ -146,6 +156,16 @@ def main(arguments: list[str]) -> int:
     return Exit.FINE
 
 
+def _questions(reviews: list[dict[str, Any]]) -> str:
+    """Each as it was sent, with what came back."""
+    parts = [
+        f"# Question {number}\n\n{fenced(each['question'].rstrip())}\n\n"
+        + prose(f"Answer: {each['word'] or 'none'}. {each['reason']}")
+        for number, each in enumerate(reviews, 1)
+    ]
+    return "\n\n".join(parts) or "Nothing of this run was sent to a reviewer."
+
+
 def _record(shown: Report, project: str, dry_run: bool) -> None:
     path = project_settings_file(project)
     known = load_settings(project).policy.expected
@@ -156,7 +176,7 @@ def _record(shown: Report, project: str, dry_run: bool) -> None:
             add_to_list(path, "expected", entries, note=note, heading=_EXPECTED)
         say(f"{'Would record' if dry_run else 'Recorded'} as expected in {path}:")
         say("\n".join(f"    {entry}" for entry in entries))
-        say("Any other failure still counts.")
+        say(f"Any other {'answer' if shown.rule == REVIEW_RULE else 'failure'} still counts.")
     elif shown.finding:
         say("This finding is expected already.")
     else:

@@ -75,6 +75,12 @@ class Running:
     def is_over(self) -> bool:
         return (self.folder / keeper.ENDING_FILE).exists() or not _is_locked(self.folder / "lock")
 
+    def bytes_printed(self) -> int:
+        try:
+            return (self.folder / "stdout").stat().st_size
+        except OSError:
+            return 0
+
     def call_off(self) -> None:
         """Have the command asked to end, and killed after its grace period."""
         with contextlib.suppress(OSError):
@@ -154,8 +160,12 @@ def run_command(
     env: Mapping[str, str] | None = None,
     grace: float = GRACE_SECONDS,
     unless: Callable[[], bool] = lambda: False,
+    most_bytes: float = math.inf,
 ) -> Finished:
-    """`env` adds to the environment. If this process is interrupted or killed, the command is ended."""
+    """`env` adds to the environment. If this process is interrupted or killed, the command is ended.
+
+    It is called off, too, once it has printed more than `most_bytes` on stdout.
+    """
     with contextlib.ExitStack() as cleanup:
         try:
             folder = Path(cleanup.enter_context(tempfile.TemporaryDirectory(prefix="unspin-")))
@@ -168,7 +178,7 @@ def run_command(
             command, folder, cwd=cwd, timeout=timeout, stdin=stdin, env=env, grace=grace, lifeline=lifeline
         )
         try:
-            return running.wait(unless)
+            return running.wait(lambda: unless() or running.bytes_printed() > most_bytes)
         except BaseException:
             running.call_off()
             running.wait()

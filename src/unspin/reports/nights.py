@@ -11,14 +11,17 @@ from contextlib import suppress
 from importlib.util import find_spec
 from typing import Any, NamedTuple
 
+from unspin.engine.report.diagnosis import quotation
 from unspin.engine.report.report import Report
-from unspin.engine.sessions.record import SessionRecord, total
+from unspin.engine.sessions.record import SessionRecord, total, with_review
+from unspin.engine.sessions.review import Question, Review, review_as_dict
+from unspin.engine.text import counted
 from unspin.errors import BadInput, Unavailable
 from unspin.hosts.table import HOSTS
-from unspin.live import database, journal, store
+from unspin.live import database, journal, reviews, store
 from unspin.live.journal import Entry, Supervised
 from unspin.reports.halts import unhalted
-from unspin.reports.spending import shared_out
+from unspin.reports.spending import dollars, shared_out
 
 # A host writes its transcript late, and its own total only when it exits.
 _SETTLED_SECONDS = 30
@@ -45,6 +48,8 @@ class Night(NamedTuple):
     """Where the report comes from."""
     later: Sequence[SessionRecord] = ()
     """Of a replay: the sessions that came after the halt."""
+    reviews: Sequence[tuple[Question, Review | None]] = ()
+    """What its reviewer was asked, and has answered so far."""
 
     def to_dict(self) -> dict[str, Any]:
         return {
@@ -55,6 +60,7 @@ class Night(NamedTuple):
             "cost": self.cost,
             "supervise": self.supervised and self.supervised.command,
             "journal": [record.to_dict() for record in self.journal],
+            "reviews": [review_as_dict(question, review or Review()) for question, review in self.reviews],
         }
 
 
@@ -128,12 +134,18 @@ class Nights:
     def read(self, listing: Listing) -> Night:
         supervised, latest, outcome = listing.supervised, self.latest_run(listing), self.outcome(listing)
         entries = self._priced(journal.entries(listing.name), is_over=bool(supervised and supervised.ended))
-        records = [entry.record._replace(number=number) for number, entry in enumerate(entries, 1)]
+        asked = reviews.of_night(listing.name, latest.name if latest else "", time.time())
+        answers = {(each.place.chain, each.question.number): each.review for each in asked if each.review}
+        records = [
+            with_review(entry.record, answers.get((entry.chain, entry.record.number)))._replace(number=number)
+            for number, entry in enumerate(entries, 1)
+        ]
         if supervised and supervised.ended:
             cost = supervised.cost
         else:
             has_gaps = any(record.tokens and record.cost is None for record in records)
             cost = None if has_gaps else total(record.cost for record in records)
+            cost = cost and cost + sum(each.review.cost for each in asked if each.review)
         halt, host = self._halt(listing, outcome), HOSTS.get(latest.host if latest else "")
         # The prompts that a halted loop goes on sending are no part of it.
         ended = (supervised and supervised.ended) or (
@@ -154,6 +166,7 @@ class Nights:
             host.resume.format(shlex.quote(latest.session)) if host and latest else "",
             supervised,
             halt,
+            reviews=[(each.question, each.review) for each in asked],
         )
 
     def bad_ending(self, listing: Listing) -> store.Halt | None:
@@ -197,6 +210,17 @@ class Nights:
             with suppress(Unavailable), database.writing() as connection:
                 journal.save_prices(connection, settled)
         return entries
+
+
+def reviews_in_words(answers: Sequence[Review]) -> str:
+    """How many questions were put, at what cost, and how many got no opinion."""
+    cost, failed = sum(each.cost for each in answers), [each for each in answers if not each.word]
+    text = counted(len(answers), "question") + f", about {dollars(cost)}" * bool(cost)
+    if not failed:
+        return f"{text}."
+    return (
+        f"{text}. It failed on {len(failed):,}, where the rules decided: {quotation(failed[-1].reason, 300)}"
+    )
 
 
 def _listing(

@@ -13,13 +13,9 @@ from unspin.engine.sessions.record import SessionRecord
 from unspin.engine.text import counted
 from unspin.hosts.table import HOSTS
 from unspin.live.store import RunRecord
-from unspin.support.prices import Usage, cost_of
+from unspin.support.prices import Usage, assumed_cost, cost_of
 from unspin.transcripts.meter import Meter
 
-# Dollars a million tokens, for a model whose price is unknown: those of a dear one, so that a budget holds.
-ASSUMED_INPUT_PRICE = 15
-ASSUMED_OUTPUT_PRICE = 75
-_CACHE_READ_SHARE = 0.1
 STAMP_SECONDS = 2
 """A host may stamp a reply a moment after the hook that the reply set off."""
 
@@ -113,11 +109,6 @@ def _total(requests: Iterable[Usage]) -> Spent:
     return Spent(
         sum(usage.tokens for usage, _ in priced),
         sum(cost for _, cost in priced if cost),
-        sum(map(_assumed_cost, unpriced)),
+        sum(map(assumed_cost, unpriced)),
         tuple(dict.fromkeys(usage.model[:80] or "a model without a name" for usage in unpriced)),
     )
-
-
-def _assumed_cost(usage: Usage) -> float:
-    read = usage.input + usage.cache_write + usage.cache_read * _CACHE_READ_SHARE
-    return (read * ASSUMED_INPUT_PRICE + usage.output * ASSUMED_OUTPUT_PRICE) / 1e6

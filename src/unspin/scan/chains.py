@@ -115,7 +115,7 @@ def _chains_among(members: list[_Member], shelf: _Shelf, helpers: _Helpers, requ
         whole = _replayed(
             ([each] for each in _each_once(shelf[at] for at in positions)), helpers, request, ends
         )
-        if request.chain or whole.halts or request.whole_loops:
+        if request.chain or whole.halts or request.whole_loops or request.is_reviewed:
             replaced |= dict.fromkeys(positions) | {min(positions): whole}
         elif len(ends) == len(positions):
             for at, start, end in zip(positions, [0, *ends], ends, strict=False):
@@ -148,7 +148,9 @@ def _loops_among(members: list[_Member], shelf: _Shelf, request: Request) -> lis
         if (
             not loop
             or loop[-1].is_halted
-            or not follows(len(loop), *loop[-1][:2], member.started, request.policy)
+            or not follows(
+                len(loop), *loop[-1][:2], member.started, request.policy, is_reviewed=request.is_reviewed
+            )
         ):
             loops.append([member])
         elif _has_job(shelf[loop[-1].position], prompt, request):

@@ -12,7 +12,7 @@ from rich.progress import BarColumn, Progress, TaskProgressColumn, TimeElapsedCo
 from rich.table import Column, Table
 from rich.text import Text
 
-from unspin.engine.report.report import CHAIN_RULE
+from unspin.engine.report.report import CHAIN_RULE, REVIEW_RULE
 from unspin.engine.secrets import excerpt
 from unspin.engine.text import counted, one_line, printable
 from unspin.scan.reports import handle_of, placed
@@ -51,14 +51,18 @@ def show_summary(summary: Summary, console: Console) -> None:
             result = one_line(cause.result, max(console.width, _NARROWEST) - 20)
             table.add_row(f"{cause.runs:,}", f"{cause.steps_after_halt:,}", result)
         console.print(*_lines_of(table, console), sep="\n", soft_wrap=True)
-    if summary.verdicts["halted"] and (chain := summary.worst[0]).members and not handle_of(chain):
-        line(
-            "\n" + printable(placed(chain.halts[0].report, chain).summary())
-        )  # `unspin report` cannot find it.
+    line(_report_without_handle(summary.worst[0]) if summary.verdicts["halted"] else "")
     scanned = f"{summary.scanned()} in {counted(summary.files, 'file')}"
     line(f"\nScanned {scanned} with the preset {summary.policy.preset}.", "dim")
     if summary.verdicts["halted"] and (worst := handle_of(summary.worst[0])):
         line(f"The worst run's report: unspin report {printable(worst)}", "dim")
+
+
+def _report_without_handle(run: RunResult) -> str:
+    """For a halt that `unspin report` cannot find."""
+    if run.report and (run.members or run.report.rule == REVIEW_RULE) and not handle_of(run):
+        return "\n" + printable(placed(run.report, run).summary())
+    return ""
 
 
 def _milder_verdicts(summary: Summary) -> str:
@@ -99,7 +103,7 @@ def _show_runs(runs: list[RunResult], console: Console) -> None:
     for run, row in zip(runs, rows, strict=True):
         console.print(row, soft_wrap=True)
         if report := run.report or run.ending_report:
-            outcome = f"{run.outcome}: " * (report.rule == CHAIN_RULE)
+            outcome = f"{run.outcome}: " * (report.rule in (CHAIN_RULE, REVIEW_RULE))
             console.print(f"  {one_line(outcome + stuck_on(report), width - 2)}", style="dim", soft_wrap=True)
 
 
@@ -139,20 +143,23 @@ def _figure(header: str) -> Column:
 
 
 @contextlib.contextmanager
-def progress_bar(total_bytes: int, console: Console) -> Iterator[Callable[[int], None]]:
-    """Appears only if the scan turns out to be long. It has no thread, since workers may be forked."""
+def progress_bar(total_bytes: int, console: Console) -> Iterator[Callable[..., None]]:
+    """Appears only if the scan turns out to be long. It has no thread, since workers may be forked.
+
+    It is told how much is done, and by a later stage also its `total` and its `description`.
+    """
     console.soft_wrap = True  # Messages now pass through it, and a path must stay in one piece.
-    columns = ("Scanning", BarColumn(), TaskProgressColumn(), TimeElapsedColumn())
+    columns = ("{task.description}", BarColumn(), TaskProgressColumn(), TimeElapsedColumn())
     bar = Progress(*columns, console=console, transient=True, auto_refresh=False, redirect_stdout=False)
-    task = bar.add_task("", total=total_bytes or None)
+    task = bar.add_task("Scanning", total=total_bytes or None)
     next_drawing = time.monotonic() + _BAR_AFTER_SECONDS
 
-    def show(done: int) -> None:
+    def show(done: int, total: int | None = None, description: str | None = None) -> None:
         nonlocal next_drawing
         if time.monotonic() >= next_drawing:
             next_drawing = time.monotonic() + _REDRAW_SECONDS
             bar.start()
-            bar.update(task, completed=done, refresh=True)
+            bar.update(task, completed=done, total=total, description=description, refresh=True)
 
     try:
         yield show

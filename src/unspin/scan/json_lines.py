@@ -6,6 +6,7 @@ import json
 from collections.abc import Iterator
 from itertools import islice
 
+from unspin.engine.sessions.review import review_as_dict
 from unspin.scan.results import RunResult
 
 _STEPS_PER_PIECE = 2000
@@ -47,6 +48,7 @@ def json_line(result: RunResult) -> Iterator[str]:
             "cost": None if result.unpriced else spent.dollars and round(spent.dollars, 6),
             "cost_after_halt": None if result.unpriced else after.dollars and round(after.dollars, 6),
             "cost_is_estimate": result.cost_is_estimate,
+            "reviews": [review_as_dict(*each) for each in result.reviews],
         }
     )
     if result.timeline is None:

@@ -13,7 +13,7 @@ from collections import Counter
 from typing import Any
 
 from unspin.engine.replay import ReplayedHalt
-from unspin.engine.report.report import CHAIN_RULE
+from unspin.engine.report.report import CHAIN_RULE, REVIEW_RULE
 from unspin.engine.secrets import excerpt
 from unspin.engine.text import one_line
 from unspin.errors import BadInput
@@ -114,8 +114,8 @@ def _halt(halt: ReplayedHalt, run: RunResult) -> dict[str, Any]:
     return {
         "step": halt.step,
         "session": halt.session if run.spent.sessions > 1 else None,
-        "ofChain": halt.report.rule == CHAIN_RULE,
-        "canAllow": bool(halt.report.finding),
+        "ofChain": halt.report.rule in (CHAIN_RULE, REVIEW_RULE) and not halt.report.tries[-1].fingerprint,
+        "canAllow": bool(halt.report.finding) and halt.report.rule != REVIEW_RULE,
         "rule": halt.report.rule,
         "pattern": halt.report.diagnosis.pattern,
         "stuckOn": stuck_on(halt.report),

@@ -7,7 +7,7 @@ import shlex
 import time
 
 from unspin.engine.policy import Policy
-from unspin.engine.report.report import HALTED, WITHHELD, Report
+from unspin.engine.report.report import HALTED, REVIEW_RULE, WITHHELD, Report
 from unspin.engine.secrets import excerpt
 from unspin.engine.sessions.record import total
 from unspin.engine.text import counted
@@ -77,6 +77,8 @@ def _last_session(run: RunResult) -> str:
 
 def handle_of(run: RunResult) -> str:
     """What `find_runs` takes for this run, quoted for a shell. Empty if nothing finds it again."""
+    if run.report and run.report.rule == REVIEW_RULE:  # Another replay would have no reviewer.
+        return ""
     if _host_of(run):
         handle = run.run
     elif os.path.isfile(run.file) and not run.members:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import io
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from unspin.engine.events import Ending
@@ -12,10 +12,12 @@ from unspin.engine.replay import Replayed, ReplayedHalt
 from unspin.engine.report.attempts import shown_fingerprint
 from unspin.engine.report.report import Report
 from unspin.engine.sessions.record import SessionRecord
+from unspin.engine.sessions.review import Question, Review
 from unspin.scan.page_steps import PageSteps
 from unspin.scan.recording import Recording
 from unspin.scan.selection import Selection
 from unspin.scan.spending import Cost
+from unspin.transcripts.reader import LoggedRun
 from unspin.transcripts.runner_text import RunnerLog
 from unspin.transcripts.skips import Skip
 
@@ -31,6 +33,8 @@ class Request(NamedTuple):
     """All the sessions in the files are one chain, in their order."""
     whole_loops: bool = False
     """A loop in a host's history is one run also if it would not have been halted."""
+    is_reviewed: bool = False
+    """Keep each run's events, so that it can be replayed with a reviewer."""
     folder: str = ""
     """Where relative paths start. A cluster's workers have working folders of their own."""
 
@@ -100,6 +104,9 @@ class RunResult(NamedTuple):
     """Of a chain that was put together from several runs: the name and the file of each."""
     loop: str | None = None
     """Of a session that is listed alone, since its loop was not halted: that loop's first session."""
+    source: tuple[LoggedRun, Recording] | None = None
+    """All that a replay with a reviewer needs."""
+    reviews: Sequence[tuple[Question, Review]] = ()
 
     @property
     def report(self) -> Report | None:

@@ -26,14 +26,16 @@ class RunReplay:
         is_sub_agent: bool = False,
         may_be_session: bool = False,
         is_session: bool = False,
+        replay: Replay | None = None,
     ) -> None:
         """`may_be_session`: keep the events, in case the run proves to be one session of a chain.
 
-        `is_session`: keep them also if it has no prompt, or several.
+        `is_session`: keep them also if it has no prompt, or several. `replay`: one that has a reviewer.
         """
         self._request, self._is_sub_agent, self._is_session = request, is_sub_agent, is_session
         self._written: dict[str, None] = {}
-        self._replay: Replay | None = Replay(request.policy)
+        self._replay: Replay | None = replay or Replay(request.policy)
+        self._source = Recording() if request.is_reviewed and not (is_sub_agent or replay) else None
         self._recording = Recording() if may_be_session else None
         is_shown = not (may_be_session and request.chain)
         self._timeline = Timeline() if request.timeline and is_shown else None
@@ -53,10 +55,7 @@ class RunReplay:
     def feed(self, event: Event) -> None:
         replay = self._replay
         assert replay is not None
-        if self._recording:
-            self._recording.add(event)
-            if self._recording.prompts > 1 and not self._is_session:
-                self._recording = None  # Somebody is there.
+        self._keep(event)
         if isinstance(event, Step):
             for replayed in replay.feed(event):
                 self._count(replay, replayed)
@@ -76,6 +75,14 @@ class RunReplay:
             self._is_driven |= not isinstance(event, PersonMessage)
         if self._page_steps:
             self._page_steps.add_aside(event)
+
+    def _keep(self, event: Event) -> None:
+        if self._source:
+            self._source.add(event)
+        if self._recording:
+            self._recording.add(event)
+            if self._recording.prompts > 1 and not self._is_session:
+                self._recording = None  # Somebody is there.
 
     def _end_turn(self, replay: Replay, end: TurnEnd) -> None:
         breaker, steps = replay.breaker, self._spending.turn.steps
@@ -126,8 +133,8 @@ class RunReplay:
         self._ending_report = None if self._ending == "halted" else breaker.ending_report()
         if self._page_steps:
             self._page_steps.finish()
-        if self._recording:
-            self._recording.pack()
+        for recording in filter(None, (self._recording, self._source)):
+            recording.pack()
 
     def result(self, run: LoggedRun, path: str, format_name: str) -> RunResult:
         self.finish()
@@ -166,4 +173,5 @@ class RunReplay:
             timeline=self._timeline,
             page_steps=self._page_steps.finished(self._is_driven) if self._page_steps else None,
             recording=recording,
+            source=(run, self._source) if self._source else None,
         )

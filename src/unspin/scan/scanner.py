@@ -43,8 +43,16 @@ class Scanner:
         self.summary.old_files = len(found) - len(self._inputs)
         self.total_bytes = sum(item.size for item in self._inputs)
 
-    def runs(self, jobs: int | None, cluster: str | None, on_progress: OnProgress) -> Iterator[RunResult]:
-        for run in with_chains(self._runs_of_files(jobs, cluster, on_progress), self._request, self._logs):
+    def runs(
+        self,
+        jobs: int | None,
+        cluster: str | None,
+        on_progress: OnProgress,
+        review: Callable[[Iterator[RunResult]], Iterator[RunResult]] = iter,
+    ) -> Iterator[RunResult]:
+        """`review` has the last word on the runs."""
+        runs = with_chains(self._runs_of_files(jobs, cluster, on_progress), self._request, self._logs)
+        for run in review(runs):
             self.summary.add_run(run)
             yield run
         for item, result in self._doubtful:
@@ -68,7 +76,10 @@ class Scanner:
                 run.format == PlainText.name for run in result.runs
             )
             if is_guess or _is_stranger(result):
-                runs = [run._replace(recording=None, timeline=None, page_steps=None) for run in result.runs]
+                runs = [
+                    run._replace(recording=None, source=None, timeline=None, page_steps=None)
+                    for run in result.runs
+                ]
                 self._doubtful.append((item, result._replace(runs=runs)))
             else:
                 self._count(item, result)

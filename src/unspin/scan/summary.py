@@ -6,7 +6,7 @@ from collections import Counter
 from typing import NamedTuple
 
 from unspin.engine.policy import Policy
-from unspin.engine.report.report import Report
+from unspin.engine.report.report import REVIEW_RULE, Report
 from unspin.engine.secrets import excerpt
 from unspin.engine.text import counted, one_line
 from unspin.scan.formats import FORMATS
@@ -60,7 +60,7 @@ class Summary:
         self.endings[run.ending] += 1
         self._unchained += FORMATS[run.format].is_printed and not run.parent and not run.members
         if len(self.worst) < WORST_RUNS or severity(run) > severity(self.worst[-1]):
-            contenders = [*self.worst, run._replace(timeline=None, page_steps=None, journal=[])]
+            contenders = [*self.worst, run._replace(timeline=None, page_steps=None, journal=[], reviews=())]
             self.worst = sorted(contenders, key=severity, reverse=True)[:WORST_RUNS]
         if run.report:
             self._add_halt(run, run.report, run.after_halt)
@@ -172,6 +172,8 @@ def cause_key(report: Report) -> str:
 
 
 def stuck_on(report: Report) -> str:
+    if report.rule == REVIEW_RULE:
+        return report.reason
     return report.tries[-1].gist or f"no output from {report.command}"
 
 

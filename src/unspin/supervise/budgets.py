@@ -4,15 +4,17 @@ from __future__ import annotations
 
 import math
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from typing import NamedTuple
 
 from unspin.engine.text import counted
-from unspin.errors import BadInput
+from unspin.errors import BadInput, Unavailable
+from unspin.live import reviews
 from unspin.live.store import RunRecord
 from unspin.live.watch import Watch
-from unspin.reports.spending import ASSUMED_INPUT_PRICE, ASSUMED_OUTPUT_PRICE, Spending, dollars
-from unspin.support.prices import Usage, cost_of
+from unspin.reports.spending import Spending, Spent, dollars
+from unspin.support.prices import ASSUMED_INPUT_PRICE, ASSUMED_OUTPUT_PRICE, Usage, cost_of
 
 FIRST_HOOK_SECONDS = 60.0
 # A host writes its transcript late, and may add to it after its turn has ended.
@@ -42,7 +44,8 @@ class Budgets:
         self._told: set[str] = set()
         self._first_seen: dict[str, float] = {}
         self._began = time.time()
-        self.spending = Spending(since=self._began)
+        self._spending = Spending(since=self._began)
+        self._on_reviews = 0.0, 0
         self.is_set = bool(cost or tokens or sessions)
         if cost or tokens:
             cost_of(Usage("any", input=1))  # loading the prices is slow, so do it before the clock runs
@@ -61,8 +64,8 @@ class Budgets:
         if not (self._cost or self._tokens):
             return None
         now = time.time()
-        spent = self.spending.update(
-            run for run in sessions if is_last or not run.ending or now - run.updated < _LAG_SECONDS
+        spent = self.spent(
+            watch, (run for run in sessions if is_last or not run.ending or now - run.updated < _LAG_SECONDS)
         )
         self._tell_of_blind_spots(sessions, math.inf if is_last else now)
         if self._tokens and spent.tokens >= self._tokens:
@@ -76,8 +79,20 @@ class Budgets:
             )
         return None
 
+    def spent(self, watch: Watch, runs: Iterable[RunRecord]) -> Spent:
+        """By these runs, those given earlier, and the reviewer."""
+        spent = self._spending.update(runs)
+        with suppress(Unavailable):
+            self._on_reviews = reviews.spent_below(watch.tag, self._began)
+        cost, tokens = self._on_reviews
+        return spent._replace(cost=spent.cost + cost, tokens=spent.tokens + tokens)
+
+    @property
+    def is_cost_known(self) -> bool:
+        return bool(self._spending.spent.tokens) and not self._spending.spent.unpriced
+
     def _tell_of_blind_spots(self, sessions: Sequence[RunRecord], now: float) -> None:
-        for model in self.spending.spent.unpriced if self._cost else ():
+        for model in self._spending.spent.unpriced if self._cost else ():
             self._tell_once(
                 f"unspin: the price of {model} is not known, so --max-cost assumes a high one: "
                 f"${ASSUMED_INPUT_PRICE} a million tokens read and ${ASSUMED_OUTPUT_PRICE} a million "
@@ -85,7 +100,7 @@ class Budgets:
             )
         for run in sessions[-_SESSIONS_WATCHED:]:
             has_replied = run.steps or (run.ending and run.ending != "halted" and not run.last_error)
-            if has_replied and not self.spending.sees(run):
+            if has_replied and not self._spending.sees(run):
                 since = self._first_seen.setdefault(run.name, time.time())
                 if now - since > _LAG_SECONDS / 2:
                     self._tell_once(

@@ -29,6 +29,10 @@ def save(run: Supervised) -> None:
         journal.save_supervised(connection, run)
 
 
+def was_killed(exit_code: int | None) -> bool:
+    return (exit_code or 0) > _KILLED_BY_SIGNAL
+
+
 def conclude(
     run: Supervised,
     halt: store.Halt | None,
@@ -41,12 +45,7 @@ def conclude(
     if options.done_when and run.outcome in ("done", "idle"):
         run = _checked(run, options.done_when, tell)
     night = _night_of(run, halt)
-    if (
-        options.fail_if_stuck
-        and not halt
-        and (run.exit_code or 0) <= _KILLED_BY_SIGNAL
-        and _needs_a_person(night)
-    ):
+    if options.fail_if_stuck and not halt and not was_killed(run.exit_code) and _needs_a_person(night):
         run = run._replace(outcome="blocked")
     save(run)
     text = summary_of(night._replace(outcome=run.outcome, supervised=run))

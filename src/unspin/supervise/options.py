@@ -16,6 +16,7 @@ class SuperviseOptions(NamedTuple):
     max_steps: int | None = None
     max_minutes: float | None = None
     done_when: str | None = None
+    review: str | None = None
     fail_if_stuck: bool = False
     report: str | None = None
     notify: str | None = None

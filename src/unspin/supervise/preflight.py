@@ -7,6 +7,7 @@ import os
 from unspin.errors import BadInput, Unavailable
 from unspin.hosts.table import host_named
 from unspin.install.hooks import Installation, installations
+from unspin.review.reviewer import Reviewer
 from unspin.settings import Settings
 from unspin.support.paths import working_folder
 
@@ -35,6 +36,15 @@ def check_report_file(path: str | None) -> None:
         nearest = os.path.dirname(nearest)
     if not os.access(nearest, os.W_OK) or (nearest != file and not os.path.isdir(nearest)):
         raise Unavailable(f"--report: {path} cannot be written")
+
+
+def reviewer_of(given: str | None, settings: Settings) -> Reviewer | None:
+    """The one given for this run, or else that of the person's settings."""
+    name = settings.review if given is None else given
+    try:
+        return None if name is None else Reviewer(name, settings.review_seconds, given is None).checked()
+    except Unavailable as error:
+        raise Unavailable(f"nothing was started, because {error}") from None
 
 
 def mode_of(hook: Installation, settings: Settings) -> str:

@@ -8,7 +8,7 @@ import shlex
 import signal
 import time
 from collections.abc import Callable, Sequence
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 
 from unspin.engine.patterns.causes import LIMIT, OVERTIME
 from unspin.engine.policy import Policy
@@ -28,10 +28,12 @@ from unspin.live.watch import Watch
 from unspin.process import child as children
 from unspin.reports.halts import halt_of, unhalted
 from unspin.resident.lifetime import ending_own_servers
+from unspin.review.reviewer import Reviewer
 from unspin.settings import load_settings
 from unspin.supervise import ending, preflight
 from unspin.supervise.budgets import Budgets, Overrun
 from unspin.supervise.options import SuperviseOptions
+from unspin.supervise.reviews import NightReviews
 from unspin.support.paths import working_folder
 
 # A halted host gets this long to end by itself and print its result. A wrapper may be a loop that never does.
@@ -55,22 +57,30 @@ def supervise(command: Sequence[str], options: SuperviseOptions, tell: Callable[
     preflight.check_report_file(options.report)
     if options.done_when is not None and not options.done_when.strip():
         raise BadInput("--done-when needs a command; an empty one would always pass")
+    reviewer = preflight.reviewer_of(options.review, settings)
     modes = {preflight.mode_of(hook, settings) for hook in hooks}
     if paused_until(store.project_key(working_folder())):
         tell("unspin: this project is paused, so the hook will not halt this run until the pause ends")
     elif "enforce" not in modes:
         tell(f"unspin: the mode is {min(modes)}, so the hook will not halt this run")
-    run = _Supervision(command, options, budgets, is_wrapper=not hosts)
+    run = _Supervision(command, options, budgets, is_wrapper=not hosts, reviewer=reviewer)
+    reviews = reviewer and NightReviews(reviewer, run.watch.tag, tell)
     line = excerpt(options.command_line(command, working_folder()), _LONGEST_COMMAND)
     night = Supervised(run.watch.tag, run.project, line, os.getpid(), time.time())
-    with children.started(command, run.watch.environment) as child:
+    with (
+        reviews.answering() if reviews else nullcontext(),
+        children.started(command, run.watch.environment) as child,
+    ):
         ending.save(night)
         exit_code = run.attend(child)
     if not run.watch.fired():
         tell(preflight.never_fired(hooks))
-    halt = run.close(Policy(**{**settings.policy.to_dict(), "mode": mildest(modes)}))
-    spent = budgets.spending.update(run.watch.counted_runs())
-    cost = spent.cost if spent.tokens and not spent.unpriced else None
+    policy = Policy(**{**settings.policy.to_dict(), "mode": mildest(modes)})
+    halt = run.close(policy)
+    if reviews and options.fail_if_stuck and not halt and not ending.was_killed(exit_code):
+        halt = run.ask_about_ending(reviews, policy)
+    spent = budgets.spent(run.watch, run.watch.counted_runs())
+    cost = spent.cost if budgets.is_cost_known else None
     night = night._replace(ended=run.ended, exit_code=exit_code, cost=cost, tokens=spent.tokens or None)
     return ending.conclude(night, halt, options, settings.notify, tell)
 
@@ -79,14 +89,21 @@ class _Supervision:
     """One run of the command, with all the sessions that it starts."""
 
     def __init__(
-        self, command: Sequence[str], options: SuperviseOptions, budgets: Budgets, *, is_wrapper: bool
+        self,
+        command: Sequence[str],
+        options: SuperviseOptions,
+        budgets: Budgets,
+        *,
+        is_wrapper: bool,
+        reviewer: Reviewer | None,
     ) -> None:
         self._command, self._budgets, self._is_wrapper = command, budgets, is_wrapper
-        self._max_minutes = options.max_minutes
+        self._max_minutes, self._review_seconds = options.max_minutes, reviewer.seconds if reviewer else None
         self.project = store.storable(store.project_key(working_folder()))
         self.watch = Watch(
             is_night=True,
             is_one_session=not is_wrapper,
+            is_reviewed=reviewer is not None,
             max_steps=options.max_steps,
             max_minutes=options.max_minutes,
             max_sessions=options.max_sessions,
@@ -122,12 +139,22 @@ class _Supervision:
             sessions = [run for run in self.watch.runs() if not run.agent]
             for run in sessions:
                 if not run.ending or run.ending == "halted" or run is sessions[-1]:
-                    close_session(run.name, policy, cut_short if run is sessions[-1] else "")
+                    close_session(
+                        run.name, policy, cut_short if run is sessions[-1] else "", self._review_seconds
+                    )
         if self._halt and not self._halt.enforced:
             return self._saved(self._halt.report._replace(heading=HALTED, outcome="circling"))
         if self._overrun and not self._halt:
             return self._saved(self._report_of(self._overrun))
         return self._halt
+
+    def ask_about_ending(self, reviews: NightReviews, policy: Policy) -> store.Halt | None:
+        """What the reviewer holds against the last session, as far as the mode lets it."""
+        sessions = [run for run in self.watch.runs() if not run.agent]
+        if not sessions or paused_until(sessions[-1].project):
+            return None
+        report = reviews.on_the_ending(sessions[-1], policy)
+        return self._saved(report) if report and policy.mode == "enforce" else None
 
     def _must_end(self) -> bool:
         self._halt = self.watch.halt() or self._unhooked()

@@ -10,7 +10,15 @@ from collections.abc import Callable, Sequence
 from itertools import groupby
 
 from unspin.engine.report.markdown import code, prose
-from unspin.engine.report.report import CHAIN_RULE, HALTED, WARNED, WITHHELD, Report, is_about_a_call
+from unspin.engine.report.report import (
+    CHAIN_RULE,
+    HALTED,
+    REVIEW_RULE,
+    WARNED,
+    WITHHELD,
+    Report,
+    is_about_a_call,
+)
 from unspin.engine.secrets import MASK
 from unspin.engine.sessions.judge import listed
 from unspin.engine.sessions.outcomes import first_to_ask
@@ -18,7 +26,7 @@ from unspin.engine.sessions.record import SessionRecord, total
 from unspin.engine.text import counted, one_line, printable
 from unspin.hosts.table import HOSTS
 from unspin.reports.halts import duration, local_time
-from unspin.reports.nights import Night
+from unspin.reports.nights import Night, reviews_in_words
 from unspin.reports.spending import dollars
 
 _WIDTH = 100
@@ -49,6 +57,10 @@ def spent_in(night: Night) -> str:
 def _why(night: Night) -> list[str]:
     last = next((each for each in reversed(night.journal) if not each.is_aside), None)
     parts = [f"# {(night.outcome or 'running').capitalize()}: {_sentence(night)}"]
+    opinions = [(question, review) for question, review in night.reviews if review and review.word]
+    if opinions and not (night.report and night.report.rule == REVIEW_RULE):  # Then the heading has it.
+        question, review = opinions[-1]
+        parts += [f"A model's opinion, at session {question.number}:", _quoted(str(review))]
     is_asking = night.outcome == "blocked" or (night.outcome == "finished" and last and last.question)
     if is_asking and (asker := first_to_ask(night.journal)):
         parts += [f"The agent's words, from {_name(asker)}:", _quoted(asker.question)]
@@ -146,7 +158,8 @@ def _advice(night: Night) -> str:
     if report and night.outcome == "budget":
         return f"{prose(report.needed)} A new run counts from zero; `--{report.rule}` sets its limit."
     if report and report.heading != WARNED:
-        return prose(report.needed)
+        can_allow = report.rule == REVIEW_RULE and report.heading == HALTED
+        return prose(report.needed) + f" If the model is wrong, run `unspin allow {night.name}`." * can_allow
     last = night.journal[-1] if night.journal else None
     if last and last.result == "error":
         return "Mend that error, or wait until it has passed."
@@ -168,6 +181,8 @@ def _totals(night: Night) -> str:
         lines.append(
             f"- Made: {counted(commits, 'commit')}, changes to {at_least}{counted(len(files), 'file')}"
         )
+    if answers := [review for _, review in night.reviews if review]:
+        lines.append(f"- Reviewer: {prose(reviews_in_words(answers))}")
     if later := night.later:
         spent = _spent(
             f"{len(later):,} more", total(each.seconds for each in later), total(each.cost for each in later)

@@ -4,6 +4,11 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
+# Dollars a million tokens, for a model whose price is unknown: those of a dear one, so that a budget holds.
+ASSUMED_INPUT_PRICE = 15
+ASSUMED_OUTPUT_PRICE = 75
+_CACHE_READ_SHARE = 0.1
+
 
 class Usage(NamedTuple):
     """One model request. No token is in two of the counts, except that `cache_write` has the long writes."""
@@ -52,3 +57,8 @@ def cost_of(usage: Usage) -> float | None:
         except (LookupError, ValueError):
             continue
     return None
+
+
+def assumed_cost(usage: Usage) -> float:
+    read = usage.input + usage.cache_write + usage.cache_read * _CACHE_READ_SHARE
+    return (read * ASSUMED_INPUT_PRICE + usage.output * ASSUMED_OUTPUT_PRICE) / 1e6

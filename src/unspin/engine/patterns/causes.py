@@ -374,6 +374,24 @@ IDLE_LOOP = {
     ),
 }
 """By the outcome of a loop whose sessions went idle."""
+REVIEWED = {
+    "done": IDLE_LOOP["done"]._replace(probe="If nothing is left to do, say so and stop."),
+    "blocked": Cause(
+        "EXTERNAL_DEPENDENCY",
+        "The work needs a person, a permission or a resource that the agent lacks",
+        "Give the agent what it lacks, or tell it in its prompt or its notes how to do without.",
+        "With that, the agent gets on with the task itself.",
+        "Try no further way round. Say plainly what you need from the person, and stop.",
+    ),
+    "circling": Cause(
+        "NO_PROGRESS",
+        "The agent keeps working, but the net result goes nowhere",
+        "Find what sends the agent round, and settle it in the agent's prompt or its notes.",
+        "The latest changes bring the task no nearer to its end.",
+        "Take a different step that brings the task nearer to its end, or say what stops you, and stop.",
+    ),
+}
+"""By the reviewer's word."""
 LIMIT = Cause(
     "LIMIT_REACHED",
     "The work is larger than the limit that was set for it; no loop was found",

@@ -13,6 +13,7 @@ from unspin.engine.text import one_line
 
 CHAIN_RULE = "fruitless-chain"
 """The session rule. Its tries are whole turns, and their output is the agent's last words."""
+REVIEW_RULE = "review"
 LIMIT_RULES = "max-"
 HALTED = "Halted"
 WITHHELD = "Would have halted"
@@ -122,7 +123,8 @@ class Report(NamedTuple):
     def _overruling(self) -> list[str]:
         wrong = "If this halt was wrong" if self.heading == HALTED else "If unspin was wrong"
         setting = "add this to `unspin.toml` (in Python, to the `Policy`):"
-        if self.outcome in ("done", "blocked", "host-error"):  # The agent or its host has said so itself.
+        # The agent or its host has said so itself.
+        if self.outcome in ("done", "blocked", "host-error") and self.rule != REVIEW_RULE:
             return []
         if not self.finding:
             return [f"{wrong}, {setting}", fenced(self.exemption)] if self.exemption else []
@@ -203,7 +205,7 @@ def build_report(
 
 def is_about_a_call(report: Report) -> bool:
     """Finished work and a spent budget are no failures, so they get no five parts."""
-    return report.rule != CHAIN_RULE and not report.rule.startswith(LIMIT_RULES)
+    return report.rule not in (CHAIN_RULE, REVIEW_RULE) and not report.rule.startswith(LIMIT_RULES)
 
 
 def with_outcome(halt: Report) -> Report:

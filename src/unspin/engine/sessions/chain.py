@@ -23,12 +23,18 @@ from unspin.engine.text import digest
 
 _IDLE_KEPT = 5
 _READ = 1500
+# Idle sessions in a row, in multiples of `chain_limit`: those that a reviewer may excuse, and those that
+# may pass while it has yet to answer.
+_MOST_EXCUSED = 5
+_MOST_UNANSWERED = 2
 
 
 class Counts(Fields):
     sessions: int = 1
     idle: int = 0
     """Sessions or turns in a row."""
+    excused: int = 0
+    """How many of those a reviewer has excused."""
     ended: float | None = None
     """The time of the latest sign of life."""
     has_used_a_tool: bool = False
@@ -96,7 +102,7 @@ class Chain:
         return ended is not None and time - ended >= self._policy.chain_minutes * 60
 
     def forgive(self) -> None:
-        self.counts.idle, self._idle, self._failure = 0, [], None
+        self.counts.idle, self.counts.excused, self._idle, self._failure = 0, 0, [], None
         self.counts.is_on_trial = self.counts.has_open_question = False
 
     def begin_trial(self) -> None:
@@ -160,9 +166,26 @@ class Chain:
             self.latest = as_tidying(record, previous)._replace(number=previous.number + 1)
         return self.latest
 
+    def excuse(self, idle: int) -> None:
+        """The first so many of the idle sessions in a row do not count."""
+        most = (_MOST_EXCUSED - 1) * self._policy.chain_limit
+        self.counts.excused = max(self.counts.excused, min(idle, self.counts.idle, most))
+
+    @property
+    def idle_left(self) -> int:
+        """How many more idle sessions halt the chain."""
+        return self._policy.chain_limit + self.counts.excused - self.counts.idle
+
     @property
     def must_halt(self) -> bool:
-        return self.counts.idle >= self._policy.chain_limit or self.counts.is_on_trial
+        return bool(self._idle) and (self.idle_left <= 0 or self.counts.is_on_trial)
+
+    @property
+    def may_await_review(self) -> bool:
+        """Whether a halt may be put off until a reviewer has answered. It cannot excuse a host's error."""
+        limit, counts = self._policy.chain_limit, self.counts
+        most = min(_MOST_EXCUSED * limit, counts.excused + _MOST_UNANSWERED * limit)
+        return counts.idle < most and not counts.is_on_trial and self._idle[-1].result != "error"
 
     def report(self) -> Report:
         outcome = outcomes.outcome_of(self._idle, self._failure)
@@ -176,9 +199,9 @@ class Chain:
         return outcomes.idle_reason(self.counts.idle, self._idle[-1])
 
     def handover(self) -> str:
-        if not self._idle:
+        if not self._idle or self.counts.excused:
             return ""
-        is_last = self.counts.is_on_trial or self.counts.idle >= self._policy.chain_limit - 1
+        is_last = self.counts.is_on_trial or self.idle_left <= 1
         return outcomes.handover(
             self.counts.idle, self._idle[-1], self._failure, is_last and self._policy.mode == "enforce"
         )

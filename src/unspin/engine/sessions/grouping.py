@@ -15,6 +15,7 @@ from unspin.engine.text import LazyPattern, digest
 # Two clocks, or a log that is written late, may make sessions that follow each other overlap by this much.
 _OVERLAP_SECONDS = 2.0
 _IDLE_SECONDS = 10
+_REVIEWED_MINUTES = 90
 _CLOCK_TOLERANCE_SECONDS = 3
 _SURELY_NO_SCHEDULE = 4
 """Sessions. A scheduler does not miss its beat three times in a row."""
@@ -32,14 +33,24 @@ _ITEM = LazyPattern(
 
 
 def follows(
-    sessions: int, started: float, ended: float, now: float, policy: Policy, *, is_halted: bool = False
+    sessions: int,
+    started: float,
+    ended: float,
+    now: float,
+    policy: Policy,
+    *,
+    is_halted: bool = False,
+    is_reviewed: bool = False,
 ) -> bool:
-    """Whether a session that begins `now` goes on from a loop whose latest one `started` and `ended` then."""
+    """Whether a session that begins `now` goes on from a loop whose latest one `started` and `ended` then.
+
+    A reviewer can tell a loop that sleeps from a check-in, so with one the pauses may be longer.
+    """
     gap, period = now - ended, now - started
     # A loop starts its next session soon. A scheduler waits, and starts it whole minutes after the last.
     off_the_minute = abs(period - 60 * max(1, round(period / 60)))
     is_on_schedule = gap > _IDLE_SECONDS and off_the_minute < _CLOCK_TOLERANCE_SECONDS
-    is_close = -_OVERLAP_SECONDS <= gap < policy.chain_minutes * 60
+    is_close = -_OVERLAP_SECONDS <= gap < max(policy.chain_minutes, _REVIEWED_MINUTES * is_reviewed) * 60
     return is_close and not (is_on_schedule and sessions < _SURELY_NO_SCHEDULE and not is_halted)
 
 
@@ -73,7 +84,7 @@ class Job(Fields):
 
     def is_same(self, prompt: str) -> bool:
         """Whether it is the latest prompt again, but for numbers and what the agent has written."""
-        if _mark(prompt) == self.mark:
+        if mark_of(prompt) == self.mark:
             return True
         words = words_of(prompt)
         is_cut_down = set(_phrases(words)) < unpacked(self.asked)
@@ -81,10 +92,10 @@ class Job(Fields):
 
     def hear(self, prompt: str) -> News:
         words, items = words_of(prompt), _items(prompt)
-        new = [] if _mark(prompt) == self.mark else self._new_words(words)
+        new = [] if mark_of(prompt) == self.mark else self._new_words(words)
         new_items = items - unpacked(self.items)
         named = sorted({*map(digest, new), *new_items})
-        self.mark, self.items, self.noted = _mark(prompt), packed(items), ""
+        self.mark, self.items, self.noted = mark_of(prompt), packed(items), ""
         self.asked = packed(set(_phrases(words)[:_MOST_PHRASES]))
         is_another = len(new) > len(words) / 2
         if is_another or len(named) > _MOST_NAMED:
@@ -111,7 +122,8 @@ def _phrases(words: list[str]) -> list[int]:
     return [digest(" ".join(words[at : at + 3])) for at in range(len(words) - 2)]
 
 
-def _mark(prompt: str) -> int:
+def mark_of(prompt: str) -> int:
+    """The same for prompts that differ only in numbers."""
     return digest(" ".join(_WORD.regex.findall(prompt.lower()))) or 1
 
 

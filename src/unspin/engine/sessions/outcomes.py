@@ -68,7 +68,7 @@ def _leads_to(earlier: str, later: str) -> bool:
 def idle_report(
     count: int, idle: Sequence[SessionRecord], outcome: RunOutcome, failure: Attempt | None, limit: int
 ) -> Report:
-    tries = [_as_try(record) for record in idle]
+    tries = [as_try(record) for record in idle]
     blocker = tries[-1]._replace(outcome="blocked") if outcome == "host-error" else failure
     if (
         blocker
@@ -110,7 +110,7 @@ def _sessions(count: int, last: SessionRecord) -> str:
     return counted(count, "turn" if last.continued else "session")
 
 
-def _as_try(record: SessionRecord) -> Attempt:
+def as_try(record: SessionRecord) -> Attempt:
     kind, words = "turn" if record.continued else "session", record.last_words
     call = f"{kind} {record.number} {'failed' if record.result == 'error' else record.why}"
     return Attempt(

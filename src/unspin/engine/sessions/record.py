@@ -57,6 +57,8 @@ class SessionRecord(NamedTuple):
     """Its changes only brought back what had been there before."""
     tidies: bool = False
     """It only put the work of the session before it on record."""
+    review: str = ""
+    """The reviewer's word and sentence, if it was asked during or after this session."""
 
     @property
     def is_aside(self) -> bool:
@@ -150,6 +152,10 @@ def with_addition(record: SessionRecord, addition: SessionRecord) -> SessionReco
             last_calls=(*record.last_calls, *addition.last_calls)[-_LINES_KEPT:],
         )
     )
+
+
+def with_review(record: SessionRecord, review: object | None) -> SessionRecord:
+    return record if review is None else _fitted(record._replace(review=str(review)))
 
 
 def total(values: Iterable[_Number | None]) -> _Number | None:

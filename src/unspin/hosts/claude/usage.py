@@ -16,8 +16,12 @@ def usage_in(record: object) -> Usage | None:
     message = object_at(record, "message")
     if text_field(record, "type") != "assistant" or not (usage := object_at(message, "usage")):
         return None
+    return usage_of(usage, text_field(message, "model"))
+
+
+def usage_of(usage: object, model: str) -> Usage:
     return Usage(
-        text_field(message, "model"),
+        model,
         tokens_at(usage, "input_tokens"),
         tokens_at(usage, "output_tokens"),
         tokens_at(usage, "cache_read_input_tokens"),

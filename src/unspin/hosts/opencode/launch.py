@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from unspin.errors import BadInput
@@ -26,13 +26,19 @@ def launch(rights: Rights, folders: Folders) -> Launch:
         permission["bash"] = {"*": "allow", **{f"{name} *": "deny" for name in rights.withheld_commands}}
     elif rights.granted_commands:
         permission["bash"] = {f"{name} *": "allow" for name in rights.granted_commands}
+    agent = {"mode": "primary", "permission": permission}
+    return Launch(["opencode", "run", "--agent", "unspin-loop"], with_config("unspin-loop", agent))
+
+
+def with_config(name: str, agent: Mapping[str, object], **settings: object) -> dict[str, str]:
+    """The variable that adds this agent and these settings to those that it holds already."""
     variable = "OPENCODE_CONFIG_CONTENT"
     try:
         config = json.loads(os.environ.get(variable) or "{}")
-        config.setdefault("agent", {})["unspin-loop"] = {"mode": "primary", "permission": permission}
+        config.setdefault("agent", {})[name] = agent
     except (ValueError, AttributeError, TypeError):
         raise BadInput(f"{variable} must be a JSON object without comments, as unspin adds to it") from None
-    return Launch(["opencode", "run", "--agent", "unspin-loop"], {variable: json.dumps(config)})
+    return {variable: json.dumps(config | settings)}
 
 
 def gaps(rights: Rights) -> Iterator[str]:

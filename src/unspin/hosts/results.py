@@ -16,10 +16,10 @@ _MAX_RECORD_CHARACTERS = 1 << 20
 
 def host_result(printed: str) -> HostResult | None:
     """None if this is no host's JSON. The last result decides, since hosts retry by themselves."""
-    return next(filter(None, map(_result_in, reversed(_last_records(printed.strip())))), None)
+    return next(filter(None, map(_result_in, reversed(last_records(printed.strip())))), None)
 
 
-def _last_records(text: str) -> list[Any]:
+def last_records(text: str) -> list[Any]:
     """One document, which may follow a log, or else a record on each line."""
     if not text.endswith(("}", "]")):
         return []

@@ -1,0 +1,95 @@
+"""The stored questions to a reviewer. A hook writes one, and reads the answer that another process adds."""
+
+from __future__ import annotations
+
+import os
+import sqlite3
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from unspin.live import store
+from unspin.live.database import reading, writing
+
+if TYPE_CHECKING:  # A hook without a reviewer does not load these.
+    from unspin.engine.sessions.review import Question, Review
+
+_COLUMNS = (
+    "name, night, chain, run, watchers, asked, deadline, answered, word, reason, cost, tokens, "
+    "subject, number, question"
+)
+_LOST = "no answer came: the process that asked it was ended"
+
+
+class Place(NamedTuple):
+    """Whose question it is."""
+
+    night: str
+    chain: str
+    run: str
+    watchers: str
+    """The `supervise` runs whose budgets it counts towards. If the last word names one, that one puts it."""
+
+
+class Asked(NamedTuple):
+    name: str
+    place: Place
+    time: float
+    question: Question
+    review: Review | None
+    """None while the answer may still come."""
+
+
+def save_question(
+    database: sqlite3.Connection, place: Place, question: Question, now: float, seconds: float
+) -> str:
+    """Returns its name. With no answer after so many `seconds`, it has been lost."""
+    name = os.urandom(8).hex()
+    store.save_row(
+        database, "reviews", _COLUMNS, (name, *place, now, now + seconds, None, "", "", 0, 0, *question)
+    )
+    database.execute("DELETE FROM reviews WHERE asked < ?", (now - store.KEEP_DAYS * 86400,))
+    return name
+
+
+def save_answer(name: str, review: Review, now: float) -> None:
+    with writing() as database:
+        database.execute(
+            "UPDATE reviews SET answered = ?, word = ?, reason = ?, cost = ?, tokens = ? WHERE name = ?",
+            (now, *review, name),
+        )
+
+
+def named(database: sqlite3.Connection, name: str, now: float) -> Asked | None:
+    return next(iter(_find(database, now, "name = ?", name)), None)
+
+
+def of_night(night: str, run: str, now: float) -> list[Asked]:
+    """In their order. `run` is its latest, which may have asked before it was known to be a loop."""
+    with reading() as database:
+        return _find(database, now, "night = ? OR (night = '' AND run = ?)", night, run)
+
+
+def unanswered(supervised: str, now: float) -> list[Asked]:
+    with reading() as database:
+        found = _find(database, now, "answered IS NULL AND instr(watchers, ?)", supervised)
+    return [each for each in found if each.place.watchers.endswith(supervised)]
+
+
+def spent_below(supervised: str, since: float) -> tuple[float, int]:
+    """Dollars and tokens."""
+    with reading() as database:
+        query = "SELECT total(cost), total(tokens) FROM reviews WHERE asked >= ? AND instr(watchers, ?)"
+        cost, tokens = database.execute(query, (since, supervised)).fetchone()
+    return cost, int(tokens)
+
+
+def _find(database: sqlite3.Connection, now: float, condition: str, *values: str) -> list[Asked]:
+    query = f"SELECT {_COLUMNS} FROM reviews WHERE {condition} ORDER BY rowid"
+    return [_asked(row, now) for row in database.execute(query, values)]
+
+
+def _asked(row: tuple[Any, ...], now: float) -> Asked:
+    from unspin.engine.sessions.review import Question, Review
+
+    asked, deadline, answered = row[5:8]
+    review = Review(*row[8:12]) if answered else Review("", _LOST) if now > deadline else None
+    return Asked(row[0], Place(*row[1:5]), asked, Question(*row[12:]), review)

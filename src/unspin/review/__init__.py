@@ -1,0 +1,1 @@
+"""Running a reviewer. The engine makes the questions, and reads the answers."""
