@@ -33,6 +33,7 @@ def under_supervise(session: Session, text: str) -> str | None:
         chain.save()
         return f"{_REFUSED} the run has had its {most} sessions (--max-sessions)."
     _catch_up(session, chain)
+    session.heed_review(chain)
     if chain.record.halted:
         return _refused(session, chain)
     session.follow_on(chain)
@@ -48,6 +49,7 @@ def with_hooks_alone(session: Session, text: str) -> str:
     if chain is None:
         return _begin(session, text)
     has_changed = _catch_up(session, chain)
+    session.heed_review(chain, is_outdated=has_changed)
     if chain.record.halted and (has_changed or session.paused or session.policy.mode != "enforce"):
         chain.close()
         return _begin(session, text)
@@ -119,7 +121,6 @@ def _catch_up(session: Session, chain: LiveChain) -> bool:
     if session.latest_of(chain).awaits_its_end:  # No hook fired at the end of that session's turn.
         since = chain.record.updated
         session.close_latest(chain, chain.tree.in_session(look, session.policy, until=since))
-    session.heed_review(chain)
     return chain.tree.between_sessions(look, session.policy, since)
 
 

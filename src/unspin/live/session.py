@@ -180,17 +180,21 @@ class Session:
         was_cut_off = run is not self.run() and run.conversation.in_process
         run.close_turn(tree, chain.record.updated, was_cut_off=was_cut_off)
         self._write_journal(chain, run.name, run.take_records())
-        self._follow_latest(run, chain)
+        self._follow_latest(run, chain, chain.record.updated)
 
-    def heed_review(self, chain: LiveChain) -> None:
-        """The reviewer may have answered since the chain's latest session ended."""
-        if self.review_seconds and not chain.record.halted:
-            (run := self.latest_of(chain)).heed_review()
-            self._follow_latest(run, chain)
+    def heed_review(self, chain: LiveChain, *, is_outdated: bool = False) -> None:
+        """The reviewer may have answered since the chain's latest session, unless someone has stepped in."""
+        if chain.record.halted or not self.review_seconds:
+            return
+        run = self.latest_of(chain)
+        if run.reviewed and is_outdated:
+            run.reviewed.reviewing.drop_question()
+        run.heed_review()
+        self._follow_latest(run, chain, self.now)
 
-    def _follow_latest(self, run: LiveRun, chain: LiveChain) -> None:
+    def _follow_latest(self, run: LiveRun, chain: LiveChain, time: float) -> None:
         self._earlier_halts += self._save_halts(run, chain)
-        chain.follow(run, self.now if self.review_seconds else chain.record.updated)
+        chain.follow(run, time)
         if run.halted and run is not self.run():  # Otherwise it may still be running, beside this one.
             store.save_run(self.database, run.to_record())
 

@@ -42,7 +42,7 @@ class NightReviews:
 
     def on_the_ending(self, run: store.RunRecord, policy: Policy) -> Report | None:
         """Asks about the last session. A report, if the answer is that it ended stuck."""
-        with suppress(Unavailable):
+        with suppress(Unavailable, KeyboardInterrupt):  # The summary is still wanted.
             with database.writing() as connection:
                 breaker, now = (
                     reviewed_breaker_of(store.load_run(connection, run.name) or run, policy),

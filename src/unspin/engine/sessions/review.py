@@ -36,9 +36,13 @@ _OPINIONS = {
     "circling": "the agent is busy and gets nowhere",
 }
 _WORDS = ("progress", "waiting", *_OPINIONS)
-# A model's thoughts, tags, the first line of a code block, and the number of a list's item.
-_MARKUP = LazyPattern(r"(?is)<(think\w*)>.*?</\1>|</?[a-z][^<>\n]{0,80}>|```\w+\n(?=.*\w.*```)|\A\s*1[.)]")
-_FIRST_WORD = LazyPattern(r"(?s)[\W_]*+([^\W_]++)(?!['-]\w)(?:[*_`\"'\])]*+[\s.,:;!|\u2013\u2014-]*+)*+(.*)")
+# A model's thoughts, tags, and the first line of a code block.
+_MARKUP = LazyPattern(
+    r"(?is)<(think\w*)>.*?(?:</\1>|\Z)|(?:</|(?<!\w)<)[a-z][^<>\n]{0,80}>|\A\s*```\w+\n(?=.*```)"
+)
+_FIRST_WORD = LazyPattern(
+    r"(?s)[\W_]*+(?:1[.)][\W_]*+)?([^\W_]++)(?!['-]\w)[*_`\"'\])]*[\s*.,:;!|\u2013\u2014-]*(.*)"
+)
 
 
 class Question(NamedTuple):
