@@ -102,6 +102,14 @@ def test_a_budget_reaches_supervise(action, agent):
     assert (done.returncode, "session" in summary) == (3, True), done.stderr
 
 
+def test_a_reviewer_reaches_supervise_and_leads_the_summary(action, agent):
+    unattended = {"CLAUDE_CODE_SESSION_ATTENDED": "0"}
+    done, summary, _ = action(
+        run=agent(1), review="echo blocked. It gave up.", fail_if_stuck="true", environment=unattended
+    )
+    assert (done.returncode, "# Blocked: in a model's opinion" in summary) == (4, True), done.stderr
+
+
 def test_an_agent_that_stops_stuck_fails_the_job_if_asked(action, agent):
     done, summary, _ = action(run=agent(3), fail_if_stuck="True")
     assert (done.returncode, "AssertionError" in summary) == (4, True), done.stderr

@@ -1,7 +1,8 @@
 """The hosts that unspin can protect. Each is one row here and one folder of the same name beside this file.
 
-In the folder, `hook.py` answers events, `launch.py` starts the host, `usage.py` counts what it spends, and
-the row names the transcript readers. They are imported only when asked for, since a hook must start quickly.
+In the folder, `hook.py` answers events, `launch.py` starts the host, `usage.py` counts what it spends,
+`one_shot.py` asks it one question, and the row names the transcript readers. They are imported only when
+asked for, since a hook must start quickly.
 """
 
 from __future__ import annotations
