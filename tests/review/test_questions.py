@@ -164,6 +164,14 @@ def test_the_question_holds_the_task_and_the_records_but_no_secret_and_no_files_
     assert [part for part in (KEY[4:20], "the_contents_of_db") if part in text] == []
 
 
+def test_only_a_result_that_is_the_same_is_called_nothing_new():
+    def session(number):
+        return [write("rate.py", f"RATE = {number}"), shell("git branch", "* main", 0), TurnEnd("Tried it.")]
+
+    (text,) = reviewed(loop(*[session] * 3), "progress").texts
+    assert {"git branch" in line for line in text.splitlines() if line.endswith("(nothing new)")} == {True}
+
+
 PIECES = [
     "»",
     "«",

@@ -86,7 +86,8 @@ def step_line(seen: Observation, step: Record) -> str:
         line += f" FAILED {quoted(seen.result.text, 110)}"
     elif seen.result.text.strip() and (call.command or not call.path):
         line += f" gave {quoted(seen.result.text, 90)}"
-    return line if step.progress else f"{line} (nothing new)"
+    # One that is only alike has other values, which may be all the progress that a job shows.
+    return f"{line} (nothing new)" if step.grade == "same" else line
 
 
 def session_digest(record: SessionRecord, prompt: str, calls: Sequence[str], after_pause: bool) -> str:
