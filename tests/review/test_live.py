@@ -15,6 +15,7 @@ from tests.review.test_scan import write_settings
 from unspin.install.hooks import install
 from unspin.live import overrule, store
 from unspin.live.database import reading
+from unspin.live.faults import recent_faults
 
 pytestmark = pytest.mark.skipif(os.name != "posix", reason="a reviewer needs POSIX")
 
@@ -84,14 +85,41 @@ def test_no_hook_waits_and_a_late_answer_halts_only_when_the_session_has_ended(p
     assert ([halt.report.outcome for halt in store.halts()], len(scripted.questions)) == (["blocked"], 1)
 
 
-def test_an_answer_about_idle_sessions_is_void_once_the_work_has_gone_on(project, reviewer):
-    scripted, work = reviewer("done", "progress"), work_through_a_script(project)
+def test_the_question_is_put_afresh_if_the_work_has_gone_on_before_the_answer_is_heeded(project, reviewer):
+    scripted, work = reviewer("blocked", "progress"), work_through_a_script(project)
     scripted.gate.unlink()
-    for each in (None, None, None, work):
+    for each in (work, None, None):
         session(project, work=each)
-    scripted.gate.touch()
+    session(project, work=lambda agent: (scripted.gate.touch(), await_answers(), work(agent)))
     await_answers()
-    assert (patient_loop(project, 4, work=work), store.halts()) == (4, [])
+    assert (patient_loop(project, 2, work=work), store.halts(), len(scripted.questions)) == (2, [], 2)
+
+
+def test_a_step_rules_halt_does_not_shut_later_check_ins_out(project, reviewer, wait):  # noqa: F811
+    reviewer("waiting")
+    for number in range(10):
+        assert patient_loop(project, 1, work=ScriptedClaude.spin if number == 4 else None) == 1
+        wait(920)
+    assert len(store.halts()) == 1
+
+
+@pytest.mark.parametrize(("answer", "later"), [("done", 0), ("waiting", 3)])
+def test_the_reviewer_judges_the_trial_session_after_its_own_halt(project, reviewer, wait, answer, later):  # noqa: F811
+    reviewer("done", answer)
+    assert patient_loop(project, 5) == 3
+    wait(620)
+    assert (patient_loop(project, 1), patient_loop(project, 3)) == (1, later)
+
+
+def test_in_the_mode_warn_the_next_session_and_the_person_are_told(project, reviewer):
+    reviewer("circling It renames.", more="mode = 'warn'")
+    work = work_through_a_script(project)
+    assert patient_loop(project, 3, work=work) == 3
+    reply = session(project, work=work)
+    assert ("It renames." in reply["additionalContext"], "It renames." in reply["systemMessage"]) == (
+        True,
+        True,
+    )
 
 
 def test_the_session_rule_waits_only_so_long_for_a_reviewer_that_hangs(project, reviewer):
@@ -167,6 +195,16 @@ def test_a_pause_asks_nothing(project, reviewer):
     assert (patient_loop(project, 7), scripted.questions) == (7, [])
 
 
+def test_after_a_pause_the_reviewer_still_knows_the_task(project, reviewer):
+    scripted, claude = reviewer("progress"), ScriptedClaude(project)
+    claude.prompt("Watch the deploy.")
+    for number, until in enumerate([time.time() + 3600, None, None]):
+        overrule.set_pause(store.project_key(str(project)), until)
+        claude.stop(f"Looked {number} times.")
+    await_answers()
+    assert "Watch the deploy." in scripted.questions[0]
+
+
 def test_allow_lifts_the_halt_and_lets_that_answer_pass(project, reviewer, unspin):
     reviewer("circling")
     work = work_through_a_script(project)
@@ -236,7 +274,8 @@ def test_reviews_count_towards_the_budget(supervise, budget):
 
 def test_a_reviewer_that_hangs_is_ended_with_the_night(supervise, project):
     done = supervise("--review", "echo $$ > ../pid; exec sleep 300", manner="hasty")
-    assert (done.returncode, "It failed on 1" in done.stderr) == (0, True), done.stderr
+    assert (done.returncode, "failed to answer 1" in done.stderr) == (0, True), done.stderr
+    assert recent_faults() == []
     with pytest.raises(ProcessLookupError):
         os.kill(int((project.parent / "pid").read_text()), 0)
 

@@ -220,7 +220,7 @@ def test_no_text_gets_out_of_its_quotation_marks_or_makes_the_question_too_long(
         ("<think>done? blocked?</think>\n1. _progress_, slowly", "progress", "slowly"),
         ("\x1b[1mdone\x1b[0m " + KEY, "done", "[masked]"),
         ("Not done.", "", None),
-        ("done-ish", "", None),
+        *((answer, "", None) for answer in ("done-ish", "done_when fails", "Done? No.", "~~done~~ progress")),
         ("progressing", "", None),
         ("<think>done", "", None),
         ("", "", "no answer"),

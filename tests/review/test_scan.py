@@ -118,6 +118,7 @@ def test_a_reviewer_that_keeps_failing_is_asked_no_more(unspin, log):
     [
         ("Claude:haiku", 78, "claude is not on the PATH"),
         ("no-such-llm -m big", 78, "no-such-llm is not on the PATH"),
+        ("copilot", 78, "no way to take its tools away"),
         ("./review.sh", 78, "review.sh is no program"),
         ("cat 'unclosed", 78, "cannot start"),
         (" ", 2, "--review needs"),

@@ -99,10 +99,14 @@ class ReviewedBreaker(Breaker):
         return super().restarted(time)
 
     def begin_trial(self) -> None:
-        """The reviewer is asked right after the trial session, since a busy one would pass."""
+        """A trial after the reviewer's halt is the reviewer's to judge, be it busy or idle."""
+        counts, report = self.chain.counts, self.report()
+        ended = counts.ended
         super().begin_trial()
         self.reviewing.drop_question()
-        self.reviewing.unasked = SESSIONS
+        if report and report.rule == REVIEW_RULE:
+            self.chain.forgive()
+            counts.ended, self.reviewing.unasked = ended, SESSIONS
 
     def _by_session_rule(self, is_idle: bool) -> Judgement:
         """Asks where the rule would halt."""
@@ -123,7 +127,7 @@ class ReviewedBreaker(Breaker):
         tries = [each.attempt for each in list(self._history.records)[-STEPS_AFTER_WARNING:]]
         if not (review.is_bad and tries):
             return ALLOWED
-        report = reviewing.report(review, tries)
+        report = reviewing.report(review, tries, of_steps=True)
         if was_warned:
             judgement = self._halt_loop(report)
             if self.halted:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import time
 
+from unspin.engine.report.report import REVIEW_RULE
 from unspin.engine.sessions.grouping import follows
 from unspin.live import journal, store
 from unspin.live.chain import LiveChain
@@ -65,6 +66,8 @@ def _loop_of(session: Session, text: str) -> tuple[LiveChain | None, bool]:
     if latest is None or latest.state.folder not in ("", session.folder):
         return None, False
     row, run = latest.record, session.latest_of(latest)
+    # Only the reviewer's halt outlasts a long pause. Any other must not shut a check-in out.
+    is_halted_by_rule = row.halted and (report := run.report()) and report.rule != REVIEW_RULE
     if not follows(
         row.sessions,
         latest.state.prompted,
@@ -72,7 +75,7 @@ def _loop_of(session: Session, text: str) -> tuple[LiveChain | None, bool]:
         session.now,
         session.policy,
         is_halted=row.halted,
-        is_reviewed=bool(session.review_seconds),
+        is_reviewed=bool(session.review_seconds) and not is_halted_by_rule,
     ):
         return None, False
     if _has_job(run, latest, text):

@@ -88,7 +88,7 @@ class LiveRun:
         """For the person: a line for each warning, block and reply during this event."""
         self.reached_for_settings = False
         """Whether, after a warning, a call named the files that configure unspin."""
-        self._is_reviewed = is_reviewed and not (paused or record.agent)
+        self._is_reviewed = is_reviewed and not record.agent
         state, self._breaker = _restored(record, policy, _reviewed() if self._is_reviewed else Breaker)
         self.notes: dict[str, Any] = state.get("notes", {})
         """For the host's module: JSON values of bounded size, and no secrets."""
@@ -106,6 +106,8 @@ class LiveRun:
         self._time = self._clock.seconds
         if paused:
             self._breaker.disturbed()
+        if paused and self.reviewed:
+            self.reviewed.reviewing.drop_question()
 
     @property
     def name(self) -> str:
@@ -228,11 +230,14 @@ class LiveRun:
         self._begin_turn(text)
         if not self._paused:
             self._recorded("", self._breaker.program_spoke(text, self._time, scheduled=scheduled))
+        elif self.reviewed:
+            self.reviewed.reviewing.is_unattended = True
 
-    def heed_review(self) -> None:
+    def heed_review(self) -> Verdict:
         """Before a program's next prompt. An answer that came in the pause may halt the loop."""
         if self.reviewed and self.reviewed.reviewing.on_sessions:
-            self._recorded("", self.reviewed.heed_review())
+            return self._recorded("", self.reviewed.heed_review())
+        return ALLOW
 
     def woken(self) -> None:
         self._breaker.woken()

@@ -11,6 +11,7 @@ from unspin.engine.observe.own_text import warning
 from unspin.engine.policy import Policy
 from unspin.engine.sessions.judge import relative
 from unspin.engine.sessions.record import SessionRecord
+from unspin.engine.verdict import Verdict
 from unspin.errors import Unavailable
 from unspin.live import journal, overrule, store
 from unspin.live.chain import LiveChain
@@ -189,8 +190,14 @@ class Session:
         run = self.latest_of(chain)
         if run.reviewed and is_outdated:
             run.reviewed.reviewing.drop_question()
-        run.heed_review()
+        self.pass_on(run.heed_review(), run)
         self._follow_latest(run, chain, self.now)
+
+    def pass_on(self, verdict: Verdict, run: LiveRun) -> None:
+        """A warning on a turn that is over goes to the agent of this one."""
+        if verdict.action == "warn":
+            self.conversation.turn_warning = verdict.message
+            self.run().notices += run.notices
 
     def _follow_latest(self, run: LiveRun, chain: LiveChain, time: float) -> None:
         self._earlier_halts += self._save_halts(run, chain)
@@ -258,7 +265,11 @@ class Session:
 
     def _save_question(self) -> None:
         run, chain = self.run(), self.chain
-        if run.reviewed and (question := run.reviewed.take_question()) and not self._from_outside:
+        if not (run.reviewed and (question := run.reviewed.take_question())):
+            return
+        if self._from_outside or self.paused:
+            run.reviewed.reviewing.drop_question()
+        else:
             from unspin.live import reviews
 
             night = chain.record.night if chain else self.night

@@ -72,11 +72,10 @@ def turn_ended(session: Session, words: str, *, error: bool = False, can_send_ba
         chain.close()
     verdict = run.turn_ended(words, error=error, tree=tree)
     session.keep_records()
-    is_in_doubt = run.reviewed and run.reviewed.reviewing.subject
+    is_in_doubt = run.reviewed and run.reviewed.reviewing.subject  # A trial session may yet be found wanting.
     if chain and not (error or run.idle or run.halted or is_in_doubt):
         chain.state.probes = None
-    if verdict.action == "warn":
-        session.conversation.turn_warning = verdict.message
+    session.pass_on(verdict, run)
     return Ruling(stop=run.stop_reason() if run.halted else "")
 
 
@@ -104,7 +103,7 @@ def exited(session: Session, error: str = "") -> None:
 
 def _continued(session: Session, text: str, *, scheduled: bool = False) -> Ruling:
     run = session.run()
-    run.heed_review()
+    session.pass_on(run.heed_review(), run)
     if not run.halted:
         run.program_spoke(text, scheduled=scheduled)
     return Ruling(stop=run.stop_reason()) if run.halted else Ruling(tell=run.handover())

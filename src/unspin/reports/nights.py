@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 from unspin.engine.report.diagnosis import quotation
 from unspin.engine.report.report import Report
 from unspin.engine.sessions.record import SessionRecord, total, with_review
-from unspin.engine.sessions.review import Question, Review, review_as_dict
+from unspin.engine.sessions.review import TOO_LATE, Question, Review, review_as_dict
 from unspin.engine.text import counted
 from unspin.errors import BadInput, Unavailable
 from unspin.hosts.table import HOSTS
@@ -214,13 +214,13 @@ class Nights:
 
 def reviews_in_words(answers: Sequence[Review]) -> str:
     """How many questions were put, at what cost, and how many got no opinion."""
-    cost, failed = sum(each.cost for each in answers), [each for each in answers if not each.word]
-    text = counted(len(answers), "question") + f", about {dollars(cost)}" * bool(cost)
-    if not failed:
-        return f"{text}."
-    return (
-        f"{text}. It failed on {len(failed):,}, where the rules decided: {quotation(failed[-1].reason, 300)}"
-    )
+    cost, causes = sum(each.cost for each in answers), [each.reason for each in answers if not each.word]
+    parts = [counted(len(answers), "question") + f", about {dollars(cost)}" * bool(cost) + "."]
+    if late := causes.count(TOO_LATE):
+        parts.append(f"It failed to answer {late:,} before the run ended.")
+    if faults := [cause for cause in causes if cause != TOO_LATE]:
+        parts.append(f"It failed on {len(faults):,}, where the rules decided: {quotation(faults[-1], 300)}")
+    return " ".join(parts)
 
 
 def _listing(

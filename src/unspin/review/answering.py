@@ -9,7 +9,7 @@ import time
 from collections.abc import Callable
 
 from unspin.engine.secrets import hide_values
-from unspin.engine.sessions.review import Review
+from unspin.engine.sessions.review import TOO_LATE, Review
 from unspin.live import reviews
 from unspin.live.database import reading
 from unspin.live.faults import note_fault
@@ -22,7 +22,7 @@ FAILED = "the reviewer failed, so the rules decided"
 def answer(asked: reviews.Asked, reviewer: Reviewer, unless: Callable[[], bool] = lambda: False) -> Review:
     """`unspin status` shows a failure."""
     review = reviewer.ask(asked.question.text, unless)
-    if not review.word:
+    if not review.word and review.reason != TOO_LATE:
         note_fault("review", f"{FAILED}: {review.reason}")
     reviews.save_answer(asked.name, review, time.time())
     return review

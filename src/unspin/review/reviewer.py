@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from unspin.engine.secrets import excerpt
-from unspin.engine.sessions.review import Review, no_opinion, review_in
+from unspin.engine.sessions.review import TOO_LATE, Review, no_opinion, review_in
 from unspin.engine.text import one_line
 from unspin.errors import BadInput, Unavailable, UnspinError
 from unspin.hosts.launching import Asking, Launch
@@ -49,26 +49,34 @@ class Reviewer(NamedTuple):
             raise BadInput("--review needs claude, codex, gemini, opencode or a command")
         require_posix()
         host, _ = self._host()
-        if problem := self._problem_of_command() if host is None else _missing(host.program):
+        try:
+            problem = _missing(host.program) if host else self._problem_of_command()
+        except (OSError, ValueError) as error:
+            problem = str(error)
+        if problem:
             raise Unavailable(f"the reviewer {str(self)!r} cannot start: {problem}")
         return self
 
     def ask(self, question: str, unless: Callable[[], bool] = lambda: False) -> Review:
         """`unless` calls the question off by answering yes."""
-        host, model = self._host()
         try:
+            host, model = self._host()
             if host:
                 return self._ask_host(host, model, question, unless)
             done = self._run(Launch(self.name, {}), self._folder(), question, unless)
         except (UnspinError, OSError) as error:
             return no_opinion(str(error))
         review = self._failure(done) or _opinion(done.stdout)
-        return _priced(review, [_estimate(question, done.stdout)] if done.ok else [])
+        return _priced(review, _estimate(question, done.stdout, done))
 
     def _host(self) -> tuple[Host | None, str]:
         name, _, model = self.name.strip().partition(":")
         host = HOSTS.get(name.lower())
-        return (host, model.strip()) if host and host.can_review else (None, "")
+        if host and not host.can_review:  # As a command it would be a whole agent, with its tools.
+            raise Unavailable(
+                f"the reviewer cannot be {host.title}: unspin knows no way to take its tools away"
+            )
+        return host, model.strip()
 
     def _folder(self) -> str:
         return home_folder() if self.at_home else working_folder()
@@ -91,7 +99,7 @@ class Reviewer(NamedTuple):
             review = self._failure(done) or _opinion(result.text if result else "")
         records = [each for each in last_records(done.stdout.strip()) if isinstance(each, dict)]
         usages = [usage for each in records for usage in host.one_shot.usages_in(each, launch)]
-        return _priced(review, usages or [_estimate(question, review.reason)] * bool(review.word))
+        return _priced(review, usages or _estimate(question, review.reason, done))
 
     def _run(self, launch: Launch, folder: str, question: str, unless: Callable[[], bool]) -> Finished:
         folder = launch.folder or folder
@@ -112,7 +120,7 @@ class Reviewer(NamedTuple):
         if done.ending == "timed-out":
             return no_opinion(f"it gave no answer in {self.seconds:g} seconds")
         if done.ending == "called-off":
-            return no_opinion("the run ended before it had answered")
+            return no_opinion(TOO_LATE)
         words = excerpt(done.output[-LONGEST_ANSWER:], 240)
         return None if done.ok else no_opinion(f"it exited {done.exit_code}: {words}".removesuffix(": "))
 
@@ -124,8 +132,6 @@ class Reviewer(NamedTuple):
                 ["/bin/sh", *arguments], cwd=self._folder(), capture_output=True, text=True, errors="replace"
             )
 
-        if "\0" in self.name:
-            return "it holds a null character"
         if (syntax := shell("-n", "-c", self.name)).returncode:
             return one_line(excerpt(syntax.stderr, 300))
         words = shlex.shlex(self.name, posix=True, punctuation_chars=True)
@@ -153,13 +159,13 @@ def _opinion(answer: str) -> Review:
     return review_in(answer)
 
 
-def _estimate(question: str, answer: str) -> Usage:
-    """What is too long to be an answer is not taken for a model's."""
-    sizes = (
-        len(text.encode(errors="replace")) for text in (question, answer * (len(answer) <= LONGEST_ANSWER))
-    )
-    read, written = (round(size / _BYTES_PER_TOKEN) for size in sizes)
-    return Usage(input=read, output=written)
+def _estimate(question: str, answer: str, done: Finished) -> list[Usage]:
+    """A reviewer that crashed has reached no model, and what is too long for an answer is no model's."""
+    if not (done.ok or done.ending in ("timed-out", "called-off")):
+        return []
+    texts = question, answer * (len(answer) <= LONGEST_ANSWER)
+    read, written = (round(len(text.encode(errors="replace")) / _BYTES_PER_TOKEN) for text in texts)
+    return [Usage(input=read, output=written)]
 
 
 def _priced(review: Review, usages: list[Usage]) -> Review:

@@ -37,8 +37,11 @@ class NightReviews:
                 wait([polling], _LAST_SECONDS)
             finally:
                 self._is_ending.set()
-                self._is_over.set()
+                self.call_off()
                 polling.result()
+
+    def call_off(self) -> None:
+        self._is_over.set()
 
     def on_the_ending(self, run: store.RunRecord, policy: Policy) -> Report | None:
         """Asks about the last session. A report, if the answer is that it ended stuck."""
@@ -71,6 +74,6 @@ class NightReviews:
 
     def _answer(self, asked: reviews.Asked) -> None:
         review = answer(asked, self._reviewer, self._is_over.is_set)
-        if not (review.word or self._has_told or self._is_ending.is_set()):
+        if not (review.word or self._has_told or self._is_ending.is_set() or self._is_over.is_set()):
             self._has_told = True
             self._tell(f"unspin: {FAILED}: {review.reason}")

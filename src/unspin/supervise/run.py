@@ -73,6 +73,8 @@ def supervise(command: Sequence[str], options: SuperviseOptions, tell: Callable[
     ):
         ending.save(night)
         exit_code = run.attend(child)
+        if reviews and ending.was_killed(exit_code):
+            reviews.call_off()
     if not run.watch.fired():
         tell(preflight.never_fired(hooks))
     policy = Policy(**{**settings.policy.to_dict(), "mode": mildest(modes)})

@@ -142,10 +142,8 @@ def _what_now(night: Night) -> list[str]:
             _block((run.command if run else place + night.resume).split("\n")),
         ]
     if night.halt and night.halt.enforced and night.outcome != "finished":
-        advice.append(
-            "A loop that still runs goes on after a change to the project's files, "
-            f"or `unspin allow {night.name}`."
-        )
+        allow = f", or `unspin allow {night.name}`" * (night.halt.report.rule != REVIEW_RULE)
+        advice.append(f"A loop that still runs goes on after a change to the project's files{allow}.")
     return [" ".join(advice)]
 
 

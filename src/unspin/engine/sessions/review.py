@@ -26,6 +26,8 @@ SESSIONS = 3
 STEPS = 25
 """And after so many steps of one session."""
 STEPS_AFTER_WARNING = 10
+TOO_LATE = "the run ended before it had answered"
+"""The cause of no opinion that is no fault."""
 
 _EARLIER_KEPT = 6
 _FEW_STEPS = 5
@@ -40,8 +42,10 @@ _WORDS = ("progress", "waiting", *_OPINIONS)
 _MARKUP = LazyPattern(
     r"(?is)<(think\w*)>.*?(?:</\1>|\Z)|(?:</|(?<!\w)<)[a-z][^<>\n]{0,80}>|\A\s*```\w+\n(?=.*```)"
 )
+# Neither `done-ish` nor `done?` nor `~~done~~` says that it is done.
 _FIRST_WORD = LazyPattern(
-    r"(?s)[\W_]*+(?:1[.)][\W_]*+)?([^\W_]++)(?!['-]\w)[*_`\"'\])]*[\s*.,:;!|\u2013\u2014-]*(.*)"
+    r"(?s)[\W_]*+(?:1[.)][\W_]*+)?([^\W_]++)(?![_/'\u2019-][^\W_]|[?~])"
+    r"[*_`\"'\])]*[\s*.,:;!|\u2013\u2014-]*(.*)"
 )
 
 
@@ -120,7 +124,9 @@ class Reviewing(Fields):
     unasked: int = 0
     """Sessions since the last question."""
     has_changed_files: bool = False
-    """One of those has."""
+    """The latest has."""
+    passed_over: int = 0
+    """The number of the latest check-in, to which a task in the background may still add."""
 
     subject: str = ""
     """Of the question that is out."""
@@ -132,7 +138,7 @@ class Reviewing(Fields):
     excusable: int = 0
     """The idle sessions that a good answer about sessions excuses."""
     lapses: bool = False
-    """Those sessions changed no file, so the answer is void once a later one does."""
+    """The last of those changed no file. If a later one does, the question is put afresh."""
     warned_at: int = 0
     """The step of this session at which the agent was given a bad answer, if that was the latest."""
 
@@ -150,18 +156,21 @@ class Reviewing(Fields):
         """Those that the host cut off, that only tidied up or that it had scheduled are passed over."""
         is_addition = record.number == self.number
         if record.files and self.lapses:
+            self.unasked += SESSIONS * (self.subject == "sessions" or bool(self.on_sessions))
             self.drop_question()
         elif self.subject == "steps":
             self.subject = self.ticket = ""
+        if self.is_scheduled:
+            self.passed_over = record.number
         self.excusable *= idle >= self.excusable
-        if not (record.result == "error" or record.is_aside or self.is_scheduled):
+        if not (record.result == "error" or record.is_aside or record.number == self.passed_over):
             kept = slice(-1 if is_addition else None)
             digest = question.session_digest(record, self.prompt, self.calls, self.is_after_pause)
             line = question.session_line(record, self.is_after_pause)
             self.digests = (*self.digests[kept], digest)[-SESSIONS:]
             self.lines = (*self.lines[kept], line)[-SESSIONS - _EARLIER_KEPT :]
             self.number, self.unasked = record.number, self.unasked + (not is_addition)
-            self.has_changed_files |= bool(record.files)
+            self.has_changed_files = bool(record.files)
         self.prompt, self.calls, self.on_steps = "", (), ()
         self.steps = self.steps_judged = self.changes_judged = self.warned_at = 0
         self.is_scheduled = self.is_after_pause = False
@@ -174,7 +183,7 @@ class Reviewing(Fields):
             return None
         self.subject, self.lapses = "sessions", not self.has_changed_files
         self.excusable = idle if must_halt or idle >= SESSIONS else 0
-        self.unasked, self.has_changed_files = 0, False
+        self.unasked = 0
         return self.of_latest("sessions")
 
     def of_latest(self, subject: Subject) -> Question:
@@ -210,16 +219,20 @@ class Reviewing(Fields):
         return self._finding(review) in policy.expected
 
     def drop_question(self) -> None:
-        self.subject, self.ticket, self.on_sessions, self.lapses = "", "", (), False
+        """With any answer that is not yet heeded."""
+        self.subject, self.ticket, self.lapses, self.warned_at = "", "", False, 0
+        self.on_sessions = self.on_steps = ()
 
-    def report(self, review: Review, tries: Sequence[Attempt]) -> Report:
+    def report(self, review: Review, tries: Sequence[Attempt], *, of_steps: bool = False) -> Report:
         said = f": {quotation(review.reason, _REASON)}" if review.reason else "."
         report = build_report(
             REVIEW_RULE,
             f"In a model's opinion, {_OPINIONS[review.word]}{said}",
             tries,
             check="the reviewer",
-            way_on="To go on, change the prompt or the project's files, or run `unspin allow`.",
+            way_on="To go on, send the agent a message."
+            if of_steps
+            else "To go on, change the prompt or the project's files.",
             diagnosis=diagnose(tries, known=REVIEWED[review.word]),
             finding=self._finding(review),
         )
