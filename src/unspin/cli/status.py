@@ -130,8 +130,7 @@ def _show_nights(status: Status) -> None:
             night.project, each.task, status, each.last_run.last_error if each.last_run else ""
         )
         trial = {"Next trial session": local_time(each.trial_at) if each.trial_at else ""}
-        answers = [review for _, review in night.reviews if review]
-        reviewer = {"Reviewer": reviews_in_words(answers) if answers else ""}
+        reviewer = {"Reviewer": reviews_in_words(night.answers) if night.answers else ""}
         _say_details(len(night.name) + 4, details | reviewer | trial)
     say(f"For a summary: unspin report {status.nights[0].night.name}")
 

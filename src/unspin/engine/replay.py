@@ -136,8 +136,9 @@ class Replay:
         breaker = self.breaker
         if not (self._ask and isinstance(breaker, ReviewedBreaker) and (question := breaker.take_question())):
             return None
-        review = Review() if self.halts else self._ask(question)
+        review = Review()
         if not self.halts:
+            review = self._ask(question)
             self.reviews.append((question, review))
             self._reviewed[question.number] = review
         breaker.reviewed(review)

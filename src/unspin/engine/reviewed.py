@@ -124,9 +124,9 @@ class ReviewedBreaker(Breaker):
         reviewing = self.reviewing
         was_warned = bool(reviewing.warned_at)
         reviewing.warned_at = reviewing.steps * (review.is_bad and not was_warned)
-        tries = [each.attempt for each in list(self._history.records)[-STEPS_AFTER_WARNING:]]
-        if not (review.is_bad and tries):
+        if not (review.is_bad and self._history.records):
             return ALLOWED
+        tries = [each.attempt for each in list(self._history.records)[-STEPS_AFTER_WARNING:]]
         report = reviewing.report(review, tries, of_steps=True)
         if was_warned:
             judgement = self._halt_loop(report)

@@ -57,6 +57,8 @@ class Launch(NamedTuple):
     env: dict[str, str]
     folder: str = ""
     """Where it must run, if that matters."""
+    model: str = ""
+    """Which answers, for a host whose output does not say."""
 
 
 class Folders(NamedTuple):
@@ -114,5 +116,5 @@ class OneShot(Protocol):
     def prepared(self, asking: Asking) -> AbstractContextManager[Launch]:
         """The command that answers with no tool, hook or MCP server, and leaves no session behind."""
 
-    def usages_in(self, record: dict[str, Any], launch: Launch) -> list[Usage]:
+    def usages_in(self, record: dict[str, Any], model: str) -> list[Usage]:
         """What was spent, as far as this record of its output tells."""

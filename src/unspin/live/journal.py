@@ -15,6 +15,9 @@ _NIGHT_COLUMNS = (
     "check_command, check_code, check_output"
 )
 
+_AGES = {"journal": "time", "nights": "coalesce(ended, started)", "trees": "updated", "reviews": "asked"}
+"""The tables that expire as the journal grows, each with the time that counts."""
+
 
 class Entry(NamedTuple):
     chain: str
@@ -57,7 +60,7 @@ def save_entry(
         (chain.name, record.number, chain.night, run, now, json.dumps(record.to_dict())),
     )
     oldest = now - store.KEEP_DAYS * 86400
-    for table, column in (("journal", "time"), ("nights", "coalesce(ended, started)"), ("trees", "updated")):
+    for table, column in _AGES.items():
         database.execute(f"DELETE FROM {table} WHERE {column} < ?", (oldest,))
 
 

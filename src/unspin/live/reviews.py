@@ -4,13 +4,11 @@ from __future__ import annotations
 
 import os
 import sqlite3
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
+from unspin.engine.sessions.review import Question, Review
 from unspin.live import store
 from unspin.live.database import reading, writing
-
-if TYPE_CHECKING:  # A hook without a reviewer does not load these.
-    from unspin.engine.sessions.review import Question, Review
 
 _COLUMNS = (
     "name, night, chain, run, watchers, asked, deadline, answered, word, reason, cost, tokens, "
@@ -32,7 +30,6 @@ class Place(NamedTuple):
 class Asked(NamedTuple):
     name: str
     place: Place
-    time: float
     question: Question
     review: Review | None
     """None while the answer may still come."""
@@ -46,7 +43,6 @@ def save_question(
     store.save_row(
         database, "reviews", _COLUMNS, (name, *place, now, now + seconds, None, "", "", 0, 0, *question)
     )
-    database.execute("DELETE FROM reviews WHERE asked < ?", (now - store.KEEP_DAYS * 86400,))
     return name
 
 
@@ -88,8 +84,6 @@ def _find(database: sqlite3.Connection, now: float, condition: str, *values: str
 
 
 def _asked(row: tuple[Any, ...], now: float) -> Asked:
-    from unspin.engine.sessions.review import Question, Review
-
-    asked, deadline, answered = row[5:8]
+    deadline, answered = row[6:8]
     review = Review(*row[8:12]) if answered else Review("", _LOST) if now > deadline else None
-    return Asked(row[0], Place(*row[1:5]), asked, Question(*row[12:]), review)
+    return Asked(row[0], Place(*row[1:5]), Question(*row[12:]), review)

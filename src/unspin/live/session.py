@@ -270,7 +270,7 @@ class Session:
         if self._from_outside or self.paused:
             run.reviewed.reviewing.drop_question()
         else:
-            from unspin.live import reviews
+            from unspin.live import reviews  # Most hooks have no reviewer.
 
             night = chain.record.night if chain else self.night
             # One that a `supervise` must not take ends in another word than its name.

@@ -51,6 +51,10 @@ class Night(NamedTuple):
     reviews: Sequence[tuple[Question, Review | None]] = ()
     """What its reviewer was asked, and has answered so far."""
 
+    @property
+    def answers(self) -> list[Review]:
+        return [review for _, review in self.reviews if review]
+
     def to_dict(self) -> dict[str, Any]:
         return {
             "night": self.name,

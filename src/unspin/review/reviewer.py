@@ -98,7 +98,7 @@ class Reviewer(NamedTuple):
         else:
             review = self._failure(done) or _opinion(result.text if result else "")
         records = [each for each in last_records(done.stdout.strip()) if isinstance(each, dict)]
-        usages = [usage for each in records for usage in host.one_shot.usages_in(each, launch)]
+        usages = [usage for each in records for usage in host.one_shot.usages_in(each, launch.model)]
         return _priced(review, usages or _estimate(question, review.reason, done))
 
     def _run(self, launch: Launch, folder: str, question: str, unless: Callable[[], bool]) -> Finished:

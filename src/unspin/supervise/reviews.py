@@ -47,18 +47,13 @@ class NightReviews:
         """Asks about the last session. A report, if the answer is that it ended stuck."""
         with suppress(Unavailable, KeyboardInterrupt):  # The summary is still wanted.
             with database.writing() as connection:
-                breaker, now = (
-                    reviewed_breaker_of(store.load_run(connection, run.name) or run, policy),
-                    time.time(),
-                )
+                breaker = reviewed_breaker_of(store.load_run(connection, run.name) or run, policy)
                 if not (question := breaker.last_question()):
                     return None
                 place = reviews.Place(self._night, run.chain, run.name, run.nights)
-                name = reviews.save_question(connection, place, question, now, self._reviewer.seconds)
+                name = reviews.save_question(connection, place, question, time.time(), self._reviewer.seconds)
             self._tell("unspin: asking the reviewer about the last session, for --fail-if-stuck")
-            return breaker.last_report(
-                answer(reviews.Asked(name, place, now, question, None), self._reviewer)
-            )
+            return breaker.last_report(answer(reviews.Asked(name, place, question, None), self._reviewer))
         return None
 
     def _poll(self, executor: ThreadPoolExecutor) -> None:

@@ -179,7 +179,7 @@ def _totals(night: Night) -> str:
         lines.append(
             f"- Made: {counted(commits, 'commit')}, changes to {at_least}{counted(len(files), 'file')}"
         )
-    if answers := [review for _, review in night.reviews if review]:
+    if answers := night.answers:
         lines.append(f"- Reviewer: {prose(reviews_in_words(answers))}")
     if later := night.later:
         spent = _spent(

@@ -29,6 +29,6 @@ def prepared(asking: Asking) -> Iterator[Launch]:
     yield Launch([*command, *asking.model_option], {"CLAUDE_CODE_DISABLE_ATTACHMENTS": "1"})
 
 
-def usages_in(record: dict[str, Any], launch: Launch) -> list[Usage]:
+def usages_in(record: dict[str, Any], model: str) -> list[Usage]:
     counts = object_at(record, "usage") if record.get("type") == "result" else {}
     return [usage_of(counts, "")._replace(cost=dollars_at(record, "total_cost_usd"))] if counts else []

@@ -57,11 +57,10 @@ def prepared(asking: Asking) -> Iterator[Launch]:
     command += ["--skip-git-repo-check", "--sandbox", "read-only", "--json"]
     command += [f"--disable={feature}" for feature in _FEATURES.split()]
     command += [f"--config={name}={_toml(value)}" for name, value in settings.items()]
-    yield Launch([*command, "-"], environment)
+    yield Launch([*command, "-"], environment, model=entry["slug"])
 
 
-def usages_in(record: dict[str, Any], launch: Launch) -> list[Usage]:
-    model = launch.command[2].removeprefix("--model=")
+def usages_in(record: dict[str, Any], model: str) -> list[Usage]:
     return [usage_of(record.get("usage"), model)] if record.get("type") == "turn.completed" else []
 
 

@@ -44,16 +44,14 @@ def prepared(asking: Asking) -> Iterator[Launch]:
                 saved.unlink(missing_ok=True)
 
 
-def usages_in(record: dict[str, Any], launch: Launch) -> list[Usage]:
-    counts = {
-        model: object_at(each, "tokens") for model, each in object_at(record, "stats", "models").items()
-    }
+def usages_in(record: dict[str, Any], model: str) -> list[Usage]:
+    counts = {name: object_at(each, "tokens") for name, each in object_at(record, "stats", "models").items()}
     return [
         Usage(
-            model,
+            name,
             tokens_at(tokens, "input"),
             tokens_at(tokens, "candidates") + tokens_at(tokens, "thoughts"),
             tokens_at(tokens, "cached"),
         )
-        for model, tokens in counts.items()
+        for name, tokens in counts.items()
     ]

@@ -36,6 +36,6 @@ def prepared(asking: Asking) -> Iterator[Launch]:
     yield Launch([*command, *asking.model_option], _APART | config)
 
 
-def usages_in(record: dict[str, Any], launch: Launch) -> list[Usage]:
+def usages_in(record: dict[str, Any], model: str) -> list[Usage]:
     usage = usage_in(record.get("part")) if record.get("type") == "step_finish" else None
     return [usage] if usage else []
