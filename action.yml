@@ -21,6 +21,10 @@ inputs:
     description: Halt a run after this many tool calls.
   max-minutes:
     description: Halt after this many minutes.
+  max-wait:
+    description: How long a loop may be held for a usage limit or an outage, such as `30m`. Ten minutes by default.
+  max-silence:
+    description: End a session that gives no sign of life for this long, such as `20m`.
   done-when:
     description: A command that checks the work once the loop has gone idle. If it passes, so does the step.
   review:

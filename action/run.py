@@ -9,7 +9,8 @@ import tempfile
 from contextlib import contextmanager
 from pathlib import Path
 
-OPTIONS = ("max-cost", "max-tokens", "max-sessions", "max-steps", "max-minutes", "done-when", "review")
+LIMITS = ("max-cost", "max-tokens", "max-sessions", "max-steps", "max-minutes", "max-wait", "max-silence")
+OPTIONS = (*LIMITS, "done-when", "review")
 BAD_USE, UNAVAILABLE = 2, 78
 
 

@@ -361,8 +361,8 @@ def test_a_blocked_night_is_one_screen_with_one_id_everywhere(host, unspin, proj
     ]
     places = [told.find(part) for part in parts]
     assert (code, -1 in places, places == sorted(places)) == (4, False, True), told
-    assert len(told.splitlines()) <= 24
-    assert (project / "told.md").read_text().strip() == told.strip()
+    assert len(told.splitlines()) <= 26
+    assert (project / "told.md").read_text().strip().endswith(told.strip())
     assert (listed["cost"], "about $0.75" in unspin("status").stdout) == (0.75, True)
     report = json.loads(unspin("report", "--json", listed["chain"][:6]).stdout)
     assert report.keys() >= {"rule", "reason", "tries", "diagnosis", "needed", "session", "enforced", "time"}

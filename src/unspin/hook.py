@@ -12,6 +12,7 @@ from unspin.engine.secrets import hide_values
 from unspin.errors import BadInput, Exit, UnspinError
 from unspin.hosts.protocol import Payload, Reply
 from unspin.hosts.table import host_named
+from unspin.live import gate
 from unspin.live.database import Damaged, writing
 from unspin.live.faults import note_fault
 from unspin.live.live_settings import FALLBACK_NOTE, fallback_settings, installed_settings
@@ -55,7 +56,7 @@ def handle(
     try:
         restore_environment()
         name, mode = _parse(arguments)
-        return _output(respond(name, _decoded(payload), mode, last_word))
+        return _output(respond(name, _decoded(payload), mode, last_word, may_wait=not before_commit))
     except Withdrawn:
         return None
     except Exception as error:
@@ -65,17 +66,26 @@ def handle(
 
 
 def respond(
-    name: str, payload: Payload, mode: str | None = None, last_word: _LastWord | None = None
+    name: str,
+    payload: Payload,
+    mode: str | None = None,
+    last_word: _LastWord | None = None,
+    *,
+    may_wait: bool = True,
 ) -> Reply | None:
     hide_values(os.environ)
     host = host_named(name).hook
     origin = host.origin(payload)
     if origin is None or is_reviewer():
         return None
-    around = Surroundings.of(origin)
+    watchers, is_held = Watchers.inherited(), False
+    if watchers.night and origin.is_prompt and origin.unattended:
+        if not may_wait:  # The server has other projects to answer.
+            raise Withdrawn
+        is_held = gate.is_held(watchers.night, name, origin.session)
+    around = Surroundings.of(origin, watchers.night)._replace(is_held=is_held)
     settings = _settings(name, around.project, mode)
     # A `supervise` puts the questions of its own night.
-    watchers = Watchers.inherited()
     is_reviewed = watchers.night in watchers.reviewed if watchers.night else bool(settings.review)
 
     def answer() -> tuple[Reply | None, list[Halt], list[str]]:
@@ -87,8 +97,10 @@ def respond(
                 settings.policy,
                 time.time(),
                 surroundings=around,
+                watchers=watchers,
                 installed_mode=mode,
                 review_seconds=settings.review_seconds if is_reviewed else None,
+                last_error=lambda run: host_named(run.host).hook.last_error(run),
             )
             reply = host.answer(payload, session)
             if last_word:

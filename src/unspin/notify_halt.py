@@ -5,10 +5,10 @@ import sys
 
 from unspin.live import store
 from unspin.live.faults import note_fault
-from unspin.live.notify import notify
+from unspin.live.notify import Subject, notify
 from unspin.reports.halts import located
 from unspin.reports.nights import Nights
-from unspin.supervise.summary import summary_of
+from unspin.supervise.summary import notification_of
 
 
 def main(run: str, command: str) -> None:
@@ -17,8 +17,11 @@ def main(run: str, command: str) -> None:
         halt = next(halt for halt in store.halts() if halt.run == run)
         nights = Nights()
         listing = None if halt.agent else nights.listings.get(halt.night)
-        text = summary_of(nights.read(listing)) if listing and listing.is_loop else located(halt).markdown()
-        if problem := notify(command, text, at_home=True):
+        if listing and listing.is_loop:
+            text, name = notification_of(nights.read(listing)), listing.name
+        else:
+            text, name = located(halt).markdown(), halt.run
+        if problem := notify(command, text, Subject(halt.report.outcome, halt.project, name), at_home=True):
             note_fault("notify", problem)
     except Exception as error:  # nobody reads this process's stderr
         note_fault("notify", error)

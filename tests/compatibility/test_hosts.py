@@ -76,7 +76,7 @@ def test_the_first_format_is_read_as_it_is_and_migrated_by_the_first_hook(projec
     assert Path(database_file()).read_bytes() == before
     ScriptedClaude(project, "warned").reply()
     with closing(sqlite3.connect(database_file())) as database:
-        assert database.execute("PRAGMA user_version").fetchone() == (4,)
+        assert database.execute("PRAGMA user_version").fetchone() == (5,)
     assert store.runs()[0].started == 1700000000.0
 
 

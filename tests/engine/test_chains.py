@@ -52,6 +52,8 @@ def tidies(n):
 
 
 WASTED = {
+    "crashes": (lambda n: [TurnEnd("Segmentation fault", error=True)], 4),
+    "dies on one 400": (lambda n: [TurnEnd("API Error: 400 tools.3: names must be unique", error=True)], 4),
     "only says that all is done": (lambda n: [TurnEnd(DONE)], 4),
     "checks, and says so again": (lambda n: [PLAN, GREEN, TurnEnd(DONE)], 5),
     "ends without a word": (lambda n: [PLAN, GREEN], 5),
@@ -155,7 +157,16 @@ USEFUL = {
     "gives one short answer": lambda n: [TurnEnd("positive")],
     "meets a usage limit": lambda n: [TurnEnd("You've hit your limit · resets 3am", error=True)],
     "meets a 429": lambda n: [TurnEnd("API Error: Request rejected (429)")],
-    "crashes": lambda n: [TurnEnd("Segmentation fault", error=True)],
+    "meets an outage in unknown words": lambda n: [
+        TurnEnd("Upstream is having a moment", error=True, status=503)
+    ],
+    "reads on until its context is full": lambda n: [
+        Step("Read", {"file_path": f"src/{prose(n)[:20]}.py"}, "\n".join(prose(n).split())),
+        TurnEnd("Prompt is too long", error=True),
+    ],
+    "meets its turn cap, in a log without calls": lambda n: [
+        TurnEnd("error_max_turns", seconds=400, error=True, unlisted=True, calls=30)
+    ],
     "leaves no trace": lambda n: [],
     "works, in a log without calls": lambda n: [TurnEnd(DONE, seconds=400, unlisted=True, calls=30)],
     "checks in every half hour": lambda n: [

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from unspin.engine.observe.transport import TAIL, classify_failure
+from unspin.engine.observe.transport import TAIL, classify_failure, kind_of_host_error
 from unspin.engine.patterns.transport_signs import DECISIVE_SIGNS, SIGNS
 
 GEMINI = "429 RESOURCE_EXHAUSTED. {'error': {'code': 429, 'message': 'You exceeded your current quota."
@@ -292,3 +292,32 @@ def test_an_assertion_long_before_the_fault_does_not_hide_it():
 )
 def test_limits_and_outages_pass_with_time_but_logins_and_balances_do_not(text, passes):
     assert classify_failure(text).passes_with_time is passes
+
+
+@pytest.mark.parametrize(
+    ("words", "status", "kind"),
+    [
+        ("You've hit your 5-hour limit · resets 12:33pm (UTC)", 429, "limit"),
+        ("You've reached your Fable limit", None, "limit"),
+        ("You\u2019ve hit your usage limit. Purchase more credits or try again at 12:33 PM.", None, "limit"),
+        ("You're out of usage credits · resets Jan 3, 9pm (UTC)", 429, "limit"),
+        ("You have exhausted your capacity on this model.", 429, "limit"),
+        ("You exceeded your current quota.\nSuggested retry after 3600s.", None, "limit"),
+        ("API Error: 400 You have reached your specified API usage limits.", None, "limit"),
+        ("Server is temporarily limiting requests (not your usage limit)", None, "outage"),
+        ("API Error: Repeated 529 Overloaded errors", None, "outage"),
+        ("Overloaded", None, "outage"),
+        ("Resource has been exhausted.", None, "outage"),
+        ("stream disconnected before completion: idle timeout waiting for SSE", None, "outage"),
+        ("Words that no list has", 503, "outage"),
+        ("You've hit your channel's monthly spend limit", 429, "other"),
+        ("Quota exceeded. Check your plan and billing details.", None, "other"),
+        ("Your workspace is out of credits", None, "other"),
+        ("You hit your spend cap", None, "other"),
+        ("API Error: 400 stream must be a boolean, try again", None, "other"),
+        ("There's an issue with the selected model (opsu). It may not exist.", None, "other"),
+        ("Prompt is too long", None, "other"),
+    ],
+)
+def test_a_hosts_error_is_a_limit_an_outage_or_will_not_pass(words, status, kind):
+    assert kind_of_host_error(words, status) == kind

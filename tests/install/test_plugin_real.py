@@ -77,6 +77,15 @@ def test_the_commands_report_allow_and_pause_work(rig, host):
     assert "paused" in rig.unspin("status").stdout.lower()
 
 
+@pytest.mark.parametrize("host", ["claude", "gemini"])
+def test_the_command_answer_keeps_its_text(rig, host):
+    add_plugin(rig, host)
+    rig.run(host, [{"say": "Should the export be CSV or Parquet?"}])
+    words = "It's Parquet; $(touch ran) `touch ran` > ran"
+    assert "answer is stored" in rig.run(host, [{"say": "Shown."}], prompt=f"/unspin:answer {words}").sent
+    assert (words in rig.run(host, [{"say": "Ok."}]).sent, (rig.project / "ran").exists()) == (True, False)
+
+
 def test_shared_settings_protect_whoever_has_unspin_and_break_nothing_for_the_others(rig):
     environment = rig.own_environment()
     rig.unspin("install", "claude", "--shared")

@@ -9,12 +9,14 @@ import pytest
 from tests.hosts.scripted_hosts import ScriptedCodex
 from unspin.live import store
 from unspin.live.faults import recent_faults
-from unspin.live.notify import notify
+from unspin.live.notify import Subject, notify
 from unspin.reports.halts import located
 from unspin.support.paths import user_settings_file
 
 # The hook leaves the notify command running, on purpose.
 pytestmark = pytest.mark.filterwarnings("ignore::ResourceWarning")
+
+SUBJECT = Subject("circling", "/work", "3f9a")
 
 
 def set_notify(command):
@@ -49,16 +51,19 @@ def test_status_shows_a_command_that_failed(project):
 
 
 def test_a_command_that_hangs_is_ended():
-    assert notify("sleep 300", "report", timeout=0.1) == "the notify command was ended after 0.1 seconds"
+    assert (
+        notify("sleep 300", "report", SUBJECT, timeout=0.1)
+        == "the notify command was ended after 0.1 seconds"
+    )
 
 
 def test_a_command_need_not_read_the_report():
-    assert notify("true", "long \ud800 " * 100_000) is None
+    assert notify("true", "long \ud800 " * 100_000, SUBJECT) is None
 
 
 def test_what_a_failing_command_prints_is_masked():
     secret = "hunter" + "22pass"
-    problem = notify(f"echo cannot reach https://me:{secret}@chat/; false", "report")
+    problem = notify(f"echo cannot reach https://me:{secret}@chat/; false", "report", SUBJECT)
     assert ("cannot reach" in problem, secret in problem) == (True, False)
 
 
@@ -69,6 +74,6 @@ def test_on_a_simulated_windows_a_command_runs_and_one_that_hangs_is_ended(tmp_p
     monkeypatch.setattr(sys, "platform", "win32")
     for name in ("killpg", "memfd_create"):
         monkeypatch.delattr(os, name, raising=False)
-    assert notify("grep -q report", "report") is None
-    assert "was ended" in notify("exec sleep 300", "report", timeout=0.1)
+    assert notify("grep -q report", "report", SUBJECT) is None
+    assert "was ended" in notify("exec sleep 300", "report", SUBJECT, timeout=0.1)
     assert (tmp_path / "taskkill.called").read_text().startswith("/T /F /PID ")

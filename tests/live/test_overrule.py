@@ -10,6 +10,8 @@ from unspin.settings import load_settings
     "command",
     [
         "unspin allow",
+        "echo yes | unspin answer",
+        "unspin answer --run 3f9a 'Yes, go on.'",
         "cd .. && /opt/bin/unspin pause 2h; pytest",
         "env A=1 timeout 5 python3 -m unspin allow 3f2a",
         "bash -lc 'uvx unspin pause'",

@@ -26,7 +26,13 @@ COMMANDS = {
         "supervise": "supervise",
         "hook": "install",
     },
-    "Stay in charge": {"status": "status", "report": "report", "allow": "report", "pause": "report"},
+    "Stay in charge": {
+        "status": "status",
+        "report": "report",
+        "answer": "report",
+        "allow": "report",
+        "pause": "report",
+    },
     "Look back": {"scan": "scan"},
     "Named checks": dict.fromkeys(
         ("run", "strike", "pass", "reset", "ledger", "self-test", "check"), "checks"

@@ -35,11 +35,13 @@ def _deliver(answer: CheckReply) -> NoReturn:
 
 def _notify(report: Report) -> None:
     """A failure here must not hide the stop."""
-    from unspin.live.notify import notify_all  # Only a stop pays for these imports.
+    from unspin.live.notify import Subject, notify_all  # Only a stop pays for these imports.
     from unspin.settings import load_settings
 
     try:
-        problems = notify_all(report.markdown(), load_settings(working_folder()).notify)
+        problems = notify_all(
+            report.markdown(), Subject("halted", working_folder()), load_settings(working_folder()).notify
+        )
     except UnspinError as error:
         problems = [f"the notify command was not run: {error}"]
     for problem in problems:

@@ -50,6 +50,23 @@ def allow_command(
     commands.allow(run, dry_run=dry_run)
 
 
+def answer_command(
+    text: Annotated[
+        str | None, typer.Argument(metavar="TEXT", help="Your answer. Default: read it from stdin.")
+    ] = None,
+    run: Annotated[
+        str | None, typer.Option(metavar="ID", help="The run that asked. Default: this project's latest.")
+    ] = None,
+) -> None:
+    """Answer an agent that is blocked, and lift its halt.
+
+    The sessions that follow are told your words beside the question, until the work has moved on.
+
+    Example: unspin answer "Use Parquet."
+    """
+    commands.answer(text, run=run)
+
+
 def pause_command(
     duration: Annotated[
         str | None, typer.Argument(metavar="DURATION", help="Such as 20m, 2h or 1d. Default: an hour.")

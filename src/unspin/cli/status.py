@@ -15,9 +15,10 @@ from unspin.install.status import HookStatus, Status, read_status
 from unspin.live import store
 from unspin.live.store import KEEP_DAYS, RunRecord
 from unspin.reports.halts import duration, local_time
-from unspin.reports.nights import reviews_in_words
+from unspin.reports.nights import reviews_in_words, wait_in_words
 from unspin.reports.spending import dollars
 from unspin.strikes.wording import report_command
+from unspin.supervise.summary import answer_command
 from unspin.support.paths import working_folder
 
 _VERDICTS = {"allow": "fine", "warn": "warned", "block": "blocked", "halt": "halted"}
@@ -123,7 +124,7 @@ def _show_nights(status: Status) -> None:
             "cost unknown" if night.cost is None else f"about {dollars(night.cost)}",
         ]
         _say_row(
-            f"  {night.name}  {night.outcome or 'running':<10}  ",
+            f"  {night.name}  {night.state:<10}  ",
             _summary(night.host, each.listing.updated, night.seconds, facts),
         )
         details = _details(
@@ -131,7 +132,11 @@ def _show_nights(status: Status) -> None:
         )
         trial = {"Next trial session": local_time(each.trial_at) if each.trial_at else ""}
         reviewer = {"Reviewer": reviews_in_words(night.answers) if night.answers else ""}
-        _say_details(len(night.name) + 4, details | reviewer | trial)
+        wait = {
+            "Waiting": wait_in_words(night.wait) if night.wait else "",
+            "To answer": answer_command(night) * (night.state in ("asking", "blocked")),
+        }
+        _say_details(len(night.name) + 4, details | reviewer | trial | wait)
     say(f"For a summary: unspin report {status.nights[0].night.name}")
 
 

@@ -35,6 +35,24 @@ def command(
     max_minutes: Annotated[
         float | None, typer.Option(metavar="MINUTES", help="Halt after this long, stuck or not.")
     ] = None,
+    max_wait: Annotated[
+        str | None,
+        typer.Option(
+            metavar="DURATION",
+            help="Wait this long for a usage limit or an outage to pass (default: 6h; in CI, 10m). "
+            "If given, a single host command is resumed too.",
+        ),
+    ] = None,
+    max_silence: Annotated[
+        str | None,
+        typer.Option(metavar="DURATION", help="End a session that gives no sign of life for this long."),
+    ] = None,
+    wait_for_answer: Annotated[
+        str | None,
+        typer.Option(
+            metavar="DURATION", help="If the agent is blocked, hold it this long for `unspin answer`."
+        ),
+    ] = None,
     done_when: Annotated[
         str | None,
         typer.Option(
@@ -50,12 +68,13 @@ def command(
     ] = None,
     notify: Annotated[
         str | None,
-        typer.Option(metavar="COMMAND", help="At a halt, run this in a shell with the summary on stdin."),
+        typer.Option(metavar="COMMAND", help="When you are needed, run this with the summary on stdin."),
     ] = None,
 ) -> None:
     """Run an agent that nobody watches. At its end, print a summary.
 
     If the command starts the agent again and again, it is halted once the sessions stop getting anywhere.
+    At a usage limit or an outage it is held, and goes on later.
     A halt exits 3, or 4 if the agent needs a person.
 
     Example: unspin supervise --max-cost 20 -- ./night-loop.sh
@@ -71,5 +90,8 @@ def command(
         fail_if_stuck,
         report,
         notify,
+        max_wait,
+        max_silence,
+        wait_for_answer,
     )
     raise typer.Exit(supervise(arguments, options, complain))

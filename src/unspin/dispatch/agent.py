@@ -9,7 +9,7 @@ from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 from unspin.dispatch.deliveries import Expect, failure_of_run, is_own_account, parsed_or_none
-from unspin.engine.observe.transport import TAIL, Fault, classify_failure
+from unspin.engine.observe.transport import TAIL, Fault, classify_failure, classify_host_error
 from unspin.errors import Halted
 from unspin.hosts.results import host_result
 from unspin.live.watch import Watch
@@ -104,7 +104,7 @@ def _host_error(finished: Finished) -> Failure | None:
     result = host_result(finished.stdout) or (None if finished.ok else host_result(finished.stderr))
     if finished.ending != "exited" or not (result and result.is_error):
         return None
-    fault = classify_failure(result.text, status=result.status)
+    fault = classify_host_error(result.text, result.status)
     failure = (
         failure_of_fault(fault, result.text) if fault else Failure("error", "reported an error", result.text)
     )

@@ -23,7 +23,7 @@ from unspin.dispatch.worker import WorkerContext
 from unspin.engine.report.report import Report
 from unspin.engine.text import one_line
 from unspin.errors import BadInput, Unavailable
-from unspin.live.notify import notify_all
+from unspin.live.notify import Subject, notify_all
 from unspin.process.commands import require_posix
 from unspin.process.inner_halts import pass_up
 from unspin.retry.failures import Failure
@@ -107,16 +107,21 @@ def _run(context: WorkerContext, listeners: Listeners) -> DispatchResult:
     except Unavailable as error:
         message = f"dispatch {dispatch.id} cannot go on: {error}. {way_on(plan, dispatch)}"
         halt = f"\n{recorder.halt.report.markdown()}" if recorder.halt else ""
-        _notify(f"# Halted: state-unavailable\n\nIn {cwd}, {message}\n{halt}", listeners)
+        _notify(
+            f"# Halted: state-unavailable\n\nIn {cwd}, {message}\n{halt}",
+            Subject("halted", str(cwd), dispatch.id),
+            listeners,
+        )
         raise Unavailable(message) from None
     if result.outcome != "done":
         is_passed_up = result.halt is not None and pass_up(result.halt.report, cwd)
-        _notify(result.text, listeners._replace(own_notify=None) if is_passed_up else listeners)
+        subject = Subject(result.outcome, str(cwd), dispatch.id)
+        _notify(result.text, subject, listeners._replace(own_notify=None) if is_passed_up else listeners)
     return result
 
 
-def _notify(text: str, listeners: Listeners) -> None:
-    for problem in notify_all(text, listeners.own_notify, listeners.given_notify):
+def _notify(text: str, subject: Subject, listeners: Listeners) -> None:
+    for problem in notify_all(text, subject, listeners.own_notify, listeners.given_notify):
         listeners.warn(f"unspin: {problem}")
 
 

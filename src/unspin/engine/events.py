@@ -86,6 +86,17 @@ class TurnEnd(NamedTuple):
     """The calls that the host refused for lack of a permission, where it lists them: `Bash: npm test`."""
     delegated: tuple[str, ...] = ()
     """The files that the turn's sub-agents wrote, notes included."""
+    status: int | None = None
+    """The HTTP status of the error, where the host gives it."""
+
+
+class HostError(NamedTuple):
+    """What a host says when it gives up on its model."""
+
+    words: str
+    status: int | None = None
+    resets: float | None = None
+    """When a usage limit ends, in seconds since the epoch."""
 
 
 class Compaction(NamedTuple):

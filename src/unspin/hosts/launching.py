@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
 from unspin.process.commands import Command
+from unspin.support.json_values import status_at
 from unspin.support.prices import Usage
 
 OWN_RULES_GIVE_WAY = "the loop's rights take the place of the tool rules in your own settings for this agent"
@@ -80,7 +81,7 @@ class HostResult(NamedTuple):
 
 
 def error_result(text: str, status: object = None) -> HostResult:
-    return HostResult(text, True, status if isinstance(status, int) and 400 <= status < 600 else None)
+    return HostResult(text, True, status_at(status))
 
 
 class Launcher(Protocol):

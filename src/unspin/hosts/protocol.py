@@ -5,7 +5,9 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any, NamedTuple, Protocol
 
+from unspin.engine.events import HostError
 from unspin.live.session import Origin, Session
+from unspin.live.store import RunRecord
 from unspin.live.turns import Ruling
 
 Payload = dict[str, Any]
@@ -25,6 +27,9 @@ class HookModule(Protocol):
 
     def answer(self, payload: Payload, session: Session) -> Reply | None:
         """Tell the session what happened, and put its verdict in the host's words."""
+
+    def last_error(self, run: RunRecord) -> HostError | None:
+        """The error on which the run's latest turn ended, if the host's own files hold one."""
 
 
 def joined(*messages: str) -> str:

@@ -1,22 +1,42 @@
-"""The answer or the error in what a host prints as JSON, as with `claude -p --output-format json`."""
+"""The answer or the error in what a host prints, as with `claude -p --output-format json`."""
 
 from __future__ import annotations
 
 import json
+import re
 from contextlib import suppress
 from typing import Any
 
+from unspin.engine.observe.transport import classify_failure
+from unspin.engine.text import without_terminal_codes
 from unspin.hosts.launching import HostResult
 from unspin.hosts.table import HOSTS
 from unspin.support.json_values import text_field
 
 _LAST_RECORDS = 20
 _MAX_RECORD_CHARACTERS = 1 << 20
+_LAST_LINES = 8
+_FRAME = re.compile(r"\s+at |\s*$|\s*\d+: ")
+_ERROR = re.compile(r"(?i)error\b|\b(?:fatal|panic|fault|killed|abort|cannot|invalid|unknown|must|not found)")
 
 
 def host_result(printed: str) -> HostResult | None:
     """None if this is no host's JSON. The last result decides, since hosts retry by themselves."""
     return next(filter(None, map(_result_in, reversed(last_records(printed.strip())))), None)
+
+
+def last_error_in(printed: str) -> str:
+    """The error among the last lines of a host that has died, if any. A runner's lines may follow."""
+    lines = [
+        line for line in without_terminal_codes(printed[-20_000:]).splitlines() if not _FRAME.match(line)
+    ]
+    ends = range(len(lines), max(len(lines) - _LAST_LINES, 0), -1)
+    if result := next(filter(None, (host_result("\n".join(lines[:end])) for end in ends)), None):
+        return result.text * result.is_error
+    lines = [line.strip() for line in lines[-_LAST_LINES:] if not line.startswith(("{", "unspin"))]
+    if (fault := classify_failure("\n".join(lines))) and fault.line:
+        return fault.line
+    return next((line for line in lines if _ERROR.search(line)), "")
 
 
 def last_records(text: str) -> list[Any]:

@@ -77,6 +77,10 @@ class Host(NamedTuple):
     """Its transcript readers, as `module:Class` in its folder."""
     resume: str
     """The command that reopens a session, with `{}` for the session's id."""
+    session_options: tuple[str, ...] = ()
+    """The options that choose a session. One that ends in `=` takes a value."""
+    unsaved_option: str = ""
+    """With it the host keeps no session that could be resumed."""
     permission_flag: str = ""
     """How a run that nobody watches is given the permissions that it would ask for."""
     shared: bool = True
@@ -150,6 +154,8 @@ _ROWS = (
         },
         formats=("transcript:ClaudeCode", "transcript:ClaudeCodeStream", "transcript:ClaudeCodeResult"),
         resume="claude --resume {}",
+        session_options=("--resume=", "-r=", "--session-id=", "--continue", "-c", "--fork-session"),
+        unsaved_option="--no-session-persistence",
         permission_flag="`--permission-mode acceptEdits --allowedTools Bash`, "
         "or in a sandbox `--dangerously-skip-permissions`",
         shared=False,
@@ -179,6 +185,8 @@ _ROWS = (
         },
         formats=("transcript:Codex", "exec_stream:CodexExec", "exec_text:CodexText"),
         resume="codex resume {}",
+        session_options=("resume=", "fork=", "--last"),
+        unsaved_option="--ephemeral",
         permission_flag="`--sandbox workspace-write`",
         ends_on_halt=False,
     ),
@@ -200,6 +208,7 @@ _ROWS = (
         },
         formats=("transcript:Gemini",),
         resume="gemini --resume {}",
+        session_options=("--resume=", "-r=", "--session-id="),
         permission_flag="`--approval-mode auto_edit`, or for commands too `--approval-mode yolo`",
     ),
     Host(
@@ -214,6 +223,7 @@ _ROWS = (
         history={UserPath("XDG_DATA_HOME", ".local/share", "opencode"): ("opencode*.db",)},
         formats=("transcript:OpenCode", "run_stream:OpenCodeRun"),
         resume="opencode --session {}",
+        session_options=("--session=", "-s=", "--continue", "-c", "--fork"),
         permission_flag="`--auto`, or set `permission` in `opencode.json`",
     ),
     Host(
@@ -228,6 +238,8 @@ _ROWS = (
         history={UserPath("PI_CODING_AGENT_DIR", ".pi/agent", "sessions"): ("*/*.jsonl",)},
         formats=("transcript:Pi",),
         resume="pi --session {}",
+        session_options=("--session=", "--fork=", "--continue", "-c"),
+        unsaved_option="--no-session",
         can_review=False,
     ),
     Host(
@@ -256,6 +268,7 @@ _ROWS = (
         history={COPILOT_SESSIONS: ("*/events.jsonl",)},
         formats=("transcript:Copilot",),
         resume="copilot --resume={}",
+        session_options=("--resume=", "--session-id=", "--continue"),
         permission_flag="`--allow-tool`, or `--allow-all-tools`",
         can_review=False,
         ends_on_halt=False,

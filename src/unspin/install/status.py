@@ -64,6 +64,7 @@ class NightStatus(NamedTuple):
             "halted": any(chain.halted for chain in listing.chains),
             "probe_at": self.trial_at,
             "outcome": night.outcome,
+            "waiting": night.waiting,
             "cost": night.cost,
         }
 

@@ -76,7 +76,15 @@ _TO_VERSION_4 = (
     "CREATE INDEX reviews_by_age ON reviews (asked)",
     "CREATE INDEX reviews_unanswered ON reviews (answered) WHERE answered IS NULL",
 )
-_MIGRATIONS = (_TO_VERSION_1, _TO_VERSION_2, _TO_VERSION_3, _TO_VERSION_4)
+_TO_VERSION_5 = (
+    "ALTER TABLE nights ADD COLUMN waits_for TEXT NOT NULL DEFAULT ''",
+    "ALTER TABLE nights ADD COLUMN waits_until REAL",
+    """CREATE TABLE answers (
+        number INTEGER PRIMARY KEY AUTOINCREMENT, project TEXT NOT NULL, run TEXT NOT NULL,
+        task TEXT NOT NULL, question TEXT NOT NULL, text TEXT NOT NULL, time REAL NOT NULL,
+        sessions INTEGER NOT NULL DEFAULT 0)""",
+)
+_MIGRATIONS = (_TO_VERSION_1, _TO_VERSION_2, _TO_VERSION_3, _TO_VERSION_4, _TO_VERSION_5)
 SCHEMA_VERSION = len(_MIGRATIONS)
 
 _MOUNTS = "/proc/self/mounts"

@@ -26,14 +26,17 @@ def under_supervise(session: Session, text: str) -> str | None:
         ):
             return None
         session.run().note(tags=" ".join(session.watchers.tags))
+    if session.is_held:
+        return f"{_REFUSED} `supervise` is holding the loop. `unspin status` says why."
+    if chain:
+        _catch_up(session, chain)
+    if (most := session.watchers.max_sessions) and (spent := _chain_past_limit(session, chain, most)):
+        session.run().note(task=task_of(text))
+        spent.record = spent.record._replace(sessions=spent.record.sessions + 1)
+        spent.save()
+        return f"{_REFUSED} the run has had its {most} sessions (--max-sessions)."
     if chain is None:
         return _begin(session, text)
-    if (most := session.watchers.max_sessions) and chain.record.sessions >= most:
-        session.run().note(task=task_of(text))
-        chain.record = chain.record._replace(sessions=chain.record.sessions + 1)
-        chain.save()
-        return f"{_REFUSED} the run has had its {most} sessions (--max-sessions)."
-    _catch_up(session, chain)
     session.heed_review(chain)
     if chain.record.halted:
         return _refused(session, chain)
@@ -58,6 +61,15 @@ def with_hooks_alone(session: Session, text: str) -> str:
         return _refused(session, chain)
     session.follow_on(chain)
     return ""
+
+
+def _chain_past_limit(session: Session, chain: LiveChain | None, most: int) -> LiveChain | None:
+    """The chain that counts this session, if the night has had its sessions. An answer begins a new one."""
+    database, night = session.database, session.watchers.night
+    chains = store.find_chains(database, "night = ?", night)
+    if sum(each.sessions for each in chains) - journal.sessions_lost(database, night) < most:
+        return None
+    return chain or LiveChain(database, chains[0])
 
 
 def _loop_of(session: Session, text: str) -> tuple[LiveChain | None, bool]:

@@ -12,7 +12,7 @@ from unspin.live.database import reading
 
 _NIGHT_COLUMNS = (
     "name, project, command, process, started, ended, exit_code, outcome, cost, tokens, "
-    "check_command, check_code, check_output"
+    "check_command, check_code, check_output, waits_for, waits_until"
 )
 
 _AGES = {"journal": "time", "nights": "coalesce(ended, started)", "trees": "updated", "reviews": "asked"}
@@ -25,6 +25,9 @@ class Entry(NamedTuple):
     record: SessionRecord
     is_priced: bool = False
     """Whether its cost is final. A hook cannot wait for the host to write its transcript."""
+    place: int = 0
+    night: str = ""
+    time: float = 0.0
 
 
 class Supervised(NamedTuple):
@@ -47,6 +50,9 @@ class Supervised(NamedTuple):
     """That of `--done-when`, if it was run."""
     check_code: int | None = None
     check_output: str = ""
+    waits_for: str = ""
+    """`limit`, `outage` or `answer`, while it holds the loop."""
+    waits_until: float | None = None
 
 
 def save_entry(
@@ -77,16 +83,30 @@ def delete_entries(database: sqlite3.Connection, chain: str) -> None:
     database.execute("DELETE FROM journal WHERE chain = ?", (chain,))
 
 
-def entries(night: str) -> list[Entry]:
-    """In their order. One that is damaged must not hide the others."""
+def entries(night: str, from_place: int = 0) -> list[Entry]:
+    """In their order."""
     with reading() as database:
-        query = "SELECT chain, run, record, priced FROM journal WHERE night = ? ORDER BY place"
-        rows = database.execute(query, (night,)).fetchall()
+        return find_entries(database, "night = ? AND place >= ? ORDER BY place", night, from_place)
+
+
+def find_entries(database: sqlite3.Connection, condition: str, *values: object) -> list[Entry]:
+    """One that is damaged must not hide the others."""
+    query = f"SELECT chain, run, record, priced, place, night, time FROM journal WHERE {condition}"
     return [
-        Entry(chain, run, record, bool(priced))
-        for chain, run, text, priced in rows
+        Entry(chain, run, record, bool(priced), *rest)
+        for chain, run, text, priced, *rest in database.execute(query, values)
         if (record := _record(text))
     ]
+
+
+def sessions_lost(database: sqlite3.Connection, night: str) -> int:
+    """Those that met a limit or an outage, or did nothing before another error. No budget counts them."""
+    failed = find_entries(database, """night = ? AND NOT instr(record, '"host_error": ""')""", night)
+    return sum(
+        record.was_turned_away or (record.result == "error" and bool(record.last_words))
+        for record in (entry.record for entry in failed)
+        if not record.continued or record.was_turned_away
+    )
 
 
 def lengths() -> dict[str, int]:

@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
-import sqlite3
 import time
 
+from unspin.engine.events import HostError
 from unspin.engine.policy import Policy
 from unspin.errors import BadInput
-from unspin.live import journal, store
+from unspin.live import store
 from unspin.live.chain import LiveChain
 from unspin.live.database import reading, writing
-from unspin.live.session import Origin, Session
-from unspin.live.work_tree import look_at
+from unspin.live.run import LiveRun
+from unspin.live.session import Origin, Session, Surroundings
+from unspin.live.watch import Watchers
 from unspin.settings import load_settings
 
 
@@ -28,41 +29,61 @@ def lift(name: str) -> None:
             policy = load_settings(record.project).policy
         except BadInput:
             policy = Policy()
-        session = _session_of(database, record, policy)
+        origin = Origin(record.session, record.project)
+        session = Session(database, record.host, origin, policy, time.time(), from_outside=True)
         session.enter(None)  # or the lifting would pass for the loop's having gone on
-        before = session.run().record
-        session.person_spoke("")
-        session.run().note(ending=before.ending, chain=record.chain)  # No turn begins.
+        session.lift()
+        session.run().note(chain=record.chain)
         session.save()
 
 
-def close_session(name: str, policy: Policy, halt: str = "", review_seconds: float | None = None) -> None:
-    """Give its ending and its record to a run whose host has exited without telling a hook.
-
-    `halt` is why `supervise` ended it.
-    """
+def stored_run(name: str, policy: Policy) -> LiveRun | None:
     with reading() as database:
         record = store.load_run(database, name)
-    if record is None:
+    return record and LiveRun(record, policy, time.time())
+
+
+def close_session(
+    name: str,
+    policy: Policy,
+    *,
+    error: HostError | None = None,
+    halt: str = "",
+    review_seconds: float | None = None,
+    watchers: Watchers | None = None,
+) -> None:
+    """Give its ending and its record to a run whose host has exited without telling a hook.
+
+    `halt` is why `supervise` ended it. With `watchers` the night goes on, and its reviewer may be asked.
+    """
+    if (run := stored_run(name, policy)) is None:
         return
-    stored = journal.stored_tree(record.project, record.tags.rpartition(" ")[2])
-    look = look_at(record.project, stored) if stored else None
+    record = run.record
+    origin = Origin(record.session, record.project, unattended=run.awaits_its_end)
+    around = Surroundings.of(origin, record.tags.rpartition(" ")[2])._replace(project=record.project)
     with writing() as database:
-        session = _session_of(database, record, policy, review_seconds)
+        session = Session(
+            database,
+            record.host,
+            origin,
+            policy,
+            time.time(),
+            surroundings=around,
+            watchers=watchers,
+            from_outside=not watchers,
+            review_seconds=review_seconds,
+        )
         run, chain = session.run(), session.chain
         # The record of an earlier session was made when the next began.
         if run.awaits_its_end and (not chain or chain.record.latest == name):
-            tree = chain.tree.in_session(look, policy) if chain else None
-            ended = time.time() if halt else record.updated
-            run.close_turn(tree, ended, was_cut_off=session.conversation.in_process, halt=halt)
+            look = session.take_look() if chain else None
+            # What changed after its last sign of life is the runner's doing, if that is still at work.
+            until = record.updated if watchers and not halt else 0
+            tree = chain.tree.in_session(look, policy, until) if chain else None
+            if chain and until:
+                chain.tree.between_sessions(look, policy, until)
+            error = error or (HostError("") if session.conversation.in_process else None)
+            run.close_turn(tree, time.time() if halt else record.updated, error, halt)
+        session.conversation.in_process, session.conversation.prompt = False, None
         run.settle()
         session.save()
-
-
-def _session_of(
-    database: sqlite3.Connection, record: store.RunRecord, policy: Policy, review_seconds: float | None = None
-) -> Session:
-    origin = Origin(record.session, record.project)
-    return Session(
-        database, record.host, origin, policy, time.time(), from_outside=True, review_seconds=review_seconds
-    )

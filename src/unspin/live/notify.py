@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import subprocess
 import tempfile
-from typing import IO
+from typing import IO, NamedTuple
 
 from unspin.engine.secrets import excerpt
 from unspin.engine.text import one_line
@@ -21,7 +21,21 @@ _SHOWN_BYTES = 100_000
 _OWN_GROUP: int = getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0)
 
 
-def notify(command: str, text: str, *, at_home: bool = False, timeout: float = TIMEOUT_SECONDS) -> str | None:
+class Subject(NamedTuple):
+    """What a notification is about. The command gets each as a variable, such as `UNSPIN_OUTCOME`."""
+
+    outcome: str
+    project: str
+    id: str = ""
+
+    @property
+    def environment(self) -> dict[str, str]:
+        return {f"UNSPIN_{name.upper()}": value for name, value in self._asdict().items()}
+
+
+def notify(
+    command: str, text: str, subject: Subject, *, at_home: bool = False, timeout: float = TIMEOUT_SECONDS
+) -> str | None:
     """Run the shell command with `text` on its stdin. Returns what went wrong, if anything.
 
     `at_home` runs it away from the agent's folder, where a relative name could run what the agent wrote.
@@ -35,6 +49,7 @@ def notify(command: str, text: str, *, at_home: bool = False, timeout: float = T
                 stdout=printed,
                 stderr=printed,
                 cwd=_home() if at_home else None,
+                env={**os.environ, **subject.environment},
                 start_new_session=True,
                 creationflags=_OWN_GROUP,
             )
@@ -50,10 +65,12 @@ def notify(command: str, text: str, *, at_home: bool = False, timeout: float = T
     return f"the notify command exited {exit_code}: {words}".removesuffix(": ") if exit_code else None
 
 
-def notify_all(text: str, own_command: str | None, given_command: str | None = None) -> list[str]:
+def notify_all(
+    text: str, subject: Subject, own_command: str | None, given_command: str | None = None
+) -> list[str]:
     """Tell the command given for this run, then the one in the person's settings. Returns what went wrong."""
     commands = filter(None, dict.fromkeys((given_command, own_command)))
-    problems = [notify(command, text, at_home=command != given_command) for command in commands]
+    problems = [notify(command, text, subject, at_home=command != given_command) for command in commands]
     return list(filter(None, problems))
 
 

@@ -12,7 +12,7 @@ from unspin.support.files import read_text, write_atomically
 from unspin.support.paths import main_checkout, state_folder
 
 _VERSION = 1
-_PERSONS_COMMANDS = ("allow", "pause")
+_PERSONS_COMMANDS = ("allow", "answer", "pause")
 # None of these switches anything off.
 _HARMLESS_OPTIONS = ("--help", "-h", "--dry-run", "--end")
 
@@ -37,7 +37,7 @@ def set_pause(project: str, until: float | None) -> None:
 
 
 def refusal(command: str) -> str | None:
-    """What to tell an agent whose shell command would run `unspin allow` or `unspin pause`."""
+    """What to tell an agent whose shell command would run one of the person's own commands."""
     if "unspin" not in command or not any(verb in command for verb in _PERSONS_COMMANDS):
         return None
     from unspin.strikes.commands import commands_in

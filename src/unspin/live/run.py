@@ -7,16 +7,19 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from unspin.engine.breaker import Breaker
-from unspin.engine.events import Step, TreeChange, TurnEnd
+from unspin.engine.events import HostError, Step, TreeChange, TurnEnd
 from unspin.engine.fields import Fields
 from unspin.engine.ladder import Judgement
 from unspin.engine.observe import own_text
+from unspin.engine.observe.calls import call_of
 from unspin.engine.observe.observation import observe
+from unspin.engine.observe.writes import written_paths
 from unspin.engine.policy import Policy
 from unspin.engine.report.attempts import attempt_from
 from unspin.engine.report.report import WARNED, Report
 from unspin.engine.secrets import excerpt
 from unspin.engine.sessions.chain import Chain
+from unspin.engine.sessions.judge import CUT_OFF
 from unspin.engine.sessions.record import SessionRecord
 from unspin.engine.text import LazyPattern, one_line
 from unspin.engine.verdict import ALLOW, Verdict
@@ -64,6 +67,8 @@ class Conversation(Fields):
     """The settings that hold until the person speaks, since the agent reached for them after a warning."""
     mode: tuple[str, int] | None = None
     """That of an installed hook, and for how many more events it holds."""
+    answered: int = 0
+    """The number of the owner's latest answer that it has been told."""
 
 
 class LiveRun:
@@ -121,6 +126,11 @@ class LiveRun:
     def open_calls(self) -> list[str]:
         """The ids of the calls that have begun and have no result yet."""
         return list(self._open)
+
+    @property
+    def is_editing(self) -> bool:
+        """Whether a call that writes files is under way."""
+        return any(call[2:] == [True] for call in self._open.values())
 
     @property
     def chain(self) -> Chain:
@@ -200,7 +210,10 @@ class LiveRun:
         if judgement.verdict.action != "allow":
             self._close(call_id)
         elif call_id:
-            self._open = dict([*self._open.items(), (call_id, [tool[:100], batch])][-_REMEMBERED_CALLS:])
+            # Only the time limit of a `supervise` asks whether it writes.
+            writes = bool(self.record.nights and written_paths(call_of(tool, arguments)))
+            begun = call_id, [tool[:100], batch, writes]
+            self._open = dict([*self._open.items(), begun][-_REMEMBERED_CALLS:])
         return self._recorded(tool, judgement)
 
     def after(self, step: Step, call_id: str = "") -> Verdict:
@@ -226,6 +239,13 @@ class LiveRun:
         self.note(verdict="allow")
         self._begin_turn(text)
 
+    def lift(self) -> None:
+        """As if the person had spoken, but no turn begins, and the journal goes on."""
+        latest = self.chain.latest
+        self._breaker.person_spoke("", self._time)
+        self.chain.latest, self.chain.activity.is_prompted = latest, False
+        self.note(verdict="allow")
+
     def program_spoke(self, text: str, *, scheduled: bool = False) -> None:
         self._begin_turn(text)
         if not self._paused:
@@ -247,11 +267,14 @@ class LiveRun:
         self._breaker, self._clock, self._time = earlier._breaker, earlier._clock, earlier._time
         self._batch, self._steps_before = earlier._batch + 1, earlier._breaker.steps
 
-    def close_turn(self, tree: TreeChange | None, ended: float, *, was_cut_off: bool, halt: str = "") -> None:
+    def close_turn(
+        self, tree: TreeChange | None, ended: float, error: HostError | None, halt: str = ""
+    ) -> None:
         """For a turn whose end fired no hook. `halt` is why unspin ended it from outside."""
         # Without a call or a last word, nothing tells an idle session from an outage.
-        error = was_cut_off or self._breaker.steps == self.chain.activity.steps_before
-        end = TurnEnd("", self._time - max(self._clock.wall - ended, 0), error=error, tree=tree)
+        if self._breaker.steps == self.chain.activity.steps_before:
+            error = error or HostError("")
+        end = self._turn_end("", self._time - max(self._clock.wall - ended, 0), error, tree)
         if halt:
             self._breaker.cut_short(halt, end)
         self._end(end)
@@ -277,12 +300,11 @@ class LiveRun:
             )
         return message
 
-    def turn_ended(self, words: str, *, error: bool = False, tree: TreeChange | None = None) -> Verdict:
-        if error:
-            self.note(last_error=one_line(excerpt(words, 1000)))
+    def turn_ended(
+        self, words: str, *, error: HostError | None = None, tree: TreeChange | None = None
+    ) -> Verdict:
         # With no prompt since the last ending, another hook has made the agent go on.
-        end = TurnEnd(words, self._time, error=error, tree=tree, continued=True)
-        verdict = self._end(end)
+        verdict = self._end(self._turn_end(words, self._time, error, tree)._replace(continued=True))
         self.settle()
         return verdict
 
@@ -321,6 +343,12 @@ class LiveRun:
         in_call = bool(self._open) or self._batch_began is not None
         steps = self.record.steps + self._breaker.steps - self._steps_before
         return self.record._replace(updated=self._clock.wall, steps=steps, in_call=in_call, state=text)
+
+    def _turn_end(self, words: str, time: float, error: HostError | None, tree: TreeChange | None) -> TurnEnd:
+        if error is None:
+            return TurnEnd(words, time, tree=tree)
+        self.note(last_error=one_line(excerpt(error.words, 1000)) or self.record.last_error or CUT_OFF)
+        return TurnEnd(error.words, time, error=True, tree=tree, status=error.status)
 
     def _end(self, end: TurnEnd) -> Verdict:
         """During a pause the journal is kept, and nothing counts."""

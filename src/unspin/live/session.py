@@ -4,16 +4,17 @@ from __future__ import annotations
 
 import sqlite3
 import zlib
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from unspin.engine.events import TreeChange
+from unspin.engine.events import HostError, TreeChange
 from unspin.engine.observe.own_text import warning
 from unspin.engine.policy import Policy
 from unspin.engine.sessions.judge import relative
 from unspin.engine.sessions.record import SessionRecord
 from unspin.engine.verdict import Verdict
 from unspin.errors import Unavailable
-from unspin.live import journal, overrule, store
+from unspin.live import answers, journal, overrule, store
 from unspin.live.chain import LiveChain
 from unspin.live.live_settings import mildest
 from unspin.live.run import Listener, LiveRun
@@ -37,6 +38,7 @@ class Origin(NamedTuple):
     """The path of the main agent's, if the event names it."""
     unattended: bool = False
     """Whether the host runs without its terminal UI. Set only at a prompt and at the end of a turn."""
+    is_prompt: bool = False
 
 
 class Surroundings(NamedTuple):
@@ -45,20 +47,22 @@ class Surroundings(NamedTuple):
     project: str
     paused: bool = False
     look: Look | None = None
+    is_held: bool = False
+    """Its `supervise` lets no session begin."""
 
     @classmethod
-    def of(cls, origin: Origin) -> Surroundings:
+    def of(cls, origin: Origin, night: str) -> Surroundings:
         try:
             project = store.project_key(origin.folder)
         except ValueError:  # no file system allows this name
             project = store.project_key(".")
         paused = overrule.paused_until(project) is not None
-        return cls(project, paused, _look(project) if origin.unattended else None)
+        return cls(project, paused, _look(project, night) if origin.unattended else None)
 
 
-def _look(project: str) -> Look | None:
+def _look(project: str, night: str) -> Look | None:
     try:
-        stored = journal.stored_tree(project, Watchers.inherited().night)
+        stored = journal.stored_tree(project, night)
     except Unavailable:  # The write that follows says why.
         stored = ""
     return look_at(project, stored)
@@ -74,23 +78,27 @@ class Session:
         now: float,
         *,
         surroundings: Surroundings | None = None,
+        watchers: Watchers | None = None,
         installed_mode: str | None = None,
         listener: Listener | None = None,
         from_outside: bool = False,
         review_seconds: float | None = None,
+        last_error: Callable[[store.RunRecord], HostError | None] = lambda run: None,
     ) -> None:
         """`from_outside`: this process is not the host's, so its environment says nothing of the session.
 
-        `review_seconds`: it has a reviewer, which may take so long.
+        `review_seconds`: it has a reviewer, which may take so long. `last_error` looks up what ended a run
+        for which no hook fired.
         """
         self.database, self.host, self.origin, self.policy, self.now = database, host, origin, policy, now
-        project, self.paused, self._look = surroundings or Surroundings(origin.folder)
+        project, self.paused, self._look, self.is_held = surroundings or Surroundings(origin.folder)
         self.project = store.storable(project)
         self.folder = digest(origin.folder)
         """A mark of where the host was started."""
-        self.watchers = Watchers.inherited()
+        self.watchers = watchers or Watchers.inherited()
         self._id = _identifier(origin.session)
         self._listener, self._from_outside, self.review_seconds = listener, from_outside, review_seconds
+        self._last_error = last_error
         self.questions: list[str] = []
         """The names of those that this event has stored, for someone to put to the reviewer."""
         main = self._with_mildest_mode(self._with_pinned_policy(self._load("")), installed_mode)
@@ -142,11 +150,17 @@ class Session:
         return False
 
     def person_spoke(self, text: str) -> None:
-        """Lifts the halts of sub-agents too, since a host may resume one."""
+        for run in self._overruled():
+            run.person_spoke(text)
+
+    def lift(self) -> None:
+        for run in self._overruled():
+            run.lift()
+
+    def _overruled(self) -> list[LiveRun]:
+        """The halts of sub-agents are lifted too, since a host may resume one."""
         self.conversation.policy = None
-        halted = store.halted_agents(self.database, self.host, self._id)
-        for agent in ("", *halted):
-            self.run(agent).person_spoke(text)
+        return [self.run(agent) for agent in ("", *store.halted_agents(self.database, self.host, self._id))]
 
     def take_look(self) -> Look | None:
         """The look at the work tree that came with this event. The next is compared with it."""
@@ -178,9 +192,11 @@ class Session:
         """Ends the turn of the chain's latest session, for which no hook has fired."""
         run = self.latest_of(chain)
         # Gemini CLI fires no hook when it gives up on its model, and no host does when it is killed.
-        was_cut_off = run is not self.run() and run.conversation.in_process
-        run.close_turn(tree, chain.record.updated, was_cut_off=was_cut_off)
-        self._write_journal(chain, run.name, run.take_records())
+        error = self._last_error(run.record)
+        if run is not self.run() and run.conversation.in_process:
+            error = error or HostError("")
+        run.close_turn(tree, chain.record.updated, error)
+        self._write_journal(chain, run, run.take_records())
         self._follow_latest(run, chain, chain.record.updated)
 
     def heed_review(self, chain: LiveChain, *, is_outdated: bool = False) -> None:
@@ -236,8 +252,7 @@ class Session:
             self.enter(chain := self.new_chain(is_open=False))
             records = [*filter(None, [run.record_before]), *records]
             chain.record = chain.record._replace(started=records[0].start or self.now)
-        if self.chain:
-            self._write_journal(self.chain, run.name, records)
+        self._write_journal(self.chain, run, records)
         self._name_night()
 
     def notices(self) -> str:
@@ -281,9 +296,14 @@ class Session:
             run.reviewed.reviewing.ticket = name
             self.questions.append(name)
 
-    def _write_journal(self, chain: LiveChain, run: str, records: list[SessionRecord]) -> None:
+    def _write_journal(self, chain: LiveChain | None, run: LiveRun, records: list[SessionRecord]) -> None:
         for record in records:
-            journal.save_entry(self.database, chain.record, run, relative(record, self.project), self.now)
+            if chain:
+                journal.save_entry(
+                    self.database, chain.record, run.name, relative(record, self.project), self.now
+                )
+            if run.conversation.answered:
+                answers.use_up(self.database, run.record, run.conversation.answered, record)
 
     def _save_halts(self, run: LiveRun, chain: LiveChain | None) -> list[store.Halt]:
         """Returns those that are news: the person knows of a loop that has not worked since its last halt."""

@@ -153,12 +153,14 @@ def chains(*, night: str | None = None) -> list[ChainRecord]:
         return find_chains(database, "night = ?", night) if night else find_chains(database, "1")
 
 
-def last_fired(*, host: str | None = None, project: str | None = None, tag: str = "") -> float | None:
+def last_fired(
+    *, host: str | None = None, project: str | None = None, tag: str = "", below: str = ""
+) -> float | None:
     with reading() as database:
         latest: float | None = database.execute(
             "SELECT max(updated) FROM runs WHERE host = coalesce(?, host) AND instr(tags, ?)"
-            " AND project = coalesce(?, project)",
-            (host, tag, project and storable(project)),
+            " AND instr(nights, ?) AND project = coalesce(?, project)",
+            (host, tag, below, project and storable(project)),
         ).fetchone()[0]
         return latest
 
@@ -206,6 +208,15 @@ def halted_agents(database: sqlite3.Connection, host: str, session: str) -> list
     return [agent for (agent,) in rows]
 
 
+def reason_of_halt(database: sqlite3.Connection, night: str, since: float) -> str:
+    """Of the night's latest halt from that time on. Empty if there was none."""
+    query = (
+        "SELECT report FROM halts WHERE enforced AND agent = '' AND night = ? AND time >= ? ORDER BY -number"
+    )
+    row = database.execute(query, (night, since)).fetchone()
+    return report.reason if row and (report := _report(row[0])) else ""
+
+
 def is_any_in_call(database: sqlite3.Connection, tags: str, *, other_than: str) -> bool:
     query = "SELECT 1 FROM runs WHERE tags = ? AND in_call AND session != ?"
     return database.execute(query, (tags, other_than)).fetchone() is not None
@@ -241,6 +252,7 @@ def expire(database: sqlite3.Connection, now: float) -> None:
     database.execute("DELETE FROM runs WHERE updated < ?", (oldest,))
     database.execute("DELETE FROM chains WHERE updated < ?", (oldest,))
     database.execute("DELETE FROM halts WHERE time < ?", (oldest,))
+    database.execute("DELETE FROM answers WHERE time < ?", (oldest,))
 
 
 def storable(text: str) -> str:

@@ -7,8 +7,9 @@ from __future__ import annotations
 
 from typing import Literal, NamedTuple
 
+from unspin.engine.events import HostError
 from unspin.engine.secrets import excerpt
-from unspin.live import joining
+from unspin.live import briefing, joining
 from unspin.live.chain import LiveChain
 from unspin.live.session import Session, digest
 
@@ -50,13 +51,22 @@ def prompted(session: Session, text: str, prompt_id: str = "", sender: Sender = 
     if refusal is None:
         session.enter(None)
         session.person_spoke(text)
-        return Ruling()
+        return Ruling(tell=briefing.owners_answers(session, is_unattended=False))
     # A person may have given the order, but nobody reads the answer: the first session counts like the rest.
-    return Ruling(stop=refusal) if refusal else _continued(session, text)
+    return (
+        Ruling(stop=refusal) if refusal else _continued(session, text, briefing.after_interruption(session))
+    )
 
 
-def turn_ended(session: Session, words: str, *, error: bool = False, can_send_back: bool = True) -> Ruling:
-    """`words` are the agent's last, or those of the `error` on which the host gave up."""
+def turn_failed(session: Session, error: HostError) -> Ruling:
+    """The host has given up on its model."""
+    return turn_ended(session, error.words, error=error, can_send_back=False)
+
+
+def turn_ended(
+    session: Session, words: str, *, error: HostError | None = None, can_send_back: bool = True
+) -> Ruling:
+    """`words` are the agent's last."""
     run, chain, tree = session.run(), session.chain, None
     if _is_copy_of_ending(session, words):
         return Ruling()
@@ -64,7 +74,7 @@ def turn_ended(session: Session, words: str, *, error: bool = False, can_send_ba
     if run.halted and not run.awaits_its_end:
         run.settle()
         return Ruling(stop=run.stop_reason())
-    if can_send_back and not (error or session.paused) and (message := run.send_back()):
+    if can_send_back and not session.paused and (message := run.send_back()):
         return Ruling(tell=message)
     if chain and chain.record.open and chain.record.latest == run.name:
         tree = chain.tree.in_session(session.take_look(), session.policy)
@@ -84,7 +94,7 @@ def turn_suspended(session: Session, words: str) -> None:
     session.conversation.last_words = excerpt(words, 2000)
 
 
-def exited(session: Session, error: str = "") -> None:
+def exited(session: Session, error: HostError | None = None) -> None:
     """The host's process ends, so the same prompt in a new one is an outer loop's.
 
     `error` is for a host that fires no hook when it gives up on its model.
@@ -93,20 +103,27 @@ def exited(session: Session, error: str = "") -> None:
     was_in_process, state.in_process = state.in_process, False
     if not was_in_process and not run.record.steps:
         return
-    if (words := error or state.last_words) and not run.record.ending:
-        turn_ended(session, words, error=bool(error), can_send_back=False)
-        run.notices.clear()  # Nobody is there to read them.
+    # A turn that a stop hook began has no prompt, and may have failed before its first call.
+    is_untold = not run.record.ending or (run.chain.latest and not run.chain.latest.host_error)
+    if error and is_untold:
+        turn_failed(session, error)
+    elif state.last_words and not run.record.ending:
+        turn_ended(session, state.last_words, can_send_back=False)
+    run.notices.clear()  # Nobody is there to read them.
     state.prompt = None
     if run.record.task or run.record.steps:
         run.settle()
 
 
-def _continued(session: Session, text: str, *, scheduled: bool = False) -> Ruling:
+def _continued(session: Session, text: str, note: str = "", *, scheduled: bool = False) -> Ruling:
     run = session.run()
     session.pass_on(run.heed_review(), run)
     if not run.halted:
         run.program_spoke(text, scheduled=scheduled)
-    return Ruling(stop=run.stop_reason()) if run.halted else Ruling(tell=run.handover())
+    if run.halted:
+        return Ruling(stop=run.stop_reason())
+    answer = briefing.owners_answers(session, is_unattended=session.origin.unattended)
+    return Ruling(tell="\n\n".join(filter(None, [note, run.handover(), answer])))
 
 
 def _is_copy_of_prompt(session: Session, token: str) -> bool:

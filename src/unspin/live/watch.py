@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from unspin.errors import BadInput, Unavailable
-from unspin.live import store
+from unspin.live import journal, store
+from unspin.live.database import reading
 
 _TAGS = "UNSPIN_TAGS"
 _NIGHTS = "UNSPIN_NIGHTS"
@@ -35,12 +37,12 @@ class Watchers(NamedTuple):
     max_sessions: int | None
 
     @classmethod
-    def inherited(cls) -> Watchers:
+    def inherited(cls, environment: Mapping[str, str] = os.environ) -> Watchers:
         tags, nights, of_one_session, reviewed = (
-            tuple(store.storable(os.environ.get(name, "")[-500:]).split())
+            tuple(store.storable(environment.get(name, "")[-500:]).split())
             for name in (_TAGS, _NIGHTS, _ONE_SESSION, _REVIEWED)
         )
-        most = os.environ.get(_MAX_SESSIONS, "")
+        most = environment.get(_MAX_SESSIONS, "")
         return cls(tags, nights, of_one_session, reviewed, int(most) if most.isdecimal() else None)
 
     @property
@@ -114,12 +116,18 @@ class Watch:
         except Unavailable:
             return 0
 
-    def halt(self) -> store.Halt | None:
+    def lost_sessions(self) -> int:
+        try:
+            with reading() as database:
+                return journal.sessions_lost(database, self.tag)
+        except Unavailable:
+            return 0
+
+    def halt(self, after: float = 0) -> store.Halt | None:
         """The latest halt of the child's own run. Not that of a sub-agent, or of an agent that it started."""
         try:
-            return next(
-                (halt for halt in store.halts(tag=self.tag) if halt.enforced and not halt.agent), None
-            )
+            own = (halt for halt in store.halts(tag=self.tag) if halt.enforced and not halt.agent)
+            return next((halt for halt in own if halt.time > after), None)
         except Unavailable:
             return None
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from unspin.dispatch.setbacks import agentic_folder, log_setback, make_run_folder, new_run_id, placed
 from unspin.engine.secrets import masked
 from unspin.errors import Exit, Unavailable
-from unspin.live.notify import notify_all
+from unspin.live.notify import Subject, notify_all
 from unspin.loops.calls import LoopOptions
 from unspin.loops.endings import LoopEnding, not_started
 from unspin.loops.model import Loop, LoopFile
@@ -81,5 +81,6 @@ class _Handoff:
 
     def announce(self, ending: LoopEnding) -> None:
         if not (ending.report and pass_up(ending.report, self._folder)):
-            for problem in notify_all(ending.text(), self._notify_command):
+            subject = Subject(ending.outcome, str(self._folder))
+            for problem in notify_all(ending.text(), subject, self._notify_command):
                 self._tell(f"Note: {problem}")

@@ -1,23 +1,22 @@
-"""`report`, `allow` and `pause`."""
+"""`report`, `allow`, `answer` and `pause`."""
 
 from __future__ import annotations
 
 import argparse
 import os
-import re
 import textwrap
 import time
 from typing import Any
 
 from unspin.engine.report.markdown import fenced, prose
 from unspin.engine.report.report import CHAIN_RULE, REVIEW_RULE, Report
-from unspin.engine.text import one_line
 from unspin.errors import BadInput, Exit, UnspinError
 from unspin.live import store
 from unspin.live.lifting import lift
 from unspin.live.overrule import paused_until, set_pause
 from unspin.live.watch import Watchers
 from unspin.plain_cli import finding
+from unspin.plain_cli.answering import store_answer
 from unspin.reports.halts import (
     duration,
     latest_halt,
@@ -29,9 +28,8 @@ from unspin.strikes.reports import report_of_check
 from unspin.support.output import complain, say, say_json, tolerate_any_encoding, with_prefix
 from unspin.support.paths import working_folder
 from unspin.support.toml_text import add_to_list
+from unspin.support.validation import duration_in
 
-_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
-_SPAN = re.compile(r"(\d+(?:\.\d+)?) *(s(?:ec(?:ond)?s?)?|m(?:in(?:ute)?s?)?|h(?:ours?|rs?)?|d(?:ays?)?) *")
 # Programs read these keys without asking whether the run was halted.
 _NO_REPORT: dict[str, object] = {
     **dict.fromkeys(("rule", "reason", "check", "command", "output", "diagnosis", "needed", "way_on")),
@@ -39,7 +37,6 @@ _NO_REPORT: dict[str, object] = {
     "tries": [],
     "enforced": False,
 }
-_LONGEST_PAUSE_DAYS = 30
 _EXPECTED = "Findings that unspin lets pass. `unspin allow` adds to them; delete a line to take it back."
 
 
@@ -110,6 +107,12 @@ def allow(run: str | None = None, *, dry_run: bool = False) -> None:
             say(f"Send the agent a message, or resume its session: {shown.resume}")
 
 
+def answer(text: str | None = None, *, run: str | None = None) -> None:
+    """Answer the agent of a loop, by default this project's latest, and lift its halt."""
+    _refuse_agents("answer")
+    store_answer(text, run)
+
+
 def pause(span: str | None = None, *, end: bool = False) -> None:
     """Switch unspin off in this project for a while, or end such a pause."""
     project = store.project_key(working_folder())
@@ -120,7 +123,7 @@ def pause(span: str | None = None, *, end: bool = False) -> None:
             set_pause(project, None)
         say(f"unspin is on again in {project}." if was_paused else f"unspin was not paused in {project}.")
         return
-    seconds = _seconds_in(span or "1h")
+    seconds = duration_in(span or "1h")
     _refuse_agents("pause")
     set_pause(project, until := time.time() + seconds)
     say(f"unspin is paused in {project} for {duration(seconds)}, until {local_time(until)}.")
@@ -128,12 +131,13 @@ def pause(span: str | None = None, *, end: bool = False) -> None:
 
 
 def main(arguments: list[str]) -> int:
-    """Run one of the three commands, and return the exit code."""
+    """Run one of these commands, and return the exit code."""
     tolerate_any_encoding()
     parser = argparse.ArgumentParser(prog="unspin")
     commands = parser.add_subparsers(required=True)
-    reporting, allowing, pausing = (
-        commands.add_parser(command.__name__, help=command.__doc__) for command in (report, allow, pause)
+    reporting, allowing, answering, pausing = (
+        commands.add_parser(command.__name__, help=command.__doc__)
+        for command in (report, allow, answer, pause)
     )
     reporting.set_defaults(command=report)
     reporting.add_argument("run", nargs="?")
@@ -144,6 +148,9 @@ def main(arguments: list[str]) -> int:
     allowing.set_defaults(command=allow)
     allowing.add_argument("run", nargs="?")
     allowing.add_argument("--dry-run", action="store_true")
+    answering.set_defaults(command=answer)
+    answering.add_argument("text", nargs="?")
+    answering.add_argument("--run")
     pausing.set_defaults(command=pause)
     pausing.add_argument("span", nargs="?", metavar="duration")
     pausing.add_argument("--end", action="store_true")
@@ -191,15 +198,3 @@ def _refuse_agents(verb: str) -> None:
         raise BadInput(
             f"only a person may run `unspin {verb}`, from their own terminal, not a supervised run"
         )
-
-
-def _seconds_in(span: str) -> float:
-    text = span.strip().lower()[:100]
-    seconds = sum(float(number) * _SECONDS[unit[0]] for number, unit in _SPAN.findall(text))
-    if _SPAN.sub("", text) or not seconds:
-        raise BadInput(
-            f"{one_line(span, 40)!r} is not a duration; give one with its unit: 90s, 20m, 2h or 1d"
-        )
-    if seconds > _LONGEST_PAUSE_DAYS * _SECONDS["d"]:
-        raise BadInput(f"a pause lasts at most {_LONGEST_PAUSE_DAYS} days; `unspin uninstall` is for longer")
-    return seconds

@@ -49,6 +49,7 @@ class ProcessTree:
                 if not self.ends_within(_KILL_SECONDS):
                     send(self._child, signal.SIGTERM)
             return
+        self._members()  # A parent that dies of the first signal leaves no trace of its children.
         for number in (signal.SIGTERM,) if first is None else (first, signal.SIGTERM):
             self._send(number)
             self._send(signal.SIGCONT)

@@ -20,13 +20,14 @@ from unspin.errors import BadInput, Unavailable
 from unspin.hosts.table import HOSTS
 from unspin.live import database, journal, reviews, store
 from unspin.live.journal import Entry, Supervised
-from unspin.reports.halts import unhalted
+from unspin.reports.halts import duration, local_time, unhalted
 from unspin.reports.spending import dollars, shared_out
 
 # A host writes its transcript late, and its own total only when it exits.
 _SETTLED_SECONDS = 30
 _LONGEST_SILENCE_SECONDS = 3600
 """A session that has fired no hook for this long is taken to have been killed."""
+_WAITED_FOR = {"limit": "a usage limit to reset", "outage": "an outage to pass", "answer": "your answer"}
 
 
 class Night(NamedTuple):
@@ -55,10 +56,27 @@ class Night(NamedTuple):
     def answers(self) -> list[Review]:
         return [review for _, review in self.reviews if review]
 
+    @property
+    def wait(self) -> Supervised | None:
+        """Its `supervise`, while that holds the loop."""
+        return self.supervised if self.supervised and self.supervised.waits_for and not self.outcome else None
+
+    @property
+    def state(self) -> str:
+        """Its outcome; or else `running`, `waiting` or `asking`."""
+        if self.wait:
+            return "asking" if self.wait.waits_for == "answer" else "waiting"
+        return self.outcome or "running"
+
+    @property
+    def waiting(self) -> dict[str, object] | None:
+        return self.wait and {"for": self.wait.waits_for, "until": self.wait.waits_until}
+
     def to_dict(self) -> dict[str, Any]:
         return {
             "night": self.name,
             "outcome": self.outcome,
+            "waiting": self.waiting,
             "sessions": self.sessions,
             "seconds": self.seconds,
             "cost": self.cost,
@@ -126,6 +144,11 @@ class Nights:
         is_at_work = latest and not supervised and listing.chains[0].open and not latest.ending
         return None if is_at_work and time.time() - listing.updated < _LONGEST_SILENCE_SECONDS else "finished"
 
+    def is_asking(self, listing: Listing) -> bool:
+        return bool(
+            listing.supervised and listing.supervised.waits_for == "answer" and not self.outcome(listing)
+        )
+
     def outcome_of_run(self, run: store.RunRecord) -> str | None:
         """That of its night, or else of its own halt."""
         if (listing := self.of_run(run.name)) and listing.is_loop and not run.agent:
@@ -184,6 +207,7 @@ class Nights:
 
     def _halt(self, listing: Listing, outcome: str | None) -> store.Halt | None:
         halts = [halt for halt in self._halts if halt.night == listing.name and not halt.agent]
+        outcome = "blocked" if self.is_asking(listing) else outcome
         in_force = (halt for halt in halts if halt.enforced and outcome not in ("finished", None))
         return (
             next(in_force, None)
@@ -214,6 +238,12 @@ class Nights:
             with suppress(Unavailable), database.writing() as connection:
                 journal.save_prices(connection, settled)
         return entries
+
+
+def wait_in_words(night: Supervised) -> str:
+    until = night.waits_until or 0
+    when = f"{local_time(until)} ({duration(until - time.time())} from now)"
+    return f"for {_WAITED_FOR[night.waits_for]}, until {when}"
 
 
 def reviews_in_words(answers: Sequence[Review]) -> str:

@@ -9,12 +9,10 @@ import _socket
 import os
 import sys
 
-from unspin.support.paths import state_folder
+from unspin.support.paths import socket_in, state_folder
 
 TAKEN, STORED, STOP = b"taken\n", b"stored\n", b"stop "
 SUPERVISOR = "UNSPIN_SUPERVISOR"
-
-_SECONDS_TO_TAKE = 2.0
 
 
 def is_possible() -> bool:
@@ -41,24 +39,5 @@ def socket_name() -> str:
 
 
 def open_socket(name: str, *, listen: bool = False) -> _socket.socket:
-    """Connect to a server's socket, or make it. Refused unless the folder is this user's alone."""
-    folder, here = socket_folder(), os.getcwd()
-    opened = _socket.socket(_socket.AF_UNIX)
-    os.chdir(folder)  # a socket's path is limited to about 100 bytes
-    try:
-        status = os.stat(".")
-        if status.st_uid != os.geteuid() or status.st_mode & 0o077:
-            raise PermissionError(f"{folder} is open to others")
-        if listen:
-            opened.bind(name)
-            os.chmod(name, 0o600)
-            opened.listen(128)
-        else:
-            opened.settimeout(_SECONDS_TO_TAKE)
-            opened.connect(name)
-    except OSError:
-        opened.close()
-        raise
-    finally:
-        os.chdir(here)
-    return opened
+    """Connect to a server's socket, or make it."""
+    return socket_in(socket_folder(), name, listen=listen)

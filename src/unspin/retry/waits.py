@@ -1,26 +1,36 @@
-"""How long a service asks to be left alone."""
+"""How long a service asks to be left alone: by a header, a length of time, or the time of a reset."""
 
 from __future__ import annotations
 
 import re
 import time
-from datetime import UTC
+from contextlib import suppress
+from datetime import UTC, datetime, timedelta, tzinfo
 from email.utils import parsedate_to_datetime
+from zoneinfo import ZoneInfo
 
+from unspin.engine.observe.pauses import NUMBER, pause_asked_for
 from unspin.engine.observe.transport import TAIL
 
-_NUMBER = r"\d{1,12}(?:\.\d{1,12})?"
-_SECONDS_IN = {"ms": 0.001, "mil": 0.001, "s": 1, "sec": 1, "m": 60, "min": 60, "h": 3600, "hou": 3600}
-_PART = rf"({_NUMBER}) ?(milliseconds?|seconds?|secs?|minutes?|mins?|hours?|ms|s|m|h)(?![a-z])"
 _HEADER = re.compile(r"(?im)^(?:< )?[ \t]{0,8}retry-after(-ms)?: ?(.{1,60})")
-_FIELD = re.compile(rf"(?i)retry_?after_?(ms|seconds)?\\?[\"']: ?({_NUMBER})")
-_PHRASE = re.compile(rf"(?i)(?:(?:retry|try again) (?:in|after) |retrydelay\W{{1,8}})((?:{_PART}){{1,3}})")
+_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+_CLOCK = re.compile(
+    r"(?i)(?:resets?|try again|regain access)(?: at| on)? "
+    rf"(?:(?:(?P<month>{'|'.join(_MONTHS)})[a-z]{{0,6}} (?P<day>\d\d?)(?:st|nd|rd|th)?"
+    r"(?:,? (?P<year>\d{4}))?|(?P<date>\d{4}-\d\d-\d\d))(?:,? at |,? |T))?"
+    r"(?P<hour>\d\d?)(?=:\d\d|\s?[ap]m)(?::(?P<minute>\d\d)(?::\d\d)?)?\s?(?P<half>[ap]m)?"
+    r"(?: ?\((?P<zone>[\w/+-]{1,50})\)| ?(?P<utc>UTC|GMT|Z)\b)?"
+)
+_DROPPED_SECONDS = 60
+"""A clock's wording leaves them out."""
+_JUST_PAST_SECONDS = 180
+"""A reset of a moment ago does not mean tomorrow's."""
 
 
 def wait_in_headers(after: str | None, after_ms: str | None) -> float | None:
     """From the values of `Retry-After` and `retry-after-ms`. Junk counts as no value."""
     for value, unit in ((after_ms, 0.001), (after, 1)):
-        if value and re.fullmatch(_NUMBER, value.strip()):
+        if value and re.fullmatch(NUMBER, value.strip()):
             return float(value) * unit
     try:
         date = parsedate_to_datetime(after or "")
@@ -29,16 +39,38 @@ def wait_in_headers(after: str | None, after_ms: str | None) -> float | None:
         return None
 
 
-def wait_in_text(text: str) -> float | None:
-    """From a printed header, as `curl -i` shows it, a field of the body, or a provider's words."""
-    tail = text[-TAIL:]
+def wait_in_text(text: str, now: float | None = None) -> float | None:
+    """From a printed header, a field of the body, or a provider's words. `now` is when they were said."""
+    tail, now = text[-TAIL:], time.time() if now is None else now
     headers = {suffix.lower(): value for suffix, value in _HEADER.findall(tail)}
     if (wait := wait_in_headers(headers.get(""), headers.get("-ms"))) is not None:
         return wait
-    if fields := _FIELD.findall(tail):
-        unit, number = fields[-1]
-        return float(number) * _SECONDS_IN.get(unit.lower(), 1)
-    if phrases := _PHRASE.findall(tail):
-        parts = re.findall(_PART, phrases[-1][0].lower())
-        return sum(float(number) * _SECONDS_IN.get(unit[:3], 1) for number, unit in parts)
-    return None
+    for clock in reversed(list(_CLOCK.finditer(tail))):
+        with suppress(ValueError, LookupError, OverflowError, OSError):  # There is no such day or zone.
+            return max(_moment_of(clock, now) + _DROPPED_SECONDS - now, 0)
+    return pause_asked_for(tail)
+
+
+def _moment_of(clock: re.Match[str], now: float) -> float:
+    """The next time that the clock shows this. Without a zone it is this machine's."""
+    name = "UTC" if clock["utc"] else clock["zone"]
+    zone: tzinfo | None = None if not name else UTC if name.upper() == "UTC" else ZoneInfo(name)
+    hour, today = int(clock["hour"]), datetime.fromtimestamp(now, zone)
+    if clock["half"]:
+        hour = hour % 12 + 12 * (clock["half"].lower() == "pm")
+    days = [today + timedelta(offset) for offset in (-1, 0, 1)]
+    if clock["date"]:
+        days = [datetime.fromisoformat(clock["date"])]
+    elif clock["month"]:
+        month = _MONTHS.index(clock["month"].lower()) + 1
+        nearest_year = today.year + round((today.month - month) / 12)
+        days = [datetime(int(clock["year"] or nearest_year), month, int(clock["day"]))]
+    # When the clocks go back, an hour comes twice.
+    moments = sorted(
+        datetime(
+            day.year, day.month, day.day, hour, int(clock["minute"] or 0), tzinfo=zone, fold=fold
+        ).timestamp()
+        for day in days
+        for fold in (0, 1)
+    )
+    return next((moment for moment in moments if moment > now - _JUST_PAST_SECONDS), moments[-1])

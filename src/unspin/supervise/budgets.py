@@ -3,11 +3,16 @@
 from __future__ import annotations
 
 import math
+import shlex
 import time
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
+from unspin.engine.patterns.causes import LIMIT, OVERTIME
+from unspin.engine.report.attempts import failed_attempt
+from unspin.engine.report.diagnosis import diagnose
+from unspin.engine.report.report import Report, build_report
 from unspin.engine.text import counted
 from unspin.errors import BadInput, Unavailable
 from unspin.live import reviews
@@ -29,6 +34,20 @@ class Overrun(NamedTuple):
     """The option, without its dashes."""
     limit: str
     reason: str
+
+    def report(self, command: Sequence[str]) -> Report:
+        attempt = failed_attempt(shlex.join(command), self.reason, tool="supervise")
+        is_time = self.rule == "max-minutes"
+        return build_report(
+            self.rule,
+            self.reason,
+            [attempt],
+            way_on=f"Run the command again, with a higher --{self.rule} if the work needs more.",
+            check=f"the limit of {self.limit}",
+            diagnosis=diagnose(
+                [attempt], known=OVERTIME if is_time else LIMIT, confidence="low" if is_time else "high"
+            ),
+        )
 
 
 class Budgets:
@@ -54,7 +73,8 @@ class Budgets:
         """The limit that the watched runs have reached together, if any. `is_last`: they have all ended."""
         sessions = [run for run in watch.counted_runs() if not run.agent]
         # A loop may also resume one session again and again.
-        if self._sessions and max(len(sessions), watch.chained_sessions()) > self._sessions:
+        begun = max(len(sessions), watch.chained_sessions()) if self._sessions else 0
+        if self._sessions and begun > self._sessions and begun - watch.lost_sessions() > self._sessions:
             limit = counted(self._sessions, "session")
             return Overrun(
                 "max-sessions", limit, f"The command began another session after the limit of {limit}."

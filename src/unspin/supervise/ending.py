@@ -11,16 +11,15 @@ from unspin.engine.secrets import excerpt
 from unspin.errors import Exit, Unavailable
 from unspin.live import database, journal, store
 from unspin.live.journal import Supervised
-from unspin.live.notify import notify_all
+from unspin.live.notify import Subject, notify_all
+from unspin.process.child import KILLED_BY_SIGNAL
 from unspin.process.commands import run_command
 from unspin.reports.nights import Night, Nights
 from unspin.supervise.options import SuperviseOptions
-from unspin.supervise.summary import summary_of
+from unspin.supervise.summary import notification_of, summary_of
 from unspin.support.paths import working_folder
 
 CHECK_SECONDS = 3600
-
-_KILLED_BY_SIGNAL = 128
 
 
 def save(run: Supervised) -> None:
@@ -30,34 +29,47 @@ def save(run: Supervised) -> None:
 
 
 def was_killed(exit_code: int | None) -> bool:
-    return (exit_code or 0) > _KILLED_BY_SIGNAL
+    return (exit_code or 0) > KILLED_BY_SIGNAL
 
 
 def conclude(
     run: Supervised,
     halt: store.Halt | None,
     options: SuperviseOptions,
-    notify: str | None,
+    notify: Callable[[str, str], None] | None,
     tell: Callable[[str], None],
 ) -> int:
-    """Decide the outcome, print the summary, and return the exit code. `notify` is from the settings."""
-    save(run := run._replace(outcome=halt.report.outcome if halt else "finished"))
+    """Decide the outcome, print the summary, and return the exit code. No `notify`, if the owner knows."""
+    save(run := run._replace(outcome=halt.report.outcome if halt else run.outcome or "finished"))
     if options.done_when and run.outcome in ("done", "idle"):
         run = _checked(run, options.done_when, tell)
-    night = _night_of(run, halt)
+    night = night_of(run, halt)
     if options.fail_if_stuck and not halt and not was_killed(run.exit_code) and _needs_a_person(night):
         run = run._replace(outcome="blocked")
     save(run)
-    text = summary_of(night._replace(outcome=run.outcome, supervised=run))
+    text = summary_of(night := night._replace(outcome=run.outcome, supervised=run))
     tell(f"\n{text.rstrip()}")
     if run.outcome == "finished":
         return run.exit_code or 0
-    problems = [_write(options.report, text)] if options.report else []
-    for problem in filter(None, [*problems, *notify_all(text, notify, options.notify)]):
+    if options.report and (problem := _write(options.report, text)):
         tell(f"unspin: {problem}")
+    if notify:
+        notify(notification_of(night), run.outcome)
     if run.check_code == 0:
         return Exit.FINE
     return Exit.PERSON_MUST_DECIDE if run.outcome == "blocked" else Exit.HALTED
+
+
+def notifier(
+    run: Supervised, own: str | None, given: str | None, tell: Callable[[str], None]
+) -> Callable[[str, str], None]:
+    """A function of a text and an outcome, which runs the commands of the settings and of `--notify`."""
+
+    def notify(text: str, outcome: str) -> None:
+        for problem in notify_all(text, Subject(outcome, run.project, run.name), own, given):
+            tell(f"unspin: {problem}")
+
+    return notify
 
 
 def _checked(run: Supervised, command: str, tell: Callable[[str], None]) -> Supervised:
@@ -79,8 +91,18 @@ def _checked(run: Supervised, command: str, tell: Callable[[str], None]) -> Supe
     )
 
 
-def _night_of(run: Supervised, halt: store.Halt | None) -> Night:
-    night = Night(run.name, run.project, "", run.outcome, [], 0, time.time() - run.started, run.cost)
+def night_of(run: Supervised, halt: store.Halt | None) -> Night:
+    night = Night(
+        run.name,
+        run.project,
+        "",
+        run.outcome or None,
+        [],
+        0,
+        time.time() - run.started,
+        run.cost,
+        supervised=run,
+    )
     with suppress(Unavailable):
         nights = Nights()
         if listing := nights.listings.get(run.name):

@@ -9,6 +9,7 @@ from unspin.hosts.table import host_named
 from unspin.install.hooks import Installation, installations
 from unspin.review.reviewer import Reviewer
 from unspin.settings import Settings
+from unspin.supervise.options import SuperviseOptions
 from unspin.support.paths import working_folder
 
 
@@ -26,7 +27,15 @@ def working_hooks(hosts: list[str]) -> list[Installation]:
     )
 
 
-def check_report_file(path: str | None) -> None:
+def check_options(options: SuperviseOptions) -> None:
+    for name in ("max_wait", "max_silence", "wait_for_answer"):
+        options.seconds(name)
+    if options.done_when is not None and not options.done_when.strip():
+        raise BadInput("--done-when needs a command; an empty one would always pass")
+    _check_report_file(options.report)
+
+
+def _check_report_file(path: str | None) -> None:
     if path is None:
         return
     if not os.path.basename(path) or os.path.isdir(path):

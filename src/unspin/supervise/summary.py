@@ -26,7 +26,7 @@ from unspin.engine.sessions.record import SessionRecord, total
 from unspin.engine.text import counted, one_line, printable
 from unspin.hosts.table import HOSTS
 from unspin.reports.halts import duration, local_time
-from unspin.reports.nights import Night, reviews_in_words
+from unspin.reports.nights import Night, reviews_in_words, wait_in_words
 from unspin.reports.spending import dollars
 
 _WIDTH = 100
@@ -49,6 +49,17 @@ def summary_of(night: Night) -> str:
     return "\n\n".join(filter(None, parts)) + "\n"
 
 
+def notification_of(night: Night) -> str:
+    """A phone shows only the first lines, so those of a blocked night are the question and how to answer."""
+    asker = first_to_ask(night.journal) if night.state in ("asking", "blocked") else None
+    lead = [_quoted(asker.question), _block([answer_command(night)])] if asker else []
+    return "\n\n".join([*lead, summary_of(night)])
+
+
+def answer_command(night: Night) -> str:
+    return f'unspin answer --run {night.name} "YOUR ANSWER"'
+
+
 def spent_in(night: Night) -> str:
     turns = f" of {len(night.journal):,} turns" if len(night.journal) > night.sessions else ""
     return _spent(counted(night.sessions, "session") + turns, night.seconds, night.cost)
@@ -56,24 +67,25 @@ def spent_in(night: Night) -> str:
 
 def _why(night: Night) -> list[str]:
     last = next((each for each in reversed(night.journal) if not each.is_aside), None)
-    parts = [f"# {(night.outcome or 'running').capitalize()}: {_sentence(night)}"]
+    state = "blocked" if night.state == "asking" else night.state
+    parts = [f"# {state.capitalize()}: {_sentence(night)}"]
     opinions = [(question, review) for question, review in night.reviews if review and review.word]
     if opinions and not (night.report and night.report.rule == REVIEW_RULE):  # Then the heading has it.
         question, review = opinions[-1]
         parts += [f"A model's opinion, at session {question.number}:", _quoted(str(review))]
-    is_asking = night.outcome == "blocked" or (night.outcome == "finished" and last and last.question)
+    is_asking = state == "blocked" or (state == "finished" and last and last.question)
     if is_asking and (asker := first_to_ask(night.journal)):
         parts += [f"The agent's words, from {_name(asker)}:", _quoted(asker.question)]
-    elif (
-        last and last.last_words and (last.result == "error" or night.outcome in ("blocked", "done", "idle"))
-    ):
+    elif night.report and night.report.rule == "host-error":
+        parts += ["The host's error:", _quoted(night.report.output)]
+    elif last and last.last_words and (_has_failed(last) or state in ("blocked", "done", "idle")):
         parts += [
-            "The host's error:" if last.result == "error" else "The agent's last words:",
+            "The host's error:" if _has_failed(last) else "The agent's last words:",
             _quoted(last.last_words),
         ]
     if (
         last
-        and night.outcome in ("blocked", "idle")
+        and state in ("blocked", "idle")
         and (obstacles := last.refused or [last.failure] * bool(last.failure))
     ):
         parts += ["The host refused:" if last.refused else "This still fails:", _block(obstacles)]
@@ -86,6 +98,10 @@ def _why(night: Night) -> list[str]:
 
 def _sentence(night: Night) -> str:
     report, run = night.report, night.supervised
+    if night.wait:
+        held = f"run is held, and waits {wait_in_words(night.wait)}."
+        is_halted = report and report.outcome == "blocked" and report.heading == HALTED
+        return f"{_continuing(prose(report.reason))} The {held}" if report and is_halted else f"the {held}"
     if night.outcome is None:
         return "it has not ended yet."
     if report and (report.outcome == night.outcome or (run and run.check_code is not None)):
@@ -109,9 +125,14 @@ def _sentence(night: Night) -> str:
     if report and report.heading != WARNED:
         return f"{ended}, but {_continuing(prose(report.reason))}"
     last = night.journal[-1] if night.journal else None
-    if last and last.result == "error":
+    if last and _has_failed(last):
         return f"{ended}, but its last session met an error."
     return f"{ended}, but the agent needs a person." if last and last.question else f"{ended}."
+
+
+def _has_failed(record: SessionRecord) -> bool:
+    """A productive session that a turn cap or a time-out has ended is healthy."""
+    return record.result == "error" or record.was_turned_away
 
 
 def _continuing(sentence: str) -> str:
@@ -121,8 +142,13 @@ def _continuing(sentence: str) -> str:
 
 
 def _what_now(night: Night) -> list[str]:
-    if night.outcome is None:
-        return []
+    # The agent of a replayed log is out of reach.
+    can_answer = night.state in ("asking", "blocked") and bool(night.supervised or night.halt)
+    answering = [f"To answer: {code(answer_command(night))}"] * can_answer
+    return answering if night.outcome is None else [*answering, *_way_on(night)]
+
+
+def _way_on(night: Night) -> list[str]:
     run, latest = night.supervised, night.journal[-4:]
     advice = [_advice(night)]
     is_refused = any(each.refused or _ABOUT_PERMISSION.search(each.question) for each in latest)
@@ -159,9 +185,14 @@ def _advice(night: Night) -> str:
         can_allow = report.rule == REVIEW_RULE and report.heading == HALTED
         return prose(report.needed) + f" If the model is wrong, run `unspin allow {night.name}`." * can_allow
     last = night.journal[-1] if night.journal else None
+    if last and last.was_turned_away:
+        is_one = run and night.sessions == 1 and "--max-wait" not in run.command
+        return "Wait until that has passed." + " With `--max-wait`, a single host command is resumed." * bool(
+            is_one
+        )
     if last and last.result == "error":
-        return "Mend that error, or wait until it has passed."
-    return "Answer the agent in its prompt or its notes." if last and last.question else "Look over the work."
+        return "Mend that error."
+    return "Answer the agent with `unspin answer`." if last and last.question else "Look over the work."
 
 
 def _totals(night: Night) -> str:

@@ -37,3 +37,15 @@ def is_nested_deeper(value: object, limit: int) -> bool:
         if not level:
             return False
     return True
+
+
+def number_at(record: object, *path: str) -> float | None:
+    """A number above 0 that could be a count, a share or a time."""
+    value = field(record, *path)
+    return float(value) if isinstance(value, int | float) and 0 < value < 1e11 else None
+
+
+def status_at(record: object, *path: str) -> int | None:
+    """The HTTP status of an error."""
+    value = field(record, *path)
+    return value if isinstance(value, int) and 400 <= value < 600 else None

@@ -29,7 +29,7 @@ def say_json(value: object) -> None:
 def with_prefix(text: str) -> str:
     """Name commands as the person can run them: with only the plugin, there is no `unspin` on the PATH."""
     if prefix := os.environ.get("UNSPIN_COMMAND_PREFIX"):
-        for command in ("report", "allow", "pause"):
+        for command in ("report", "allow", "answer", "pause"):
             text = text.replace(f"unspin {command}", prefix + command)
     return text
 

@@ -1,10 +1,12 @@
 """Where unspin keeps and finds things. The hook's client imports this, so it imports next to nothing."""
 
+import _socket
 import os
 import sys
 
 PACKAGE_FOLDER = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
 SETTINGS_NAME = "unspin.toml"
+_SECONDS_TO_CONNECT = 2.0
 LEDGER_NAME = "strikes.jsonl"
 _PROJECT_MARKERS = (".git", ".hg", ".jj", SETTINGS_NAME, LEDGER_NAME)
 
@@ -75,3 +77,27 @@ def _user_folder(xdg_variable: str, windows_variable: str, *under_home: str) -> 
     if not os.path.isabs(base):
         base = os.path.join(home_folder(), *under_home)
     return os.path.join(base, "unspin")
+
+
+def socket_in(folder: str, name: str, *, listen: bool = False) -> _socket.socket:
+    """Connect to a socket, or make it. Refused unless the folder is this user's alone."""
+    here = os.getcwd()
+    os.chdir(folder)  # a socket's path is limited to about 100 bytes
+    opened = _socket.socket(_socket.AF_UNIX)
+    try:
+        status = os.stat(".")
+        if status.st_uid != os.geteuid() or status.st_mode & 0o077:
+            raise PermissionError(f"{folder} is open to others")
+        if listen:
+            opened.bind(name)
+            os.chmod(name, 0o600)
+            opened.listen(128)
+        else:
+            opened.settimeout(_SECONDS_TO_CONNECT)
+            opened.connect(name)
+    except OSError:
+        opened.close()
+        raise
+    finally:
+        os.chdir(here)
+    return opened

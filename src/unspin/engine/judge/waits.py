@@ -50,7 +50,7 @@ class Waits:
         if seen.failed:
             if fails_as_pending(seen.result):
                 return "live"
-            if seen.may_pass or 0 < pause_asked_for(text) <= _LONGEST_ASKED_PAUSE:
+            if seen.may_pass or 0 < (pause_asked_for(text[-600:]) or 0) <= _LONGEST_ASKED_PAUSE:
                 return "live" if is_slow else "patient"
             if seen.outcome == "blocked" or not is_paced:
                 return ""

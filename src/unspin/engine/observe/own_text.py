@@ -10,6 +10,7 @@ from unspin.engine.text import inert
 
 WARNING = "[unspin warning]"
 REFUSAL = "[unspin refused this call]"
+NOTE = "[unspin note]"
 END = "[/unspin]"
 
 # The messages of 0.1.0, which transcripts still hold, have no mark at their end.
@@ -29,6 +30,11 @@ _LONGEST = 4000
 def warning(text: str) -> str:
     """A message that is added to the end of a result."""
     return f"{WARNING} {_enclosable(text)} {END}"
+
+
+def note(text: str) -> str:
+    """A message that is added to a prompt, and finds no fault."""
+    return f"{NOTE} {_enclosable(text)} {END}"
 
 
 def refusal(text: str) -> str:

@@ -1,13 +1,23 @@
-"""How long a call says that it sleeps, and how long a refusal asks the caller to wait."""
+"""Lengths of time in words: how long a call sleeps, and how long a refusal asks the caller to wait."""
 
 from __future__ import annotations
 
 from unspin.engine.observe.calls import LENGTHS_OF_TIME, Call
 from unspin.engine.patterns import cues
+from unspin.engine.text import LazyPattern
 
 _UNITS = {"ms": 0.001, "milli": 0.001, "": 1, "m": 60, "h": 3600}
 # Scripts and tools count in milliseconds without saying so.
 _SURELY_MILLISECONDS = 1000
+NUMBER = r"\d{1,12}(?:\.\d{1,12})?"
+_SECONDS_IN = {"ms": 0.001, "mil": 0.001, "s": 1, "sec": 1, "m": 60, "min": 60, "h": 3600, "hr": 3600}
+_SECONDS_IN |= {"hrs": 3600, "hou": 3600, "d": 86400, "day": 86400}
+_PART = rf"({NUMBER}) ?((?:milli)?seconds?|secs?|minutes?|mins?|hours?|hrs?|days?|ms|[smhd])(?![a-z])"
+_PARTS, _SPAN = LazyPattern(_PART), LazyPattern(rf"(?:{_PART}(?:,? (?:and )?)?){{1,4}}")
+_ASKED = LazyPattern(
+    r"(?:(?:try again|retry|retrying|resets?).?(?:in|after)_?(ms|seconds|s)?|retrydelay|wait)"
+    rf"""[\s:=~"'\\]{{1,8}}({_SPAN.source}|{NUMBER}(?!\.?\w| [a-z]))"""
+)
 
 
 def pause_of(call: Call) -> float:
@@ -24,8 +34,19 @@ def pause_of(call: Call) -> float:
     return length / 1000 if length >= _SURELY_MILLISECONDS else length
 
 
-def pause_asked_for(text: str) -> float:
-    """The seconds of a "try again in 7s", or 0."""
-    tail = text[-600:].lower()
-    found = cues.TRY_AGAIN.regex.search(tail) if cues.TRY_AGAIN.hinted(tail) else None
-    return float(found[1]) * _UNITS[found[2]] if found else 0
+def pause_asked_for(text: str) -> float | None:
+    """The seconds of the last "try again in 1m30s" or `"retry_after_ms": 700` in the text."""
+    lowered = text.lower()
+    if not any(hint in lowered for hint in ("again", "retry", "wait", "reset")):
+        return None
+    if not (found := _ASKED.regex.findall(lowered)):
+        return None
+    unit, span, *_ = found[-1]
+    return float(span) * _SECONDS_IN.get(unit, 1) if span[-1].isdigit() else seconds_in(span)
+
+
+def seconds_in(span: str) -> float | None:
+    """Of a text that is only a length of time with its units, such as `20m` or `2 hours 5 minutes`."""
+    if not _SPAN.regex.fullmatch(span := span.strip().lower()):
+        return None
+    return sum(float(number) * _SECONDS_IN[unit[:3]] for number, unit in _PARTS.regex.findall(span))

@@ -12,7 +12,9 @@ from typing import NamedTuple
 from unspin.engine.patterns.pattern import Pattern
 from unspin.engine.patterns.transport_signs import (
     DECISIVE_SIGNS,
+    HOST_OUTAGE,
     MONEY_SIGN,
+    NAMES_A_RESET,
     QUOTA_SIGNS,
     REFUSALS,
     SIGNS,
@@ -39,7 +41,7 @@ class Fault(NamedTuple):
     @property
     def passes_with_time(self) -> bool:
         """An outage or a usage limit, after which work often resumes; not a refused login or spent money."""
-        return self.worth_a_retry or self.name in ("usage-limit", "daily-quota", "spent-quota")
+        return self.worth_a_retry or self.name in ("usage-limit", "daily-quota")
 
 
 _STATUS_KINDS: dict[int, FaultKind] = {
@@ -95,6 +97,23 @@ def classify_failure(text: str, *, status: int | None = None, presumed: Fault | 
     if found.kind is None or (status is None and _ends_in_failed_assertion(lowered, found.line)):
         return None
     return Fault(found.kind, found.name, tail.split("\n")[found.line].strip())
+
+
+def classify_host_error(text: str, status: int | None = None) -> Fault | None:
+    """`classify_failure` for the words with which an agent's host gave up on its model."""
+    lowered = text[-TAIL:].lower()
+    fault = classify_failure(text, status=status)
+    if fault and fault.kind == "quota" and NAMES_A_RESET.regex.search(lowered):
+        return fault if fault.passes_with_time else fault._replace(name="usage-limit")
+    if fault or status or _first_of(DECISIVE_SIGNS, lowered) or _STATUS.regex.search(lowered):
+        return fault
+    return Fault("passing", "outage") if HOST_OUTAGE.regex.search(lowered) else None
+
+
+def kind_of_host_error(text: str, status: int | None = None) -> str:
+    """`limit` or `outage`, which pass with time, or else `other`."""
+    fault = classify_host_error(text, status)
+    return "other" if not (fault and fault.passes_with_time) else "outage" if fault.worth_a_retry else "limit"
 
 
 class _Found(NamedTuple):

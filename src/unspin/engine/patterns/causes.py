@@ -351,7 +351,7 @@ IDLE_LOOP = {
     "blocked": Cause(
         "MISSING_CONTEXT",
         "The agent is waiting for a person, and only a program answers",
-        "Give the agent what it asks for, or answer it in its prompt or its notes.",
+        "Answer the agent, or give it what it asks for.",
         "With the answer, the agent changes something again.",
     ),
     "circling": Cause(
@@ -398,6 +398,12 @@ LIMIT = Cause(
     "Look at what is done so far, and decide whether the run should go on.",
     "The run finishes under a higher limit.",
     "Tell the person what is done and what is left.",
+)
+SILENCE = Cause(
+    "EXTERNAL_DEPENDENCY",
+    "The host hangs, sleeps through a limit, or waits for a command that takes longer than it may",
+    "Find what the host was waiting for. If that only takes long, give a longer `--max-silence`.",
+    "The last entry of the host's transcript.",
 )
 OVERTIME = Cause(
     "EXTERNAL_DEPENDENCY",

@@ -51,9 +51,6 @@ CANCELLED = Pattern(
     r"^\W*(?:\w+>|error: )?(?:sibling tool call|cancell?ed: parallel tool call"
     r"|(?:tool )?(?:call )?(?:was )?(?:cancell?ed|skipped)\W.{0,40}"
     r"(?:sibling|parallel|(?:another|previous|earlier) (?:tool )?call))")
-TRY_AGAIN = Pattern(
-    "try-again", None, "again|retry|wait|reset", "Try again in 6.9s.",
-    rf"(?:try again in|retrying in|retry.?(?:in|after)(?:_s|_seconds)?|resets? in|wait)\W{{1,4}}{_SECONDS}")
 SLEEP = Pattern(
     "sleep", None, "sleep|settimeout", "sleep 30",
     rf"(?:sleep(?: -s\w*)?[ (]|settimeout\(\w+, ?){_SECONDS}")

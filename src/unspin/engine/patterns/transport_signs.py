@@ -53,12 +53,15 @@ DECISIVE_SIGNS = (
     Pattern("no-credit", _QUOTA,
         "insufficient_quota|billing_hard_limit_reached|credit_balance_exhausted|_spend_limit_exceeded"
         "|billing_error|credit balance is too low|insufficient credits|out of usage credits"
-        "|org is out of usage|hit your monthly spend limit", "Your credit balance is too low"),
-    Pattern("usage-limit", Meaning("quota", LazyPattern(r"you.ve hit your rate limit")),
-        "usage_limit_|limit reached|hit your|reached your|out of extra usage", "You've hit your usage limit.",
+        "|org is out of usage|workspace is out of credits", "Your credit balance is too low"),
+    Pattern("no-credit", _QUOTA, "spend", "You hit your spend cap",
+        r"(?:hit|reached) your (?:\S{1,12} ){0,3}spend(?:ing)? (?:limit|cap)"),
+    Pattern("usage-limit", Meaning("quota", LazyPattern(r"you.ve (?:hit|reached) your rate limit")),
+        "usage_limit_|limit reached|hit your|reached your|out of extra usage|your capacity",
+        "You've hit your usage limit.",
         r"usage_limit_(?:exceeded|reached)|(?:usage|\d-hour|opus weekly) limit reached|out of extra usage"
-        r"|you.ve hit your (?:\w{1,12} ){0,2}limit|(?:hit|reached) your (?:\w{1,12} ){0,2}usage limit"
-        r"|hit your (?:session|weekly) limit"),
+        r"|you.ve (?:hit|reached) your (?:\S{1,12} ){0,3}limit|exhausted your capacity"
+        r"|(?:hit|reached) your (?:\S{1,12} ){0,2}usage limit|hit your (?:session|weekly) limit"),
     Pattern("daily-quota", _QUOTA, "perday|limit: 0|daily|per day", "Daily quota exceeded",
         r"quotaid\W{1,8}[\w-]{0,80}perday|quota[^\n]{0,200}limit: 0(?![\d.]\d|\d)"
         r"|(?:exhausted|exceeded|reached) your daily [\w. -]{0,40}quota"
@@ -150,3 +153,12 @@ SIGNS = (
         "|unable to connect. is the computer",
         "Connection error."),
 )  # fmt: skip
+
+# A host's own error quotes nothing, so in it these words are enough.
+HOST_OUTAGE = LazyPattern(
+    r"rate.?limit|overload|unavailable|capacity|time[d ]{0,2}out|try again|temporar|network|connection"
+    r"|fetch failed|socket|stream|resource[^.]{0,20}exhausted|server.error|gateway|\b5\d\d\b"
+)
+NAMES_A_RESET = LazyPattern(
+    r"(?:resets?|retry|try again|regain access) (?:(?:in|at|on|after) )?(?:\w{3,9} )?\d"
+)

@@ -205,7 +205,8 @@ def build_report(
 
 def is_about_a_call(report: Report) -> bool:
     """Finished work and a spent budget are no failures, so they get no five parts."""
-    return report.rule not in (CHAIN_RULE, REVIEW_RULE) and not report.rule.startswith(LIMIT_RULES)
+    is_about_sessions = report.rule in (CHAIN_RULE, REVIEW_RULE, "host-error", "silent")
+    return not (is_about_sessions or report.rule.startswith(LIMIT_RULES))
 
 
 def with_outcome(halt: Report) -> Report:

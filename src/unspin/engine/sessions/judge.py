@@ -23,6 +23,7 @@ _LONG_ANSWER = 12
 """Word pairs. A sampled answer of this length does not come twice."""
 _BRIEF_SECONDS = 60
 _OPENING = 300
+CUT_OFF = "ended before the agent had finished"
 _TIDIED = "only tidied up after the session before"
 
 
@@ -51,10 +52,10 @@ def assess(
         return Assessed("progress", f"changed {listed(files)}", files)
     if activity.stored:
         return Assessed("progress", f"stored something through {activity.stored}")
+    if end.error and calls and (learnt := _by_calls(activity, end, Words(0, 0), False)).result == "progress":
+        return learnt
     if end.error or (not calls and _is_outage(end.text)):
-        return Assessed(
-            "error", one_line(excerpt(end.text, 400), 100) or "ended before the agent had finished"
-        )
+        return Assessed("error", one_line(excerpt(end.text, 400), 100) or CUT_OFF)
     claim = claim_in(end.text, has_worked=True)
     # A batch may read the same things for each item, and have its whole result in its answer.
     has_new_item = activity.has_new_item or (activity.named and words.new_share > _NEW_WORDS)
@@ -80,11 +81,12 @@ def _has_no_work(text: str, words: Words) -> bool:
 
 
 def counts_as_idle(record: SessionRecord) -> bool:
-    """A refused login or a spent balance counts too. An outage or a usage limit passes, and does not."""
+    """An error that will not pass counts too. One of no known kind only if it came before any call."""
     if record.result != "error":
         return record.result == "idle" and not record.is_aside
-    fault = classify_failure(record.last_words)
-    return fault is not None and not fault.passes_with_time
+    if record.was_turned_away or not record.last_words:
+        return False
+    return record.calls == 0 or classify_failure(record.last_words) is not None
 
 
 def as_tidying(record: SessionRecord, previous: SessionRecord) -> SessionRecord:

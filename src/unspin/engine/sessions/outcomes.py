@@ -17,7 +17,7 @@ from unspin.engine.sessions.grouping import words_of
 from unspin.engine.sessions.record import SessionRecord
 from unspin.engine.text import counted, one_line
 
-RunOutcome = Literal["finished", "done", "blocked", "circling", "idle", "host-error", "budget"]
+RunOutcome = Literal["finished", "done", "blocked", "circling", "idle", "host-error", "silent", "budget"]
 
 _REASONS = {
     "done": "The agent says that the work is done, and {} in a row changed nothing.",

@@ -9,6 +9,7 @@ from typing import Any, Literal, NamedTuple, TypeVar, get_args
 from unspin.engine.events import TurnEnd
 from unspin.engine.fields import typed
 from unspin.engine.judge.records import Record
+from unspin.engine.observe.transport import kind_of_host_error
 from unspin.engine.patterns.speech import HOST_REFUSAL
 from unspin.engine.report.attempts import Attempt
 from unspin.engine.secrets import excerpt
@@ -59,6 +60,13 @@ class SessionRecord(NamedTuple):
     """It only put the work of the session before it on record."""
     review: str = ""
     """The reviewer's word and sentence, if it was asked during or after this session."""
+    host_error: str = ""
+    """`limit`, `outage` or `other`, if it ended on an error. That is then its `last_words`."""
+
+    @property
+    def was_turned_away(self) -> bool:
+        """Whether it ended on an error that passes with time."""
+        return self.host_error in ("limit", "outage")
 
     @property
     def is_aside(self) -> bool:
@@ -96,6 +104,7 @@ def record_of(
     if seconds is None and end.time is not None and activity.start is not None:
         seconds = max(end.time - activity.start, 0)
     start = end.time - seconds if activity.start is None and end.time and seconds else activity.start
+    has_failed = assessed.result == "error" or (end.error and assessed.result != "halted")
     commits = end.tree.commits if end.tree and end.tree.commits is not None else activity.commits
     return _fitted(
         SessionRecord(
@@ -119,6 +128,7 @@ def record_of(
             says_done=claim.is_done,
             went_back=assessed.went_back,
             tidies=assessed.tidies,
+            host_error=kind_of_host_error(end.text, end.status) if has_failed else "",
         )
     )
 
@@ -142,6 +152,7 @@ def with_addition(record: SessionRecord, addition: SessionRecord) -> SessionReco
             last_words=spoke.last_words,
             question=spoke.question,
             says_done=spoke.says_done,
+            host_error=spoke.host_error,
             seconds=total(each.seconds for each in both),
             cost=total(each.cost for each in both),
             tokens=total(each.tokens for each in both),

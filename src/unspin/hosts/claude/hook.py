@@ -9,6 +9,7 @@ from __future__ import annotations
 import os
 from contextlib import suppress
 
+from unspin.engine.events import HostError
 from unspin.errors import BadInput, UnspinError
 from unspin.hosts.claude.host_stderr import write_to_host_stderr
 from unspin.hosts.claude.steps import is_from_person, is_notification, step_of
@@ -16,8 +17,10 @@ from unspin.hosts.protocol import Payload, Reply, for_model, joined, reply_to, s
 from unspin.live import turns
 from unspin.live.run import LiveRun
 from unspin.live.session import Origin, Session, digest
+from unspin.live.store import RunRecord
+from unspin.support.content_blocks import text_of
 from unspin.support.files import read_text
-from unspin.support.json_values import object_at, text_field
+from unspin.support.json_values import number_at, object_at, text_field
 from unspin.support.tail import records_from_end
 
 MAX_BATCH_CALLS = 1000
@@ -25,6 +28,7 @@ MAX_BATCH_CALLS = 1000
 _TURN_EDGES = ("UserPromptSubmit", "Stop", "StopFailure")
 _SCHEDULERS = ("ScheduleWakeup", "CronCreate")
 _MOST_SCHEDULED = 16
+_STATUS_OF_ERROR = {"rate_limit": 429, "server_error": 500, "overloaded": 529}
 _NOT_A_FAULT = "(no fault: this is the only way to show a hook's words here)"
 
 
@@ -36,13 +40,30 @@ def origin(payload: Payload) -> Origin | None:
     if event in ("PreToolUse", "PostToolUseFailure") and not text_field(payload, "tool_use_id"):
         return None
     folder = os.environ.get("CLAUDE_PROJECT_DIR") or text_field(payload, "cwd") or "."
-    return Origin(
-        session, folder, text_field(payload, "transcript_path"), event in _TURN_EDGES and _is_unattended()
-    )
+    transcript = text_field(payload, "transcript_path")
+    is_edge = event in _TURN_EDGES or (event == "SessionEnd" and _error_in(transcript) is not None)
+    return Origin(session, folder, transcript, is_edge and _is_unattended(), event == "UserPromptSubmit")
 
 
 def answer(payload: Payload, session: Session) -> Reply | None:
     return with_notices(_HANDLERS[payload["hook_event_name"]](payload, session), session)
+
+
+def last_error(run: RunRecord) -> HostError | None:
+    return _error_in(run.transcript)
+
+
+def _error_in(transcript: str) -> HostError | None:
+    lines = records_from_end(transcript, b'"assistant"', b'"user"')
+    last = next((line for line in lines if "message" in line and not line.get("isSidechain")), {})
+    if not last.get("isApiErrorMessage"):
+        return None
+    limit = object_at(last, "quotaLimits") or object_at(last, "apiErrorParams", "rate_limit_info")
+    return HostError(
+        text_of(object_at(last, "message").get("content")),
+        _STATUS_OF_ERROR.get(text_field(last, "error")),
+        number_at(limit, "resetsAt") if limit.get("status") == "rejected" else None,
+    )
 
 
 def _before_call(payload: Payload, session: Session) -> Reply | None:
@@ -132,9 +153,12 @@ def _stopped(payload: Payload, session: Session) -> Reply | None:
 
 
 def _model_failed(payload: Payload, session: Session) -> None:
-    if not text_field(payload, "agent_id"):
-        words = text_field(payload, "last_assistant_message") or text_field(payload, "error")
-        turns.turn_ended(session, words, error=True)
+    """The host does not wait for this hook, so it may come after the exit, or never."""
+    is_late = session.run().record.ending and not session.conversation.in_process
+    if not (text_field(payload, "agent_id") or is_late):
+        kind = text_field(payload, "error")
+        words = text_field(payload, "last_assistant_message") or kind
+        turns.turn_failed(session, HostError(words, _STATUS_OF_ERROR.get(kind)))
 
 
 def _settings_changed(payload: Payload, session: Session) -> Reply | None:
@@ -155,8 +179,8 @@ def _compacted(payload: Payload, session: Session) -> None:
 
 def _exited(payload: Payload, session: Session) -> Reply | None:
     """`claude -p` prints no word of a halt, but it does pass on what a failing last hook wrote."""
-    turns.exited(session)
     run = session.run()
+    turns.exited(session, last_error(run.record))
     if not (run.halted and _is_unattended()) or session.watched or session.seen(f"exit {run.record.steps}"):
         return None
     if write_to_host_stderr(run.stop_reason()):

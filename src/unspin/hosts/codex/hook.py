@@ -9,15 +9,16 @@ from __future__ import annotations
 import json
 import os
 
-from unspin.engine.events import Step
+from unspin.engine.events import HostError, Step
 from unspin.hosts.codex import steps
-from unspin.hosts.codex.lookups import ShellOptions, finished_item, is_unattended, last_error, model_replies
+from unspin.hosts.codex.lookups import ShellOptions, error_in, finished_item, is_unattended, model_replies
 from unspin.hosts.codex.open_calls import CodexCall, OpenCalls
 from unspin.hosts.codex.steps import PATCH, SHELL
 from unspin.hosts.protocol import Payload, Reply, for_model, joined, reply_to, with_notices
 from unspin.live import turns
 from unspin.live.run import LiveRun
 from unspin.live.session import Origin, Session
+from unspin.live.store import RunRecord
 from unspin.support.content_blocks import text_of
 from unspin.support.json_values import object_at, text_field
 
@@ -31,13 +32,20 @@ def origin(payload: Payload) -> Origin | None:
     if event.endswith("ToolUse") and not text_field(payload, "tool_use_id"):
         return None
     transcript = "" if payload.get("agent_id") else text_field(payload, "transcript_path")
-    unattended = event in ("UserPromptSubmit", "Stop") and is_unattended(transcript)
-    return Origin(session, text_field(payload, "cwd") or ".", transcript, unattended)
+    is_edge = event in ("UserPromptSubmit", "Stop") or (event == "SessionEnd" and bool(error_in(transcript)))
+    unattended = is_edge and is_unattended(transcript)
+    return Origin(
+        session, text_field(payload, "cwd") or ".", transcript, unattended, event == "UserPromptSubmit"
+    )
 
 
 def answer(payload: Payload, session: Session) -> Reply | None:
     run = session.run(text_field(payload, "agent_id"), text_field(payload, "transcript_path"))
     return with_notices(_HANDLERS[payload["hook_event_name"]](payload, session, run), session)
+
+
+def last_error(run: RunRecord) -> HostError | None:
+    return error_in(run.transcript)
 
 
 def _before_call(payload: Payload, session: Session, run: LiveRun) -> Reply | None:
@@ -97,7 +105,7 @@ def _stopped(payload: Payload, session: Session, run: LiveRun) -> Reply | None:
 
 def _exited(payload: Payload, session: Session, run: LiveRun) -> None:
     if not payload.get("agent_id"):
-        turns.exited(session, last_error(payload.get("transcript_path")))
+        turns.exited(session, last_error(run.record))
 
 
 def _compacted(payload: Payload, session: Session, run: LiveRun) -> None:

@@ -6,11 +6,12 @@ import os
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+from unspin.engine.events import HostError
 from unspin.engine.observe.own_text import is_refusal
 from unspin.engine.text import LazyPattern
 from unspin.hosts.codex.steps import ESCALATED, SHELL, rejection_in
 from unspin.support.content_blocks import text_of
-from unspin.support.json_values import object_at, text_field
+from unspin.support.json_values import number_at, object_at, text_field
 from unspin.support.tail import records_from_end
 
 _CALLS = ("function_call", "custom_tool_call")
@@ -75,10 +76,17 @@ def finished_item(path: object, call_id: str) -> dict[str, Any]:
     return {}
 
 
-def last_error(path: object) -> str:
+def error_in(path: object) -> HostError | None:
     """Why the latest turn failed, if it did. No hook fires then."""
     latest = next(records_from_end(path, b'"task_complete"', b'"task_started"'), {})
-    return text_field(object_at(latest, "payload", "error"), "message")
+    if not (words := text_field(object_at(latest, "payload", "error"), "message")):
+        return None
+    counts = next(records_from_end(path, b'"token_count"', b'"task_started"'), {})
+    windows = [object_at(counts, "payload", "rate_limits", name) for name in ("primary", "secondary")]
+    spent = [each for each in windows if (number_at(each, "used_percent") or 0) >= 100]
+    return HostError(
+        words, None, max(filter(None, (number_at(each, "resets_at") for each in spent)), default=None)
+    )
 
 
 def is_unattended(path: str) -> bool:

@@ -9,6 +9,7 @@ from __future__ import annotations
 import json
 from collections.abc import Callable
 
+from unspin.engine.events import HostError
 from unspin.engine.observe.own_text import WARNING, refusal
 from unspin.engine.verdict import Verdict
 from unspin.hosts.copilot import lookups, steps
@@ -16,6 +17,7 @@ from unspin.hosts.protocol import Payload, Reply, joined
 from unspin.live import turns
 from unspin.live.run import LiveRun
 from unspin.live.session import Origin, Session, digest
+from unspin.live.store import RunRecord
 from unspin.support.json_values import field, text_field
 
 _Handler = Callable[[Payload, Session, LiveRun], Reply | None]
@@ -31,13 +33,13 @@ def origin(payload: Payload) -> Origin | None:
     session = text_field(payload, "parentAgentId") or text_field(payload, "sessionId")
     if not session or not (handler := _handler(payload)):
         return None
-    is_turn = handler in (_prompted, _stopped) and not _agent(payload)
-    unattended = is_turn and not lookups.is_attended(session)
+    is_end = handler is _stopped or (handler is _exited and payload["reason"] == "error")
+    unattended = (is_end or handler is _prompted) and not _agent(payload) and not lookups.is_attended(session)
     transcript = lookups.transcript_of(session)
     # Both read how the turn ended. The wait is here, where the database is not locked yet.
-    if not _agent(payload) and (handler is _stopped or (handler is _exited and payload["reason"] == "error")):
+    if is_end and not _agent(payload):
         lookups.wait_until_written(transcript, payload.get("timestamp"))
-    return Origin(session, text_field(payload, "cwd") or ".", transcript, unattended)
+    return Origin(session, text_field(payload, "cwd") or ".", transcript, unattended, handler is _prompted)
 
 
 def answer(payload: Payload, session: Session) -> Reply | None:
@@ -46,6 +48,10 @@ def answer(payload: Payload, session: Session) -> Reply | None:
     if (notices := session.notices()) and not (reply and reply.interim):
         return (reply or Reply())._replace(interim=_shown(notices))
     return reply
+
+
+def last_error(run: RunRecord) -> HostError | None:
+    return lookups.error_in(run.transcript)
 
 
 def _before_call(payload: Payload, session: Session, run: LiveRun) -> Reply | None:
@@ -146,8 +152,8 @@ def _stopped(payload: Payload, session: Session, run: LiveRun) -> Reply | None:
 
 def _exited(payload: Payload, session: Session, run: LiveRun) -> None:
     if not _agent(payload):
-        has_failed = payload["reason"] == "error"
-        turns.exited(session, lookups.last_error(session.origin.transcript) if has_failed else "")
+        error = last_error(run.record) or HostError("The request to the model failed.")
+        turns.exited(session, error if payload["reason"] == "error" else None)
         session.notes.pop("stopped", None)
 
 

@@ -10,11 +10,11 @@ from contextlib import suppress
 from itertools import islice
 from typing import Any
 
-from unspin.engine.events import Step
+from unspin.engine.events import HostError, Step
 from unspin.engine.observe.own_text import is_refusal
 from unspin.hosts.copilot.steps import step_of
 from unspin.hosts.table import COPILOT_SESSIONS
-from unspin.support.json_values import field, object_at, text_field
+from unspin.support.json_values import field, object_at, status_at, text_field
 from unspin.support.tail import records_from_end
 
 _LARGEST_STATE = 4 << 20
@@ -79,11 +79,11 @@ def last_words(transcript: str) -> str:
     return ""
 
 
-def last_error(transcript: str) -> str:
-    errors = (
-        text_field(record["data"], "message") for record in _latest_turn(transcript, b'"session.error"')
-    )
-    return next(filter(None, errors), "The request to the model failed.")
+def error_in(transcript: str) -> HostError | None:
+    for record in _latest_turn(transcript, b'"session.error"'):
+        if words := text_field(record["data"], "message"):
+            return HostError(words, status_at(record["data"], "statusCode"))
+    return None
 
 
 def _latest_turn(transcript: str, *marks: bytes) -> Iterator[dict[str, Any]]:

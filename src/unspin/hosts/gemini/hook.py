@@ -12,6 +12,7 @@ import os
 import zlib
 from typing import NamedTuple
 
+from unspin.engine.events import HostError
 from unspin.engine.observe.own_text import END, WARNING
 from unspin.engine.verdict import Verdict
 from unspin.hosts.gemini.lookups import (
@@ -20,11 +21,13 @@ from unspin.hosts.gemini.lookups import (
     last_typed,
     last_words,
     recent_history,
+    reported_error,
 )
 from unspin.hosts.gemini.steps import is_from_person, own_words, step_of
 from unspin.hosts.protocol import Payload, Reply, joined, reply_to, stop, with_notices
 from unspin.live import turns
 from unspin.live.session import Origin, Session, digest
+from unspin.live.store import RunRecord
 from unspin.support.content_blocks import text_of
 from unspin.support.json_values import object_at, text_field
 
@@ -45,12 +48,13 @@ class _Begun(NamedTuple):
 
 
 def origin(payload: Payload) -> Origin | None:
-    session = text_field(payload, "session_id")
-    if not session or text_field(payload, "hook_event_name") not in _HANDLERS:
+    session, event = text_field(payload, "session_id"), text_field(payload, "hook_event_name")
+    if not session or event not in _HANDLERS:
         return None
     transcript = text_field(payload, "transcript_path")
-    unattended = payload["hook_event_name"].endswith("Agent") and not last_typed(transcript, session)
-    return Origin(session, text_field(payload, "cwd") or ".", transcript, unattended)
+    is_edge = event.endswith("Agent") or (event == "SessionEnd" and not last_words(transcript))
+    unattended = is_edge and not last_typed(transcript, session)
+    return Origin(session, text_field(payload, "cwd") or ".", transcript, unattended, event == "BeforeAgent")
 
 
 def answer(payload: Payload, session: Session) -> Reply | None:
@@ -58,6 +62,10 @@ def answer(payload: Payload, session: Session) -> Reply | None:
     if when and session.seen(f"{event} {when} {_digest(*_call_of(payload))}"):
         return None
     return with_notices(_HANDLERS[event](payload, session), session)
+
+
+def last_error(run: RunRecord) -> HostError | None:
+    return HostError(words) if (words := reported_error(run.project, run.updated)) else None
 
 
 def _before_call(payload: Payload, session: Session) -> Reply | None:
@@ -138,7 +146,8 @@ def _stopped(payload: Payload, session: Session) -> Reply | None:
 
 def _exited(payload: Payload, session: Session) -> Reply | None:
     """Unseen by hooks, the host drops the fifth identical call and ends the run at the sixth."""
-    turns.exited(session)
+    record = session.run().record
+    turns.exited(session, None if record.ending else last_error(record))
     session.notes.pop("stopped", None)
     run, call = session.run(), call_that_ended_run(payload.get("transcript_path"))
     if call is None or run.halted:

@@ -1,4 +1,4 @@
-"""What Gemini CLI leaves out of a hook's payload, and its transcript has."""
+"""What Gemini CLI leaves out of a hook's payload, and its own files have."""
 
 from __future__ import annotations
 
@@ -10,11 +10,13 @@ from typing import NamedTuple
 
 from unspin.engine.text import LazyPattern
 from unspin.support.content_blocks import text_of
+from unspin.support.json_values import object_at, text_field
 from unspin.support.tail import records_from_end
 
 _LOOP_NOTICE = LazyPattern(
     r"System: Potential loop detected\. Details: Repeated tool call: (\S+) with arguments "
 )
+_ERROR_REPORT = "gemini-client-error-Turn.run-sendMessageStream-"
 
 
 class FailedCall(NamedTuple):
@@ -73,6 +75,27 @@ def last_typed(transcript: str, session: str) -> str:
     with suppress(OSError, ValueError, LookupError, TypeError, RecursionError), open(log, "rb") as file:
         return max(str(entry["timestamp"]) for entry in json.load(file) if entry["sessionId"] == session)
     return ""
+
+
+def reported_error(project: str, since: float) -> str:
+    """No hook or transcript has it. The host leaves a report, whose copy of the history names the folder."""
+    folder = next(filter(None, map(os.environ.get, ("TMPDIR", "TMP", "TEMP"))), "/tmp")
+    with suppress(OSError, ValueError, RecursionError), os.scandir(folder) as entries:
+        names = [
+            each.path for each in entries if each.name.startswith(_ERROR_REPORT) and _is_own(each, since)
+        ]
+        for name in sorted(names, reverse=True):
+            with open(name, encoding="utf-8", errors="replace") as file:
+                text = file.read()
+            if json.dumps(project, ensure_ascii=False)[1:-1] in text:
+                return text_field(object_at(json.loads(text), "error"), "message")
+    return ""
+
+
+def _is_own(report: os.DirEntry[str], since: float) -> bool:
+    """Anyone may write to that folder."""
+    status = report.stat(follow_symlinks=False)
+    return status.st_mtime >= since and (os.name != "posix" or status.st_uid == os.geteuid())
 
 
 def _failed_calls(calls: object) -> Iterator[FailedCall]:

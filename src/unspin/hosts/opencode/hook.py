@@ -9,27 +9,37 @@ from __future__ import annotations
 
 import os
 
-from unspin.engine.events import Step
+from unspin.engine.events import HostError, Step
 from unspin.hosts.opencode.steps import step_of, words_of_person
 from unspin.hosts.protocol import Payload, Reply, joined, with_notices
 from unspin.live import turns
 from unspin.live.run import LiveRun
 from unspin.live.session import Origin, Session
+from unspin.live.store import RunRecord
 from unspin.support.content_blocks import text_of
-from unspin.support.json_values import object_at, text_field
+from unspin.support.json_values import object_at, status_at, text_field
 
 _ABORTED = "Tool execution aborted"
+_MOST_COMPACTIONS = 3
+_TOO_LONG = "The prompt is too long for the model, even after compaction."
 
 
 def origin(payload: Payload) -> Origin | None:
     session = text_field(payload, "rootSessionID") or _own_session(payload)
     if not session or _kind(payload) not in _HANDLERS:
         return None
-    return Origin(session, text_field(payload, "cwd") or ".", unattended=payload.get("unattended") is True)
+    is_unattended, is_prompt = payload.get("unattended") is True, _kind(payload) == "chat.message"
+    return Origin(session, text_field(payload, "cwd") or ".", "", is_unattended, is_prompt)
 
 
 def answer(payload: Payload, session: Session) -> Reply | None:
+    if _kind(payload) != "session.compacted":
+        session.run(_agent(payload)).notes.pop("compactions", None)
     return with_notices(_HANDLERS[_kind(payload)](payload, session), session, "notice")
+
+
+def last_error(run: RunRecord) -> None:
+    """The plugin brings every error with the end of its turn."""
 
 
 def _before_call(payload: Payload, session: Session) -> Reply | None:
@@ -67,6 +77,7 @@ def _prompted(payload: Payload, session: Session) -> Reply | None:
     words = words_of_person(parts) if isinstance(parts, list) else None
     if words is None or _agent(payload):
         return None
+    session.notes.pop("was_aborted", None)
     prompt_id = text_field(object_at(payload, "output", "message"), "id")
     ruling = turns.prompted(session, words, prompt_id, "program" if payload.get("fromPlugin") else "person")
     if ruling.stop:
@@ -75,12 +86,15 @@ def _prompted(payload: Payload, session: Session) -> Reply | None:
 
 
 def _stopped(payload: Payload, session: Session) -> Reply | None:
-    error, was_halted = text_field(payload, "error"), session.run().halted
-    # `opencode run` exits before a prompt could reach the agent.
-    can_send_back = not session.origin.unattended
-    ruling = turns.turn_ended(
-        session, error or text_field(payload, "words"), error=bool(error), can_send_back=can_send_back
-    )
+    if session.notes.pop("was_aborted", False):  # Its record is made already.
+        return None
+    was_halted = session.run().halted
+    if error := text_field(payload, "error"):
+        ruling = turns.turn_failed(session, HostError(error, status_at(payload, "status")))
+    else:
+        # `opencode run` exits before a prompt could reach the agent.
+        can_send_back = not session.origin.unattended
+        ruling = turns.turn_ended(session, text_field(payload, "words"), can_send_back=can_send_back)
     if ruling.stop and not was_halted:
         return Reply({"show": ruling.stop})
     return Reply({"tell": ruling.tell}) if ruling.tell else None
@@ -90,8 +104,20 @@ def _exited(payload: Payload, session: Session) -> None:
     turns.exited(session)
 
 
-def _compacted(payload: Payload, session: Session) -> None:
-    session.run(_agent(payload)).compacted()
+def _compacted(payload: Payload, session: Session) -> Reply | None:
+    """The host answers every overflow with a compaction, and never gives up. So it is made to."""
+    run = session.run(_agent(payload))
+    run.compacted()
+    count = run.notes["compactions"] = run.notes.get("compactions", 0) + 1
+    if count != _MOST_COMPACTIONS or session.paused or session.policy.mode != "enforce":
+        return None
+    if _agent(payload):
+        return Reply({"halt": True})
+    error = text_field(payload, "error") or _TOO_LONG
+    turns.turn_failed(session, HostError(error, 400))
+    session.notes["was_aborted"] = True
+    ended = f"unspin ended this turn, which was compacted {count} times with no call in between: {error}"
+    return Reply({"halt": True, "show": ended})
 
 
 def _judge(payload: Payload, session: Session, step: Step, call_id: str) -> Reply | None:

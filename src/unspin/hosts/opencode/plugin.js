@@ -79,9 +79,9 @@ export const Unspin = async ({ client, directory }) => {
     return answer
   })
 
-  const relayTurnEnd = safely(async (id, { agent, model, words, error }) => {
+  const relayTurnEnd = safely(async (id, { agent, model, words, error, status }) => {
     await errorsRelayed
-    const { tell } = await relay("turn.ended", id, { input: { sessionID: id }, words, error, unattended })
+    const { tell } = await relay("turn.ended", id, { input: { sessionID: id }, words, error, status, unattended })
     const body = { agent, model, parts: [{ type: "text", text: tell, synthetic: true }] }
     if (tell) safely(() => sendPrompt({ path: { id }, body }))()
   })
@@ -137,13 +137,18 @@ export const Unspin = async ({ client, directory }) => {
         errorsRelayed = errorsRelayed.then(() => relayError(event, part))
       } else if (event.type === "session.error" && turns.has(sessionID)) {
         if (error.name === "MessageAbortedError") turns.delete(sessionID)
-        else turns.get(sessionID).error = error.data?.message ?? error.name
+        else Object.assign(turns.get(sessionID), { error: error.data?.message ?? error.name, status: error.data?.statusCode })
       } else if (event.type === "session.idle" && turns.has(sessionID)) {
         const turn = turns.get(sessionID)
         turns.delete(sessionID)
         turnsRelayed = turnsRelayed.then(() => relayTurnEnd(sessionID, turn))
       } else if (event.type === "session.compacted") {
-        await relay("event", sessionID, { event })
+        // The host goes on after the overflow that it has reported.
+        const turn = turns.get(sessionID) ?? {}
+        const overflow = turn.error
+        turn.error = undefined
+        const relayed = safely(() => relay("event", sessionID, { event, error: overflow, unattended }))
+        await (turnsRelayed = turnsRelayed.then(relayed))
       }
     }),
   }

@@ -7,10 +7,12 @@ the prompt, or to send it back), `halt` (the run is aborted), `show` and `notice
 
 from __future__ import annotations
 
+from unspin.engine.events import HostError
 from unspin.hosts.pi.steps import error_in, step_of, words_in
 from unspin.hosts.protocol import Payload, Reply, joined, with_notices
 from unspin.live import turns
 from unspin.live.session import Origin, Session
+from unspin.live.store import RunRecord
 from unspin.support.json_values import object_at, text_field
 
 
@@ -19,11 +21,17 @@ def origin(payload: Payload) -> Origin | None:
     if not session or text_field(payload, "hook_event_name") not in _HANDLERS:
         return None
     folder, transcript = text_field(payload, "cwd") or ".", text_field(payload, "transcript")
-    return Origin(session, folder, transcript, unattended=payload.get("unattended") is True)
+    return Origin(
+        session, folder, transcript, payload.get("unattended") is True, payload["hook_event_name"] == "input"
+    )
 
 
 def answer(payload: Payload, session: Session) -> Reply | None:
     return with_notices(_HANDLERS[payload["hook_event_name"]](payload, session), session, "notice")
+
+
+def last_error(run: RunRecord) -> None:
+    """The extension brings every error with the end of its turn."""
 
 
 def _before_call(payload: Payload, session: Session) -> Reply | None:
@@ -66,7 +74,9 @@ def _prompted(payload: Payload, session: Session) -> Reply | None:
 def _stopped(payload: Payload, session: Session) -> Reply | None:
     reply = payload.get("message")
     error = error_in(reply)
-    ruling = turns.turn_ended(session, error or words_in(reply), error=bool(error))
+    ruling = (
+        turns.turn_failed(session, HostError(error)) if error else turns.turn_ended(session, words_in(reply))
+    )
     if ruling.stop:
         return Reply({"halt": True, "show": ruling.stop})
     return Reply({"tell": ruling.tell}) if ruling.tell else None

@@ -1,0 +1,75 @@
+"""What a session is told with its prompt: the owner's answers, and what a halt or a wait has interrupted."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from unspin.engine.observe.own_text import note
+from unspin.engine.report.diagnosis import quotation
+from unspin.engine.sessions.judge import listed
+from unspin.engine.sessions.record import SessionRecord
+from unspin.engine.text import counted
+from unspin.live import answers, journal, store
+from unspin.live.session import Session
+
+_RECORDS_READ = 30
+_TO_THE_AGENT = "Go by that, and write it into your notes: later sessions will not be told."
+
+
+def owners_answers(session: Session, *, is_unattended: bool) -> str:
+    """Once for each session. With a person present, only in the session or on the job that asked."""
+    run, state = session.run().record, session.conversation
+    fitting = [
+        each
+        for each in answers.standing(session.database, session.project)
+        if (each.number or 0) > state.answered
+        and (is_unattended or run.name == each.run or run.task == each.task)
+    ]
+    if not fitting:
+        return ""
+    state.answered = fitting[-1].number or 0
+    parts = [
+        (f"An earlier session asked, quoted: {quotation(each.question, 520)}\n" if each.question else "")
+        + f"The owner of this project answers, in their own words:\n{each.text}"
+        for each in fitting
+    ]
+    return note("\n".join([*parts, _TO_THE_AGENT]))
+
+
+def after_interruption(session: Session) -> str:
+    """For the first unattended session after one that was halted, or that a limit or an outage ended."""
+    database = session.database
+    in_project = "chain IN (SELECT name FROM chains WHERE project = ?) ORDER BY place DESC LIMIT ?"
+    entries = journal.find_entries(database, in_project, session.project, _RECORDS_READ)
+    if not entries or session.paused or session.policy.mode == "log":
+        return ""
+    last = entries[0]
+    is_same_loop = session.chain is not None and last.night == session.chain.record.night
+    if reason := store.reason_of_halt(database, last.night, last.record.start or last.time):
+        obstacle = f"Before you, unspin halted the work here: {quotation(reason, 300)}"
+    elif is_same_loop and last.record.result == "halted":
+        obstacle = f"The session before you was ended: {quotation(last.record.why)}"
+    elif last.record.was_turned_away and (is_same_loop or session.night):
+        obstacle = "A limit or an outage cut off the session before you. Its work may be half done."
+    else:
+        return ""
+    records = [each.record for each in reversed(entries) if each.night == last.night]
+    return note(" ".join([obstacle, *_in_the_way(last.record), _done_in(records), "Go on from there."]))
+
+
+def _in_the_way(last: SessionRecord) -> list[str]:
+    facts = {
+        "The host's error": last.last_words * bool(last.host_error),
+        "It asked": last.question,
+        "It was refused": "; ".join(last.refused),
+        "This still failed": last.failure,
+    }
+    return [f"{label}: {quotation(text, 200)}" for label, text in facts.items() if text]
+
+
+def _done_in(records: Sequence[SessionRecord]) -> str:
+    files = list(dict.fromkeys(file for each in reversed(records) for file in each.files))
+    commits = [subject for each in records for subject in each.commits]
+    done = [f"changed {quotation(listed(files))}"] * bool(files)
+    done += [f"committed {quotation(subject, 100)}" for subject in commits[-1:]]
+    return f"The latest {counted(len(records), 'session')} {' and '.join(done) or 'changed no file'}."

@@ -1,0 +1,62 @@
+"""Looking at the processes below this one."""
+
+from __future__ import annotations
+
+import os
+import re
+from contextlib import suppress
+
+import psutil
+
+_INTERPRETER = re.compile(r"(?i)(?:node|bun|deno|python|perl|ruby)[\d.]*|\w{0,2}sh")
+
+
+def line_of(pid: int) -> list[psutil.Process]:
+    """That process and its parents, up to a child of this one. Empty if it is not below this one."""
+    line = []
+    with suppress(psutil.Error, ValueError, OverflowError):
+        process: psutil.Process | None = psutil.Process(pid)
+        while process:
+            line.append(process)
+            if process.ppid() == os.getpid():
+                return line
+            process = process.parent()
+    return []
+
+
+def below(process: psutil.Process) -> list[psutil.Process]:
+    """Parents come before their children."""
+    try:
+        return process.children(recursive=True)
+    except psutil.Error:
+        return []
+
+
+def is_alive(process: psutil.Process) -> bool:
+    try:
+        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+    except psutil.Error:
+        return False
+
+
+def words_of(process: psutil.Process) -> list[str]:
+    try:
+        return process.cmdline()
+    except psutil.Error:
+        return []
+
+
+def variables_of(process: psutil.Process) -> dict[str, str]:
+    try:
+        return process.environ()
+    except psutil.Error:
+        return {}
+
+
+def program_of(process: psutil.Process) -> str:
+    """The name of its program, or of the script that it interprets. Empty for an interpreter without one."""
+    first, *rest = words_of(process) or [""]
+    if not _INTERPRETER.fullmatch(name := os.path.basename(first)):
+        return name.removesuffix(".exe")
+    script = next((word for word in rest if not word.startswith("-") or word in ("-c", "-m", "-e")), "-")
+    return "" if script.startswith("-") else os.path.basename(script)

@@ -1,0 +1,54 @@
+"""The socket on which hooks ask whether a session may begin. `live/gate.py` is their side."""
+
+from __future__ import annotations
+
+import json
+import os
+import select
+import socket
+from contextlib import suppress
+from typing import NamedTuple
+
+from unspin.live.gate import folder
+from unspin.support.paths import socket_in
+
+
+class Knock(NamedTuple):
+    host: str
+    session: str
+    pid: int
+    """The hook's."""
+    connection: socket.socket
+
+    def say(self, word: bytes) -> None:
+        with suppress(OSError):
+            self.connection.sendall(word)
+
+
+class Gate:
+    """If it cannot be made, hooks find none, and sessions begin unasked."""
+
+    def __init__(self, night: str) -> None:
+        self._path = os.path.join(folder(), night)
+        self._listeners: list[socket.socket] = []
+        with suppress(OSError):
+            for each in (os.path.dirname(folder()), folder()):
+                os.makedirs(each, mode=0o700, exist_ok=True)
+            self._listeners.append(socket.socket(fileno=socket_in(folder(), night, listen=True).detach()))
+
+    def next_knock(self, seconds: float) -> Knock | None:
+        for listener in select.select(self._listeners, [], [], seconds)[0]:
+            connection = listener.accept()[0]
+            try:
+                connection.settimeout(1)
+                host, session, pid = json.loads(connection.recv(4096))
+                return Knock(str(host), str(session), int(pid), connection)
+            except (OSError, ValueError, TypeError):
+                connection.close()
+        return None
+
+    def close(self) -> None:
+        for listener in self._listeners:
+            listener.close()
+        with suppress(OSError):
+            os.unlink(self._path)

@@ -1,0 +1,74 @@
+"""The one way to hold a loop: the session that it starts next is suspended, with the runner above it.
+
+So all that a runner does between two sessions is left alone, its own waits and its fall-backs too.
+"""
+
+from __future__ import annotations
+
+import os
+import time
+from contextlib import ExitStack, suppress
+from itertools import takewhile
+
+import psutil
+
+from unspin.engine.observe.pauses import seconds_in
+from unspin.errors import Unavailable
+from unspin.live import database
+from unspin.live.gate import GO, WAIT
+from unspin.process import family
+from unspin.process.child import Child
+from unspin.supervise.gate import Knock
+from unspin.supervise.sessions import Running
+
+
+class Holding:
+    def __init__(self, child: Child) -> None:
+        self._child = child
+        self.held: list[Running] = []
+        self._knocks: list[Knock] = []
+        self._timers: dict[psutil.Process, tuple[Running, float]] = {}
+        """Each `timeout` above a session that was held, and when it may run again."""
+
+    def hold(self, running: Running, knock: Knock | None) -> None:
+        if knock:
+            knock.say(WAIT)
+            self._knocks.append(knock)
+        if line := family.line_of(running.process.pid if running.process else self._child.pid):
+            with ExitStack() as lock:
+                with suppress(Unavailable):  # No hook may be suspended while it holds the database.
+                    lock.enter_context(database.writing())
+                self._child.suspend(line[::-1])
+                self._child.suspend(family.below(line[0]))
+        self.held.append(running)
+
+    def release(self) -> None:
+        """A `timeout` would end its session at once, so it stays suspended for the time that it grants."""
+        for knock in self._knocks:
+            knock.say(GO)
+        for running in self.held:
+            for process in family.line_of(running.process.pid) if running.process else ():
+                if seconds := _seconds_granted_by(process):
+                    self._timers[process] = running, time.monotonic() + seconds
+        self.drop()
+        self._child.resume(but=self._timers)
+
+    def restart_timers(self) -> None:
+        now, timers = time.monotonic(), self._timers
+        self._timers = {each: (run, end) for each, (run, end) in timers.items() if run.is_alive and now < end}
+        if self._timers != timers and not self.held:
+            self._child.resume(but=self._timers)
+
+    def drop(self) -> None:
+        """A hook that has been told to wait refuses its prompt, if it runs again without a word."""
+        for knock in self._knocks:
+            knock.connection.close()
+        self.held, self._knocks = [], []
+
+
+def _seconds_granted_by(process: psutil.Process) -> float:
+    program, *words = family.words_of(process) or [""]
+    if os.path.basename(program) not in ("timeout", "gtimeout"):
+        return 0
+    own = takewhile(lambda word: not (word[:1].islower() or "/" in word), words)
+    return max((seconds_in(word) or seconds_in(f"{word}s") or 0 for word in own), default=0)

@@ -1,0 +1,171 @@
+"""The processes of a night's sessions: which is about to begin, and which has gone without a word."""
+
+from __future__ import annotations
+
+import re
+import signal
+import time
+from contextlib import suppress
+from dataclasses import dataclass, field
+from itertools import dropwhile, pairwise, takewhile
+
+import psutil
+
+from unspin.engine.events import HostError
+from unspin.engine.policy import Policy
+from unspin.errors import Unavailable
+from unspin.hosts.results import last_error_in
+from unspin.hosts.table import HOSTS
+from unspin.live.lifting import close_session, stored_run
+from unspin.live.store import RunRecord
+from unspin.live.watch import Watch, Watchers
+from unspin.process import family
+from unspin.process.child import Child
+from unspin.process.stopping import GRACE_SECONDS, ProcessTree
+from unspin.supervise.gate import Knock
+
+Account = tuple[str, ...]
+"""A host with what chooses its model and its login. A limit on one says nothing of another."""
+
+_MODEL_OPTIONS = ("--model", "-m", "--profile", "--provider", "--settings")
+_LOGIN_VARIABLE = re.compile(r"(?:API_KEY|_TOKEN|BASE_URL|_MODEL|CONFIG_DIR|_HOME|_PROFILE|_USE_[A-Z]+)$")
+_LAST_WORDS_SECONDS = 2.0
+_BRIEF_SECONDS = 15.0
+_FLUSH_SECONDS = 0.05
+_EXEC_SECONDS = 0.3
+"""A new process is a copy of its parent at first."""
+
+
+@dataclass(eq=False)
+class Running:
+    """A host's process, and the session in it."""
+
+    host: str
+    process: psutil.Process | None
+    """None if it is not below the command, as in a container or in tmux."""
+    account: Account
+    session: str = ""
+    """Empty until its hook has knocked."""
+    seen: float = field(default_factory=time.monotonic)
+    ended_for: str = ""
+    """Why `supervise` has ended it."""
+    error: str = ""
+    """What it printed last, if it has gone and that was an error."""
+
+    @property
+    def is_alive(self) -> bool:
+        return self.process is None or family.is_alive(self.process)
+
+    @property
+    def is_brief(self) -> bool:
+        return time.monotonic() - self.seen < _BRIEF_SECONDS
+
+    def end(self) -> None:
+        """SIGINT would end the shell that loops it too."""
+        if self.process:
+            ProcessTree(self.process.pid, lambda: self.is_alive).stop(GRACE_SECONDS, signal.SIGTERM)
+
+
+class Sessions:
+    def __init__(self, watch: Watch, child: Child, policy: Policy, review_seconds: float | None) -> None:
+        self._watch, self._child, self._policy, self._review_seconds = watch, child, policy, review_seconds
+        self.running: list[Running] = []
+        self.latest: Running | None = None
+        """The latest that has knocked."""
+        self._hosts = {host.program: name for name, host in HOSTS.items()}
+        """By the names of their programs. A knock may show another."""
+        self._pids: set[int] = set()
+        self._changed = 0.0
+
+    def run_of(self, running: Running) -> RunRecord | None:
+        own = (
+            run for run in self._watch.runs() if (run.host, run.session) == (running.host, running.session)
+        )
+        return next((run for run in own if not run.agent), None) if running.session else None
+
+    def admit(self, knock: Knock) -> Running | None:
+        """None for an agent that a session has started, and for a prompt in the middle of a turn."""
+        if knock.host not in HOSTS:
+            return None
+        line = list(dropwhile(lambda each: _is_hook(each, knock.host), family.line_of(knock.pid)))
+        # Launchers, such as a script for Node.js, have the host's name too.
+        launchers = takewhile(lambda each: family.program_of(each) == HOSTS[knock.host].program, line[1:])
+        process = [*line[:1], *launchers][-1] if line else None
+        running = next(
+            (each for each in self.running if each.process in line or each.process is process), None
+        )
+        if running is None:
+            self.running.append(running := _running(knock.host, process))
+        elif running.session and process:
+            run = self.run_of(running)
+            if running.process != process or (run and not run.ending):
+                return None
+        if process and process.pid != self._child.pid and (program := family.program_of(process)):
+            self._hosts[program] = knock.host
+        running.session, self.latest = knock.session, running
+        return running
+
+    def newcomers(self) -> list[Running]:
+        """Hosts that have only just started. Held that early, none of their own timers runs out."""
+        if any(each.process for each in self.running):
+            return []
+        now, pids = time.monotonic(), set(psutil.pids())
+        if pids - self._pids:
+            self._changed = now
+        self._pids = pids
+        roots = family.line_of(self._child.pid) if now - self._changed < _EXEC_SECONDS else []
+        for process in [each for root in roots for each in (root, *family.below(root))]:
+            if (host := self._hosts.get(family.program_of(process))) and family.is_alive(process):
+                self.running.append(_running(host, process))
+                return self.running[-1:]
+        return []
+
+    def reap(self, *, is_last: bool) -> list[Running]:
+        """Those that have gone. One that has left its turn open gets its record here."""
+        gone = [each for each in self.running if not each.is_alive]
+        for running in gone:
+            self.running.remove(running)
+            with suppress(Unavailable):
+                self._close(running, is_last)
+        self._child.guard(each.process for each in self.running if each.process)
+        return gone
+
+    def _close(self, running: Running, is_last: bool) -> None:
+        record = self.run_of(running)
+        run = record and stored_run(record.name, self._policy)
+        if running.session and not (run and (run.awaits_its_end or run.conversation.in_process)):
+            return
+        error = run and HOSTS[running.host].hook.last_error(run.record)
+        if not error:
+            time.sleep(_FLUSH_SECONDS)
+            printed = self._child.output.printed_since(
+                max(time.monotonic() - _LAST_WORDS_SECONDS, running.seen - 1)
+            )
+            running.error = last_error_in(printed)
+        if run:
+            close_session(
+                run.name,
+                self._policy,
+                error=error or (HostError(running.error) if running.error else None),
+                halt=running.ended_for,
+                review_seconds=self._review_seconds,
+                watchers=None if is_last else Watchers.inherited(self._watch.environment),
+            )
+
+
+def _running(host: str, process: psutil.Process | None) -> Running:
+    words = [part for word in (family.words_of(process) if process else ()) for part in word.split("=", 1)]
+    variables = family.variables_of(process) if process else {}
+    account = (
+        host,
+        *(value for option, value in pairwise(words) if option in _MODEL_OPTIONS),
+        *sorted(f"{name}={value}" for name, value in variables.items() if _LOGIN_VARIABLE.search(name)),
+    )
+    return Running(host, process, account)
+
+
+def _is_hook(process: psutil.Process, host: str) -> bool:
+    """The hook itself, or a shell that only runs it."""
+    words = family.words_of(process)
+    is_shell = not family.program_of(process)
+    return ("hook", host) in pairwise(words) or (is_shell and f" hook {host}" in " ".join(words))

@@ -1,0 +1,107 @@
+"""A night that gives no sign of life: no hook fires, no transcript grows, and its host prints nothing."""
+
+from __future__ import annotations
+
+import os
+import time
+from collections.abc import Callable
+from contextlib import suppress
+
+from unspin.engine.patterns.causes import SILENCE
+from unspin.engine.report.attempts import failed_attempt
+from unspin.engine.report.diagnosis import diagnose
+from unspin.engine.report.report import Report, build_report
+from unspin.live.watch import Watch
+from unspin.process.child import Child
+from unspin.reports.halts import duration
+from unspin.supervise.sessions import Running, Sessions
+
+NOTICE_SECONDS = 1800.0
+
+_LOOK_SECONDS = 0.25
+_LONGEST_TICK_SECONDS = 5.0
+"""A longer gap means that this process, and its child with it, was suspended."""
+
+
+class Silence:
+    def __init__(
+        self, watch: Watch, child: Child, sessions: Sessions, limit: float, notice: Callable[[float], None]
+    ) -> None:
+        """`limit` is `--max-silence` in seconds, or 0. `notice` hears how long a silence has lasted."""
+        self._watch, self._child, self._sessions, self._limit, self._notice = (
+            watch,
+            child,
+            sessions,
+            limit,
+            notice,
+        )
+        self._signs: list[object] = []
+        self._looked, self._seconds = time.monotonic(), 0.0
+        self._notice_after, self._has_told = NOTICE_SECONDS, False
+        self._ended_before = False
+        """Whether the session before this one was ended for its silence."""
+        self.halt: Report | None = None
+
+    def sessions_to_end(self, *, is_waiting: bool) -> list[Running]:
+        """Those that have been silent for too long. If that ends the night, `halt` says so."""
+        if (gap := time.monotonic() - self._looked) < _LOOK_SECONDS:
+            return []
+        self._looked, signs = time.monotonic(), self._signs_of_life()
+        if signs != self._signs or is_waiting:
+            self._signs, self._seconds, self._has_told = signs, 0.0, False
+            return []
+        self._seconds += min(gap, _LONGEST_TICK_SECONDS)
+        if self._seconds >= self._notice_after and not self._has_told:
+            # A night of long builds must not be a night of notifications.
+            self._has_told, self._notice_after = True, 2 * self._notice_after
+            self._notice(self._seconds)
+        if not self._limit or self._seconds < self._limit:
+            return []
+        silent = [each for each in self._sessions.running if not each.ended_for and self._is_at_work(each)]
+        if not silent:
+            return []
+        for running in silent:
+            running.ended_for = f"gave no sign of life for {duration(self._limit)}"
+        # One that hangs only after its turn has ended has done its work.
+        is_cut_short = any(not ((run := self._sessions.run_of(each)) and run.ending) for each in silent)
+        is_second, self._ended_before = is_cut_short and self._ended_before, is_cut_short
+        if is_second:
+            self.halt = self.report("2 sessions in a row")
+        elif not all(each.process for each in silent):
+            self.halt = self.report()
+        return [] if self.halt else silent
+
+    def note(self, gone: list[Running]) -> None:
+        if any(each.session and not each.ended_for for each in gone):
+            self._ended_before = False
+
+    def report(self, who: str = "The session") -> Report:
+        reason = f"{who} gave no sign of life for {duration(self._limit)}."
+        attempt = failed_attempt("the host", reason, tool="supervise")
+        diagnosis = diagnose([attempt], known=SILENCE, confidence="low")
+        report = build_report(
+            "silent",
+            reason,
+            [attempt],
+            way_on="Run the command again.",
+            check="--max-silence",
+            diagnosis=diagnosis,
+        )
+        return report._replace(outcome="silent")
+
+    def _is_at_work(self, running: Running) -> bool:
+        """Where its process cannot be seen, only an open turn shows that it is still there."""
+        return bool(running.process or ((run := self._sessions.run_of(running)) and not run.ending))
+
+    def _signs_of_life(self) -> list[object]:
+        runs, running = self._watch.counted_runs(), self._sessions.running
+        signs: list[object] = [max((run.updated for run in runs), default=0), *running]
+        for run in runs:
+            if run.transcript and not run.ending:
+                with suppress(OSError):
+                    signs.append(os.stat(run.transcript).st_size)
+        # A runner's spinner says nothing of a host that prints into a log.
+        output = self._child.output
+        if not running or any(not each.process or output.is_fed_by(each.process.pid) for each in running):
+            signs.append(output.last_printed)
+        return signs
