@@ -81,7 +81,7 @@ def test_the_commands_report_allow_and_pause_work(rig, host):
 def test_the_command_answer_keeps_its_text(rig, host):
     add_plugin(rig, host)
     rig.run(host, [{"say": "Should the export be CSV or Parquet?"}])
-    words = "It's Parquet; $(touch ran) `touch ran` > ran"
+    words = "It's Parquet; $(touch ran) `touch ran` | tee ran"
     assert "answer is stored" in rig.run(host, [{"say": "Shown."}], prompt=f"/unspin:answer {words}").sent
     assert (words in rig.run(host, [{"say": "Ok."}]).sent, (rig.project / "ran").exists()) == (True, False)
 

@@ -143,6 +143,7 @@ def _show_nights(status: Status) -> None:
 def _show_runs(status: Status) -> None:
     ids = _short_ids(status.runs)
     width = max(map(len, ids.values()))
+    failed = {each.last_run.name for each in status.nights if each.last_run and each.night.has_failed}
     say("Recent runs")
     for run in status.runs:
         counts = {"warning": run.warnings, "block": run.blocks}
@@ -152,7 +153,7 @@ def _show_runs(status: Status) -> None:
         ]
         host = f"{run.host} sub-agent" if run.agent else run.host
         _say_row(
-            f"  {ids[run.name]:<{width}}  {_state_of(run):<10}  ",
+            f"  {ids[run.name]:<{width}}  {'error' if run.name in failed else _state_of(run):<10}  ",
             _summary(host, run.updated, run.updated - run.started if run.started else None, facts),
         )
         _say_details(width + 4, _details(run.project, run.task, status, run.last_error))

@@ -69,7 +69,7 @@ class ProcessTree:
         """Signal each process once, and say whether there was any."""
         if sys.platform == "win32":
             return False
-        has_group = send(-self._child, number)
+        has_group = send(-self._child, number) and not _has_only_zombies(self._child)
         strays = [pid for pid, group in self._members() if group != self._child]
         if not has_group and self._root is None and self._child not in strays and self._is_running():
             strays.append(self._child)
@@ -107,6 +107,12 @@ def send(target: int, number: int) -> bool:
     except OSError:
         return False
     return True
+
+
+def _has_only_zombies(group: int) -> bool:
+    """In a container whose first process reaps nobody, a group never goes away."""
+    table = _process_table()
+    return bool(table) and all(own != group for _, own, _ in table.values())
 
 
 def _process_table() -> dict[int, tuple[int, int, bytes]]:

@@ -57,6 +57,11 @@ class Night(NamedTuple):
         return [review for _, review in self.reviews if review]
 
     @property
+    def has_failed(self) -> bool:
+        """Whether its last session ended on an error. A productive one that a cap has ended is healthy."""
+        return any(each.result == "error" or each.was_turned_away for each in self.journal[-1:])
+
+    @property
     def wait(self) -> Supervised | None:
         """Its `supervise`, while that holds the loop."""
         return self.supervised if self.supervised and self.supervised.waits_for and not self.outcome else None

@@ -73,7 +73,7 @@ class Stop(NamedTuple):
     report: Report | None
     """Of a halt of the supervisor's own."""
     has_asked: bool
-    """The owner has been asked, and has not answered."""
+    """The owner has been asked, and has let the time pass or has ended the wait."""
 
 
 class Attendant:
@@ -175,7 +175,8 @@ class Attendant:
             self._report = halt
         if self._report or (self._child.interruption and waiting.what_for):
             return True
-        if self._halt and self._halt.report.outcome == "blocked" and self._options.wait_for_answer:
+        can_wait = self._options.wait_for_answer and not (has_exited and self._plan.is_wrapper)
+        if self._halt and self._halt.report.outcome == "blocked" and can_wait:
             self._ask(self._halt)
         return waiting.is_overdue if waiting.what_for == "answer" else bool(self._halt)
 
@@ -250,7 +251,7 @@ class Attendant:
             KILLED_BY_SIGNAL + child.interruption if is_interrupted else exit_code,
             halt,
             report,
-            waiting.what_for == "answer" and not report,
+            waiting.what_for == "answer" and not report and (waiting.is_overdue or is_interrupted),
         )
         if exit_code is None and halt and not waiting.what_for and host_named(halt.host).ends_on_halt:
             self._let_host_finish(halt)

@@ -28,7 +28,10 @@ Account = tuple[str, ...]
 """A host with what chooses its model and its login. A limit on one says nothing of another."""
 
 _MODEL_OPTIONS = ("--model", "-m", "--profile", "--provider", "--settings")
-_LOGIN_VARIABLE = re.compile(r"(?:API_KEY|_TOKEN|BASE_URL|_MODEL|CONFIG_DIR|_HOME|_PROFILE|_USE_[A-Z]+)$")
+_LOGIN_VARIABLE = re.compile(
+    r"^(?:ANTHROPIC|AWS|CLAUDE|CODEX|COPILOT|GEMINI|GOOGLE|OPENAI|OPENCODE|OPENROUTER)"
+    r"\w*_(?:API_KEY|O?AUTH_TOKEN|BASE_URL|MODEL|CONFIG|CONFIG_DIR|HOME|PROFILE|USE_\w+)$"
+)
 _LAST_WORDS_SECONDS = 2.0
 _BRIEF_SECONDS = 15.0
 _FLUSH_SECONDS = 0.05

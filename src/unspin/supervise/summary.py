@@ -78,9 +78,9 @@ def _why(night: Night) -> list[str]:
         parts += [f"The agent's words, from {_name(asker)}:", _quoted(asker.question)]
     elif night.report and night.report.rule == "host-error":
         parts += ["The host's error:", _quoted(night.report.output)]
-    elif last and last.last_words and (_has_failed(last) or state in ("blocked", "done", "idle")):
+    elif last and last.last_words and (night.has_failed or state in ("blocked", "done", "idle")):
         parts += [
-            "The host's error:" if _has_failed(last) else "The agent's last words:",
+            "The host's error:" if night.has_failed else "The agent's last words:",
             _quoted(last.last_words),
         ]
     if (
@@ -125,14 +125,9 @@ def _sentence(night: Night) -> str:
     if report and report.heading != WARNED:
         return f"{ended}, but {_continuing(prose(report.reason))}"
     last = night.journal[-1] if night.journal else None
-    if last and _has_failed(last):
+    if night.has_failed:
         return f"{ended}, but its last session met an error."
     return f"{ended}, but the agent needs a person." if last and last.question else f"{ended}."
-
-
-def _has_failed(record: SessionRecord) -> bool:
-    """A productive session that a turn cap or a time-out has ended is healthy."""
-    return record.result == "error" or record.was_turned_away
 
 
 def _continuing(sentence: str) -> str:
@@ -186,7 +181,9 @@ def _advice(night: Night) -> str:
         return prose(report.needed) + f" If the model is wrong, run `unspin allow {night.name}`." * can_allow
     last = night.journal[-1] if night.journal else None
     if last and last.was_turned_away:
-        is_one = run and night.sessions == 1 and "--max-wait" not in run.command
+        is_one = (
+            run and re.search(rf" -- (?:\S*/)?{night.host} ", run.command) and "--max-wait" not in run.command
+        )
         return "Wait until that has passed." + " With `--max-wait`, a single host command is resumed." * bool(
             is_one
         )
