@@ -163,6 +163,77 @@ def test_sessions_side_by_side_are_no_crashes(host):  # noqa: F811
     assert run("bash", "-c", f"for i in 1 2 3 4; do {program} $i & done; wait")[0] == 0
 
 
+def test_what_a_runner_prints_after_a_time_out_decides_no_wait(agent):
+    body = (
+        f"{agent('work + crash', 'crash', 'work')}; echo 'ERROR: 429 daily quota exceeded, retry in 9 hours'"
+    )
+    code, told = run(*loop(body, 3))
+    assert (code, parts(), "waiting" in told) == (0, 2, False), told
+
+
+def test_a_host_that_keeps_no_transcript_is_taken_at_its_printed_word(host):  # noqa: F811
+    program = host(f"codex.transcript = None; codex.prompt(); print('ERROR:', {LONG_LIMIT!r}); codex.exit()")
+    assert "limit resets at" in run(*loop(f"{program} exec"), max_wait="1h")[1]
+
+
+def test_a_hosts_other_commands_are_no_sessions(host):  # noqa: F811
+    program = host(f"""
+        if sys.argv[1] == "mcp": sys.exit("Error: it exists already")
+        codex.prompt(); codex.give_up({LONG_LIMIT!r})
+    """)
+    assert (
+        run("sh", "-c", f"{program} mcp; {program} mcp; {program} exec; {program} mcp; true", max_wait="0")[0]
+        == 0
+    )
+
+
+@pytest.mark.parametrize("error", [LONG_LIMIT, BAD_KEY])
+def test_a_lane_that_fails_does_not_end_a_healthy_one_beside_it(host, error):  # noqa: F811
+    program = host(f"""
+        codex.prompt()
+        if "big" in sys.argv: codex.give_up({error!r}); sys.exit()
+        Path("../began").touch()
+        while not Path("../failed").exists(): time.sleep(0.05)
+        Path("part1.py").touch(); codex.run("touch part1.py", "", 0); codex.stop("Made."); codex.exit()
+    """)
+    lane = f"until [ -e ../began ]; do sleep 0.1; done; for i in 1 2 3; do {program} -m big; done"
+    run("bash", "-c", f"{program} -m small & {lane}; touch ../failed; wait", max_wait="1h")
+    assert parts() == 1
+
+
+def test_an_idle_step_on_another_model_is_no_fall_back(agent):
+    program = agent("work", "Anything to review?", LONG_LIMIT, "Anything to review?")
+    assert "limit resets at" in run(*loop(f"{program}; {program} -m mini"), max_wait="1h")[1]
+
+
+def test_a_runner_that_exits_at_a_limit_is_told_how_to_be_held(agent):
+    code, told = run("sh", "-ec", f"{agent(LIMIT)}; true", max_wait="1h")
+    assert (code, "|| true" in told) == (3, True)
+
+
+def test_a_runner_that_is_deaf_to_signals_starts_no_session_while_it_is_ended(agent, monkeypatch):
+    monkeypatch.setattr("unspin.process.child.GRACE_SECONDS", 2)
+    code, _ = run("bash", "-c", f"trap : INT TERM; while :; do {agent(BAD_KEY)}; done")
+    assert (code, len(sessions())) == (3, 2)
+
+
+def test_a_reader_that_leaves_ends_the_command_as_it_would_without_supervise():
+    with start("--", "yes") as process:
+        process.stdout.readline()
+        process.stdout.close()
+    assert process.returncode == 128 + signal.SIGPIPE
+
+
+def test_an_answer_before_the_halt_is_told(host, agent, unspin):  # noqa: F811
+    slow = host(f"codex.prompt(); print(flush=True); input(); codex.stop({QUESTION!r}); codex.exit()", "slow")
+    program = agent("work", *[QUESTION] * 3, "work")
+    with start("--", "sh", "-c", f"{program}; " * 4 + f"{slow}; {program}", stdin=subprocess.PIPE) as process:
+        process.stdout.readline()
+        unspin("answer", "Parquet, please.")
+        process.communicate("\n")
+    assert (process.returncode, "Parquet, please." in sessions()[-1].told) == (0, True)
+
+
 def test_the_mode_warn_neither_holds_nor_halts(agent, project):
     install(["codex"], project, mode="warn")
     assert (run(*loop(agent(LONG_LIMIT, BAD_KEY), 4))[0], len(sessions())) == (0, 4)
@@ -174,7 +245,7 @@ def test_a_runners_own_wait_is_left_alone(agent):
 
 
 @pytest.mark.parametrize("error", [LONG_LIMIT, BAD_KEY])
-@pytest.mark.parametrize("other", ["{agent} --model small", "CODEX_HOME=/second {agent}", "{gemini}"])
+@pytest.mark.parametrize("other", ["{agent} --model small", "CODEX_HOME=/second {agent}", "{gemini} -p Go"])
 def test_a_fall_back_is_left_alone(agent, host, error, other):  # noqa: F811
     program = agent(*[error, "work"] * 3) if "agent" in other else agent(error)
     unwatched = host("Path(f'part{os.getpid()}.py').touch(); time.sleep(0.5)", "gemini")
@@ -203,7 +274,6 @@ def test_a_single_command_is_resumed_only_if_a_wait_is_given(agent):
         ("claude -c -p Go", "claude --resume ID -p Go"),
         ("claude --session-id OLD -p -- Go", "claude --resume ID -p -- Go"),
         ("claude -p Go --resume=OLD --fork-session", "claude -p Go --resume ID"),
-        ("claude -p Go --no-session-persistence", "claude -p Go --no-session-persistence"),
         ("codex -c a=1 exec resume --last Go", "codex -c a=1 exec resume ID Go"),
         ("codex exec --json resume OLD Go", "codex exec --json resume ID Go"),
         ("gemini --resume -p Go", "gemini --resume ID -p Go"),
@@ -237,7 +307,7 @@ def test_a_session_that_prints_and_a_runner_that_sleeps_are_not_silent(host):  #
     program = host(
         "codex.prompt(); [(print(flush=True), time.sleep(0.2)) for _ in range(20)]; codex.stop('Ok.')"
     )
-    assert run("sh", "-c", f"{program}; sleep 4", max_silence="3s")[0] == 0
+    assert run("sh", "-c", f"{program} 2>&1 | cat; sleep 4", max_silence="3s")[0] == 0
 
 
 def test_a_single_command_that_is_silent_ends_the_night(agent):

@@ -317,6 +317,10 @@ def test_limits_and_outages_pass_with_time_but_logins_and_balances_do_not(text, 
         ("API Error: 400 stream must be a boolean, try again", None, "other"),
         ("There's an issue with the selected model (opsu). It may not exist.", None, "other"),
         ("Prompt is too long", None, "other"),
+        ("Your session has expired. Please log in and try again.", None, "other"),
+        ("The model `x` is unavailable for your plan", None, "other"),
+        ("Reached max turns (500)", None, "other"),
+        ("panicked at core/src/stream.rs:512", None, "other"),
     ],
 )
 def test_a_hosts_error_is_a_limit_an_outage_or_will_not_pass(words, status, kind):

@@ -17,7 +17,7 @@ _LAST_RECORDS = 20
 _MAX_RECORD_CHARACTERS = 1 << 20
 _LAST_LINES = 8
 _FRAME = re.compile(r"\s+at |\s*$|\s*\d+: ")
-_ERROR = re.compile(r"(?i)error\b|\b(?:fatal|panic|fault|killed|abort|cannot|invalid|unknown|must|not found)")
+_ERROR = re.compile(r"(?i)error\b|\b(?:fatal|panic|segmentation fault|killed|aborted|not found|please set)")
 
 
 def host_result(printed: str) -> HostResult | None:
@@ -33,10 +33,8 @@ def last_error_in(printed: str) -> str:
     ends = range(len(lines), max(len(lines) - _LAST_LINES, 0), -1)
     if result := next(filter(None, (host_result("\n".join(lines[:end])) for end in ends)), None):
         return result.text * result.is_error
-    lines = [line.strip() for line in lines[-_LAST_LINES:] if not line.startswith(("{", "unspin"))]
-    if (fault := classify_failure("\n".join(lines))) and fault.line:
-        return fault.line
-    return next((line for line in lines if _ERROR.search(line)), "")
+    own = [line.strip() for line in lines[-_LAST_LINES:] if not line.startswith(("{", "unspin"))]
+    return next((line for line in own if _ERROR.search(line) or classify_failure(line)), "")
 
 
 def last_records(text: str) -> list[Any]:

@@ -79,8 +79,10 @@ class Host(NamedTuple):
     """The command that reopens a session, with `{}` for the session's id."""
     session_options: tuple[str, ...] = ()
     """The options that choose a session. One that ends in `=` takes a value."""
-    unsaved_option: str = ""
-    """With it the host keeps no session that could be resumed."""
+    unresumable_options: tuple[str, ...] = ()
+    """With one of them the host keeps no session, or takes its prompts from a program."""
+    headless_words: tuple[str, ...] = ("-p", "--prompt")
+    """One of them is among the arguments of a session that nobody watches."""
     permission_flag: str = ""
     """How a run that nobody watches is given the permissions that it would ask for."""
     shared: bool = True
@@ -155,7 +157,8 @@ _ROWS = (
         formats=("transcript:ClaudeCode", "transcript:ClaudeCodeStream", "transcript:ClaudeCodeResult"),
         resume="claude --resume {}",
         session_options=("--resume=", "-r=", "--session-id=", "--continue", "-c", "--fork-session"),
-        unsaved_option="--no-session-persistence",
+        unresumable_options=("--no-session-persistence", "--input-format"),
+        headless_words=("-p", "--print"),
         permission_flag="`--permission-mode acceptEdits --allowedTools Bash`, "
         "or in a sandbox `--dangerously-skip-permissions`",
         shared=False,
@@ -186,7 +189,8 @@ _ROWS = (
         formats=("transcript:Codex", "exec_stream:CodexExec", "exec_text:CodexText"),
         resume="codex resume {}",
         session_options=("resume=", "fork=", "--last"),
-        unsaved_option="--ephemeral",
+        unresumable_options=("--ephemeral",),
+        headless_words=("exec", "e"),
         permission_flag="`--sandbox workspace-write`",
         ends_on_halt=False,
     ),
@@ -224,6 +228,7 @@ _ROWS = (
         formats=("transcript:OpenCode", "run_stream:OpenCodeRun"),
         resume="opencode --session {}",
         session_options=("--session=", "-s=", "--continue", "-c", "--fork"),
+        headless_words=("run",),
         permission_flag="`--auto`, or set `permission` in `opencode.json`",
     ),
     Host(
@@ -239,7 +244,8 @@ _ROWS = (
         formats=("transcript:Pi",),
         resume="pi --session {}",
         session_options=("--session=", "--fork=", "--continue", "-c"),
-        unsaved_option="--no-session",
+        unresumable_options=("--no-session",),
+        headless_words=("-p", "--print"),
         can_review=False,
     ),
     Host(

@@ -27,7 +27,7 @@ def under_supervise(session: Session, text: str) -> str | None:
             return None
         session.run().note(tags=" ".join(session.watchers.tags))
     if session.is_held:
-        return f"{_REFUSED} `supervise` is holding the loop. `unspin status` says why."
+        return f"{_REFUSED} `supervise` is holding or ending the loop. `unspin status` says why."
     if chain:
         _catch_up(session, chain)
     if (most := session.watchers.max_sessions) and (spent := _chain_past_limit(session, chain, most)):

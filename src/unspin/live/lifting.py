@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sqlite3
 import time
 
 from unspin.engine.events import HostError
@@ -25,16 +26,29 @@ def lift(name: str) -> None:
             return
         if chain := chain or LiveChain.named(database, record.chain):
             chain.close()
-        try:
-            policy = load_settings(record.project).policy
-        except BadInput:
-            policy = Policy()
-        origin = Origin(record.session, record.project)
+        origin, policy = Origin(record.session, record.project), _policy_in(record.project)
         session = Session(database, record.host, origin, policy, time.time(), from_outside=True)
         session.enter(None)  # or the lifting would pass for the loop's having gone on
         session.lift()
         session.run().note(chain=record.chain)
         session.save()
+
+
+def forgive(database: sqlite3.Connection, name: str) -> None:
+    """The idle sessions so far do not count against the loop of this run, which is not halted."""
+    if record := store.load_run(database, name):
+        run = LiveRun(record, _policy_in(record.project), time.time(), is_reviewed=True)
+        run.chain.forgive()
+        if run.reviewed:
+            run.reviewed.reviewing.drop_question()
+        store.save_run(database, run.to_record())
+
+
+def _policy_in(project: str) -> Policy:
+    try:
+        return load_settings(project).policy
+    except BadInput:
+        return Policy()
 
 
 def stored_run(name: str, policy: Policy) -> LiveRun | None:

@@ -10,7 +10,7 @@ from unspin.engine.sessions.outcomes import first_to_ask
 from unspin.engine.text import one_line, printable
 from unspin.errors import BadInput
 from unspin.live import answers, database, store
-from unspin.live.lifting import lift
+from unspin.live.lifting import forgive, lift
 from unspin.reports.nights import Listing, Nights
 from unspin.support.output import complain, say
 from unspin.support.paths import working_folder
@@ -28,13 +28,17 @@ def store_answer(given: str | None, name: str | None) -> None:
     answer = answers.Answer(run.project, run.name, run.task, question, _text(given), time.time())
     with database.writing() as connection:
         answers.save(connection, answer)
-    is_halted = night.halt is not None and night.halt.enforced
-    if night.halt and is_halted:
-        lift(night.halt.run)
+        # The loop may have been halted while the person typed. If not, no halt may come before it is told.
+        chain = store.find_chains(connection, "night = ?", night.name)[0]
+        if not chain.halted:
+            forgive(connection, chain.latest)
+    halted = chain.latest if chain.halted else night.halt.run if night.halt and night.halt.enforced else ""
+    if is_halted := bool(halted):
+        lift(halted)
     say(f"Your answer is stored{', and the halt is lifted' * is_halted}.")
     say(f"The next sessions in {run.project} will be told it.")
     if night.outcome is None:
-        say("The loop goes on." if night.state == "asking" else "The loop is still running.")
+        say("The loop goes on." if night.state == "asking" else "The run has not ended yet.")
     elif night.supervised:
         say(f"To go on: {night.supervised.command}")
     else:

@@ -13,6 +13,7 @@ from typing import Any
 import psutil
 
 from unspin.errors import Unavailable
+from unspin.process import family
 from unspin.process.relay import Relay
 from unspin.process.stopping import GRACE_SECONDS, ProcessTree, send
 
@@ -83,7 +84,7 @@ class Child:
 
     def end(self, first: int = signal.SIGINT) -> None:
         """Interrupt it as a person would, so that it saves its session. Only then use force."""
-        _signal(self._suspended, signal.SIGTERM)
+        _signal(self._suspended, first)
         if self._process:
             ProcessTree(self.pid, lambda: self.wait(0) is None).stop(GRACE_SECONDS, first)
         self.resume()
@@ -113,17 +114,17 @@ class Child:
             self.interruption = number
         if number == signal.SIGWINCH:
             self.output.fit_terminals()
-        if self._process.returncode is None and not (is_ending and self.is_held):
+        if number == signal.SIGCONT and self._suspended:
+            _signal((each for each in family.group_of(self.pid) if each not in self._suspended), number)
+        elif self._process.returncode is None and not (is_ending and self.is_held):
             # A group without a terminal would ignore SIGTSTP.
             send(-self.pid, signal.SIGSTOP if number == signal.SIGTSTP else number)
         if number == signal.SIGTSTP:
             os.kill(os.getpid(), signal.SIGSTOP)
-        elif number == signal.SIGCONT:
-            _signal(self._suspended, signal.SIGSTOP)
 
     def leave(self) -> None:
         if self._process and (self._suspended or self.wait(0) is None):
-            self.end()
+            self.end(signal.SIGTERM if self._suspended else signal.SIGINT)
 
     def _tell_watchdog(self) -> None:
         group = [-self.pid] if self._process and self._process.returncode is None else []

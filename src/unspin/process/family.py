@@ -32,6 +32,14 @@ def below(process: psutil.Process) -> list[psutil.Process]:
         return []
 
 
+def group_of(leader: int) -> list[psutil.Process]:
+    members = []
+    for pid in psutil.pids():
+        with suppress(OSError, psutil.Error):
+            members += [psutil.Process(pid)] if os.getpgid(pid) == leader else []
+    return members
+
+
 def is_alive(process: psutil.Process) -> bool:
     try:
         return process.is_running() and process.status() != psutil.STATUS_ZOMBIE

@@ -3,14 +3,19 @@
 from __future__ import annotations
 
 import os
+import stat
 import subprocess
 import threading
 import time
 from collections import deque
 from contextlib import suppress
 
-# A process of its own, so that what the child leaves running can still print when this one has gone.
-_TEE = 'trap "" PIPE; command -p tee "/dev/fd/$1"'
+# A process of its own, so that what the child leaves running can still print when this one has gone. It
+# ends when its reader does, as the child would, but outlives the reader of the copy, on stderr.
+_TEE = """
+exec 4>&1
+command -p tee /dev/fd/3 3>&1 >&4 2>/dev/null | { command -p cat >&2 || command -p cat >/dev/null; } 4>&-
+"""
 _CHUNKS_KEPT = 64
 _FLUSH_SECONDS = 1.0
 
@@ -36,13 +41,15 @@ class Relay:
     def printed_since(self, moment: float) -> str:
         return b"".join(data for when, data in list(self._chunks) if when >= moment).decode(errors="replace")
 
-    def is_fed_by(self, pid: int) -> bool:
-        """Whether that process prints here, and not into a log. Where that cannot be told, it may."""
+    def logs_of(self, pid: int) -> list[int] | None:
+        """The sizes of the files that a process prints into. None if its output may arrive here."""
         try:
             outlets = [os.stat(f"/proc/{pid}/fd/{number}") for number in (1, 2)]
         except OSError:
-            return True
-        return any(os.path.samestat(outlet, os.fstat(inlet)) for outlet in outlets for inlet in self._inlets)
+            return None
+        if all(stat.S_ISREG(each.st_mode) or os.path.samestat(each, os.stat(os.devnull)) for each in outlets):
+            return [each.st_size for each in outlets]
+        return None
 
     def fit_terminals(self) -> None:
         import termios
@@ -73,11 +80,10 @@ class Relay:
             outlet, inlet = os.pipe()
         self._tees.append(
             subprocess.Popen(
-                ["/bin/sh", "-c", _TEE, "unspin-relay", str(self._copy)],
+                ["/bin/sh", "-c", _TEE, "unspin-relay"],
                 stdin=outlet,
                 stdout=target,
-                stderr=subprocess.DEVNULL,
-                pass_fds=[self._copy],
+                stderr=self._copy,
                 start_new_session=True,
             )
         )

@@ -19,11 +19,13 @@ _CLOCK = re.compile(
     rf"(?:(?:(?P<month>{'|'.join(_MONTHS)})[a-z]{{0,6}} (?P<day>\d\d?)(?:st|nd|rd|th)?"
     r"(?:,? (?P<year>\d{4}))?|(?P<date>\d{4}-\d\d-\d\d))(?:,? at |,? |T))?"
     r"(?P<hour>\d\d?)(?=:\d\d|\s?[ap]m)(?::(?P<minute>\d\d)(?::\d\d)?)?\s?(?P<half>[ap]m)?"
-    r"(?: ?\((?P<zone>[\w/+-]{1,50})\)| ?(?P<utc>UTC|GMT|Z)\b)?"
+    r"(?: ?\((?P<zone>[\w/+-]{1,50})\)"
+    r"| ?(?:(?:UTC|GMT)?(?P<offset>[+-]\d\d:?\d\d)|(?-i:(?P<short>[A-Z]{2,4}T|UTC|Z)\b)))?"
 )
+_EPOCH = re.compile(r"(?i)limit reached\|(\d{10})\b")
 _DROPPED_SECONDS = 60
 """A clock's wording leaves them out."""
-_JUST_PAST_SECONDS = 180
+_JUST_PAST_SECONDS = 1800
 """A reset of a moment ago does not mean tomorrow's."""
 
 
@@ -45,6 +47,8 @@ def wait_in_text(text: str, now: float | None = None) -> float | None:
     headers = {suffix.lower(): value for suffix, value in _HEADER.findall(tail)}
     if (wait := wait_in_headers(headers.get(""), headers.get("-ms"))) is not None:
         return wait
+    if epoch := _EPOCH.search(tail):
+        return max(int(epoch[1]) - now, 0)
     for clock in reversed(list(_CLOCK.finditer(tail))):
         with suppress(ValueError, LookupError, OverflowError, OSError):  # There is no such day or zone.
             return max(_moment_of(clock, now) + _DROPPED_SECONDS - now, 0)
@@ -52,9 +56,8 @@ def wait_in_text(text: str, now: float | None = None) -> float | None:
 
 
 def _moment_of(clock: re.Match[str], now: float) -> float:
-    """The next time that the clock shows this. Without a zone it is this machine's."""
-    name = "UTC" if clock["utc"] else clock["zone"]
-    zone: tzinfo | None = None if not name else UTC if name.upper() == "UTC" else ZoneInfo(name)
+    """The next time that the clock shows this."""
+    zone = _zone_of(clock)
     hour, today = int(clock["hour"]), datetime.fromtimestamp(now, zone)
     if clock["half"]:
         hour = hour % 12 + 12 * (clock["half"].lower() == "pm")
@@ -74,3 +77,13 @@ def _moment_of(clock: re.Match[str], now: float) -> float:
         for fold in (0, 1)
     )
     return next((moment for moment in moments if moment > now - _JUST_PAST_SECONDS), moments[-1])
+
+
+def _zone_of(clock: re.Match[str]) -> tzinfo | None:
+    """None for this machine's. A short name such as `PST` is known only if it is that."""
+    if clock["offset"]:
+        return datetime.strptime(clock["offset"], "%z").tzinfo
+    name = clock["zone"] or clock["short"]
+    if name in ("UTC", "GMT", "Z"):
+        return UTC
+    return None if not name or name in time.tzname else ZoneInfo(name)

@@ -2,34 +2,26 @@
 
 from __future__ import annotations
 
-import math
 import signal
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from concurrent.futures import Executor
-from contextlib import suppress
 from typing import NamedTuple
 
-from unspin.engine.policy import Policy
 from unspin.engine.report.report import Report
-from unspin.errors import Unavailable
 from unspin.hosts.table import HOSTS, host_named
 from unspin.install.hooks import installations
-from unspin.live import journal, store
+from unspin.live import store
 from unspin.live.gate import GO, WAIT
-from unspin.live.journal import Supervised
-from unspin.live.lifting import stored_run
-from unspin.live.overrule import paused_until
-from unspin.live.watch import Watch
 from unspin.process.child import KILLED_BY_SIGNAL, Child
 from unspin.reports.halts import duration, unhalted
 from unspin.supervise import ending
-from unspin.supervise.budgets import Budgets, Overrun
+from unspin.supervise.budgets import overtime
 from unspin.supervise.gate import Gate, Knock
 from unspin.supervise.holding import Holding
-from unspin.supervise.host_errors import HostErrors, report_of
-from unspin.supervise.options import SuperviseOptions
-from unspin.supervise.resuming import input_for_resuming, resumed
+from unspin.supervise.host_errors import HostErrors
+from unspin.supervise.plan import Plan
+from unspin.supervise.resuming import Resuming
 from unspin.supervise.sessions import Running, Sessions
 from unspin.supervise.silence import Silence
 from unspin.supervise.summary import summary_of
@@ -39,26 +31,8 @@ from unspin.support.paths import working_folder
 # A halted host gets this long to end by itself and print its result. A wrapper may be a loop that never does.
 _SECONDS_TO_END = 10.0
 _WRAPPERS_SECONDS_TO_END = 2.0
-# A hook enforces the time limit at the next call, with a better report. This is for a host that makes none.
-_OVERTIME_SHARE = 0.1
-_MOST_OVERTIME_SECONDS = 60.0
-_SECONDS_FOR_AN_EDIT = 300.0
 _POLL_SECONDS = 0.05
 _HELD_POLL_SECONDS = 0.25
-
-
-class Plan(NamedTuple):
-    """What is settled before the command starts."""
-
-    command: Sequence[str]
-    is_wrapper: bool
-    """False if the command is the host itself."""
-    options: SuperviseOptions
-    budgets: Budgets
-    policy: Policy
-    review_seconds: float | None
-    watch: Watch
-    night: Supervised
 
 
 class Stop(NamedTuple):
@@ -85,18 +59,14 @@ class Attendant:
         tell: Callable[[str], None],
         notify: Callable[[str, str], None],
     ) -> None:
-        self._plan, self._child, self._background, self._tell, self._notify = (
-            plan,
-            child,
-            background,
-            tell,
-            notify,
-        )
-        self._options, self._watch = plan.options, plan.watch
+        self._plan, self._child, self._background = plan, child, background
+        self._tell, self._notify = tell, notify
+        self._watch = plan.watch
         self._sessions = Sessions(plan.watch, child, plan.policy, plan.review_seconds)
         self._errors = HostErrors(plan.watch, is_strict=plan.policy.preset == "strict")
         self._waiting = Waiting(plan.night, plan.options, self._errors, tell, self._notify_meanwhile)
         self._holding = Holding(child)
+        self._resuming = Resuming(plan, child, self._errors, self._waiting, tell)
         self._silence = Silence(
             plan.watch, child, self._sessions, plan.options.seconds("max_silence"), self._tell_of_silence
         )
@@ -104,26 +74,24 @@ class Attendant:
         self._halt: store.Halt | None = None
         self._report: Report | None = None
         self._bypasses: set[str] = set()
-        self._will_resume = False
 
     def attend(self, gate: Gate) -> Stop:
         """Wait for the child, and end it at a halt or a limit."""
         child, waiting = self._child, self._waiting
         while True:
-            is_still = waiting.what_for and (self._holding.held or self._will_resume)
+            is_still = waiting.what_for and (self._holding.held or self._resuming.is_due)
             knock = gate.next_knock(_HELD_POLL_SECONDS if is_still else _POLL_SECONDS)
             exit_code = child.wait(0)
             self._follow(has_exited=exit_code is not None)
             if self._must_end(has_exited=exit_code is not None):
+                if knock:
+                    knock.answer(WAIT)
                 break
             self._admit(knock)
-            knock = None
             if waiting.gave_up or (exit_code is not None and not self._goes_on(exit_code)):
                 break
-        if knock:
-            knock.say(WAIT)
-            knock.connection.close()
-        return self._end(exit_code)
+        with gate.refusing():
+            return self._end(exit_code)
 
     def _follow(self, *, has_exited: bool) -> None:
         gone = self._sessions.reap(is_last=has_exited)
@@ -145,142 +113,90 @@ class Attendant:
         for running in [knocking] if knocking else self._sessions.newcomers():
             if not self._waiting.what_for:
                 self._child.interruption = 0  # The runner has outlived it.
-            if self._may_step_in:
-                self._waiting.begin_for(running.account)
-            if self._waiting.what_for or self._waiting.gave_up:
-                self._holding.hold(running, knock if knocking else None)
+            others = self._sessions.at_work(but=[running, *self._holding.held])
+            if self._must_wait(running, others):
+                self._holding.hold(running, knock if knocking else None, others)
                 knock = None if knocking else knock
         if knock:
-            knock.say(GO)
-            knock.connection.close()
+            knock.answer(GO)
 
-    @property
-    def _may_step_in(self) -> bool:
-        """Whether a host's error may hold or halt the loop."""
-        is_asked_for = self._plan.policy.mode == "enforce" or self._options.max_wait is not None
-        return is_asked_for and not paused_until(self._plan.night.project)
+    def _must_wait(self, running: Running, others: list[Running]) -> bool:
+        waiting = self._waiting
+        if waiting.what_for == "answer" or any(
+            each.account == running.account for each in self._holding.held
+        ):
+            return True
+        must_wait = self._plan.may_step_in and waiting.must_wait(running.account)
+        if waiting.gave_up and others:  # They may be healthy.
+            waiting.gave_up, must_wait = None, False
+        return must_wait
 
     def _must_end(self, *, has_exited: bool) -> bool:
-        budgets, waiting = self._plan.budgets, self._waiting
+        plan, waiting, is_interrupted = self._plan, self._waiting, bool(self._child.interruption)
         self._halt = self._watch.halt(after=waiting.went_on) or self._unhooked()
-        overrun = budgets.check(self._watch, is_last=has_exited) if budgets.is_set else None
-        if not has_exited or self._will_resume:
-            overrun = overrun or self._overtime()
-        self._report = overrun.report(self._plan.command) if overrun else self._silence.halt
+        overrun = plan.budgets.check(self._watch, is_last=has_exited) if plan.budgets.is_set else None
+        if not overrun and (not has_exited or self._resuming.is_due):
+            overrun = overtime(
+                plan.options.max_minutes, time.monotonic() - self._began, self._watch, plan.policy
+            )
+        self._report = overrun.report(plan.command) if overrun else self._silence.halt
         if (
-            not (self._report or self._child.interruption)
+            not (self._report or is_interrupted)
             and (halt := self._errors.halt())
-            and self._may_step_in
+            and not self._is_any_at_work()
         ):
-            self._report = halt
-        if self._report or (self._child.interruption and waiting.what_for):
+            self._report = halt if plan.may_step_in else None
+        if self._report or (is_interrupted and waiting.what_for):
             return True
-        can_wait = self._options.wait_for_answer and not (has_exited and self._plan.is_wrapper)
+        can_wait = plan.options.wait_for_answer and not (has_exited and plan.is_wrapper)
         if self._halt and self._halt.report.outcome == "blocked" and can_wait:
             self._ask(self._halt)
         return waiting.is_overdue if waiting.what_for == "answer" else bool(self._halt)
 
+    def _is_any_at_work(self) -> bool:
+        """Sessions that run beside those that have failed may be healthy."""
+        runs = map(self._sessions.run_of, self._sessions.at_work(but=self._holding.held))
+        return any(run and not run.ending for run in runs)
+
     def _ask(self, halt: store.Halt) -> None:
         if self._waiting.what_for != "answer":
             self._waiting.ask(halt)
-            self._will_resume = not self._plan.is_wrapper
+            self._resuming.is_due = not self._plan.is_wrapper
         # No hook can end Codex, which would go on asking its model.
-        if time.time() - halt.time > (
-            _SECONDS_TO_END if host_named(halt.host).ends_on_halt else _WRAPPERS_SECONDS_TO_END
-        ):
-            for running in self._sessions.running:
-                if (
-                    running.session == halt.session
-                    and not running.ended_for
-                    and running not in self._holding.held
-                ):
-                    running.ended_for = halt.report.reason
-                    self._background.submit(running.end)
+        grace = _SECONDS_TO_END if host_named(halt.host).ends_on_halt else _WRAPPERS_SECONDS_TO_END
+        for running in self._sessions.at_work(but=self._holding.held):
+            if running.session == halt.session and not running.ended_for and time.time() - halt.time > grace:
+                running.ended_for = halt.report.reason
+                self._background.submit(running.end)
 
     def _goes_on(self, exit_code: int) -> bool:
-        """After the command has exited. The host itself may be resumed, at once or after a wait."""
-        child, waiting, latest = self._child, self._waiting, self._sessions.latest
-        if self._plan.is_wrapper or child.interruption or not latest:
-            return False
-        self._will_resume = self._will_resume or self._is_worth_resuming(latest, exit_code)
-        if self._will_resume and not waiting.what_for:
-            self._will_resume, self._errors.is_untried, latest.ended_for = False, False, ""
-            self._tell(f"unspin: resuming session {latest.session}")
-            child.start(resumed(HOSTS[latest.host], self._plan.command, latest.session), input_for_resuming())
-            return True
-        return self._will_resume
-
-    def _is_worth_resuming(self, latest: Running, exit_code: int) -> bool:
-        errors, waiting = self._errors, self._waiting
-        if self._options.wait_for_answer and self._has_new_question():
-            waiting.ask(None)
-            return True
-        may_wait = self._options.max_wait is not None and self._may_step_in
-        if errors.pause_for(latest.account):
-            if may_wait:
-                waiting.begin_for(latest.account)
-            return may_wait and not waiting.gave_up
-        # Otherwise the host's own exit code tells of the error.
-        if (
-            errors.is_untried
-            and errors.failures[-1].words
-            and (may_wait or (self._may_step_in and not exit_code))
-        ):
-            self._report = report_of(errors.failures[-1], "The host ended on an error that will not pass.")
-        return may_wait and bool(latest.ended_for)
-
-    def _has_new_question(self) -> bool:
-        with suppress(Unavailable):
-            last = journal.entries(self._watch.tag)[-1:]
-            return any(each.record.question and each.time > self._waiting.went_on for each in last)
-        return False
+        latest = self._sessions.latest
+        return bool(latest and not self._child.interruption and self._resuming.goes_on(latest, exit_code))
 
     def _end(self, exit_code: int | None) -> Stop:
         child, waiting, halt = self._child, self._waiting, self._halt
-        report, latest = self._report or waiting.gave_up, self._sessions.latest
-        if (
-            exit_code is not None
-            and not (report or halt or self._plan.is_wrapper)
-            and latest
-            and latest.ended_for
-        ):
+        report = self._report or waiting.gave_up or self._resuming.halt
+        if not (report or halt or self._plan.is_wrapper) and self._silence.has_ended_one:
             report = self._silence.report()
-        is_interrupted = bool(child.interruption and waiting.what_for)
+        interruption = child.interruption if waiting.what_for else 0
+        has_asked = waiting.what_for == "answer" and not report and bool(waiting.is_overdue or interruption)
         stop = Stop(
             time.time(),
-            KILLED_BY_SIGNAL + child.interruption if is_interrupted else exit_code,
+            KILLED_BY_SIGNAL + interruption if interruption else exit_code,
             halt,
             report,
-            waiting.what_for == "answer" and not report and (waiting.is_overdue or is_interrupted),
+            has_asked,
         )
         if exit_code is None and halt and not waiting.what_for and host_named(halt.host).ends_on_halt:
             self._let_host_finish(halt)
         child.is_held = False
         self._holding.drop()
-        if halt or report or is_interrupted:
+        if halt or report or interruption:
             # A shell's loop takes SIGINT for its child's business, and would start the next session.
             hosts = [HOSTS[run.host] for run in self._watch.runs() if run.host in HOSTS]
             is_deaf = self._plan.is_wrapper or (report and not all(host.heeds_interrupt for host in hosts))
-            child.end(signal.SIGTERM if is_deaf else signal.SIGINT)
+            child.end(interruption or (signal.SIGTERM if is_deaf else signal.SIGINT))
         return stop
-
-    def _overtime(self) -> Overrun | None:
-        seconds = (self._options.max_minutes or math.inf) * 60
-        over = (
-            time.monotonic() - self._began - seconds - min(seconds * _OVERTIME_SHARE, _MOST_OVERTIME_SECONDS)
-        )
-        if over <= 0 or (over < _SECONDS_FOR_AN_EDIT and self._is_editing()):
-            return None
-        limit = f"{self._options.max_minutes:g} minutes"
-        return Overrun("max-minutes", limit, f"The host was still running after the limit of {limit}.")
-
-    def _is_editing(self) -> bool:
-        with suppress(Unavailable):
-            runs = (
-                stored_run(run.name, self._plan.policy) for run in self._watch.counted_runs() if run.in_call
-            )
-            return any(run and run.is_editing for run in runs)
-        return False
 
     def _unhooked(self) -> store.Halt | None:
         """An agent that has taken the hooks out is guarded to the end of its session, but the next is not."""

@@ -1,4 +1,4 @@
-"""Limits on all that runs under one `supervise`: dollars, tokens and sessions."""
+"""Limits on all that runs under one `supervise`: dollars, tokens, sessions and minutes."""
 
 from __future__ import annotations
 
@@ -10,12 +10,14 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from unspin.engine.patterns.causes import LIMIT, OVERTIME
+from unspin.engine.policy import Policy
 from unspin.engine.report.attempts import failed_attempt
 from unspin.engine.report.diagnosis import diagnose
 from unspin.engine.report.report import Report, build_report
 from unspin.engine.text import counted
 from unspin.errors import BadInput, Unavailable
 from unspin.live import reviews
+from unspin.live.lifting import stored_run
 from unspin.live.store import RunRecord
 from unspin.live.watch import Watch
 from unspin.reports.spending import Spending, Spent, dollars
@@ -25,6 +27,9 @@ FIRST_HOOK_SECONDS = 60.0
 # A host writes its transcript late, and may add to it after its turn has ended.
 _LAG_SECONDS = 5.0
 _SESSIONS_WATCHED = 8
+_OVERTIME_SHARE = 0.1
+_MOST_OVERTIME_SECONDS = 60.0
+_SECONDS_FOR_AN_EDIT = 300.0
 
 
 class Overrun(NamedTuple):
@@ -48,6 +53,20 @@ class Overrun(NamedTuple):
                 [attempt], known=OVERTIME if is_time else LIMIT, confidence="low" if is_time else "high"
             ),
         )
+
+
+def overtime(max_minutes: float | None, seconds: float, watch: Watch, policy: Policy) -> Overrun | None:
+    """For a host that makes no call. At one, a hook enforces the limit, with a better report."""
+    allowed = (max_minutes or math.inf) * 60
+    over = seconds - allowed - min(allowed * _OVERTIME_SHARE, _MOST_OVERTIME_SECONDS)
+    if over <= 0:
+        return None
+    with suppress(Unavailable):
+        runs = (stored_run(run.name, policy) for run in watch.counted_runs() if run.in_call)
+        if over < _SECONDS_FOR_AN_EDIT and any(run and run.is_editing for run in runs):
+            return None
+    limit = f"{max_minutes:g} minutes"
+    return Overrun("max-minutes", limit, f"The host was still running after the limit of {limit}.")
 
 
 class Budgets:

@@ -6,11 +6,15 @@ import json
 import os
 import select
 import socket
-from contextlib import suppress
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from typing import NamedTuple
 
-from unspin.live.gate import folder
+from unspin.live.gate import WAIT, folder
 from unspin.support.paths import socket_in
+
+_POLL_SECONDS = 0.05
 
 
 class Knock(NamedTuple):
@@ -23,6 +27,11 @@ class Knock(NamedTuple):
     def say(self, word: bytes) -> None:
         with suppress(OSError):
             self.connection.sendall(word)
+
+    def answer(self, word: bytes) -> None:
+        """After a last `WAIT`, the hook refuses its prompt."""
+        self.say(word)
+        self.connection.close()
 
 
 class Gate:
@@ -46,6 +55,23 @@ class Gate:
             except (OSError, ValueError, TypeError):
                 connection.close()
         return None
+
+    @contextmanager
+    def refusing(self) -> Iterator[None]:
+        """For the time that it takes to end a runner, which may go on starting sessions."""
+        is_over = threading.Event()
+
+        def refuse() -> None:
+            while not is_over.is_set():
+                if knock := self.next_knock(_POLL_SECONDS):
+                    knock.answer(WAIT)
+
+        (thread := threading.Thread(target=refuse)).start()
+        try:
+            yield
+        finally:
+            is_over.set()
+            thread.join()
 
     def close(self) -> None:
         for listener in self._listeners:

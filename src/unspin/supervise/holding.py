@@ -30,15 +30,17 @@ class Holding:
         self._timers: dict[psutil.Process, tuple[Running, float]] = {}
         """Each `timeout` above a session that was held, and when it may run again."""
 
-    def hold(self, running: Running, knock: Knock | None) -> None:
+    def hold(self, running: Running, knock: Knock | None, others: list[Running]) -> None:
+        """`others` run beside it, so what they have above them is not suspended."""
         if knock:
             knock.say(WAIT)
             self._knocks.append(knock)
+        shared = [each for other in others if other.process for each in family.line_of(other.process.pid)]
         if line := family.line_of(running.process.pid if running.process else self._child.pid):
             with ExitStack() as lock:
                 with suppress(Unavailable):  # No hook may be suspended while it holds the database.
                     lock.enter_context(database.writing())
-                self._child.suspend(line[::-1])
+                self._child.suspend([each for each in reversed(line) if each not in shared])
                 self._child.suspend(family.below(line[0]))
         self.held.append(running)
 

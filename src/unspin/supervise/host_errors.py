@@ -6,7 +6,6 @@ from contextlib import suppress
 from itertools import takewhile
 from typing import NamedTuple
 
-from unspin.engine.observe.transport import kind_of_host_error
 from unspin.engine.patterns.causes import IDLE_LOOP
 from unspin.engine.report.attempts import failed_attempt
 from unspin.engine.report.diagnosis import diagnose
@@ -47,7 +46,8 @@ class HostErrors:
         self._failures: dict[int, Failure] = {}
         """By their places in the journal."""
         self._sessions: dict[tuple[str, str], Running] = {}
-        self._latest: journal.Entry | None = None
+        self._latest = 0, 0.0
+        """The place and the time of the latest entry that was read."""
         self._unhooked: list[Failure] = []
         self.waited = 0.0
         """Seconds."""
@@ -64,14 +64,11 @@ class HostErrors:
     def update(self, gone: list[Running]) -> None:
         """Read what the journal has gained. A host may write the time of a reset only as it exits."""
         with suppress(Unavailable):
-            for entry in journal.entries(self._watch.tag, self._latest.place if self._latest else 0):
-                is_known = self._latest and (entry.place, entry.time) == (
-                    self._latest.place,
-                    self._latest.time,
-                )
+            for entry in journal.entries(self._watch.tag, self._latest[0]):
+                is_known = (entry.place, entry.time) == self._latest
                 if not is_known or (gone and self.is_untried and entry.place in self._failures):
                     self._add(entry)
-                self._latest = entry
+                self._latest = entry.place, entry.time
         for running in gone:
             if not running.session:
                 self._add_unhooked(running)
@@ -110,16 +107,17 @@ class HostErrors:
 
     def _add(self, entry: journal.Entry) -> None:
         record = entry.record
-        if record.result != "error":
-            self._clear()
-        if not (record.result == "error" or record.was_turned_away):
-            return
         run = next((run for run in self._watch.runs() if run.name == entry.run), None)
         running = run and self._sessions.get((run.host, run.session))
-        # A session that runs beside the next has no ending yet, and its record says nothing.
-        if not (run and running) or (not record.last_words and running.is_alive):
+        if record.result != "error":
+            # Only a fall-back that does the work makes another account's limit no matter.
+            has_worked = record.result == "progress" and not record.is_aside
+            self._clear(None if has_worked or not running else running.account)
+        if not (run and running and (record.result == "error" or record.was_turned_away)):
             return
-        kind, words = record.host_error or "other", record.last_words
+        if not record.last_words and running.is_alive:  # It runs beside the next, and has not ended at all.
+            return
+        kind, words = record.host_error or "other", record.last_words or excerpt(running.error, 1000)
         known = HOSTS[run.host].hook.last_error(run)
         resets = known.resets if known and (kind != "other" or known.status) else None
         if resets:
@@ -131,13 +129,19 @@ class HostErrors:
 
     def _add_unhooked(self, running: Running) -> None:
         """A host that fired no hook has failed at its start, or is a fall-back that unspin does not watch."""
-        if running.error and kind_of_host_error(running.error) == "other" and running.is_brief:
+        if running.error and running.is_brief:
             self._unhooked.append(Failure(running.account, "other", excerpt(running.error, 1000)))
         elif not running.error and all(each.account[0] != running.host for each in self.failures):
             self._clear()
 
-    def _clear(self) -> None:
-        self._failures, self._unhooked, self.waited, self.is_untried = {}, [], 0.0, False
+    def _clear(self, only: Account | None = None) -> None:
+        """A session has run. With `only`, the limits and outages of other accounts stand."""
+        self._failures = {
+            place: each
+            for place, each in self._failures.items()
+            if only and each.account != only and each.kind != "other"
+        }
+        self._unhooked, self.waited, self.is_untried = [], 0.0, self.is_untried and bool(self._failures)
 
     def _end_of_pause(self, failure: Failure) -> float:
         tries = sum(each.account == failure.account and each.kind != "other" for each in self.failures)

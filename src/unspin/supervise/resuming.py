@@ -1,21 +1,84 @@
-"""Starting a single host command again in the session that it had, with its own flags and prompt."""
+"""When the command has exited: a single host command may be started again, in the session that it had."""
 
 from __future__ import annotations
 
 import os
 import stat
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 
-from unspin.hosts.table import Host
+from unspin.engine.report.report import Report
+from unspin.errors import Unavailable
+from unspin.hosts.table import HOSTS, Host
+from unspin.live import journal
+from unspin.process.child import Child
+from unspin.supervise.host_errors import HostErrors, report_of
+from unspin.supervise.plan import Plan
+from unspin.supervise.sessions import Running
+from unspin.supervise.waiting import Waiting
 
 _GO_ON = b"Go on with the task from where you stopped.\n"
+_NOT_HELD = "A runner that exits at an error cannot be held. Let it go on, as with `claude … || true`."
+
+
+class Resuming:
+    def __init__(
+        self, plan: Plan, child: Child, errors: HostErrors, waiting: Waiting, tell: Callable[[str], None]
+    ) -> None:
+        self._plan, self._child, self._errors, self._waiting, self._tell = plan, child, errors, waiting, tell
+        self.is_due = False
+        self.halt: Report | None = None
+
+    def goes_on(self, latest: Running, exit_code: int) -> bool:
+        """Whether the command has been started again, or will be after a wait."""
+        plan, errors, host = self._plan, self._errors, HOSTS[latest.host]
+        may_wait = plan.options.max_wait is not None and plan.may_step_in
+        if plan.is_wrapper:
+            if may_wait and exit_code and (pause := errors.pause_for(latest.account)):
+                self.halt = report_of(
+                    pause.failure, "The runner exited on an error that would have passed.", _NOT_HELD
+                )
+            return False
+        if not any(word.partition("=")[0] in host.unresumable_options for word in plan.command):
+            self.is_due = self.is_due or self._asks() or self._was_cut_off(latest, may_wait)
+        else:
+            self.is_due = False
+        if not self.is_due:
+            # Without `--max-wait`, the host's own exit code tells of an error, unless it is 0.
+            last = errors.failures[-1] if errors.is_untried else None
+            if (
+                last
+                and last.kind == "other"
+                and last.words
+                and (may_wait or (plan.may_step_in and not exit_code))
+            ):
+                self.halt = report_of(last, "The host ended on an error that will not pass.")
+            return False
+        if not self._waiting.what_for:
+            self.is_due, errors.is_untried, latest.ended_for = False, False, ""
+            self._tell(f"unspin: resuming session {latest.session}")
+            self._child.start(resumed(host, plan.command, latest.session), _input())
+        return True
+
+    def _asks(self) -> bool:
+        with suppress(Unavailable):
+            for last in (
+                journal.entries(self._plan.night.name)[-1:] if self._plan.options.wait_for_answer else ()
+            ):
+                if last.record.question and last.time > self._waiting.went_on:
+                    self._waiting.ask(None, max(last.record.start or 0, self._waiting.went_on))
+                    return True
+        return False
+
+    def _was_cut_off(self, latest: Running, may_wait: bool) -> bool:
+        if may_wait and self._errors.pause_for(latest.account):
+            self._waiting.must_wait(latest.account)
+            return not self._waiting.gave_up
+        return may_wait and bool(latest.ended_for)
 
 
 def resumed(host: Host, command: Sequence[str], session: str) -> list[str]:
-    """The choice of this session takes the place of any other, or else comes after the options."""
-    if host.unsaved_option and host.unsaved_option in command:
-        return list(command)
+    """It keeps its flags and its prompt. The choice of this session replaces any other, or comes last."""
     end = command.index("--") if "--" in command else len(command)
     kept: list[str] = []
     place, takes_value = None, False
@@ -33,7 +96,7 @@ def resumed(host: Host, command: Sequence[str], session: str) -> list[str]:
     return [*kept[:place], *own, *kept[place:], *command[end:]]
 
 
-def input_for_resuming() -> bytes | None:
+def _input() -> bytes | None:
     """A prompt that came on stdin has been read, and the session knows it."""
     with suppress(OSError):
         if not stat.S_ISCHR(os.fstat(0).st_mode):

@@ -24,10 +24,11 @@ from unspin.reports.halts import halt_of
 from unspin.resident.lifetime import ending_own_servers
 from unspin.settings import load_settings
 from unspin.supervise import ending, preflight
-from unspin.supervise.attending import Attendant, Plan, Stop
+from unspin.supervise.attending import Attendant, Stop
 from unspin.supervise.budgets import Budgets
 from unspin.supervise.gate import Gate
 from unspin.supervise.options import SuperviseOptions
+from unspin.supervise.plan import Plan
 from unspin.supervise.reviews import NightReviews
 from unspin.support.paths import working_folder
 

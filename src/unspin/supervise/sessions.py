@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import os
 import re
 import signal
 import time
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import dropwhile, pairwise, takewhile
@@ -47,13 +49,16 @@ class Running:
     process: psutil.Process | None
     """None if it is not below the command, as in a container or in tmux."""
     account: Account
+    options: frozenset[str]
+    """The names of those that it was started with."""
+    prints_here: bool
     session: str = ""
     """Empty until its hook has knocked."""
     seen: float = field(default_factory=time.monotonic)
     ended_for: str = ""
     """Why `supervise` has ended it."""
     error: str = ""
-    """What it printed last, if it has gone and that was an error."""
+    """An error that was printed as it went. That may be a tool's or the runner's, so it decides no wait."""
 
     @property
     def is_alive(self) -> bool:
@@ -77,6 +82,7 @@ class Sessions:
         """The latest that has knocked."""
         self._hosts = {host.program: name for name, host in HOSTS.items()}
         """By the names of their programs. A knock may show another."""
+        self._known_options: set[frozenset[str]] = set()
         self._pids: set[int] = set()
         self._changed = 0.0
 
@@ -98,13 +104,14 @@ class Sessions:
             (each for each in self.running if each.process in line or each.process is process), None
         )
         if running is None:
-            self.running.append(running := _running(knock.host, process))
+            self.running.append(running := self._running(knock.host, process))
         elif running.session and process:
             run = self.run_of(running)
             if running.process != process or (run and not run.ending):
                 return None
         if process and process.pid != self._child.pid and (program := family.program_of(process)):
             self._hosts[program] = knock.host
+        self._known_options.add(running.options)
         running.session, self.latest = knock.session, running
         return running
 
@@ -119,9 +126,17 @@ class Sessions:
         roots = family.line_of(self._child.pid) if now - self._changed < _EXEC_SECONDS else []
         for process in [each for root in roots for each in (root, *family.below(root))]:
             if (host := self._hosts.get(family.program_of(process))) and family.is_alive(process):
-                self.running.append(_running(host, process))
-                return self.running[-1:]
+                running = self._running(host, process)
+                # A runner may also ask a host for its version, or set it up.
+                if running.options in self._known_options or running.options & set(
+                    HOSTS[host].headless_words
+                ):
+                    self.running.append(running)
+                    return [running]
         return []
+
+    def at_work(self, but: Sequence[Running] = ()) -> list[Running]:
+        return [each for each in self.running if each.process and each.session and each not in but]
 
     def reap(self, *, is_last: bool) -> list[Running]:
         """Those that have gone. One that has left its turn open gets its record here."""
@@ -139,32 +154,37 @@ class Sessions:
         if running.session and not (run and (run.awaits_its_end or run.conversation.in_process)):
             return
         error = run and HOSTS[running.host].hook.last_error(run.record)
-        if not error:
+        if not error and running.prints_here:
             time.sleep(_FLUSH_SECONDS)
-            printed = self._child.output.printed_since(
-                max(time.monotonic() - _LAST_WORDS_SECONDS, running.seen - 1)
-            )
-            running.error = last_error_in(printed)
+            since = max(time.monotonic() - _LAST_WORDS_SECONDS, running.seen)
+            running.error = last_error_in(self._child.output.printed_since(since))
         if run:
+            # A host that keeps no transcript has no other way to say why it has exited in mid-turn.
+            is_own = not (run.conversation.in_process or os.path.isfile(run.record.transcript))
             close_session(
                 run.name,
                 self._policy,
-                error=error or (HostError(running.error) if running.error else None),
+                error=error or (HostError(running.error) if running.error and is_own else None),
                 halt=running.ended_for,
                 review_seconds=self._review_seconds,
                 watchers=None if is_last else Watchers.inherited(self._watch.environment),
             )
 
-
-def _running(host: str, process: psutil.Process | None) -> Running:
-    words = [part for word in (family.words_of(process) if process else ()) for part in word.split("=", 1)]
-    variables = family.variables_of(process) if process else {}
-    account = (
-        host,
-        *(value for option, value in pairwise(words) if option in _MODEL_OPTIONS),
-        *sorted(f"{name}={value}" for name, value in variables.items() if _LOGIN_VARIABLE.search(name)),
-    )
-    return Running(host, process, account)
+    def _running(self, host: str, process: psutil.Process | None) -> Running:
+        words = [
+            part for word in (family.words_of(process) if process else ()) for part in word.split("=", 1)
+        ]
+        variables = family.variables_of(process) if process else {}
+        account = (
+            host,
+            *(value for option, value in pairwise(words) if option in _MODEL_OPTIONS),
+            *sorted(f"{name}={value}" for name, value in variables.items() if _LOGIN_VARIABLE.search(name)),
+        )
+        options = frozenset(
+            word for word in words if word.startswith("-") or word in HOSTS[host].headless_words
+        )
+        prints_here = process is not None and self._child.output.logs_of(process.pid) is None
+        return Running(host, process, account, options, prints_here)
 
 
 def _is_hook(process: psutil.Process, host: str) -> bool:

@@ -38,8 +38,8 @@ class Silence:
         self._signs: list[object] = []
         self._looked, self._seconds = time.monotonic(), 0.0
         self._notice_after, self._has_told = NOTICE_SECONDS, False
-        self._ended_before = False
-        """Whether the session before this one was ended for its silence."""
+        self.has_ended_one = False
+        """Whether the latest session to end was ended in mid-turn, for its silence."""
         self.halt: Report | None = None
 
     def sessions_to_end(self, *, is_waiting: bool) -> list[Running]:
@@ -64,7 +64,7 @@ class Silence:
             running.ended_for = f"gave no sign of life for {duration(self._limit)}"
         # One that hangs only after its turn has ended has done its work.
         is_cut_short = any(not ((run := self._sessions.run_of(each)) and run.ending) for each in silent)
-        is_second, self._ended_before = is_cut_short and self._ended_before, is_cut_short
+        is_second, self.has_ended_one = is_cut_short and self.has_ended_one, is_cut_short
         if is_second:
             self.halt = self.report("2 sessions in a row")
         elif not all(each.process for each in silent):
@@ -73,7 +73,7 @@ class Silence:
 
     def note(self, gone: list[Running]) -> None:
         if any(each.session and not each.ended_for for each in gone):
-            self._ended_before = False
+            self.has_ended_one = False
 
     def report(self, who: str = "The session") -> Report:
         reason = f"{who} gave no sign of life for {duration(self._limit)}."
@@ -102,6 +102,6 @@ class Silence:
                     signs.append(os.stat(run.transcript).st_size)
         # A runner's spinner says nothing of a host that prints into a log.
         output = self._child.output
-        if not running or any(not each.process or output.is_fed_by(each.process.pid) for each in running):
-            signs.append(output.last_printed)
+        logs = [each.process and output.logs_of(each.process.pid) for each in running] or [None]
+        signs += [output.last_printed if sizes is None else sizes for sizes in logs]
         return signs

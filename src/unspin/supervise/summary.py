@@ -184,9 +184,8 @@ def _advice(night: Night) -> str:
         is_one = (
             run and re.search(rf" -- (?:\S*/)?{night.host} ", run.command) and "--max-wait" not in run.command
         )
-        return "Wait until that has passed." + " With `--max-wait`, a single host command is resumed." * bool(
-            is_one
-        )
+        hint = " With `--max-wait`, a single host command is resumed." if is_one else ""
+        return f"Go on once that has passed.{hint}"
     if last and last.result == "error":
         return "Mend that error."
     return "Answer the agent with `unspin answer`." if last and last.question else "Look over the work."

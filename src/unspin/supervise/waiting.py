@@ -15,7 +15,7 @@ from unspin.live.overrule import paused_until
 from unspin.reports.halts import duration, local_time
 from unspin.reports.nights import wait_in_words
 from unspin.supervise import ending
-from unspin.supervise.host_errors import HostErrors, report_of
+from unspin.supervise.host_errors import HostErrors, Pause, report_of
 from unspin.supervise.options import SuperviseOptions
 from unspin.supervise.sessions import Account
 from unspin.supervise.summary import notification_of, summary_of
@@ -54,11 +54,17 @@ class Waiting:
     def is_overdue(self) -> bool:
         return bool(self.what_for) and time.time() >= (self._night.waits_until or 0)
 
-    def begin_for(self, account: Account) -> None:
-        """If a session on this account must not begin yet. Past `--max-wait` it gives up."""
+    def must_wait(self, account: Account) -> bool:
+        """Whether a session on this account must not begin yet. Past `--max-wait`, `gave_up` says why."""
         errors, now = self._errors, time.time()
-        if self.what_for or not (pause := errors.pause_for(account)) or pause.until <= now:
-            return
+        if not (pause := errors.pause_for(account)) or pause.until <= now:
+            return False
+        if not self.what_for:
+            self._wait_out(pause, now)
+        return True
+
+    def _wait_out(self, pause: Pause, now: float) -> None:
+        errors = self._errors
         failure, longest = pause.failure, self._options.longest_wait
         left, needed = longest - errors.waited, "Wait for that, or give a longer `--max-wait`."
         if failure.resets and failure.resets - now > left:
@@ -80,9 +86,9 @@ class Waiting:
             if errors.outages == 2:
                 self._notify(notification_of(ending.night_of(self._night, None)), "waiting")
 
-    def ask(self, halt: store.Halt | None) -> None:
-        """`halt` is None if the host has ended by itself, on a question."""
-        self._asked_by = halt
+    def ask(self, halt: store.Halt | None, since: float = 0) -> None:
+        """Without `halt` the host has ended on a question. Any answer `since` its session began will do."""
+        self._asked_by, self._since = halt, since
         self._begin("answer", time.time() + self._options.seconds("wait_for_answer"))
         night = ending.night_of(self._night, halt)
         self._tell(f"\n{summary_of(night)}")
@@ -110,5 +116,5 @@ class Waiting:
         return False
 
     def _begin(self, what_for: str, until: float | None) -> None:
-        self._night, self._since = self._night._replace(waits_for=what_for, waits_until=until), time.time()
+        self._night = self._night._replace(waits_for=what_for, waits_until=until)
         ending.save(self._night)

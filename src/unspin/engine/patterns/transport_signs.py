@@ -156,8 +156,9 @@ SIGNS = (
 
 # A host's own error quotes nothing, so in it these words are enough.
 HOST_OUTAGE = LazyPattern(
-    r"rate.?limit|overload|unavailable|capacity|time[d ]{0,2}out|try again|temporar|network|connection"
-    r"|fetch failed|socket|stream|resource[^.]{0,20}exhausted|server.error|gateway|\b5\d\d\b"
+    r"rate.?limit|overloaded|service (?:\w{1,12} ){0,2}unavailable|at capacity|timed out|idle timeout"
+    r"|try again later|temporarily|(?:network|connection|socket|stream) (?:error|lost|closed|failed|ended)"
+    r"|fetch failed|resource[^.]{0,20}exhausted|server.error|bad gateway|^5\d\d\b"
 )
 NAMES_A_RESET = LazyPattern(
     r"(?:resets?|retry|try again|regain access) (?:(?:in|at|on|after) )?(?:\w{3,9} )?\d"
