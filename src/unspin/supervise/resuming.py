@@ -33,38 +33,34 @@ class Resuming:
         """Whether the command has been started again, or will be after a wait."""
         plan, errors, host = self._plan, self._errors, HOSTS[latest.host]
         may_wait = plan.options.max_wait is not None and plan.may_step_in
-        if plan.is_wrapper:
-            if may_wait and exit_code and (pause := errors.pause_for(latest.account)):
-                self.halt = report_of(
-                    pause.failure, "The runner exited on an error that would have passed.", _NOT_HELD
-                )
-            return False
-        if not any(word.partition("=")[0] in host.unresumable_options for word in plan.command):
-            self.is_due = self.is_due or self._asks() or self._was_cut_off(latest, may_wait)
-        else:
-            self.is_due = False
+        options = {word.partition("=")[0] for word in plan.command}
+        can_resume = not plan.is_wrapper and options.isdisjoint(host.unresumable_options)
+        self.is_due = can_resume and (self.is_due or self._asks() or self._was_cut_off(latest, may_wait))
         if not self.is_due:
-            # Without `--max-wait`, the host's own exit code tells of an error, unless it is 0.
-            last = errors.failures[-1] if errors.is_untried else None
-            if (
-                last
-                and last.kind == "other"
-                and last.words
-                and (may_wait or (plan.may_step_in and not exit_code))
-            ):
-                self.halt = report_of(last, "The host ended on an error that will not pass.")
-            return False
-        if not self._waiting.what_for:
+            self.halt = self._halt_at_exit(exit_code, may_wait)
+        elif not self._waiting.what_for:
             self.is_due, errors.is_untried, latest.ended_for = False, False, ""
             self._tell(f"unspin: resuming session {latest.session}")
             self._child.start(resumed(host, plan.command, latest.session), _input())
-        return True
+            return True
+        return self.is_due
+
+    def _halt_at_exit(self, exit_code: int, may_wait: bool) -> Report | None:
+        """Without `--max-wait`, the command's own exit code tells of an error, unless that is 0."""
+        if not (self._errors.is_untried and self._plan.may_step_in):
+            return None
+        last = self._errors.failures[-1]
+        if self._plan.is_wrapper and last.kind != "other" and may_wait and exit_code:
+            return report_of(last, "The runner exited on an error that would have passed.", _NOT_HELD)
+        if not self._plan.is_wrapper and last.kind == "other" and last.words and (may_wait or not exit_code):
+            return report_of(last, "The host ended on an error that will not pass.")
+        return None
 
     def _asks(self) -> bool:
+        if not self._plan.options.wait_for_answer:
+            return False
         with suppress(Unavailable):
-            for last in (
-                journal.entries(self._plan.night.name)[-1:] if self._plan.options.wait_for_answer else ()
-            ):
+            for last in journal.entries(self._plan.night.name)[-1:]:
                 if last.record.question and last.time > self._waiting.went_on:
                     self._waiting.ask(None, max(last.record.start or 0, self._waiting.went_on))
                     return True
