@@ -60,9 +60,10 @@ def test_a_question_cannot_pass_for_the_owners_words(project, unspin):
     [
         ((), " \r\n", "is empty"),
         ((), "x" * 10**6, "at most 2,500"),
+        ((), "caf\udce9", "UTF-8"),
         (("--run", "zz", "Yes."), "", "the id 'zz'"),
     ],
-    ids=["empty", "long", "unknown run"],
+    ids=["empty", "long", "latin-1", "unknown run"],
 )
 def test_a_bad_answer_is_refused_and_the_halt_stands(project, unspin, arguments, stdin, words):
     loop(project, words=QUESTION)

@@ -76,4 +76,6 @@ def _text(given: str | None) -> str:
         raise BadInput(
             f"an answer has at most {answers.LONGEST:,} characters; put the rest in a file, and name that"
         )
+    if "\N{REPLACEMENT CHARACTER}" in text:
+        raise BadInput("the answer is not plain text in UTF-8")
     return text
