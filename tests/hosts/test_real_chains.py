@@ -84,16 +84,19 @@ def test_a_loop_whose_sessions_each_write_another_file_runs_to_its_end(rig, host
 
 
 @pytest.mark.parametrize("host", HOSTS)
-def test_a_loop_that_meets_a_rate_limit_for_a_while_is_not_halted(rig, host):
+@pytest.mark.parametrize("supervised", [False, True])
+def test_a_loop_that_meets_a_rate_limit_for_a_while_is_not_halted(rig, host, supervised):
     if host == "gemini":
         (rig.home / ".gemini").mkdir()
         (rig.home / ".gemini" / "settings.json").write_text('{"general": {"maxAttempts": 1}}')
-    errors = 2 if host == "opencode" else 6  # it tries again within the session, without end
+    # OpenCode and Copilot CLI try again within a session. `supervise` pauses after each that fails.
+    errors = {"opencode": 2, "copilot": 6}.get(host, 1 if supervised else 6)
     script = script_of(
         repeated(errors, {"http_error": 429}), {"shell": "touch worked"}, env={"CLAUDE_CODE_MAX_RETRIES": "0"}
     )
-    sessions = {"opencode": 1, "copilot": 2}.get(host, errors + 1)  # Copilot CLI asks six times in each
-    run = looped(rig, host, script, supervised=True, times=sessions)
+    sessions = {"opencode": 1, "copilot": 2}.get(host, errors + 1)
+    run = looped(rig, host, script, supervised=supervised, times=sessions)
+    assert ("waiting for an outage" in run.stderr) == (supervised and sessions > 1), run.stderr
     assert (run.exit_code, (rig.project / "worked").exists()) == (0, True), run.stderr
 
 

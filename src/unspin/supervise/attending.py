@@ -212,7 +212,9 @@ class Attendant:
     def _let_host_finish(self, halt: store.Halt) -> None:
         deadline = time.monotonic() + (_WRAPPERS_SECONDS_TO_END if self._plan.is_wrapper else _SECONDS_TO_END)
         while self._child.wait(_POLL_SECONDS) is None and time.monotonic() < deadline:
-            if self._watch.has_session_after(halt.time):
+            # A host that is ended in the middle of its prompt's hook may still send that prompt.
+            self._sessions.reap(is_last=True)
+            if self._sessions.newcomers() or self._watch.has_session_after(halt.time):
                 return
 
     def _tell_of_silence(self, seconds: float) -> None:
