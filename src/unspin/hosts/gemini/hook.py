@@ -65,7 +65,7 @@ def answer(payload: Payload, session: Session) -> Reply | None:
 
 
 def last_error(run: RunRecord) -> HostError | None:
-    return HostError(words) if (words := reported_error(run.project, run.updated)) else None
+    return reported_error(run.project, run.updated)
 
 
 def _before_call(payload: Payload, session: Session) -> Reply | None:

@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
+from unspin.engine.events import HostError
 from unspin.engine.text import LazyPattern
 from unspin.support.content_blocks import text_of
 from unspin.support.json_values import object_at, text_field
@@ -77,7 +78,7 @@ def last_typed(transcript: str, session: str) -> str:
     return ""
 
 
-def reported_error(project: str, since: float) -> str:
+def reported_error(project: str, since: float) -> HostError | None:
     """No hook or transcript has it. The host leaves a report, whose copy of the history names the folder."""
     folder = next(filter(None, map(os.environ.get, ("TMPDIR", "TMP", "TEMP"))), "/tmp")
     with suppress(OSError, ValueError, RecursionError), os.scandir(folder) as entries:
@@ -88,8 +89,11 @@ def reported_error(project: str, since: float) -> str:
             with open(name, encoding="utf-8", errors="replace") as file:
                 text = file.read()
             if json.dumps(project, ensure_ascii=False)[1:-1] in text:
-                return text_field(object_at(json.loads(text), "error"), "message")
-    return ""
+                error = object_at(json.loads(text), "error")
+                # The report has no status, but the error's class stands for a 429.
+                is_quota = text_field(error, "stack").partition(":")[0].endswith("QuotaError")
+                return HostError(text_field(error, "message"), 429 if is_quota else None)
+    return None
 
 
 def _is_own(report: os.DirEntry[str], since: float) -> bool:
