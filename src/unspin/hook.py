@@ -78,12 +78,12 @@ def respond(
     origin = host.origin(payload)
     if origin is None or is_reviewer():
         return None
-    watchers, is_held = Watchers.inherited(), False
+    watchers, word = Watchers.inherited(), gate.GO
     if watchers.night and origin.is_prompt and origin.unattended:
         if not may_wait:  # The server has other projects to answer.
             raise Withdrawn
-        is_held = gate.is_held(watchers.night, name, origin.session)
-    around = Surroundings.of(origin, watchers.night)._replace(is_held=is_held)
+        word = gate.knock(watchers.night, name, origin.session)
+    around = Surroundings.of(origin, watchers.night)._replace(at_gate=word)
     settings = _settings(name, around.project, mode)
     # A `supervise` puts the questions of its own night.
     is_reviewed = watchers.night in watchers.reviewed if watchers.night else bool(settings.review)

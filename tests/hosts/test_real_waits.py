@@ -166,6 +166,16 @@ def test_a_blocked_loop_is_answered_from_a_second_terminal_and_finishes(rig, hos
     assert told == [False] * 6 + [True] * 2 + [False] * 2
 
 
+@pytest.mark.parametrize("host", HOSTS)
+def test_a_session_that_is_held_until_its_hook_has_timed_out_still_gets_the_answer(rig, host):
+    # Beside another host, a new one is seen only when its hook knocks.
+    other = "(exec -a claude sh -c 'sleep 400; :' -p) & trap 'pkill -P $!' EXIT; sleep 1\n"
+    steps = [*parts(1), repeated(4, {"say": QUESTION}), *parts(2)]
+    run, report = supervised(rig, host, steps, other + loop(6), "--wait-for-answer 5m", ANSWERING)
+    assert (run.exit_code, results(report["journal"])[5:]) == (0, ["progress"]), run.stderr
+    assert ANSWER in main_requests(run)[7][1]
+
+
 def test_a_single_command_that_asks_is_resumed_with_the_answer(rig):
     run, _ = supervised(
         rig, "claude", [{"say": QUESTION}, *parts(1)], None, "--wait-for-answer 5m", ANSWERING

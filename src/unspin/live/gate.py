@@ -1,7 +1,7 @@
 """Before each prompt of a supervised night, the hook asks `supervise` whether the session may begin.
 
 A hook has ten seconds, so it cannot wait for long itself. `supervise` says `WAIT`, suspends the host with
-its hook, and says `GO` before it lets them run again.
+its hook, and says `GO_LATE` before it lets them run again.
 """
 
 from __future__ import annotations
@@ -12,7 +12,7 @@ from contextlib import closing, suppress
 
 from unspin.support.paths import socket_in, state_folder
 
-GO, WAIT = b"g", b"w"
+GO, WAIT, GO_LATE = b"g", b"w", b"l"
 
 _SECONDS_TO_ANSWER = 4.0
 _SECONDS_TO_SUSPEND = 2.0
@@ -23,13 +23,13 @@ def folder() -> str:
     return os.path.join(state_folder(), "nights")
 
 
-def is_held(night: str, host: str, session: str) -> bool:
-    """Whether the prompt must be refused, since the loop is held and this process was not suspended."""
+def knock(night: str, host: str, session: str) -> bytes:
+    """The last word. After `WAIT` the prompt must be refused, since this process was not suspended."""
     word = GO
     with suppress(OSError, AttributeError), closing(socket_in(folder(), night)) as gate:
         gate.sendall(json.dumps([host, session[:200], os.getpid()]).encode())
         gate.settimeout(_SECONDS_TO_ANSWER)
         if (word := gate.recv(1) or GO) == WAIT:
             gate.settimeout(_SECONDS_TO_SUSPEND)
-            word = gate.recv(1)
-    return word != GO
+            word = gate.recv(1) or WAIT
+    return word

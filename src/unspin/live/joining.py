@@ -8,6 +8,7 @@ from unspin.engine.report.report import REVIEW_RULE
 from unspin.engine.sessions.grouping import follows
 from unspin.live import journal, store
 from unspin.live.chain import LiveChain
+from unspin.live.gate import WAIT
 from unspin.live.run import LiveRun, task_of
 from unspin.live.session import Session
 
@@ -26,7 +27,7 @@ def under_supervise(session: Session, text: str) -> str | None:
         ):
             return None
         session.run().note(tags=" ".join(session.watchers.tags))
-    if session.is_held:
+    if session.at_gate == WAIT:
         return f"{_REFUSED} `supervise` is holding or ending the loop. `unspin status` says why."
     if chain:
         _catch_up(session, chain)

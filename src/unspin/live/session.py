@@ -16,6 +16,7 @@ from unspin.engine.verdict import Verdict
 from unspin.errors import Unavailable
 from unspin.live import answers, journal, overrule, store
 from unspin.live.chain import LiveChain
+from unspin.live.gate import GO, GO_LATE
 from unspin.live.live_settings import mildest
 from unspin.live.run import Listener, LiveRun
 from unspin.live.watch import Watchers
@@ -47,8 +48,8 @@ class Surroundings(NamedTuple):
     project: str
     paused: bool = False
     look: Look | None = None
-    is_held: bool = False
-    """Its `supervise` lets no session begin."""
+    at_gate: bytes = GO
+    """What its `supervise` has said to a prompt."""
 
     @classmethod
     def of(cls, origin: Origin, night: str) -> Surroundings:
@@ -91,7 +92,7 @@ class Session:
         for which no hook fired.
         """
         self.database, self.host, self.origin, self.policy, self.now = database, host, origin, policy, now
-        project, self.paused, self._look, self.is_held = surroundings or Surroundings(origin.folder)
+        project, self.paused, self._look, self.at_gate = surroundings or Surroundings(origin.folder)
         self.project = store.storable(project)
         self.folder = digest(origin.folder)
         """A mark of where the host was started."""
@@ -240,6 +241,8 @@ class Session:
 
     def take_news(self) -> str:
         """For the main agent, once: which of its sub-agents were halted, and a warning from its last turn."""
+        if self.at_gate == GO_LATE:  # The host may drop this hook's reply.
+            return ""
         state = self.conversation
         news, state.news, state.turn_warning = (*state.news, state.turn_warning), (), ""
         return "\n".join(filter(None, news))

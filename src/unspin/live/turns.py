@@ -11,6 +11,7 @@ from unspin.engine.events import HostError
 from unspin.engine.secrets import excerpt
 from unspin.live import briefing, joining
 from unspin.live.chain import LiveChain
+from unspin.live.gate import GO_LATE
 from unspin.live.session import Session, digest
 
 _COPY_SECONDS = 10
@@ -110,7 +111,7 @@ def exited(session: Session, error: HostError | None = None) -> None:
     elif state.last_words and not run.record.ending:
         turn_ended(session, state.last_words, can_send_back=False)
     run.notices.clear()  # Nobody is there to read them.
-    state.prompt = None
+    state.prompt, state.turn_warning = None, ""
     if run.record.task or run.record.steps:
         run.settle()
 
@@ -123,7 +124,10 @@ def _continued(session: Session, text: str, note: str = "", *, scheduled: bool =
     if run.halted:
         return Ruling(stop=run.stop_reason())
     answer = briefing.owners_answers(session, is_unattended=session.origin.unattended)
-    return Ruling(tell="\n\n".join(filter(None, [note, run.handover(), answer])))
+    words = "\n\n".join(filter(None, [note, run.handover(), answer]))
+    if session.at_gate == GO_LATE:  # The host may have given up on this hook, so the next one says it again.
+        session.conversation.turn_warning += words and f"\n{words}"
+    return Ruling(tell=words)
 
 
 def _is_copy_of_prompt(session: Session, token: str) -> bool:

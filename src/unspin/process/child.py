@@ -47,7 +47,7 @@ class Child:
         """Such a signal is then only noted: whoever holds the child must end it."""
         self._environment, self._watchdog = {**os.environ, **environment}, watchdog
         self._process: subprocess.Popen[bytes] | None = None
-        self._suspended: list[psutil.Process] = []
+        self.suspended: list[psutil.Process] = []
         self._guarded: list[psutil.Process] = []
         self._early_signals: list[int] = []
         self._told = ""
@@ -84,7 +84,7 @@ class Child:
 
     def end(self, first: int = signal.SIGINT) -> None:
         """Interrupt it as a person would, so that it saves its session. Only then use force."""
-        _signal(self._suspended, first)
+        _signal(self.suspended, first)
         if self._process:
             ProcessTree(self.pid, lambda: self.wait(0) is None).stop(GRACE_SECONDS, first)
         self.resume()
@@ -96,12 +96,12 @@ class Child:
 
     def suspend(self, processes: Sequence[psutil.Process]) -> None:
         """Parents first, so that none sees its child stop."""
-        self._suspended = list(dict.fromkeys([*self._suspended, *processes]))
+        self.suspended = list(dict.fromkeys([*self.suspended, *processes]))
         self._tell_watchdog()
         _signal(processes, signal.SIGSTOP)
 
     def resume(self, but: Iterable[psutil.Process] = ()) -> None:
-        suspended, self._suspended = self._suspended, [each for each in self._suspended if each in but]
+        suspended, self.suspended = self.suspended, [each for each in self.suspended if each in but]
         _signal([each for each in reversed(suspended) if each not in but], signal.SIGCONT)
         self._tell_watchdog()
 
@@ -114,8 +114,8 @@ class Child:
             self.interruption = number
         if number == signal.SIGWINCH:
             self.output.fit_terminals()
-        if number == signal.SIGCONT and self._suspended:
-            _signal((each for each in family.group_of(self.pid) if each not in self._suspended), number)
+        if number == signal.SIGCONT and self.suspended:
+            _signal((each for each in family.group_of(self.pid) if each not in self.suspended), number)
         elif self._process.returncode is None and not (is_ending and self.is_held):
             # A group without a terminal would ignore SIGTSTP.
             send(-self.pid, signal.SIGSTOP if number == signal.SIGTSTP else number)
@@ -123,12 +123,12 @@ class Child:
             os.kill(os.getpid(), signal.SIGSTOP)
 
     def leave(self) -> None:
-        if self._process and (self._suspended or self.wait(0) is None):
-            self.end(signal.SIGTERM if self._suspended else signal.SIGINT)
+        if self._process and (self.suspended or self.wait(0) is None):
+            self.end(signal.SIGTERM if self.suspended else signal.SIGINT)
 
     def _tell_watchdog(self) -> None:
         group = [-self.pid] if self._process and self._process.returncode is None else []
-        line = " ".join(map(str, [*group, *(each.pid for each in (*self._guarded, *self._suspended))]))
+        line = " ".join(map(str, [*group, *(each.pid for each in (*self._guarded, *self.suspended))]))
         if line != self._told and self._watchdog.stdin:
             self._told = line
             with suppress(OSError):

@@ -24,10 +24,10 @@ def line_of(pid: int) -> list[psutil.Process]:
     return []
 
 
-def below(process: psutil.Process) -> list[psutil.Process]:
-    """Parents come before their children."""
+def tree_of(process: psutil.Process) -> list[psutil.Process]:
+    """That process and all below it. Parents come before their children."""
     try:
-        return process.children(recursive=True)
+        return [process, *process.children(recursive=True)]
     except psutil.Error:
         return []
 

@@ -64,12 +64,10 @@ class Attendant:
         self._watch = plan.watch
         self._sessions = Sessions(plan.watch, child, plan.policy, plan.review_seconds)
         self._errors = HostErrors(plan.watch, is_strict=plan.policy.preset == "strict")
-        self._waiting = Waiting(plan.night, plan.options, self._errors, tell, self._notify_meanwhile)
+        self._waiting = Waiting(plan, self._errors, tell)
         self._holding = Holding(child)
         self._resuming = Resuming(plan, child, self._errors, self._waiting, tell)
-        self._silence = Silence(
-            plan.watch, child, self._sessions, plan.options.seconds("max_silence"), self._tell_of_silence
-        )
+        self._silence = Silence(plan, child, self._sessions, self._tell_of_silence)
         self._began = time.monotonic()
         self._halt: store.Halt | None = None
         self._report: Report | None = None
@@ -79,6 +77,9 @@ class Attendant:
         """Wait for the child, and end it at a halt or a limit."""
         child, waiting = self._child, self._waiting
         while True:
+            if waiting.has_news:
+                with self._holding.runner_suspended(self._sessions.running):
+                    waiting.announce(self._notify_meanwhile)
             is_still = waiting.what_for and (self._holding.held or self._resuming.is_due)
             knock = gate.next_knock(_HELD_POLL_SECONDS if is_still else _POLL_SECONDS)
             exit_code = child.wait(0)

@@ -9,9 +9,13 @@ import socket
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from itertools import pairwise, takewhile
 from typing import NamedTuple
 
+import psutil
+
 from unspin.live.gate import WAIT, folder
+from unspin.process import family
 from unspin.support.paths import socket_in
 
 _POLL_SECONDS = 0.05
@@ -23,6 +27,19 @@ class Knock(NamedTuple):
     pid: int
     """The hook's."""
     connection: socket.socket
+
+    def processes(self) -> tuple[list[psutil.Process], list[psutil.Process]]:
+        """The hook with any shell that only runs it, and the line of parents above those."""
+        line = family.line_of(self.pid)
+        own = list(takewhile(self._is_hook, line))
+        return own, line[len(own) :]
+
+    def _is_hook(self, process: psutil.Process) -> bool:
+        words = family.words_of(process)
+        is_shell = not family.program_of(process)
+        return ("hook", self.host) in pairwise(words) or (
+            is_shell and f" hook {self.host}" in " ".join(words)
+        )
 
     def say(self, word: bytes) -> None:
         with suppress(OSError):

@@ -7,7 +7,8 @@ from __future__ import annotations
 
 import os
 import time
-from contextlib import ExitStack, suppress
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from itertools import takewhile
 
 import psutil
@@ -15,11 +16,14 @@ import psutil
 from unspin.engine.observe.pauses import seconds_in
 from unspin.errors import Unavailable
 from unspin.live import database
-from unspin.live.gate import GO, WAIT
+from unspin.live.gate import GO_LATE, WAIT
 from unspin.process import family
 from unspin.process.child import Child
 from unspin.supervise.gate import Knock
 from unspin.supervise.sessions import Running
+
+_SECONDS_FOR_A_HOOK = 10.0
+_POLL_SECONDS = 0.02
 
 
 class Holding:
@@ -37,23 +41,43 @@ class Holding:
             self._knocks.append(knock)
         shared = [each for other in others if other.process for each in family.line_of(other.process.pid)]
         if line := family.line_of(running.process.pid if running.process else self._child.pid):
-            with ExitStack() as lock:
-                with suppress(Unavailable):  # No hook may be suspended while it holds the database.
-                    lock.enter_context(database.writing())
+            with _database_locked():
                 self._child.suspend([each for each in reversed(line) if each not in shared])
-                self._child.suspend(family.below(line[0]))
+                self._child.suspend(family.tree_of(line[0]))
         self.held.append(running)
+
+    @contextmanager
+    def runner_suspended(self, sessions: list[Running]) -> Iterator[None]:
+        """For slow work, during which a host that was started would not be seen in time."""
+        before = self._child.suspended
+        at_work = {
+            each for running in sessions if running.process for each in family.tree_of(running.process)
+        }
+        with _database_locked():
+            for root in family.line_of(self._child.pid):
+                self._child.suspend([each for each in family.tree_of(root) if each not in at_work])
+        yield
+        self._child.resume(but=before)
 
     def release(self) -> None:
         """A `timeout` would end its session at once, so it stays suspended for the time that it grants."""
-        for knock in self._knocks:
-            knock.say(GO)
+        self._let_hooks_answer()
         for running in self.held:
             for process in family.line_of(running.process.pid) if running.process else ():
                 if seconds := _seconds_granted_by(process):
                     self._timers[process] = running, time.monotonic() + seconds
         self.drop()
         self._child.resume(but=self._timers)
+
+    def _let_hooks_answer(self) -> None:
+        """Their time may have run out, so their hosts would end them before they store their prompts."""
+        hooks = [each for knock in self._knocks for each in knock.processes()[0]]
+        for knock in self._knocks:
+            knock.say(GO_LATE)
+        self._child.resume(but=[each for each in self._child.suspended if each not in hooks])
+        deadline = time.monotonic() + _SECONDS_FOR_A_HOOK
+        while any(map(family.is_alive, hooks)) and time.monotonic() < deadline:
+            time.sleep(_POLL_SECONDS)
 
     def restart_timers(self) -> None:
         now, timers = time.monotonic(), self._timers
@@ -66,6 +90,15 @@ class Holding:
         for knock in self._knocks:
             knock.connection.close()
         self.held, self._knocks = [], []
+
+
+@contextmanager
+def _database_locked() -> Iterator[None]:
+    """No hook may be suspended while it holds the database."""
+    with ExitStack() as lock:
+        with suppress(Unavailable):
+            lock.enter_context(database.writing())
+        yield
 
 
 def _seconds_granted_by(process: psutil.Process) -> float:

@@ -9,7 +9,7 @@ import time
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from itertools import dropwhile, pairwise, takewhile
+from itertools import pairwise, takewhile
 
 import psutil
 
@@ -96,7 +96,7 @@ class Sessions:
         """None for an agent that a session has started, and for a prompt in the middle of a turn."""
         if knock.host not in HOSTS:
             return None
-        line = list(dropwhile(lambda each: _is_hook(each, knock.host), family.line_of(knock.pid)))
+        line = knock.processes()[1]
         # Launchers, such as a script for Node.js, have the host's name too.
         launchers = takewhile(lambda each: family.program_of(each) == HOSTS[knock.host].program, line[1:])
         process = [*line[:1], *launchers][-1] if line else None
@@ -124,7 +124,7 @@ class Sessions:
             self._changed = now
         self._pids = pids
         roots = family.line_of(self._child.pid) if now - self._changed < _EXEC_SECONDS else []
-        for process in [each for root in roots for each in (root, *family.below(root))]:
+        for process in [each for root in roots for each in family.tree_of(root)]:
             if (host := self._hosts.get(family.program_of(process))) and family.is_alive(process):
                 running = self._running(host, process)
                 # A runner may also ask a host for its version, or set it up.
@@ -185,10 +185,3 @@ class Sessions:
         )
         prints_here = process is not None and self._child.output.logs_of(process.pid) is None
         return Running(host, process, account, options, prints_here)
-
-
-def _is_hook(process: psutil.Process, host: str) -> bool:
-    """The hook itself, or a shell that only runs it."""
-    words = family.words_of(process)
-    is_shell = not family.program_of(process)
-    return ("hook", host) in pairwise(words) or (is_shell and f" hook {host}" in " ".join(words))

@@ -11,9 +11,9 @@ from unspin.engine.patterns.causes import SILENCE
 from unspin.engine.report.attempts import failed_attempt
 from unspin.engine.report.diagnosis import diagnose
 from unspin.engine.report.report import Report, build_report
-from unspin.live.watch import Watch
 from unspin.process.child import Child
 from unspin.reports.halts import duration
+from unspin.supervise.plan import Plan
 from unspin.supervise.sessions import Running, Sessions
 
 NOTICE_SECONDS = 1800.0
@@ -24,17 +24,10 @@ _LONGEST_TICK_SECONDS = 5.0
 
 
 class Silence:
-    def __init__(
-        self, watch: Watch, child: Child, sessions: Sessions, limit: float, notice: Callable[[float], None]
-    ) -> None:
-        """`limit` is `--max-silence` in seconds, or 0. `notice` hears how long a silence has lasted."""
-        self._watch, self._child, self._sessions, self._limit, self._notice = (
-            watch,
-            child,
-            sessions,
-            limit,
-            notice,
-        )
+    def __init__(self, plan: Plan, child: Child, sessions: Sessions, notice: Callable[[float], None]) -> None:
+        """`notice` hears how long a silence has lasted."""
+        self._watch, self._child, self._sessions, self._notice = plan.watch, child, sessions, notice
+        self._limit = plan.options.seconds("max_silence")
         self._signs: list[object] = []
         self._looked, self._seconds = time.monotonic(), 0.0
         self._notice_after, self._has_told = NOTICE_SECONDS, False

@@ -10,13 +10,12 @@ from unspin.engine.report.diagnosis import quotation
 from unspin.engine.report.report import Report
 from unspin.errors import Unavailable
 from unspin.live import answers, database, store
-from unspin.live.journal import Supervised
 from unspin.live.overrule import paused_until
 from unspin.reports.halts import duration, local_time
 from unspin.reports.nights import wait_in_words
 from unspin.supervise import ending
 from unspin.supervise.host_errors import HostErrors, Pause, report_of
-from unspin.supervise.options import SuperviseOptions
+from unspin.supervise.plan import Plan
 from unspin.supervise.sessions import Account
 from unspin.supervise.summary import notification_of, summary_of
 
@@ -24,21 +23,10 @@ from unspin.supervise.summary import notification_of, summary_of
 class Waiting:
     """Its times are the wall's, which go on while the machine sleeps."""
 
-    def __init__(
-        self,
-        night: Supervised,
-        options: SuperviseOptions,
-        errors: HostErrors,
-        tell: Callable[[str], None],
-        notify: Callable[[str, str], None],
-    ) -> None:
-        self._night, self._options, self._errors, self._tell, self._notify = (
-            night,
-            options,
-            errors,
-            tell,
-            notify,
-        )
+    def __init__(self, plan: Plan, errors: HostErrors, tell: Callable[[str], None]) -> None:
+        self._night, self._options, self._errors, self._tell = plan.night, plan.options, errors, tell
+        self.has_news = False
+        """Whether the owner is still to be told of this wait."""
         self.gave_up: Report | None = None
         self.went_on = 0.0
         """When the latest question was answered."""
@@ -83,16 +71,21 @@ class Waiting:
             self._tell(
                 f"unspin: {quotation(failure.words, 300)}\nunspin: waiting {wait_in_words(self._night)}"
             )
-            if errors.outages == 2:
-                self._notify(notification_of(ending.night_of(self._night, None)), "waiting")
+            self.has_news = errors.outages == 2
 
     def ask(self, halt: store.Halt | None, since: float = 0) -> None:
         """Without `halt` the host has ended on a question. Any answer `since` its session began will do."""
         self._asked_by, self._since = halt, since
         self._begin("answer", time.time() + self._options.seconds("wait_for_answer"))
-        night = ending.night_of(self._night, halt)
-        self._tell(f"\n{summary_of(night)}")
-        self._notify(notification_of(night), "blocked")
+        self.has_news = True
+
+    def announce(self, notify: Callable[[str, str], None]) -> None:
+        """This reads the night's transcripts, which is slow."""
+        self.has_news, is_asking = False, self.what_for == "answer"
+        night = ending.night_of(self._night, self._asked_by if is_asking else None)
+        if is_asking:
+            self._tell(f"\n{summary_of(night)}")
+        notify(notification_of(night), "blocked" if is_asking else "waiting")
 
     def is_over(self) -> bool:
         """Ends the wait, if what it waited for has come."""
