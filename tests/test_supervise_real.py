@@ -3,6 +3,7 @@
 import json
 import shlex
 
+import genai_prices
 import pytest
 
 pytestmark = pytest.mark.real_host
@@ -10,8 +11,12 @@ pytestmark = pytest.mark.real_host
 TEST = "python3 -B -m unittest -q"
 NOT_STUCK = json.dumps({"unproductive_state_analysis": "No.", "unproductive_state_confidence": 0})
 TOKENS = 100_000
-# The list price of one scripted request, for the model that the host uses in the rig.
-DOLLARS = {"claude": 0.401, "codex": 0.2002, "gemini": 0.0751, "opencode": 0.3008}
+MODELS = {
+    "claude": "claude-opus-5-5",
+    "codex": "gpt-6.1-sol",
+    "gemini": "gemini-2.5-pro",
+    "opencode": "claude-sonnet-4-5",
+}
 SPAWNS = {
     "claude": lambda task: {
         "tool": "Agent",
@@ -43,6 +48,12 @@ def supervised(rig, host, script, *options, loop=""):
     return rig.run(host, {"side": NOT_STUCK, **script}, program=rig.wrapper(host, f'exec {line} "$@"'))
 
 
+def price_of_a_request(host):
+    """Today's, since the list has prices that begin on a later day."""
+    usage = genai_prices.Usage(input_tokens=TOKENS, output_tokens=50)
+    return float(genai_prices.calc_price(usage, MODELS[host]).total_price)
+
+
 def work(name):
     """The pause stands for a real model's time to answer."""
     step = {"shell": f"echo {{i}} > {name}{{i}}.py; sleep 0.5", "tokens": TOKENS}
@@ -55,7 +66,9 @@ def test_the_limit_on_cost_ends_two_sub_agents_within_one_request_each(rig, host
     steps = [{"parallel": [SPAWNS[host](task) for task in agents], "tokens": TOKENS}]
     if host == "codex":
         steps.append({"tool": "collaboration.wait_agent", "input": {"timeout_ms": 60_000}, "tokens": TOKENS})
-    run = supervised(rig, host, {"steps": steps, "agents": agents}, "--max-cost", str(9.5 * DOLLARS[host]))
+    run = supervised(
+        rig, host, {"steps": steps, "agents": agents}, "--max-cost", str(9.5 * price_of_a_request(host))
+    )
     assert (run.exit_code, "# Budget: the run cost" in run.stderr) == (3, True), run.stderr
     assert "no count of its tokens" not in run.stderr
     assert 10 <= run.model_requests <= 10 + len(agents)

@@ -18,6 +18,10 @@ def metered(host, session, transcript, **times):
     return list(meter.requests.values())
 
 
+def untimed(requests):
+    return [usage._replace(time=None) for usage in requests]
+
+
 def totals(requests):
     return sum(usage.tokens for usage in requests), round(sum(map(cost_of, requests)), 6)
 
@@ -40,14 +44,14 @@ def test_the_estimate_for_claude_code_and_its_sub_agent_equals_the_hosts_own_tot
 
 def test_a_sub_agent_of_codex_counts_without_its_copy_of_the_parents_history(shared):
     file = min((shared / "hosts/transcripts/codex/subagent").glob("*.jsonl"))
-    assert metered("codex", file.stem[-36:], file) == [Usage("gpt-6.1-sol", 800, 50, 200)] * 7
+    assert untimed(metered("codex", file.stem[-36:], file)) == [Usage("gpt-6.1-sol", 800, 50, 200)] * 7
     assert len(metered("codex", "another session", file)) == 4
 
 
 def test_gemini_clis_sub_agent_counts_and_a_message_written_twice_counts_once(shared):
     folder = shared / "hosts/transcripts/gemini/subagent"
     (file,), (agents,) = folder.glob("*.jsonl"), folder.glob("*/")
-    assert metered("gemini", agents.name, file) == [Usage("gemini-2.5-pro", 800, 50, 200)] * 6
+    assert untimed(metered("gemini", agents.name, file)) == [Usage("gemini-2.5-pro", 800, 50, 200)] * 6
 
 
 def test_opencodes_own_cost_is_taken_with_that_of_its_sub_agent(shared, home):
@@ -88,3 +92,11 @@ def test_a_model_is_priced_under_a_gateways_name_too(model):
 @pytest.mark.parametrize("model", ["", "my-own-model"])
 def test_an_unknown_price_is_not_zero(model):
     assert cost_of(Usage(model, input=1000)) is None
+
+
+def test_a_request_keeps_the_price_of_its_day(tmp_path):
+    days = ["2026-12-31T12:00:00Z", "2027-01-01T12:00:00Z"]
+    lines = [reply(number, day, model="gemini-3.6-flash") for number, day in enumerate(days)]
+    (file := tmp_path / "s.jsonl").write_text("".join(lines))
+    before, after = map(cost_of, metered("claude", "s", file))
+    assert after == pytest.approx(2 * before)

@@ -103,6 +103,13 @@ def test_a_result_lists_the_calls_that_were_denied(read):
     assert (end.denied[:3], len(end.denied)) == (("Bash: npm test", "Write: src/a.py", "Bash: make 0"), 20)
 
 
+def test_a_turn_keeps_the_price_of_its_day(read):
+    noons = 1798718400, 1798804800  # on both sides of the day on which this model's price doubled
+    runs = (read(claude_session("s", [], "Done.", noon, model="gemini-3.6-flash")) for noon in noons)
+    before, after = (ends(found)[0].cost for found in runs)
+    assert after == pytest.approx(2 * before)
+
+
 def test_a_transcripts_cost_is_the_hosts_or_else_an_estimate_or_else_unknown(read):
     def priced(**more):
         found = read(claude_session("s", [], "Done.", START, **more))

@@ -89,8 +89,8 @@ def shared_out(run: RunRecord, records: list[SessionRecord]) -> list[SessionReco
     spent, tokens = _total(meter.requests.values()), [0] * len(records)
     if not spent.tokens:
         return records
-    for request, usage in meter.requests.items():
-        tokens[max(bisect.bisect(starts, meter.times.get(request, math.inf)) - 1, 0)] += usage.tokens
+    for usage in meter.requests.values():
+        tokens[max(bisect.bisect(starts, usage.time or math.inf) - 1, 0)] += usage.tokens
     return [
         record._replace(
             tokens=own, cost=None if spent.unpriced else round(spent.cost * own / spent.tokens, 6)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from datetime import UTC, datetime
 from typing import NamedTuple
 
 # Dollars a million tokens, for a model whose price is unknown: those of a dear one, so that a budget holds.
@@ -22,6 +23,8 @@ class Usage(NamedTuple):
     """Tokens cached for an hour, which cost more."""
     cost: float | None = None
     """In dollars, if the host gives it."""
+    time: float | None = None
+    """When it was made, since prices change. None stands for now."""
 
     @property
     def tokens(self) -> int:
@@ -46,6 +49,7 @@ def cost_of(usage: Usage) -> float | None:
         cache_write_tokens=usage.cache_write,
         cache_write_1h_tokens=min(usage.long_cache_write, usage.cache_write),
     )
+    when = datetime.fromtimestamp(usage.time, UTC) if usage.time else None
     # Gateways put a vendor before the name, and Bedrock has names of its own.
     for model, provider in (
         (usage.model.rpartition("/")[2], None),
@@ -53,7 +57,8 @@ def cost_of(usage: Usage) -> float | None:
         (usage.model, "aws"),
     ):
         try:
-            return float(genai_prices.calc_price(counts, model, provider_id=provider).total_price) or None
+            price = genai_prices.calc_price(counts, model, provider_id=provider, genai_request_timestamp=when)
+            return float(price.total_price) or None
         except (LookupError, ValueError):
             continue
     return None

@@ -23,8 +23,6 @@ class Meter:
         self.session, self.transcript, self.since, self.until = session, transcript, since, until
         self.requests: dict[str, Usage] = {}
         """By the host's id for each, so that one which is written twice counts once."""
-        self.times: dict[str, float] = {}
-        """Of those requests whose time is known."""
         self._offsets: dict[str, int] = {}
 
     def update(self) -> None:
@@ -49,9 +47,7 @@ class Meter:
             and (seconds is None or self.since <= seconds <= self.until)
         ):
             name = str(request or f"{self.session} {len(self.requests)}")
-            self.requests[name] = usage
-            if seconds is not None:
-                self.times[name] = seconds
+            self.requests[name] = usage._replace(time=seconds)
 
     def _new_records(self, path: str) -> Iterator[dict[str, Any]]:
         try:

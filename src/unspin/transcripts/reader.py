@@ -236,14 +236,14 @@ class Reader:
         self._settle()
         run, turn = self.run, self.run.turn
         if turn.is_open:
-            cost = self._priced(turn.usages.values()) if turn.cost is None else turn.cost
+            cost = self._priced(turn.usages.values(), turn.time) if turn.cost is None else turn.cost
             end = TurnEnd(turn.words, turn.time, cost, turn.tokens, turn.seconds, turn.error)
             run.last_turn = end._replace(unlisted=turn.unlisted, calls=turn.calls, denied=turn.denied)
             self.found.append((run, run.last_turn))
             run.turn, run.turns, run.loose_tokens = LoggedTurn(), run.turns + 1, None
 
-    def _priced(self, usages: Collection[Usage]) -> float | None:
-        costs = [(usage, cost_of(usage)) for usage in usages]
+    def _priced(self, usages: Collection[Usage], time: float | None) -> float | None:
+        costs = [(usage, cost_of(usage._replace(time=time))) for usage in usages]
         unpriced = {usage.model or "unnamed" for usage, cost in costs if cost is None}
         self.run.unpriced |= unpriced
         if unpriced or not costs:
