@@ -40,10 +40,9 @@ def after_interruption(session: Session) -> str:
     """For the first unattended session after one that was halted, or that a limit or an outage ended."""
     database = session.database
     in_project = "chain IN (SELECT name FROM chains WHERE project = ?) ORDER BY place DESC LIMIT ?"
-    entries = journal.find_entries(database, in_project, session.project, _RECORDS_READ)
-    if not entries or session.paused or session.policy.mode == "log":
+    last = next(iter(journal.find_entries(database, in_project, session.project, 1)), None)
+    if not last or session.paused or session.policy.mode == "log":
         return ""
-    last = entries[0]
     is_same_loop = session.chain is not None and last.night == session.chain.record.night
     if reason := store.reason_of_halt(database, last.night, last.record.start or last.time):
         obstacle = f"Before you, unspin halted the work here: {quotation(reason, 300)}"
@@ -53,6 +52,7 @@ def after_interruption(session: Session) -> str:
         obstacle = "A limit or an outage cut off the session before you. Its work may be half done."
     else:
         return ""
+    entries = journal.find_entries(database, in_project, session.project, _RECORDS_READ)
     records = [each.record for each in reversed(entries) if each.night == last.night]
     return note(" ".join([obstacle, *_in_the_way(last.record), _done_in(records), "Go on from there."]))
 

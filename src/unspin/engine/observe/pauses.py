@@ -6,7 +6,6 @@ from unspin.engine.observe.calls import LENGTHS_OF_TIME, Call
 from unspin.engine.patterns import cues
 from unspin.engine.text import LazyPattern
 
-_UNITS = {"ms": 0.001, "milli": 0.001, "": 1, "m": 60, "h": 3600}
 # Scripts and tools count in milliseconds without saying so.
 _SURELY_MILLISECONDS = 1000
 NUMBER = r"\d{1,12}(?:\.\d{1,12})?"
@@ -25,7 +24,7 @@ def pause_of(call: Call) -> float:
     if not call.pauses:
         return 0
     if call.command:
-        return sum(float(n) * _UNITS[unit] for n, unit in cues.SLEEP.regex.findall(call.text[:2000].lower()))
+        return sum(_seconds(*each) for each in cues.SLEEP.regex.findall(call.text[:2000].lower()))
     arguments = call.arguments if isinstance(call.arguments, dict) else {}
     given = [arguments.get(name) for name in sorted(LENGTHS_OF_TIME)]
     stated = [float(value) for value in given if isinstance(value, int | float) and 0 < value < 1e9]
@@ -42,11 +41,15 @@ def pause_asked_for(text: str) -> float | None:
     if not (found := _ASKED.regex.findall(lowered)):
         return None
     unit, span, *_ = found[-1]
-    return float(span) * _SECONDS_IN.get(unit, 1) if span[-1].isdigit() else seconds_in(span)
+    return _seconds(span, unit) if span[-1].isdigit() else seconds_in(span)
 
 
 def seconds_in(span: str) -> float | None:
     """Of a text that is only a length of time with its units, such as `20m` or `2 hours 5 minutes`."""
     if not _SPAN.regex.fullmatch(span := span.strip().lower()):
         return None
-    return sum(float(number) * _SECONDS_IN[unit[:3]] for number, unit in _PARTS.regex.findall(span))
+    return sum(_seconds(*each) for each in _PARTS.regex.findall(span))
+
+
+def _seconds(number: str, unit: str) -> float:
+    return float(number) * _SECONDS_IN[unit[:3] or "s"]

@@ -152,8 +152,10 @@ def _stopped(payload: Payload, session: Session, run: LiveRun) -> Reply | None:
 
 def _exited(payload: Payload, session: Session, run: LiveRun) -> None:
     if not _agent(payload):
-        error = last_error(run.record) or HostError("The request to the model failed.")
-        turns.exited(session, error if payload["reason"] == "error" else None)
+        error = None
+        if payload["reason"] == "error":
+            error = last_error(run.record) or HostError("The request to the model failed.")
+        turns.exited(session, error)
         session.notes.pop("stopped", None)
 
 
