@@ -20,7 +20,7 @@ import pytest
 from tests.test_supervise import host, installed, run, set_notify, start  # noqa: F401
 from unspin.hosts.table import HOSTS
 from unspin.install.hooks import install
-from unspin.process.family import is_alive
+from unspin.process.family import is_alive, program_of, tree_of
 from unspin.supervise import host_errors, silence, waiting
 from unspin.supervise.resuming import resumed
 
@@ -343,6 +343,26 @@ def test_a_blocked_loop_is_held_for_its_answer_which_is_told_until_the_work_has_
         QUESTION,
         f'unspin answer --run {name} "YOUR ANSWER"',
     ]
+
+
+def test_an_answer_whose_hook_came_late_is_told_with_the_first_result_and_only_then(host, agent, unspin):  # noqa: F811
+    late = """
+    codex.prompt("Work through the list.")
+    call = dict(tool_name="Bash", tool_input={"command": "./make"}, tool_response="")
+    replies = [codex.send("PostToolUse", **call, tool_use_id=each) for each in "ab"]
+    Path("../told").write_text(str(["Parquet." in str(each) for each in replies]))
+    """
+    # Under a name that is new, a host is seen only when its hook knocks.
+    line = f"for i in 1 2 3 4 5; do {agent('work', QUESTION)}; done; {host(late, 'some-sdk')}"
+    with start(
+        "--wait-for-answer", "1m", "--notify", "sleep 1; touch ../asked", "--", "bash", "-c", line
+    ) as process:
+        until(Path("../asked").exists)
+        top = psutil.Process(process.pid)
+        late_host = until(lambda: [each for each in tree_of(top) if program_of(each) == "some-sdk"])[0]
+        until(lambda: late_host.status() == psutil.STATUS_STOPPED)
+        unspin("answer", "Parquet.")
+    assert Path("../told").read_text() == "[True, False]"
 
 
 def test_an_answer_the_next_morning_reaches_the_next_night(agent, unspin):

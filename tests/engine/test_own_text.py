@@ -3,7 +3,7 @@ import pytest
 from tests.engine.steps import play, shell
 from unspin.engine.events import Step
 from unspin.engine.observe import own_text
-from unspin.engine.observe.own_text import REFUSAL, WARNING, was_refused, without_warning
+from unspin.engine.observe.own_text import REFUSAL, WARNING, note, was_refused, without_warning
 
 WARNED = own_text.warning("Try another way.")
 REFUSED = own_text.refusal("It was not run.")
@@ -15,6 +15,7 @@ REFUSED = own_text.refusal("It was not run.")
         f"\n\n{WARNED}",
         f"\n\n{WARNED}\n\n{WARNED}\n",
         f"\n\n<hook_context>{WARNED}</hook_context>",
+        f"\n\n{WARNED}\n" + note("Use Parquet. " * 500),
         f"\n\n{WARNING} The same call failed twice. Pause and reassess before you go on.",
     ],
 )

@@ -1,4 +1,4 @@
-"""What a session is told with its prompt: the owner's answers, and what a halt or a wait has interrupted."""
+"""What a session is told: the owner's answers, what a halt or a wait has interrupted, and other news."""
 
 from __future__ import annotations
 
@@ -10,10 +10,31 @@ from unspin.engine.sessions.judge import listed
 from unspin.engine.sessions.record import SessionRecord
 from unspin.engine.text import counted
 from unspin.live import answers, journal, store
+from unspin.live.gate import GO_LATE
 from unspin.live.session import Session
 
 _RECORDS_READ = 30
 _TO_THE_AGENT = "Go by that, and write it into your notes: later sessions will not be told."
+
+
+def with_a_program_prompt(session: Session, note: str) -> str:
+    state, answered = session.conversation, session.conversation.answered
+    answer = owners_answers(session, is_unattended=session.origin.unattended)
+    if session.at_gate == GO_LATE:  # The host may have given up on this hook, so it does not count as told.
+        state.late_note, state.answered = note, answered
+    return "\n\n".join(filter(None, [note, answer]))
+
+
+def news(session: Session) -> str:
+    """For the main agent, once: its halted sub-agents, a warning from its last turn, and what came late."""
+    if session.at_gate == GO_LATE:
+        return ""
+    state = session.conversation
+    parts = [*state.news, state.turn_warning]
+    if state.late_note is not None:
+        parts += [state.late_note, owners_answers(session, is_unattended=True)]
+    state.news, state.turn_warning, state.late_note = (), "", None
+    return "\n".join(filter(None, parts))
 
 
 def owners_answers(session: Session, *, is_unattended: bool) -> str:

@@ -67,6 +67,8 @@ class Conversation(Fields):
     """The settings that hold until the person speaks, since the agent reached for them after a warning."""
     mode: tuple[str, int] | None = None
     """That of an installed hook, and for how many more events it holds."""
+    late_note: str | None = None
+    """Set when the host may have dropped the reply to a prompt: what that said, beside any answer."""
     answered: int = 0
     """The number of the owner's latest answer that it has been told."""
 

@@ -16,7 +16,7 @@ from unspin.engine.verdict import Verdict
 from unspin.errors import Unavailable
 from unspin.live import answers, journal, overrule, store
 from unspin.live.chain import LiveChain
-from unspin.live.gate import GO, GO_LATE
+from unspin.live.gate import GO
 from unspin.live.live_settings import mildest
 from unspin.live.run import Listener, LiveRun
 from unspin.live.watch import Watchers
@@ -238,14 +238,6 @@ class Session:
         if chain:
             chain.add_session(self.run(), self.now)
         self._name_night()
-
-    def take_news(self) -> str:
-        """For the main agent, once: which of its sub-agents were halted, and a warning from its last turn."""
-        if self.at_gate == GO_LATE:  # The host may drop this hook's reply.
-            return ""
-        state = self.conversation
-        news, state.news, state.turn_warning = (*state.news, state.turn_warning), (), ""
-        return "\n".join(filter(None, news))
 
     def keep_records(self) -> None:
         """Turns that a stop hook continues are a chain too, although no other session can join it."""

@@ -11,7 +11,6 @@ from unspin.engine.events import HostError
 from unspin.engine.secrets import excerpt
 from unspin.live import briefing, joining
 from unspin.live.chain import LiveChain
-from unspin.live.gate import GO_LATE
 from unspin.live.session import Session, digest
 
 _COPY_SECONDS = 10
@@ -31,12 +30,8 @@ def prompted(session: Session, text: str, prompt_id: str = "", sender: Sender = 
     if _is_copy_of_prompt(session, f"{prompt_id} {text}"):
         return Ruling()
     state, watchers, run = session.conversation, session.watchers, session.run()
-    is_new_process, state.in_process, state.turn_warning, state.last_words = (
-        not state.in_process,
-        True,
-        "",
-        "",
-    )
+    is_new_process = not state.in_process
+    state.in_process, state.turn_warning, state.last_words, state.late_note = True, "", "", None
     refusal = None
     if sender != "person":
         return _continued(session, text, scheduled=sender == "schedule")
@@ -111,7 +106,7 @@ def exited(session: Session, error: HostError | None = None) -> None:
     elif state.last_words and not run.record.ending:
         turn_ended(session, state.last_words, can_send_back=False)
     run.notices.clear()  # Nobody is there to read them.
-    state.prompt, state.turn_warning = None, ""
+    state.prompt = None
     if run.record.task or run.record.steps:
         run.settle()
 
@@ -123,11 +118,9 @@ def _continued(session: Session, text: str, note: str = "", *, scheduled: bool =
         run.program_spoke(text, scheduled=scheduled)
     if run.halted:
         return Ruling(stop=run.stop_reason())
-    answer = briefing.owners_answers(session, is_unattended=session.origin.unattended)
-    words = "\n\n".join(filter(None, [note, run.handover(), answer]))
-    if session.at_gate == GO_LATE:  # The host may have given up on this hook, so the next one says it again.
-        session.conversation.turn_warning += words and f"\n{words}"
-    return Ruling(tell=words)
+    return Ruling(
+        tell=briefing.with_a_program_prompt(session, "\n\n".join(filter(None, [note, run.handover()])))
+    )
 
 
 def _is_copy_of_prompt(session: Session, token: str) -> bool:

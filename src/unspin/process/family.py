@@ -32,6 +32,13 @@ def tree_of(process: psutil.Process) -> list[psutil.Process]:
         return []
 
 
+def children_of(process: psutil.Process) -> list[psutil.Process]:
+    try:
+        return process.children()
+    except psutil.Error:
+        return []
+
+
 def group_of(leader: int) -> list[psutil.Process]:
     members = []
     for pid in psutil.pids():

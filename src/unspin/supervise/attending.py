@@ -77,9 +77,6 @@ class Attendant:
         """Wait for the child, and end it at a halt or a limit."""
         child, waiting = self._child, self._waiting
         while True:
-            if waiting.has_news:
-                with self._holding.runner_suspended(self._sessions.running):
-                    waiting.announce(self._notify_meanwhile)
             is_still = waiting.what_for and (self._holding.held or self._resuming.is_due)
             knock = gate.next_knock(_HELD_POLL_SECONDS if is_still else _POLL_SECONDS)
             exit_code = child.wait(0)
@@ -91,6 +88,9 @@ class Attendant:
             self._admit(knock)
             if waiting.gave_up or (exit_code is not None and not self._goes_on(exit_code)):
                 break
+            if waiting.has_news and not knock:  # Another may stand behind it.
+                with self._holding.runner_suspended(self._sessions.running):
+                    waiting.announce(self._notify_meanwhile)
         with gate.refusing():
             return self._end(exit_code)
 
@@ -99,7 +99,8 @@ class Attendant:
         self._errors.update(gone)
         self._holding.restart_timers()
         self._silence.note(gone)
-        if self._waiting.is_over():
+        if not self._child.interruption and self._waiting.is_over():
+            self._child.is_held = False  # Its release takes time, in which a signal must not be lost.
             self._holding.release()
         self._child.is_held = bool(self._waiting.what_for)
         for running in self._silence.sessions_to_end(is_waiting=self._child.is_held):

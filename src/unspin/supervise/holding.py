@@ -50,12 +50,12 @@ class Holding:
     def runner_suspended(self, sessions: list[Running]) -> Iterator[None]:
         """For slow work, during which a host that was started would not be seen in time."""
         before = self._child.suspended
-        at_work = {
-            each for running in sessions if running.process for each in family.tree_of(running.process)
-        }
+        hosts = [running.process for running in sessions if running.process]
         with _database_locked():
-            for root in family.line_of(self._child.pid):
-                self._child.suspend([each for each in family.tree_of(root) if each not in at_work])
+            level = family.line_of(self._child.pid)
+            while level := [each for each in level if each not in hosts]:
+                self._child.suspend(level)  # first, so that it starts nothing unseen
+                level = [child for each in level for child in family.children_of(each)]
         yield
         self._child.resume(but=before)
 

@@ -24,7 +24,7 @@ _ENDS = (
 )
 # Hosts put a few words of their own before the reason of a refusal.
 _HOST_PREFIX_LIMIT = 200
-_LONGEST = 4000
+_LONGEST, _LONGEST_NOTE = 4000, 10_000
 
 
 def warning(text: str) -> str:
@@ -33,7 +33,7 @@ def warning(text: str) -> str:
 
 
 def note(text: str) -> str:
-    """A message that is added to a prompt, and finds no fault."""
+    """A message that is added to a prompt or a result, and finds no fault."""
     return f"{NOTE} {_enclosable(text)} {END}"
 
 
@@ -52,8 +52,8 @@ def is_refusal(output: str) -> bool:
 
 
 def without_warning(output: str) -> str:
-    """The result as the tool gave it. A warning is added on a line of its own, and nothing follows it."""
-    while (start := output.rfind(WARNING, -_LONGEST)) >= 0:
+    """The result as the tool gave it. A message is added on a line of its own, and nothing follows it."""
+    while (start := max(output.rfind(WARNING, -_LONGEST), output.rfind(NOTE, -_LONGEST_NOTE))) >= 0:
         before = output[:start].removesuffix("<hook_context>")
         message = output[start:].rstrip().removesuffix("</hook_context>").rstrip(".\n")
         if not (before[-1:] in ("", "\n") and message.endswith(_ENDS)):

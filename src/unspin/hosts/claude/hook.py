@@ -14,7 +14,7 @@ from unspin.errors import BadInput, UnspinError
 from unspin.hosts.claude.host_stderr import write_to_host_stderr
 from unspin.hosts.claude.steps import is_from_person, is_notification, step_of
 from unspin.hosts.protocol import Payload, Reply, for_model, joined, reply_to, stop, with_notices
-from unspin.live import turns
+from unspin.live import briefing, turns
 from unspin.live.run import LiveRun
 from unspin.live.session import Origin, Session, digest
 from unspin.live.store import RunRecord
@@ -105,7 +105,7 @@ def _after_batch(payload: Payload, session: Session) -> Reply | None:
     if run.halted:
         return Reply(stop(run.stop_reason()))
     if not text_field(payload, "agent_id"):
-        messages.append(session.take_news())
+        messages.append(briefing.news(session))
     return reply_to(payload, turns.Ruling(tell=joined(*messages)))
 
 
@@ -116,7 +116,7 @@ def _prompted(payload: Payload, session: Session) -> Reply | None:
         ruling = turns.prompted(session, prompt, text_field(payload, "prompt_id"), sender)
     elif is_notification(prompt):
         _run_of(payload, session).woken()
-    return reply_to(payload, ruling._replace(tell=joined(ruling.tell, session.take_news())))
+    return reply_to(payload, ruling._replace(tell=joined(ruling.tell, briefing.news(session))))
 
 
 def _note_schedule(payload: Payload, session: Session) -> None:

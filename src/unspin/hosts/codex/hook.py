@@ -15,7 +15,7 @@ from unspin.hosts.codex.lookups import ShellOptions, error_in, finished_item, is
 from unspin.hosts.codex.open_calls import CodexCall, OpenCalls
 from unspin.hosts.codex.steps import PATCH, SHELL
 from unspin.hosts.protocol import Payload, Reply, for_model, joined, reply_to, with_notices
-from unspin.live import turns
+from unspin.live import briefing, turns
 from unspin.live.run import LiveRun
 from unspin.live.session import Origin, Session
 from unspin.live.store import RunRecord
@@ -80,7 +80,7 @@ def _after_call(payload: Payload, session: Session, run: LiveRun) -> Reply | Non
     error = True if object_at(response).get("isError") else None
     verdict = run.after(Step(call.tool, arguments, output, exit_code, error, batch=begun.reply), call_id)
     if not payload.get("agent_id"):
-        return _advise(payload, run, [verdict.message, session.take_news()])
+        return _advise(payload, run, [verdict.message, briefing.news(session)])
     if call.tool == PATCH:  # Sub-agents work beside their parent, on the same files.
         session.run().disturbed()
     return _advise(payload, run, [verdict.message])

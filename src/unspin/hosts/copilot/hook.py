@@ -14,7 +14,7 @@ from unspin.engine.observe.own_text import WARNING, refusal
 from unspin.engine.verdict import Verdict
 from unspin.hosts.copilot import lookups, steps
 from unspin.hosts.protocol import Payload, Reply, joined
-from unspin.live import turns
+from unspin.live import briefing, turns
 from unspin.live.run import LiveRun
 from unspin.live.session import Origin, Session, digest
 from unspin.live.store import RunRecord
@@ -107,7 +107,7 @@ def _after_call(payload: Payload, session: Session, run: LiveRun) -> Reply | Non
     step = steps.step_of(*_call_of(payload), text, is_error=is_error)
     reply = run.notes.get("reply")
     verdict = run.after(step._replace(batch=reply), _call_id(reply, step.tool, step.input))
-    advice = joined(verdict.message, "" if _agent(payload) else session.take_news())
+    advice = joined(verdict.message, "" if _agent(payload) else briefing.news(session))
     return (
         Reply({"additionalContext": advice}, interim=_halt_notice(payload, run, verdict)) if advice else None
     )

@@ -25,7 +25,7 @@ from unspin.hosts.gemini.lookups import (
 )
 from unspin.hosts.gemini.steps import is_from_person, own_words, step_of
 from unspin.hosts.protocol import Payload, Reply, joined, reply_to, stop, with_notices
-from unspin.live import turns
+from unspin.live import briefing, turns
 from unspin.live.session import Origin, Session, digest
 from unspin.live.store import RunRecord
 from unspin.support.content_blocks import text_of
@@ -98,7 +98,7 @@ def _after_call(payload: Payload, session: Session) -> Reply | None:
     verdict = run.after(step_of(tool, arguments, text, is_error=is_error), call.call_id if call else "")
     if run.halted and not agent:
         return Reply(stop(run.stop_reason()))
-    advice = joined(_words(verdict, agent), "" if agent else session.take_news())
+    advice = joined(_words(verdict, agent), "" if agent else briefing.news(session))
     if not advice:
         return None
     if is_error:  # The host drops whatever is added to an error, but lets a hook replace it.

@@ -12,7 +12,7 @@ import os
 from unspin.engine.events import HostError, Step
 from unspin.hosts.opencode.steps import step_of, words_of_person
 from unspin.hosts.protocol import Payload, Reply, joined, with_notices
-from unspin.live import turns
+from unspin.live import briefing, turns
 from unspin.live.run import LiveRun
 from unspin.live.session import Origin, Session
 from unspin.live.store import RunRecord
@@ -125,7 +125,7 @@ def _judge(payload: Payload, session: Session, step: Step, call_id: str) -> Repl
     verdict = run.after(step, call_id)
     if verdict.action == "halt":
         return Reply(_stop(payload, run))
-    advice = joined(verdict.message, "" if _agent(payload) else session.take_news())
+    advice = joined(verdict.message, "" if _agent(payload) else briefing.news(session))
     return Reply({"warn": advice}) if advice else None
 
 

@@ -10,7 +10,7 @@ from __future__ import annotations
 from unspin.engine.events import HostError
 from unspin.hosts.pi.steps import error_in, step_of, words_in
 from unspin.hosts.protocol import Payload, Reply, joined, with_notices
-from unspin.live import turns
+from unspin.live import briefing, turns
 from unspin.live.session import Origin, Session
 from unspin.live.store import RunRecord
 from unspin.support.json_values import object_at, text_field
@@ -58,7 +58,7 @@ def _after_call(payload: Payload, session: Session) -> Reply | None:
     verdict = session.run().after(step, _call_id(payload, result))
     if verdict.action == "halt":
         return Reply(_stop(session))
-    advice = joined(verdict.message, session.take_news())
+    advice = joined(verdict.message, briefing.news(session))
     return Reply({"tell": advice}) if advice else None
 
 
