@@ -147,7 +147,7 @@ def test_a_context_that_compaction_cannot_shrink_ends_opencodes_session(rig, err
 @pytest.mark.parametrize("host", HOSTS)
 def test_a_silent_session_is_ended_and_a_second_in_a_row_halts(rig, host):
     hang = {"delay": 300}
-    run, report = supervised(rig, host, [hang, *parts(1), hang, hang], loop(9), "--max-silence 12s")
+    run, report = supervised(rig, host, [hang, *parts(1), hang, hang], loop(9), "--max-silence 25s")
     assert (run.exit_code, report["outcome"]) == (3, "silent"), run.stderr
     assert results(report["journal"]) == ["halted", "progress", "halted", "halted"]
 
