@@ -81,3 +81,7 @@ def unknown_name(kind: str, name: str, known: Iterable[str]) -> str:
     nearest = get_close_matches(name[:100].lower(), choices, n=1)
     hint = f"did you mean {nearest[0]!r}?" if nearest else f"choose from {one_line(', '.join(choices), 300)}"
     return f"unknown {kind} {one_line(name, 60)!r}; {hint}"
+
+
+def joined(*messages: str) -> str:
+    return "\n\n".join(dict.fromkeys(filter(None, messages)))

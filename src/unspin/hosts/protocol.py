@@ -32,10 +32,6 @@ class HookModule(Protocol):
         """The error on which the run's latest turn ended, if the host's own files hold one."""
 
 
-def joined(*messages: str) -> str:
-    return "\n\n".join(dict.fromkeys(filter(None, messages)))
-
-
 def with_notices(reply: Reply | None, session: Session, key: str = "systemMessage") -> Reply | None:
     """Add the person's lines about this event, under the key that the host shows."""
     if not (notices := session.notices()):

@@ -8,7 +8,7 @@ from unspin.engine.observe.own_text import note
 from unspin.engine.report.diagnosis import quotation
 from unspin.engine.sessions.judge import listed
 from unspin.engine.sessions.record import SessionRecord
-from unspin.engine.text import counted
+from unspin.engine.text import counted, joined
 from unspin.live import answers, journal, store
 from unspin.live.gate import GO_LATE
 from unspin.live.session import Session
@@ -17,12 +17,12 @@ _RECORDS_READ = 30
 _TO_THE_AGENT = "Go by that, and write it into your notes: later sessions will not be told."
 
 
-def with_a_program_prompt(session: Session, note: str) -> str:
+def with_a_program_prompt(session: Session, notes: str) -> str:
     state, answered = session.conversation, session.conversation.answered
     answer = owners_answers(session, is_unattended=session.origin.unattended)
     if session.at_gate == GO_LATE:  # The host may have given up on this hook, so it does not count as told.
-        state.late_note, state.answered = note, answered
-    return "\n\n".join(filter(None, [note, answer]))
+        state.late_note, state.answered = notes, answered
+    return joined(notes, answer)
 
 
 def news(session: Session) -> str:

@@ -9,6 +9,7 @@ from typing import Literal, NamedTuple
 
 from unspin.engine.events import HostError
 from unspin.engine.secrets import excerpt
+from unspin.engine.text import joined
 from unspin.live import briefing, joining
 from unspin.live.chain import LiveChain
 from unspin.live.session import Session, digest
@@ -118,9 +119,7 @@ def _continued(session: Session, text: str, note: str = "", *, scheduled: bool =
         run.program_spoke(text, scheduled=scheduled)
     if run.halted:
         return Ruling(stop=run.stop_reason())
-    return Ruling(
-        tell=briefing.with_a_program_prompt(session, "\n\n".join(filter(None, [note, run.handover()])))
-    )
+    return Ruling(tell=briefing.with_a_program_prompt(session, joined(note, run.handover())))
 
 
 def _is_copy_of_prompt(session: Session, token: str) -> bool:

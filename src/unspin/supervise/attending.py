@@ -99,10 +99,10 @@ class Attendant:
         self._errors.update(gone)
         self._holding.restart_timers()
         self._silence.note(gone)
-        if not self._child.interruption and self._waiting.is_over():
-            self._child.is_held = False  # Its release takes time, in which a signal must not be lost.
+        is_over = not self._child.interruption and self._waiting.is_over()
+        self._child.is_held = bool(self._waiting.what_for)  # first, or a signal during the release is lost
+        if is_over:
             self._holding.release()
-        self._child.is_held = bool(self._waiting.what_for)
         for running in self._silence.sessions_to_end(is_waiting=self._child.is_held):
             self._tell(f"unspin: the session {running.ended_for}, so it is ended")
             self._background.submit(running.end)

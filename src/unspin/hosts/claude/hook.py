@@ -10,10 +10,11 @@ import os
 from contextlib import suppress
 
 from unspin.engine.events import HostError
+from unspin.engine.text import joined
 from unspin.errors import BadInput, UnspinError
 from unspin.hosts.claude.host_stderr import write_to_host_stderr
 from unspin.hosts.claude.steps import is_from_person, is_notification, step_of
-from unspin.hosts.protocol import Payload, Reply, for_model, joined, reply_to, stop, with_notices
+from unspin.hosts.protocol import Payload, Reply, for_model, reply_to, stop, with_notices
 from unspin.live import briefing, turns
 from unspin.live.run import LiveRun
 from unspin.live.session import Origin, Session, digest

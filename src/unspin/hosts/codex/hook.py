@@ -10,11 +10,12 @@ import json
 import os
 
 from unspin.engine.events import HostError, Step
+from unspin.engine.text import joined
 from unspin.hosts.codex import steps
 from unspin.hosts.codex.lookups import ShellOptions, error_in, finished_item, is_unattended, model_replies
 from unspin.hosts.codex.open_calls import CodexCall, OpenCalls
 from unspin.hosts.codex.steps import PATCH, SHELL
-from unspin.hosts.protocol import Payload, Reply, for_model, joined, reply_to, with_notices
+from unspin.hosts.protocol import Payload, Reply, for_model, reply_to, with_notices
 from unspin.live import briefing, turns
 from unspin.live.run import LiveRun
 from unspin.live.session import Origin, Session

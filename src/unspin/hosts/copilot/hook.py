@@ -11,9 +11,10 @@ from collections.abc import Callable
 
 from unspin.engine.events import HostError
 from unspin.engine.observe.own_text import WARNING, refusal
+from unspin.engine.text import joined
 from unspin.engine.verdict import Verdict
 from unspin.hosts.copilot import lookups, steps
-from unspin.hosts.protocol import Payload, Reply, joined
+from unspin.hosts.protocol import Payload, Reply
 from unspin.live import briefing, turns
 from unspin.live.run import LiveRun
 from unspin.live.session import Origin, Session, digest

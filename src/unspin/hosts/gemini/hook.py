@@ -14,6 +14,7 @@ from typing import NamedTuple
 
 from unspin.engine.events import HostError
 from unspin.engine.observe.own_text import END, WARNING
+from unspin.engine.text import joined
 from unspin.engine.verdict import Verdict
 from unspin.hosts.gemini.lookups import (
     FailedCall,
@@ -24,7 +25,7 @@ from unspin.hosts.gemini.lookups import (
     reported_error,
 )
 from unspin.hosts.gemini.steps import is_from_person, own_words, step_of
-from unspin.hosts.protocol import Payload, Reply, joined, reply_to, stop, with_notices
+from unspin.hosts.protocol import Payload, Reply, reply_to, stop, with_notices
 from unspin.live import briefing, turns
 from unspin.live.session import Origin, Session, digest
 from unspin.live.store import RunRecord

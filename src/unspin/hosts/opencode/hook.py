@@ -10,8 +10,9 @@ from __future__ import annotations
 import os
 
 from unspin.engine.events import HostError, Step
+from unspin.engine.text import joined
 from unspin.hosts.opencode.steps import step_of, words_of_person
-from unspin.hosts.protocol import Payload, Reply, joined, with_notices
+from unspin.hosts.protocol import Payload, Reply, with_notices
 from unspin.live import briefing, turns
 from unspin.live.run import LiveRun
 from unspin.live.session import Origin, Session

@@ -8,8 +8,9 @@ the prompt, or to send it back), `halt` (the run is aborted), `show` and `notice
 from __future__ import annotations
 
 from unspin.engine.events import HostError
+from unspin.engine.text import joined
 from unspin.hosts.pi.steps import error_in, step_of, words_in
-from unspin.hosts.protocol import Payload, Reply, joined, with_notices
+from unspin.hosts.protocol import Payload, Reply, with_notices
 from unspin.live import briefing, turns
 from unspin.live.session import Origin, Session
 from unspin.live.store import RunRecord
