@@ -12,6 +12,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable, Mapping, Sequence
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Literal, NamedTuple, cast
 
@@ -25,9 +26,8 @@ Command = str | Sequence[str]
 HowEnded = Literal["exited", "timed-out", "unstarted", "called-off", "unkept", "lost"]
 """`unkept`: it exited 0, but its stdout could not be written. `lost`: its keeper was killed."""
 
-_PACKAGE_PARENT = str(Path(__file__).parents[2])
 _START_KEEPER = (
-    "import sys; sys.path += sys.argv[1:2]; from unspin.process.keeper import main; main(*sys.argv[2:])"
+    "import sys; sys.path += sys.argv[1:3]; from unspin.process.keeper import main; main(*sys.argv[3:])"
 )
 NOT_RUN_BY_SHELL = (126, 127)
 """The exit codes for a program that is not executable, or not found."""
@@ -218,7 +218,7 @@ def start_command(
                         "-S",
                         "-c",
                         _START_KEEPER,
-                        _PACKAGE_PARENT,
+                        *map(_folder_holding, ("unspin", "psutil")),
                         *map(str, settings),
                         *words,
                     ],
@@ -239,6 +239,12 @@ def start_command(
     except OSError as error:
         raise Unavailable(f"{folder}: a command's files cannot be written: {error.strerror}") from None
     return Running(folder, process)
+
+
+def _folder_holding(package: str) -> str:
+    """The keeper starts faster without Python's own search for installed packages."""
+    found = find_spec(package)
+    return str(Path(found.origin).parents[1]) if found and found.origin else os.devnull
 
 
 def _unstarted(folder: Path, message: str, error: Exception) -> Running:

@@ -7,8 +7,12 @@ import os
 import signal
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from psutil import Process
 
 GRACE_SECONDS = 10.0
 ALREADY_ASKED = 0
@@ -28,18 +32,24 @@ class ProcessTree:
         self._child = child
         self._is_running = is_running
         self._root = root
-        self._seen: set[tuple[int, bytes]] = set()
+        self._seen: set[Process] = set()
+
+    def add(self, processes: Iterable["Process"]) -> None:
+        """Add processes that have left the tree, with all below them."""
+        self._seen.update(processes)
 
     def add_marked(self, variable: str, value: str) -> None:
         """Add the processes that inherited this variable, and so those whose parent has ended already."""
-        mark = os.fsencode(f"{variable}={value}")
-        for pid, (_, _, born) in _process_table().items():
-            with suppress(OSError), open(f"/proc/{pid}/environ", "rb") as file:
-                if mark in file.read().split(b"\0"):
-                    self._seen.add((pid, born))
+        if table := _process_table():
+            from unspin.process.family import variables_of
 
-    def stop(self, grace: float, first: int | None = None) -> None:
-        """Send the signal `first`, then SIGTERM, then SIGKILL, for as long as `grace` seconds do not do."""
+            self.add(each for *_, each in table.values() if variables_of(each).get(variable) == value)
+
+    def stop(self, grace: float, first: int | None = None, is_deaf: Callable[[], bool] = bool) -> None:
+        """Send the signal `first`, then SIGTERM, then SIGKILL, for as long as `grace` seconds do not do.
+
+        A child that `is_deaf`, as one that begins new work, gets no more time.
+        """
         if sys.platform == "win32":
             import subprocess
 
@@ -53,14 +63,14 @@ class ProcessTree:
         for number in (signal.SIGTERM,) if first is None else (first, signal.SIGTERM):
             self._send(number)
             self._send(signal.SIGCONT)
-            if self.ends_within(grace):
+            if self.ends_within(grace, unless=is_deaf):
                 return
         self.ends_within(_KILL_SECONDS, signal.SIGKILL)
 
-    def ends_within(self, seconds: float, sending: int = 0) -> bool:
+    def ends_within(self, seconds: float, sending: int = 0, unless: Callable[[], bool] = bool) -> bool:
         deadline = time.monotonic() + seconds
         while self._send(sending) | self._is_running():
-            if time.monotonic() >= deadline:
+            if time.monotonic() >= deadline or unless():
                 return False
             time.sleep(_TICK_SECONDS)
         return True
@@ -79,12 +89,10 @@ class ProcessTree:
         """Each living process, with its group. One that was seen stays a member when its parent ends."""
         root = self._root or (self._child if self._is_running() else None)
         table = _process_table() if self._seen or self._is_running() else {}
-        found = [
-            pid for pid, (parent, _, born) in table.items() if parent == root or (pid, born) in self._seen
-        ]
+        found = [pid for pid, (parent, _, each) in table.items() if parent == root or each in self._seen]
         for member in found:
             found += [pid for pid, (parent, *_) in table.items() if parent == member and pid not in found]
-        self._seen = {(pid, table[pid][2]) for pid in found}
+        self._seen = {table[pid][2] for pid in found}
         return [(pid, table[pid][1]) for pid in found]
 
 
@@ -115,16 +123,18 @@ def _has_only_zombies(group: int) -> bool:
     return bool(table) and all(own != group for _, own, _ in table.values())
 
 
-def _process_table() -> dict[int, tuple[int, int, bytes]]:
-    """Each process's parent, group and start. Empty without a /proc that numbers processes as we do."""
+def _process_table() -> dict[int, tuple[int, int, "Process"]]:
+    """Each living process, with its parent and its group."""
+    # In a namespace without a /proc of its own, the numbers there are those of other processes.
+    if sys.platform == "linux" and os.path.realpath("/proc/self") != f"/proc/{os.getpid()}":
+        return {}
+    try:
+        import psutil
+    except ImportError:  # What a hook leaves behind has only the standard library, and ends the group alone.
+        return {}
     table = {}
-    if os.path.realpath("/proc/self") == f"/proc/{os.getpid()}":
-        for name in filter(str.isdigit, os.listdir("/proc")):
-            try:
-                with open(f"/proc/{name}/stat", "rb") as file:
-                    state, parent, group, *rest = file.read().rpartition(b")")[2].split()
-            except (OSError, ValueError):
-                continue
-            if state != b"Z":
-                table[int(name)] = int(parent), int(group), rest[16]
+    for pid in psutil.pids():
+        with suppress(OSError, psutil.Error), (process := psutil.Process(pid)).oneshot():
+            if process.status() != psutil.STATUS_ZOMBIE:
+                table[pid] = process.ppid(), os.getpgid(pid), process
     return table
