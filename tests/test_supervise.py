@@ -222,16 +222,12 @@ def test_an_unknown_price_is_said_at_once_and_is_not_zero(host):
     assert process.returncode == 3
 
 
-def test_a_session_without_a_transcript_is_said_to_be_beyond_the_budget(host):
-    assert "do not limit it" in run(host("codex.transcript = None; codex.run()"), max_tokens=5)[1]
-
-
 def test_a_budget_that_no_hook_feeds_is_pointed_out_while_the_command_runs(monkeypatch, project):
     def tell(text):
         (project / "told").write_text(text)
 
-    monkeypatch.setattr(budgets, "FIRST_HOOK_SECONDS", 0)
-    waiting = ["sh", "-c", "until grep -qs 'no budget holds' told; do sleep 0.05; done"]
+    monkeypatch.setattr(budgets, "FIRST_SESSION_SECONDS", 0)
+    waiting = ["sh", "-c", "until grep -qs 'beyond every limit' told; do sleep 0.05; done"]
     assert supervise(waiting, SuperviseOptions(max_sessions=1, max_minutes=1), tell) == 0
 
 

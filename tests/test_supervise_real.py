@@ -70,7 +70,6 @@ def test_the_limit_on_cost_ends_two_sub_agents_within_one_request_each(rig, host
         rig, host, {"steps": steps, "agents": agents}, "--max-cost", str(9.5 * price_of_a_request(host))
     )
     assert (run.exit_code, "# Budget: the run cost" in run.stderr) == (3, True), run.stderr
-    assert "no count of its tokens" not in run.stderr
     assert 10 <= run.model_requests <= 10 + len(agents)
 
 

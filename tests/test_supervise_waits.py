@@ -91,7 +91,6 @@ def test_a_limit_holds_the_loop_and_costs_neither_a_round_nor_a_session_of_the_b
     _, died, first, second = sessions()
     assert (code, parts(), first.time - died.time > 3) == (0, 3, True), told
     assert ("part0.py" in first.told, "usage limit" in first.told, second.told) == (True, True, "{}")
-    assert "do not limit" not in told
 
 
 def test_a_session_that_worked_before_its_limit_is_waited_for_too(agent, unspin):

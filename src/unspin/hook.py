@@ -6,17 +6,18 @@ import json
 import os
 import time
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import closing, suppress
 
+from unspin.engine.policy import Policy
 from unspin.engine.secrets import hide_values
 from unspin.errors import BadInput, Exit, UnspinError
 from unspin.hosts.protocol import Payload, Reply
 from unspin.hosts.table import host_named
-from unspin.live import gate
-from unspin.live.database import Damaged, writing
+from unspin.live import ended, gate
+from unspin.live.database import Damaged, in_memory, writing
 from unspin.live.faults import note_fault
 from unspin.live.live_settings import FALLBACK_NOTE, fallback_settings, installed_settings
-from unspin.live.session import Session, Surroundings
+from unspin.live.session import Origin, Session, Surroundings, has_small_tree, is_a_persons
 from unspin.live.store import Halt
 from unspin.live.watch import Watchers, is_reviewer, restore_environment
 from unspin.settings import Settings
@@ -28,6 +29,10 @@ _LastWord = Callable[[Session, Reply | None], None]
 
 _USAGE = "usage: unspin hook HOST [--mode MODE], with the host's payload on stdin"
 _FOR_PERSON = ("stopReason", "systemMessage")
+# A host saves a session for each prompt that is refused. A hook that takes ten seconds lets the prompt
+# through, and five may have gone to a server that did not answer.
+_DELAY_SECONDS = 4.0
+_REPEATED_WITHIN_SECONDS = 60.0
 
 
 class Withdrawn(Exception):
@@ -48,15 +53,21 @@ def handle(
     """
 
     def last_word(session: Session, reply: Reply | None) -> None:
-        if token and session.seen(token):
+        if (token and session.seen(token)) or (before_commit and reply and reply.delay):
             raise Withdrawn
         if before_commit:
             before_commit(_output(reply))
 
+    began = time.monotonic()
     try:
         restore_environment()
         name, mode = _parse(arguments)
-        return _output(respond(name, _decoded(payload), mode, last_word, may_wait=not before_commit))
+        reply = respond(name, _decoded(payload), mode, last_word, may_wait=not before_commit)
+        if reply and reply.delay:
+            if before_commit:
+                raise Withdrawn
+            time.sleep(max(began + reply.delay - time.monotonic(), 0))
+        return _output(reply)
     except Withdrawn:
         return None
     except Exception as error:
@@ -78,13 +89,11 @@ def respond(
     origin = host.origin(payload)
     if origin is None or is_reviewer():
         return None
-    watchers, word = Watchers.inherited(), gate.GO
-    if watchers.night and origin.is_prompt and origin.unattended:
-        if not may_wait:  # The server has other projects to answer.
-            raise Withdrawn
-        word = gate.knock(watchers.night, name, origin.session)
-    around = Surroundings.of(origin, watchers.night)._replace(at_gate=word)
-    settings = _settings(name, around.project, mode)
+    watchers, word = _at_the_gate(name, origin, may_wait)
+    if watchers.ended and not is_a_persons(name, origin):
+        return _shut_out(name, payload, origin, watchers.ended[-1])
+    settings = _settings(name, origin.project, mode)
+    around = Surroundings.of(origin, watchers.night, settings.policy)._replace(at_gate=word)
     # A `supervise` puts the questions of its own night.
     is_reviewed = watchers.night in watchers.reviewed if watchers.night else bool(settings.review)
 
@@ -102,7 +111,7 @@ def respond(
                 review_seconds=settings.review_seconds if is_reviewed else None,
                 last_error=lambda run: host_named(run.host).hook.last_error(run),
             )
-            reply = host.answer(payload, session)
+            reply = _delayed(host.answer(payload, session), session.refused_before)
             if last_word:
                 last_word(session, reply)
             return reply, session.save(), session.questions
@@ -118,6 +127,33 @@ def respond(
     for question in () if watchers.night else questions:
         _review(question, around.project)
     return reply
+
+
+def _at_the_gate(name: str, origin: Origin, may_wait: bool) -> tuple[Watchers, bytes]:
+    watchers = Watchers.inherited()
+    knocks = watchers.night and origin.is_prompt and origin.unattended
+    # The server has other projects to answer.
+    if origin.unattended and not may_wait and (knocks or not has_small_tree(origin.project, watchers.night)):
+        raise Withdrawn
+    if not knocks:
+        return watchers, gate.GO
+    word = gate.knock(watchers.night, name, origin.session, origin.transcript)
+    return Watchers.inherited(), word  # The run may have been ended for this very prompt.
+
+
+def _shut_out(name: str, payload: Payload, origin: Origin, night: str) -> Reply | None:
+    """The run is over, so nothing more is stored of it."""
+    around = Surroundings(origin.folder, shut_out=ended.refusal(night))
+    with closing(in_memory()) as database:
+        session = Session(database, name, origin, Policy(), time.time(), surroundings=around)
+        session.run().note(tags=night)
+        reply = host_named(name).hook.answer(payload, session)
+    return _delayed(reply, ended.last_used(night) if origin.is_prompt else 0)
+
+
+def _delayed(reply: Reply | None, refused_before: float) -> Reply | None:
+    is_repeated = abs(time.time() - refused_before) < _REPEATED_WITHIN_SECONDS
+    return reply._replace(delay=_DELAY_SECONDS) if reply and is_repeated else reply
 
 
 def _settings(name: str, folder: str, mode: str | None) -> Settings:
@@ -164,7 +200,7 @@ def _decoded(data: bytes | str) -> Payload:
 
 
 def _output(reply: Reply | None) -> Output:
-    stdout, stderr, interim = reply or Reply()
+    stdout, stderr, interim, _ = reply or Reply()
     if stdout is not None:
         stdout = {key: with_prefix(str(v)) if key in _FOR_PERSON else v for key, v in stdout.items()}
     return (

@@ -21,6 +21,14 @@ _ENVIRONMENT = {"UNSPIN_PRESET": "preset", "UNSPIN_MODE": "mode"}
 _ADDED_UP = {"expected", "extra_notes"}
 
 
+class Limits(NamedTuple):
+    """On all that runs under one `supervise`."""
+
+    max_cost: float | None = None
+    max_tokens: int | None = None
+    max_sessions: int | None = None
+
+
 class Settings(NamedTuple):
     policy: Policy
     notify: str | None
@@ -32,6 +40,7 @@ class Settings(NamedTuple):
     review: str | None = None
     """The reviewer of unattended runs: a host's name, or a shell command."""
     review_seconds: float = REVIEW_SECONDS
+    limits: Limits = Limits()
 
 
 def load_settings(folder: str, **overrides: object) -> Settings:
@@ -43,6 +52,8 @@ def load_settings(folder: str, **overrides: object) -> Settings:
             found = _read_settings(path, trusted)
             for name in _ADDED_UP & found.keys():
                 found[name] = [*values.get(name, ()), *found[name]]
+            for name in found.keys() & values.keys() & set(Limits._fields):  # A project can only lower it.
+                found[name] = min(found[name], values[name])
             values |= found
             sources.append(path)
     for variable, name in _ENVIRONMENT.items():
@@ -56,7 +67,8 @@ def load_settings(folder: str, **overrides: object) -> Settings:
             values[name] = override
     notify = values.pop("notify", None)
     others = {name: values.pop(name) for name in _BESIDE_POLICY if name in values}
-    return Settings(Policy(**values), notify, tuple(sources), **others)
+    limits = Limits(*(values.pop(name, None) for name in Limits._fields))
+    return Settings(Policy(**values), notify, tuple(sources), **others, limits=limits)
 
 
 def project_settings_file(folder: str) -> str:
@@ -90,10 +102,11 @@ def _read_settings(path: str, trusted: bool) -> dict[str, Any]:
         elif name == "resident":
             if not isinstance(value, bool):
                 raise BadInput(f"{place}: resident must be true or false, unquoted")
-        elif name in Policy.names():
+        elif name in (*Policy.names(), *Limits._fields):
             _check(place, name, value)
         else:
-            raise BadInput(f"{place}: {unknown_name('setting', key, [*Policy.names(), *_BESIDE_POLICY])}")
+            known = [*Policy.names(), *_BESIDE_POLICY, *Limits._fields]
+            raise BadInput(f"{place}: {unknown_name('setting', key, known)}")
         values[name] = value
     return values
 
@@ -106,6 +119,11 @@ def _place_of(key: str, text: str, path: str) -> str:
 
 
 def _check(place: str, name: str, value: Any) -> None:
+    if name in Limits._fields:
+        kinds, what = ((int, float), "number of dollars") if name == "max_cost" else ((int,), "whole number")
+        if type(value) not in kinds or not 0 < value < float("inf"):
+            raise BadInput(f"{place}: {name} must be a {what} above 0")
+        return
     try:
         Policy(**{name: value})
     except ValueError as error:

@@ -93,6 +93,9 @@ def _show_policy(status: Status) -> None:
     for name, value in policy.to_dict().items():
         if name not in ("preset", "mode") and value != getattr(type(policy), name):
             say(f"  {name} = {list(value) if isinstance(value, tuple) else value}")
+    for name, limit in status.settings.limits._asdict().items():
+        if limit:
+            say(f"  {name} = {limit} (under `unspin supervise`)")
     if status.settings.review:
         say(f"Reviewer of unattended runs: {one_line(excerpt(status.settings.review, 300))}")
 

@@ -19,6 +19,8 @@ class Reply(NamedTuple):
     """For the person. The hook then exits 3, and a host that sees a failure shows the text."""
     interim: Mapping[str, object] | None = None
     """A line to print before `stdout`, for a host that takes what it shows the person in that way."""
+    delay: float = 0.0
+    """Seconds from the hook's start before the host gets it."""
 
 
 class HookModule(Protocol):

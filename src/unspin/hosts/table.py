@@ -31,8 +31,9 @@ class UserPath(NamedTuple):
     default: str
     below: str
 
-    def __call__(self) -> str:
-        base = os.environ.get(self.variable) or os.path.join(home_folder(), self.default)
+    def __call__(self, environment: Mapping[str, str] = os.environ) -> str:
+        home = home_folder() if environment is os.environ else environment.get("HOME") or home_folder()
+        base = environment.get(self.variable) or os.path.join(home, self.default)
         return os.path.normpath(os.path.join(base, self.below))
 
 
@@ -79,8 +80,10 @@ class Host(NamedTuple):
     """The command that reopens a session, with `{}` for the session's id."""
     session_options: tuple[str, ...] = ()
     """The options that choose a session. One that ends in `=` takes a value."""
+    unsaved_options: tuple[str, ...] = ()
+    """With one of them the host keeps no transcript."""
     unresumable_options: tuple[str, ...] = ()
-    """With one of them the host keeps no session, or takes its prompts from a program."""
+    """With one of them it takes its prompts from a program."""
     headless_words: tuple[str, ...] = ("-p", "--prompt")
     """One of them is among the arguments of a session that nobody watches."""
     permission_flag: str = ""
@@ -118,6 +121,13 @@ class Host(NamedTuple):
     def readers(self) -> list[type[Reader]]:
         places = (place.split(":") for place in self.formats)
         return [getattr(self._module(module), reader) for module, reader in places]
+
+    def history_files(self, environment: Mapping[str, str] = os.environ) -> list[str]:
+        """Where a host with this environment writes its sessions. Each folder's first pattern has those."""
+        import glob
+
+        patterns = (f"{glob.escape(folder(environment))}/{own[0]}" for folder, own in self.history.items())
+        return [path for pattern in patterns for path in glob.glob(pattern, recursive=True)]
 
     def _module(self, name: str) -> Any:
         __import__(name := f"unspin.hosts.{self.name}.{name}")
@@ -157,7 +167,8 @@ _ROWS = (
         formats=("transcript:ClaudeCode", "transcript:ClaudeCodeStream", "transcript:ClaudeCodeResult"),
         resume="claude --resume {}",
         session_options=("--resume=", "-r=", "--session-id=", "--continue", "-c", "--fork-session"),
-        unresumable_options=("--no-session-persistence", "--input-format"),
+        unsaved_options=("--no-session-persistence",),
+        unresumable_options=("--input-format",),
         headless_words=("-p", "--print"),
         permission_flag="`--permission-mode acceptEdits --allowedTools Bash`, "
         "or in a sandbox `--dangerously-skip-permissions`",
@@ -189,7 +200,7 @@ _ROWS = (
         formats=("transcript:Codex", "exec_stream:CodexExec", "exec_text:CodexText"),
         resume="codex resume {}",
         session_options=("resume=", "fork=", "--last"),
-        unresumable_options=("--ephemeral",),
+        unsaved_options=("--ephemeral",),
         headless_words=("exec", "e"),
         permission_flag="`--sandbox workspace-write`",
         ends_on_halt=False,
@@ -244,7 +255,7 @@ _ROWS = (
         formats=("transcript:Pi",),
         resume="pi --session {}",
         session_options=("--session=", "--fork=", "--continue", "-c"),
-        unresumable_options=("--no-session",),
+        unsaved_options=("--no-session",),
         headless_words=("-p", "--print"),
         can_review=False,
     ),

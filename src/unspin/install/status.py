@@ -92,6 +92,7 @@ class Status(NamedTuple):
             "project": self.project,
             "hooks": [{**hook.installation._asdict(), "last_fired": hook.last_fired} for hook in self.hooks],
             "policy": self.settings.policy.to_dict(),
+            "limits": self.settings.limits._asdict(),
             "policy_sources": self.settings.sources,
             "review": self.settings.review and excerpt(self.settings.review, 300),
             "problems": self.problems,

@@ -23,11 +23,11 @@ def folder() -> str:
     return os.path.join(state_folder(), "nights")
 
 
-def knock(night: str, host: str, session: str) -> bytes:
+def knock(night: str, host: str, session: str, transcript: str) -> bytes:
     """The last word. After `WAIT` the prompt must be refused, since this process was not suspended."""
     word = GO
     with suppress(OSError, AttributeError), closing(socket_in(folder(), night)) as gate:
-        gate.sendall(json.dumps([host, session[:200], os.getpid()]).encode())
+        gate.sendall(json.dumps([host, session[:200], transcript[:1024], os.getpid()]).encode())
         gate.settimeout(_SECONDS_TO_ANSWER)
         if (word := gate.recv(1) or GO) == WAIT:
             gate.settimeout(_SECONDS_TO_SUSPEND)

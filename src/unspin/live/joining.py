@@ -12,7 +12,7 @@ from unspin.live.gate import WAIT
 from unspin.live.run import LiveRun, task_of
 from unspin.live.session import Session
 
-_REFUSED = "unspin refused this prompt:"
+REFUSED = "unspin refused this prompt:"
 
 
 def under_supervise(session: Session, text: str) -> str | None:
@@ -28,14 +28,14 @@ def under_supervise(session: Session, text: str) -> str | None:
             return None
         session.run().note(tags=" ".join(session.watchers.tags))
     if session.at_gate == WAIT:
-        return f"{_REFUSED} `supervise` is holding or ending the loop. `unspin status` says why."
+        return f"{REFUSED} `supervise` is holding or ending the loop. `unspin status` says why."
     if chain:
         _catch_up(session, chain)
     if (most := session.watchers.max_sessions) and (spent := _chain_past_limit(session, chain, most)):
         session.run().note(task=task_of(text))
         spent.record = spent.record._replace(sessions=spent.record.sessions + 1)
         spent.save()
-        return f"{_REFUSED} the run has had its {most} sessions (--max-sessions)."
+        return f"{REFUSED} the run has had its {most} sessions (--max-sessions)."
     if chain is None:
         return _begin(session, text)
     session.heed_review(chain)
@@ -69,6 +69,8 @@ def _chain_past_limit(session: Session, chain: LiveChain | None, most: int) -> L
     database, night = session.database, session.watchers.night
     chains = store.find_chains(database, "night = ?", night)
     if sum(each.sessions for each in chains) - journal.sessions_lost(database, night) < most:
+        return None
+    if journal.is_over(database, night):  # The person has lifted its halt.
         return None
     return chain or LiveChain(database, chains[0])
 
@@ -142,12 +144,13 @@ def _catch_up(session: Session, chain: LiveChain) -> bool:
 
 def _refused(session: Session, chain: LiveChain) -> str:
     # A loop whose prompts are refused spins fast, and must not fill the database.
+    session.refused_before = chain.record.updated if chain.state.refused else 0.0
     if chain.state.refused and chain.state.refused != chain.record.latest:
         store.delete_run(session.database, chain.state.refused)
     chain.state.refused = session.run().name
     chain.record = chain.record._replace(updated=session.now)
     chain.save()
-    lines = [f"{_REFUSED} it belongs to a loop that was halted."]
+    lines = [f"{REFUSED} it belongs to a loop that was halted."]
     if report := session.latest_of(chain).report():
         lines += [report.reason, f"Needed from you: {report.needed}"]
     if chain.record.probe_at:

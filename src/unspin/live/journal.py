@@ -126,6 +126,10 @@ def supervised() -> list[Supervised]:
         return [Supervised(*row) for row in database.execute(f"SELECT {_NIGHT_COLUMNS} FROM nights")]
 
 
+def is_over(database: sqlite3.Connection, night: str) -> bool:
+    return database.execute("SELECT 1 FROM nights WHERE name = ? AND ended", (night,)).fetchone() is not None
+
+
 def stored_tree(project: str, night: str) -> str:
     """The latest look at the project's files: of this `supervise`, or with no `night` of hooks alone."""
     with reading() as database:

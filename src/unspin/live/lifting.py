@@ -8,7 +8,7 @@ import time
 from unspin.engine.events import HostError
 from unspin.engine.policy import Policy
 from unspin.errors import BadInput
-from unspin.live import store
+from unspin.live import ended, store
 from unspin.live.chain import LiveChain
 from unspin.live.database import reading, writing
 from unspin.live.run import LiveRun
@@ -19,11 +19,13 @@ from unspin.settings import load_settings
 
 def lift(name: str) -> None:
     """Lift the halts of the run or chain of this name: its session's, its sub-agents' and its chain's."""
+    ended.lift(name)
     with writing() as database:
         chain = LiveChain.named(database, name)
         record = store.load_run(database, chain.record.latest if chain else name)
         if record is None:
             return
+        ended.lift(record.tags.rpartition(" ")[2])
         if chain := chain or LiveChain.named(database, record.chain):
             chain.close()
         origin, policy = Origin(record.session, record.project), _policy_in(record.project)
@@ -74,7 +76,7 @@ def close_session(
         return
     record = run.record
     origin = Origin(record.session, record.project, unattended=run.awaits_its_end)
-    around = Surroundings.of(origin, record.tags.rpartition(" ")[2])._replace(project=record.project)
+    around = Surroundings.of(origin, record.tags.rpartition(" ")[2], policy)._replace(project=record.project)
     with writing() as database:
         session = Session(
             database,

@@ -4,14 +4,12 @@ from __future__ import annotations
 
 from unspin.engine.events import TreeChange
 from unspin.engine.fields import Fields
-from unspin.engine.observe.writes import is_notes
 from unspin.engine.policy import Policy
 from unspin.engine.text import digest
 from unspin.live.work_tree import Look, Touched
 
 _MOST_KEPT = 200
 _JUST_MADE_SECONDS = 30
-_WITHOUT_DIGITS = str.maketrans("", "", "0123456789")
 
 
 class TreeMemory(Fields):
@@ -27,16 +25,14 @@ class TreeMemory(Fields):
     def begin(self, look: Look | None, now: float) -> None:
         """A runner has just opened the file that takes the first session's output."""
         fresh = (file for file in look.touched if now - file.time < _JUST_MADE_SECONDS) if look else ()
-        self.runners = tuple({_mark(file.path) for file in fresh if file.is_empty})[:_MOST_KEPT]
+        self.runners = tuple({file.mark for file in fresh if file.is_empty})[:_MOST_KEPT]
 
     def between_sessions(self, look: Look | None, policy: Policy, since: float = 0) -> bool:
         """Whether anything changed that had not also changed in the pause before."""
         if look is None or look.is_first:
             return False
-        files = (
-            file for file in look.touched if file.before != file.after and not (since and file.time <= since)
-        )
-        changes = {_mark(file.path) for file in files if not is_notes(file.path, policy)}
+        files = (file for file in look.work(policy) if not (since and file.time <= since))
+        changes = {file.mark for file in files if file.before != file.after}
         earlier, self.runners = self.runners, tuple(sorted(changes)[:_MOST_KEPT])
         self._visit(look)
         return not changes.issubset(earlier)
@@ -45,11 +41,7 @@ class TreeMemory(Fields):
         """`until` is when the session ended, if that was not just now."""
         if look is None or look.is_first:
             return None
-        files = [
-            file
-            for file in look.touched
-            if not ((until and file.time > until) or is_notes(file.path, policy))
-        ]
+        files = [file for file in look.work(policy) if not (until and file.time > until)]
         unchanged = [file.path for file in files if file.before == file.after]
         files = [file for file in files if file.before != file.after and not self._is_runners(file)]
         changed = [file for file in files if not file.is_ignored]
@@ -73,7 +65,7 @@ class TreeMemory(Fields):
 
     def _is_runners(self, file: Touched) -> bool:
         """A file of the work that the runner puts back or formats is still the work."""
-        return _mark(file.path) in self.runners and file.path not in self.paths
+        return file.mark in self.runners and file.path not in self.paths
 
     def _visit(self, look: Look) -> bool:
         """Whether the loop has seen this state before."""
@@ -84,8 +76,3 @@ class TreeMemory(Fields):
         if not (is_known := state in self.states):
             self.states = (*self.states, state)[-_MOST_KEPT:]
         return is_known
-
-
-def _mark(path: str) -> int:
-    """The same for names that differ only in digits."""
-    return digest(path.translate(_WITHOUT_DIGITS))

@@ -70,12 +70,10 @@ def unanswered(supervised: str, now: float) -> list[Asked]:
     return [each for each in found if each.place.watchers.endswith(supervised)]
 
 
-def spent_below(supervised: str, since: float) -> tuple[float, int]:
-    """Dollars and tokens."""
-    with reading() as database:
-        query = "SELECT total(cost), total(tokens) FROM reviews WHERE asked >= ? AND instr(watchers, ?)"
-        cost, tokens = database.execute(query, (since, supervised)).fetchone()
-    return cost, int(tokens)
+def spent_below(database: sqlite3.Connection, supervised: str, since: float) -> dict[str, tuple[float, int]]:
+    """The dollars and tokens of each question."""
+    query = "SELECT name, cost, tokens FROM reviews WHERE asked >= ? AND instr(watchers, ?)"
+    return {name: (cost, tokens) for name, cost, tokens in database.execute(query, (since, supervised))}
 
 
 def _find(database: sqlite3.Connection, now: float, condition: str, *values: str) -> list[Asked]:

@@ -50,6 +50,8 @@ class Conversation(Fields):
 
     in_process: bool = False
     """A process of the host has had a prompt, and has not exited."""
+    is_attended: bool = False
+    """Whether a person was present at its latest prompt."""
     tags: str = ""
     """Those that it has inherited, of which not all need be its own."""
     seen: tuple[str, ...] = ()
@@ -90,6 +92,8 @@ class LiveRun:
         self.record = record
         self.night = ""
         """The id by which the person finds it, if it is a part of one."""
+        self.shut_out = ""
+        """Why it may do nothing at all, whatever the mode."""
         self.new_halts: list[Halt] = []
         self.notices: list[str] = []
         """For the person: a line for each warning, block and reply during this event."""
@@ -122,7 +126,8 @@ class LiveRun:
 
     @property
     def halted(self) -> bool:
-        return self._breaker.halted and self._breaker.policy.mode == "enforce" and not self._paused
+        is_enforced = self._breaker.policy.mode == "enforce" and not self._paused
+        return bool(self.shut_out) or (self._breaker.halted and is_enforced)
 
     @property
     def open_calls(self) -> list[str]:
@@ -182,6 +187,8 @@ class LiveRun:
         folder: str = "",
     ) -> Verdict:
         """Without `batch`, calls that overlap share one. `folder` is where a command will run."""
+        if self.shut_out:
+            return Verdict("halt", own_text.refusal(f"Stop now: {self.shut_out}"))
         if call_id in self._open or call_id in self._closed:
             return ALLOW
         command = arguments.get("command") if isinstance(arguments, dict) else None
@@ -324,8 +331,8 @@ class LiveRun:
 
     def stop_reason(self) -> str:
         """The short form of the halt's report, for the person."""
-        if (report := self._breaker.report()) is None:
-            return ""
+        if self.shut_out or (report := self._breaker.report()) is None:
+            return self.shut_out and f"unspin halted this session: {self.shut_out}"
         name = self.night or self.name
         if_wrong = f"If this halt was wrong: unspin allow {name}\n" if report.finding else ""
         return f"{report.summary()}\n{report.way_on}\n{if_wrong}Full report: unspin report {name}"

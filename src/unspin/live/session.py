@@ -16,6 +16,7 @@ from unspin.engine.verdict import Verdict
 from unspin.errors import Unavailable
 from unspin.live import answers, journal, overrule, store
 from unspin.live.chain import LiveChain
+from unspin.live.database import reading
 from unspin.live.gate import GO
 from unspin.live.live_settings import mildest
 from unspin.live.run import Listener, LiveRun
@@ -24,6 +25,8 @@ from unspin.live.work_tree import Look, look_at
 
 _MOST_TOKENS = 64
 _MOST_NEWS = 5
+_SMALL_TREE_BYTES = 400_000
+"""As stored: some 5,000 files."""
 _MODE_OUTLASTS_EVENTS = 8
 _SECONDS_TO_START_REVIEW = 30
 
@@ -41,6 +44,13 @@ class Origin(NamedTuple):
     """Whether the host runs without its terminal UI. Set only at a prompt and at the end of a turn."""
     is_prompt: bool = False
 
+    @property
+    def project(self) -> str:
+        try:
+            return store.project_key(self.folder)
+        except ValueError:  # no file system allows this name
+            return store.project_key(".")
+
 
 class Surroundings(NamedTuple):
     """What is read from the disk for an event, before the database is locked."""
@@ -50,23 +60,32 @@ class Surroundings(NamedTuple):
     look: Look | None = None
     at_gate: bytes = GO
     """What its `supervise` has said to a prompt."""
+    shut_out: str = ""
+    """Why the session may do nothing at all."""
 
     @classmethod
-    def of(cls, origin: Origin, night: str) -> Surroundings:
-        try:
-            project = store.project_key(origin.folder)
-        except ValueError:  # no file system allows this name
-            project = store.project_key(".")
+    def of(cls, origin: Origin, night: str, policy: Policy) -> Surroundings:
+        project = origin.project
         paused = overrule.paused_until(project) is not None
-        return cls(project, paused, _look(project, night) if origin.unattended else None)
+        return cls(project, paused, _look(project, night, policy) if origin.unattended else None)
 
 
-def _look(project: str, night: str) -> Look | None:
+def has_small_tree(project: str, night: str) -> bool:
+    """Whether a look is known to be quick."""
+    try:
+        return 0 < len(journal.stored_tree(project, night)) < _SMALL_TREE_BYTES
+    except Unavailable:
+        return False
+
+
+def _look(project: str, night: str, policy: Policy) -> Look | None:
     try:
         stored = journal.stored_tree(project, night)
     except Unavailable:  # The write that follows says why.
         stored = ""
-    return look_at(project, stored)
+    if look := look_at(project, stored):
+        look.work(policy)  # Now, since other projects wait while the database is locked.
+    return look
 
 
 class Session:
@@ -92,7 +111,9 @@ class Session:
         for which no hook fired.
         """
         self.database, self.host, self.origin, self.policy, self.now = database, host, origin, policy, now
-        project, self.paused, self._look, self.at_gate = surroundings or Surroundings(origin.folder)
+        project, self.paused, self._look, self.at_gate, self._shut_out = surroundings or Surroundings(
+            origin.folder
+        )
         self.project = store.storable(project)
         self.folder = digest(origin.folder)
         """A mark of where the host was started."""
@@ -100,6 +121,8 @@ class Session:
         self._id = _identifier(origin.session)
         self._listener, self._from_outside, self.review_seconds = listener, from_outside, review_seconds
         self._last_error = last_error
+        self.refused_before = 0.0
+        """If this event is a refused prompt: when the one before it was."""
         self.questions: list[str] = []
         """The names of those that this event has stored, for someone to put to the reviewer."""
         main = self._with_mildest_mode(self._with_pinned_policy(self._load("")), installed_mode)
@@ -314,7 +337,7 @@ class Session:
         run.night = self.night or (chain.record.night if chain and is_loop else "")
 
     def _load(self, agent: str) -> LiveRun:
-        name = digest(f"{self.host}\0{self._id}\0{agent}")
+        name = _run_name(self.host, self._id, agent)
         fresh = store.RunRecord(
             name, self.host, self._id, agent, self.project, "", self.now, started=self.now
         )
@@ -325,6 +348,7 @@ class Session:
         run = LiveRun(
             record, self.policy, self.now, self._listener, paused=self.paused, is_reviewed=is_reviewed
         )
+        run.shut_out = self._shut_out
         if run.reviewed and (ticket := run.reviewed.reviewing.ticket):
             from unspin.live import reviews
 
@@ -367,6 +391,23 @@ class Session:
         )
         is_started_by_an_agent = store.is_any_in_call(self.database, tags, other_than=self._id)
         main.note(tags="" if is_started_by_an_agent else tags, nights=" ".join(watchers.nights))
+
+
+def is_a_persons(host: str, origin: Origin) -> bool:
+    """Whether a person is present in the session. Only prompts tell, so the stored run is asked too."""
+    if origin.is_prompt and not origin.unattended:
+        return True
+    try:
+        with reading() as database:
+            record = store.load_run(database, _run_name(host, _identifier(origin.session), ""))
+    except Unavailable:
+        return not origin.unattended
+    state = record and LiveRun(record, Policy(), record.updated).conversation
+    return bool(state and state.is_attended and state.in_process)
+
+
+def _run_name(host: str, session: str, agent: str) -> str:
+    return digest(f"{host}\0{session}\0{agent}")
 
 
 def _news_of(halt: store.Halt) -> str:

@@ -31,7 +31,9 @@ def prompted(session: Session, text: str, prompt_id: str = "", sender: Sender = 
     if _is_copy_of_prompt(session, f"{prompt_id} {text}"):
         return Ruling()
     state, watchers, run = session.conversation, session.watchers, session.run()
-    is_new_process = not state.in_process
+    if run.shut_out:
+        return Ruling(stop=f"{joining.REFUSED} {run.shut_out}")
+    is_new_process, state.is_attended = not state.in_process, not session.origin.unattended
     state.in_process, state.turn_warning, state.last_words, state.late_note = True, "", "", None
     refusal = None
     if sender != "person":

@@ -7,8 +7,7 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from unspin.errors import BadInput, Unavailable
-from unspin.live import journal, store
-from unspin.live.database import reading
+from unspin.live import ended, store
 
 _TAGS = "UNSPIN_TAGS"
 _NIGHTS = "UNSPIN_NIGHTS"
@@ -35,6 +34,8 @@ class Watchers(NamedTuple):
     reviewed: tuple[str, ...]
     """Of those that put its questions to a reviewer."""
     max_sessions: int | None
+    ended: tuple[str, ...] = ()
+    """Those of a `supervise` that has ended its run. They watch no more, and are in no other field."""
 
     @classmethod
     def inherited(cls, environment: Mapping[str, str] = os.environ) -> Watchers:
@@ -42,8 +43,11 @@ class Watchers(NamedTuple):
             tuple(store.storable(environment.get(name, "")[-500:]).split())
             for name in (_TAGS, _NIGHTS, _ONE_SESSION, _REVIEWED)
         )
-        most = environment.get(_MAX_SESSIONS, "")
-        return cls(tags, nights, of_one_session, reviewed, int(most) if most.isdecimal() else None)
+        # A terminal that a run has opened, as with tmux, hands its variables on to the person.
+        if over := tuple(filter(ended.has_ended, nights)):
+            tags, nights = (tuple(tag for tag in each if tag not in over) for each in (tags, nights))
+        most = environment.get(_MAX_SESSIONS, "") * (not over)
+        return cls(tags, nights, of_one_session, reviewed, int(most) if most.isdecimal() else None, over)
 
     @property
     def night(self) -> str:
@@ -79,6 +83,8 @@ class Watch:
             _ONE_SESSION: " ".join([*above.of_one_session, *[self.tag] * is_one_session]),
             _REVIEWED: " ".join([*above.reviewed, *[self.tag] * is_reviewed]),
         }
+        if above.ended:
+            self.environment |= dict.fromkeys([_MAX_SESSIONS, *(name for name, _ in _LIMITS.values())], "")
         if max_sessions is not None:
             self.environment[_MAX_SESSIONS] = str(max_sessions)
         for name, limit in (("max_steps", max_steps), ("max_minutes", max_minutes)):
@@ -87,6 +93,10 @@ class Watch:
         for variable, value in {**os.environ, **self.environment}.items():
             if variable.startswith(_NEEDED_BY_HOOKS):
                 self.environment[_SPARED + variable] = value
+
+    def is_above(self, environment: Mapping[str, str]) -> bool:
+        """Whether a process with these variables has come from the child, wherever it is now."""
+        return self.tag in environment.get(_TAGS, "").split()
 
     def fired(self) -> bool:
         try:
@@ -101,27 +111,6 @@ class Watch:
     def counted_runs(self) -> list[store.RunRecord]:
         """Of a night: also those of the agents that they started."""
         return _runs(below=self.tag)
-
-    def has_session_after(self, time: float) -> bool:
-        """Whether the child has begun another, even one whose prompt was refused."""
-        try:
-            return any(run.started > time and not run.agent for run in store.runs(tag=self.tag))
-        except Unavailable:
-            return False
-
-    def chained_sessions(self) -> int:
-        """How often the child has started or resumed a session."""
-        try:
-            return sum(chain.sessions for chain in store.chains(night=self.tag))
-        except Unavailable:
-            return 0
-
-    def lost_sessions(self) -> int:
-        try:
-            with reading() as database:
-                return journal.sessions_lost(database, self.tag)
-        except Unavailable:
-            return 0
 
     def halt(self, after: float = 0) -> store.Halt | None:
         """The latest halt of the child's own run. Not that of a sub-agent, or of an agent that it started."""
@@ -142,8 +131,8 @@ def _runs(*, tag: str = "", below: str = "") -> list[store.RunRecord]:
         return []
 
 
-def is_reviewer() -> bool:
-    return bool(os.environ.get(_REVIEWER))
+def is_reviewer(environment: Mapping[str, str] = os.environ) -> bool:
+    return bool(environment.get(_REVIEWER))
 
 
 def restore_environment() -> None:
@@ -155,7 +144,7 @@ def restore_environment() -> None:
 def inherited_limits() -> dict[str, object]:
     limits: dict[str, object] = {}
     for name, (variable, number) in _LIMITS.items():
-        if text := os.environ.get(variable):
+        if (text := os.environ.get(variable)) and not Watchers.inherited().ended:
             try:
                 limits[name] = number(text)
             except ValueError:

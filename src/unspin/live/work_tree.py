@@ -13,6 +13,10 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
+from unspin.engine.observe.writes import is_notes
+from unspin.engine.policy import Policy
+from unspin.engine.text import digest
+
 MAX_SECONDS = 1.0
 """A tree that takes longer to list is not judged."""
 ABSENT = 0
@@ -20,6 +24,7 @@ ABSENT = 0
 
 _READING_SECONDS = 0.3
 _MOST_READ = 1 << 22
+_WITHOUT_DIGITS = str.maketrans("", "", "0123456789")
 _MOST_OF_THE_LOG = 1 << 16
 # Histories, hosts' own files, dependencies and caches: they change without any work being done.
 _SKIPPED = frozenset((
@@ -33,6 +38,8 @@ class Touched(NamedTuple):
     """A file that was written, made or removed since the last look."""
 
     path: str
+    mark: int
+    """The same for paths that differ only in digits."""
     before: int
     after: int
     """Versions: equal for equal content."""
@@ -52,6 +59,14 @@ class Look(NamedTuple):
     commits: tuple[str, ...] | None
     stored: str
     """What the next look compares with. Empty if that is still the same."""
+    sorted_out: dict[tuple[str, ...], list[Touched]]
+
+    def work(self, policy: Policy) -> list[Touched]:
+        """The touched files that are no notes. The first call is slow in a large tree."""
+        if (notes := (*policy.notes, *policy.extra_notes)) not in self.sorted_out:
+            files = () if self.is_first else self.touched
+            self.sorted_out[notes] = [file for file in files if not is_notes(file.path, policy)]
+        return self.sorted_out[notes]
 
     def version(self, path: str) -> int:
         return self.files[path][2] if path in self.files else ABSENT
@@ -72,12 +87,19 @@ def look_at(root: str, stored: str) -> Look | None:
             continue
         version = _version(os.path.join(root, path), facts, may_read=time.monotonic() < deadline)
         files[path] = [when, facts.st_size, version]
-        touched.append(Touched(path, known[2] if known else ABSENT, version, when / 1e9, not facts.st_size))
-    touched += [Touched(path, earlier[path][2], ABSENT, 0) for path in earlier.keys() - files.keys()]
+        before = known[2] if known else ABSENT
+        touched.append(Touched(path, _mark(path), before, version, when / 1e9, not facts.st_size))
+    touched += [
+        Touched(path, _mark(path), earlier[path][2], ABSENT, 0) for path in earlier.keys() - files.keys()
+    ]
     commits, new_size = _commits(root, log_size)
     is_same = stored and not touched and new_size == log_size
     text = "" if is_same else json.dumps([files, new_size], separators=(",", ":"))
-    return Look(files, sorted(_with_ignored(root, touched)), not stored, commits, text)
+    return Look(files, sorted(_with_ignored(root, touched)), not stored, commits, text, {})
+
+
+def _mark(path: str) -> int:
+    return digest(path.translate(_WITHOUT_DIGITS))
 
 
 def _parsed(stored: str) -> tuple[dict[str, list[int]], int | None]:

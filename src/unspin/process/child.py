@@ -22,9 +22,10 @@ KILLED_BY_SIGNAL = 128
 _ENDING = ("SIGHUP", "SIGINT", "SIGQUIT", "SIGTERM")
 _PASSED_ON = (*_ENDING, "SIGUSR1", "SIGUSR2", "SIGWINCH", "SIGCONT", "SIGTSTP")
 # Its input ends only if this process is killed, which no handler here could notice. The last line names
-# the processes to end.
+# the processes to end, and its argument a file to make first.
 _WATCHDOG = """
 while read -r line; do left=$line; done
+[ -z "$1" ] || touch -- "$1"
 kill -s TERM -- $left; kill -s CONT -- $left
 for _ in 1 2 3 4 5 6 7 8 9 10; do
     left=$(for each in $left; do kill -s 0 -- "$each" && echo "$each"; done)
@@ -82,11 +83,18 @@ class Child:
             return None
         return code if code >= 0 else KILLED_BY_SIGNAL - code
 
-    def end(self, first: int = signal.SIGINT) -> None:
+    def end(
+        self,
+        first: int = signal.SIGINT,
+        others: Iterable[psutil.Process] = (),
+        is_deaf: Callable[[], bool] = bool,
+    ) -> None:
         """Interrupt it as a person would, so that it saves its session. Only then use force."""
         _signal(self.suspended, first)
         if self._process:
-            ProcessTree(self.pid, lambda: self.wait(0) is None).stop(GRACE_SECONDS, first)
+            tree = ProcessTree(self.pid, lambda: self.wait(0) is None)
+            tree.add(others)
+            tree.stop(GRACE_SECONDS, first, is_deaf)
         self.resume()
 
     def guard(self, processes: Iterable[psutil.Process]) -> None:
@@ -136,12 +144,12 @@ class Child:
 
 
 @contextmanager
-def started(command: Sequence[str], environment: Mapping[str, str]) -> Iterator[Child]:
-    """`environment` adds to this process's."""
+def started(command: Sequence[str], environment: Mapping[str, str], mark: str = "") -> Iterator[Child]:
+    """`environment` adds to this process's. The file `mark` is made if this process is killed."""
     with ExitStack() as cleanup:
         relay = cleanup.enter_context(closing(Relay()))
         watchdog = _start(
-            ["/bin/sh", "-c", _WATCHDOG, "unspin-watchdog"],
+            ["/bin/sh", "-c", _WATCHDOG, "unspin-watchdog", mark],
             bufsize=0,
             stdin=subprocess.PIPE,
             stdout=subprocess.DEVNULL,

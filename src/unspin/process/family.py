@@ -24,6 +24,14 @@ def line_of(pid: int) -> list[psutil.Process]:
     return []
 
 
+def parents_of(pid: int) -> list[psutil.Process]:
+    """The nearest first."""
+    try:
+        return psutil.Process(pid).parents()
+    except (psutil.Error, ValueError, OverflowError):
+        return []
+
+
 def tree_of(process: psutil.Process) -> list[psutil.Process]:
     """That process and all below it. Parents come before their children."""
     try:
@@ -54,6 +62,13 @@ def is_alive(process: psutil.Process) -> bool:
         return False
 
 
+def is_suspended(process: psutil.Process) -> bool:
+    try:
+        return process.status() == psutil.STATUS_STOPPED
+    except psutil.Error:
+        return False
+
+
 def words_of(process: psutil.Process) -> list[str]:
     try:
         return process.cmdline()
@@ -66,6 +81,33 @@ def variables_of(process: psutil.Process) -> dict[str, str]:
         return process.environ()
     except psutil.Error:
         return {}
+
+
+def name_of(process: psutil.Process) -> str:
+    return program_of(process) or os.path.basename("".join(words_of(process)[:1]))
+
+
+def folder_of(process: psutil.Process) -> str:
+    try:
+        return process.cwd()
+    except psutil.Error:
+        return ""
+
+
+def session_of(process: psutil.Process) -> int:
+    try:
+        return os.getsid(process.pid)
+    except OSError:
+        return 0
+
+
+def is_connected(process: psutil.Process) -> bool:
+    """Whether it, or a process below it, has a connection over the network."""
+    for each in tree_of(process):
+        with suppress(psutil.Error):
+            if any(connection.raddr for connection in each.net_connections()):
+                return True
+    return False
 
 
 def program_of(process: psutil.Process) -> str:

@@ -16,7 +16,7 @@ from unspin.engine.text import counted
 from unspin.errors import BadInput, UnspinError
 from unspin.hosts.table import HOSTS
 from unspin.live import store
-from unspin.reports.spending import STAMP_SECONDS, Spending
+from unspin.reports.spending import STAMP_SECONDS, spent_by
 from unspin.strikes.reports import list_stops
 from unspin.strikes.wording import report_command
 
@@ -153,7 +153,7 @@ def _spent_until(halt: store.Halt | store.RunRecord, moment: float) -> str:
     ]
     if not (started := min((run.started for run in runs), default=0)):
         return ""
-    spent, steps = Spending(until=moment + STAMP_SECONDS).update(runs), sum(run.steps for run in runs)
+    spent, steps = spent_by(runs, moment + STAMP_SECONDS), sum(run.steps for run in runs)
     parts = [
         str(spent) if spent.tokens else "",
         counted(steps, "step") if steps else "",

@@ -5,7 +5,6 @@ from __future__ import annotations
 import bisect
 import functools
 import math
-import os
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -41,34 +40,28 @@ class Spent(NamedTuple):
 
 
 class Spending:
-    """The requests of sessions and their sub-agents between two times."""
+    """The requests that meters have read. One that several have read counts once."""
 
-    def __init__(self, since: float = 0, until: float = math.inf) -> None:
-        self._times = since, until
-        self._meters: dict[tuple[str, str], Meter] = {}
+    def __init__(self) -> None:
         self._counted: dict[str, Usage] = {}
         self.spent = Spent()
 
-    def update(self, runs: Iterable[RunRecord]) -> Spent:
-        """Read what these runs have written since the last call. Runs given earlier stay counted."""
-        requests: dict[str, Usage] = {}
-        for run in runs:
-            if not run.agent and run.host in HOSTS:
-                key = run.name, run.transcript
-                if key not in self._meters:
-                    self._meters[key] = HOSTS[run.host].meter(run.session, run.transcript, *self._times)
-                self._meters[key].update()
-                requests |= self._meters[key].requests
+    def add(self, meters: Iterable[Meter]) -> Spent:
+        """Meters given earlier stay counted."""
+        requests = {name: usage for meter in meters for name, usage in meter.requests.items()}
         if not requests.items() <= self._counted.items():
             self._counted |= requests
             self.spent = _total(self._counted.values())
         return self.spent
 
-    def sees(self, run: RunRecord) -> bool:
-        """Whether any request of this session has been found, or yet may be: some hosts write theirs late."""
-        meters = [meter for (name, _), meter in self._meters.items() if name == run.name]
-        may_come = not run.ending and any(os.path.isfile(path) for meter in meters for path in meter.files())
-        return may_come or any(meter.requests for meter in meters)
+
+def spent_by(runs: Iterable[RunRecord], until: float) -> Spent:
+    """These sessions with their sub-agents."""
+    own = (run for run in runs if not run.agent and run.host in HOSTS)
+    meters = [HOSTS[run.host].meter(run.session, run.transcript, until=until) for run in own]
+    for meter in meters:
+        meter.update()
+    return Spending().add(meters)
 
 
 def shared_out(run: RunRecord, records: list[SessionRecord]) -> list[SessionRecord]:

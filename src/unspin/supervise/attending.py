@@ -11,12 +11,12 @@ from typing import NamedTuple
 from unspin.engine.report.report import Report
 from unspin.hosts.table import HOSTS, host_named
 from unspin.install.hooks import installations
-from unspin.live import store
+from unspin.live import ended, store
 from unspin.live.gate import GO, WAIT
 from unspin.process.child import KILLED_BY_SIGNAL, Child
 from unspin.reports.halts import duration, unhalted
 from unspin.supervise import ending
-from unspin.supervise.budgets import overtime
+from unspin.supervise.budgets import Overrun, overtime
 from unspin.supervise.gate import Gate, Knock
 from unspin.supervise.holding import Holding
 from unspin.supervise.host_errors import HostErrors
@@ -46,6 +46,8 @@ class Stop(NamedTuple):
     """A hook's."""
     report: Report | None
     """Of a halt of the supervisor's own."""
+    overrun: Overrun | None
+    """If that is for a limit."""
     has_asked: bool
     """The owner has been asked, and has let the time pass or has ended the wait."""
 
@@ -71,31 +73,45 @@ class Attendant:
         self._began = time.monotonic()
         self._halt: store.Halt | None = None
         self._report: Report | None = None
+        self._overrun: Overrun | None = None
         self._bypasses: set[str] = set()
+        self._is_detached = False
+        """Whether the run has gone on without the command."""
 
     def attend(self, gate: Gate) -> Stop:
         """Wait for the child, and end it at a halt or a limit."""
-        child, waiting = self._child, self._waiting
+        waiting = self._waiting
         while True:
             is_still = waiting.what_for and (self._holding.held or self._resuming.is_due)
             knock = gate.next_knock(_HELD_POLL_SECONDS if is_still else _POLL_SECONDS)
-            exit_code = child.wait(0)
+            exit_code = self._exit_code()
+            if knock:
+                self._plan.budgets.tally.knocked(knock, may_begin=not waiting.what_for)
             self._follow(has_exited=exit_code is not None)
             if self._must_end(has_exited=exit_code is not None):
-                if knock:
-                    knock.answer(WAIT)
-                break
+                return self._end(exit_code, gate, knock)
             self._admit(knock)
             if waiting.gave_up or (exit_code is not None and not self._goes_on(exit_code)):
-                break
+                return self._end(exit_code, gate, None)
             if waiting.has_news and not knock:  # Another may stand behind it.
                 with self._holding.runner_suspended(self._sessions.running):
                     waiting.announce(self._notify_meanwhile)
-        with gate.refusing():
-            return self._end(exit_code)
+
+    def _exit_code(self) -> int | None:
+        """None while the run goes on. A runner may move its loop into tmux or the background, and exit."""
+        exit_code, descendants = self._child.wait(0), self._plan.descendants
+        goes_on = descendants.goes_on(self._child.pid if exit_code is None else 0)
+        if exit_code is None or not (goes_on and self._plan.is_wrapper) or self._child.interruption:
+            return exit_code
+        if descendants.at_work and not self._is_detached:
+            self._is_detached = True
+            self._tell("unspin: the command has exited, but its sessions go on, and are still supervised")
+        return None
 
     def _follow(self, *, has_exited: bool) -> None:
         gone = self._sessions.reap(is_last=has_exited)
+        hosts = [each.process for each in self._sessions.running if each.process]
+        self._child.guard([*hosts, *self._plan.descendants.at_work])
         self._errors.update(gone)
         self._holding.restart_timers()
         self._silence.note(gone)
@@ -136,11 +152,16 @@ class Attendant:
     def _must_end(self, *, has_exited: bool) -> bool:
         plan, waiting, is_interrupted = self._plan, self._waiting, bool(self._child.interruption)
         self._halt = self._watch.halt(after=waiting.went_on) or self._unhooked()
-        overrun = plan.budgets.check(self._watch, is_last=has_exited) if plan.budgets.is_set else None
+        overrun = (
+            plan.budgets.check(is_last=has_exited and not self._resuming.is_due)
+            if plan.budgets.is_set
+            else None
+        )
         if not overrun and (not has_exited or self._resuming.is_due):
             overrun = overtime(
                 plan.options.max_minutes, time.monotonic() - self._began, self._watch, plan.policy
             )
+        self._overrun = overrun
         self._report = overrun.report(plan.command) if overrun else self._silence.halt
         if (
             not (self._report or is_interrupted)
@@ -175,30 +196,52 @@ class Attendant:
         latest = self._sessions.latest
         return bool(latest and not self._child.interruption and self._resuming.goes_on(latest, exit_code))
 
-    def _end(self, exit_code: int | None) -> Stop:
+    def _end(self, exit_code: int | None, gate: Gate, knock: Knock | None) -> Stop:
         child, waiting, halt = self._child, self._waiting, self._halt
         report = self._report or waiting.gave_up or self._resuming.halt
         if not (report or halt or self._plan.is_wrapper) and self._silence.has_ended_one:
             report = self._silence.report()
-        interruption = child.interruption if waiting.what_for else 0
+        interruption = child.interruption if waiting.what_for or self._is_detached else 0
         has_asked = waiting.what_for == "answer" and not report and bool(waiting.is_overdue or interruption)
         stop = Stop(
             time.time(),
             KILLED_BY_SIGNAL + interruption if interruption else exit_code,
             halt,
             report,
+            self._overrun,
             has_asked,
         )
-        if exit_code is None and halt and not waiting.what_for and host_named(halt.host).ends_on_halt:
-            self._let_host_finish(halt)
+        if (
+            exit_code is None
+            and halt
+            and not (waiting.what_for or knock)
+            and host_named(halt.host).ends_on_halt
+        ):
+            knock = self._let_host_finish(gate)
+        if halt or report or has_asked:
+            ended.end(self._plan.night.name)
+        if knock:
+            knock.answer(WAIT)
+        gate.close()
         child.is_held = False
         self._holding.drop()
         if halt or report or interruption:
             # A shell's loop takes SIGINT for its child's business, and would start the next session.
             hosts = [HOSTS[run.host] for run in self._watch.runs() if run.host in HOSTS]
             is_deaf = self._plan.is_wrapper or (report and not all(host.heeds_interrupt for host in hosts))
-            child.end(interruption or (signal.SIGTERM if is_deaf else signal.SIGINT))
+            self._end_processes(interruption or (signal.SIGTERM if is_deaf else signal.SIGINT))
         return stop
+
+    def _end_processes(self, first: int) -> None:
+        descendants = self._plan.descendants
+        descendants.look(now=True)
+        known = len(descendants.hosts)
+
+        def has_begun_another() -> bool:
+            descendants.look()
+            return any(each.is_headless for each in descendants.hosts[known:])
+
+        self._child.end(first, descendants.at_work, has_begun_another)
 
     def _unhooked(self) -> store.Halt | None:
         """An agent that has taken the hooks out is guarded to the end of its session, but the next is not."""
@@ -211,13 +254,17 @@ class Attendant:
                     return bypass._replace(report=bypass.report._replace(reason=reason))
         return None
 
-    def _let_host_finish(self, halt: store.Halt) -> None:
+    def _let_host_finish(self, gate: Gate) -> Knock | None:
+        """Until the next session, whose knock it returns if it has not seen that one start."""
         deadline = time.monotonic() + (_WRAPPERS_SECONDS_TO_END if self._plan.is_wrapper else _SECONDS_TO_END)
-        while self._child.wait(_POLL_SECONDS) is None and time.monotonic() < deadline:
+        while self._exit_code() is None and time.monotonic() < deadline:
             # A host that is ended in the middle of its prompt's hook may still send that prompt.
             self._sessions.reap(is_last=True)
-            if self._sessions.newcomers() or self._watch.has_session_after(halt.time):
-                return
+            if self._sessions.newcomers():
+                break
+            if knock := gate.next_knock(_POLL_SECONDS):
+                return knock
+        return None
 
     def _tell_of_silence(self, seconds: float) -> None:
         words = (

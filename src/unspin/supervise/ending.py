@@ -8,14 +8,18 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from unspin.engine.secrets import excerpt
+from unspin.engine.sessions.judge import listed
+from unspin.engine.text import one_line
 from unspin.errors import Exit, Unavailable
-from unspin.live import database, journal, store
+from unspin.live import database, ended, journal, store
 from unspin.live.journal import Supervised
 from unspin.live.notify import Subject, notify_all
+from unspin.process import family
 from unspin.process.child import KILLED_BY_SIGNAL
 from unspin.process.commands import run_command
 from unspin.reports.nights import Night, Nights
 from unspin.supervise.options import SuperviseOptions
+from unspin.supervise.plan import Plan
 from unspin.supervise.summary import notification_of, summary_of
 from unspin.support.paths import working_folder
 
@@ -30,6 +34,21 @@ def save(run: Supervised) -> None:
 
 def was_killed(exit_code: int | None) -> bool:
     return (exit_code or 0) > KILLED_BY_SIGNAL
+
+
+def shut_out_the_rest(plan: Plan, *, is_halted: bool, tell: Callable[[str], None]) -> None:
+    """For what has outlived a halt, or a run whose limits nobody counts any more."""
+    plan.descendants.look(now=True)
+    left, night = plan.descendants.left, plan.night.name
+    is_shut_out = (is_halted or bool(left)) and ended.end(night)
+    if left:
+        names = [f"{one_line(family.name_of(each), 40)} (process {each.pid})" for each in left]
+        fate = (
+            f"The hook refuses any unattended session that starts there, until `unspin allow {night}`."
+            if is_shut_out
+            else "unspin's state folder cannot be written, so nothing keeps a session from starting there."
+        )
+        tell(f"unspin: the command has left running: {listed(names)}. {fate}")
 
 
 def conclude(

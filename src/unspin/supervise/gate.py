@@ -6,24 +6,21 @@ import json
 import os
 import select
 import socket
-import threading
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from itertools import pairwise, takewhile
 from typing import NamedTuple
 
 import psutil
 
-from unspin.live.gate import WAIT, folder
+from unspin.live.gate import folder
 from unspin.process import family
 from unspin.support.paths import socket_in
-
-_POLL_SECONDS = 0.05
 
 
 class Knock(NamedTuple):
     host: str
     session: str
+    transcript: str
     pid: int
     """The hook's."""
     connection: socket.socket
@@ -67,31 +64,14 @@ class Gate:
             connection = listener.accept()[0]
             try:
                 connection.settimeout(1)
-                host, session, pid = json.loads(connection.recv(4096))
-                return Knock(str(host), str(session), int(pid), connection)
+                host, session, transcript, pid = json.loads(connection.recv(1 << 14))
+                return Knock(str(host), str(session), str(transcript), int(pid), connection)
             except (OSError, ValueError, TypeError):
                 connection.close()
         return None
 
-    @contextmanager
-    def refusing(self) -> Iterator[None]:
-        """For the time that it takes to end a runner, which may go on starting sessions."""
-        is_over = threading.Event()
-
-        def refuse() -> None:
-            while not is_over.is_set():
-                if knock := self.next_knock(_POLL_SECONDS):
-                    knock.answer(WAIT)
-
-        (thread := threading.Thread(target=refuse)).start()
-        try:
-            yield
-        finally:
-            is_over.set()
-            thread.join()
-
     def close(self) -> None:
-        for listener in self._listeners:
-            listener.close()
+        while self._listeners:
+            self._listeners.pop().close()
         with suppress(OSError):
             os.unlink(self._path)

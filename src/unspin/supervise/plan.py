@@ -10,6 +10,7 @@ from unspin.live.journal import Supervised
 from unspin.live.overrule import paused_until
 from unspin.live.watch import Watch
 from unspin.supervise.budgets import Budgets
+from unspin.supervise.descendants import Descendants
 from unspin.supervise.options import SuperviseOptions
 
 
@@ -19,6 +20,7 @@ class Plan(NamedTuple):
     """False if the command is the host itself."""
     options: SuperviseOptions
     budgets: Budgets
+    descendants: Descendants
     policy: Policy
     review_seconds: float | None
     watch: Watch

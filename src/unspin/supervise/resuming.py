@@ -34,7 +34,9 @@ class Resuming:
         plan, errors, host = self._plan, self._errors, HOSTS[latest.host]
         may_wait = plan.options.max_wait is not None and plan.may_step_in
         options = {word.partition("=")[0] for word in plan.command}
-        can_resume = not plan.is_wrapper and options.isdisjoint(host.unresumable_options)
+        can_resume = not plan.is_wrapper and options.isdisjoint(
+            host.unsaved_options + host.unresumable_options
+        )
         self.is_due = can_resume and (self.is_due or self._asks() or self._was_cut_off(latest, may_wait))
         if not self.is_due:
             self.halt = self._halt_at_exit(exit_code, may_wait)

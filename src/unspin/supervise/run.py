@@ -13,7 +13,7 @@ from unspin.engine.report.report import HALTED, Report, with_outcome
 from unspin.engine.secrets import excerpt, hide_values
 from unspin.errors import Unavailable
 from unspin.hosts.table import HOSTS
-from unspin.live import database, store
+from unspin.live import database, ended, store
 from unspin.live.journal import Supervised
 from unspin.live.lifting import close_session
 from unspin.live.live_settings import mildest
@@ -22,14 +22,16 @@ from unspin.live.watch import Watch
 from unspin.process import child as children
 from unspin.reports.halts import halt_of
 from unspin.resident.lifetime import ending_own_servers
-from unspin.settings import load_settings
+from unspin.settings import Limits, load_settings
 from unspin.supervise import ending, preflight
 from unspin.supervise.attending import Attendant, Stop
 from unspin.supervise.budgets import Budgets
+from unspin.supervise.descendants import Descendants
 from unspin.supervise.gate import Gate
 from unspin.supervise.options import SuperviseOptions
 from unspin.supervise.plan import Plan
 from unspin.supervise.reviews import NightReviews
+from unspin.supervise.tally import Tally
 from unspin.support.paths import working_folder
 
 _LONGEST_COMMAND = 100_000
@@ -40,8 +42,8 @@ def supervise(command: Sequence[str], options: SuperviseOptions, tell: Callable[
     """Run the command to its end or its halt, and return the exit code. `tell` gets all for stderr."""
     children.check_platform()
     hide_values(os.environ)
-    settings = load_settings(working_folder(), max_steps=options.max_steps, max_minutes=options.max_minutes)
-    budgets = Budgets(options.max_cost, options.max_tokens, options.max_sessions, tell)
+    limits = {name: getattr(options, name) for name in ("max_steps", "max_minutes", *Limits._fields)}
+    settings = load_settings(working_folder(), **limits)
     hosts = [name for name, host in HOSTS.items() if os.path.basename(command[0]) == host.program]
     hooks = preflight.working_hooks(hosts)
     preflight.check_options(options)
@@ -59,39 +61,52 @@ def supervise(command: Sequence[str], options: SuperviseOptions, tell: Callable[
         is_reviewed=reviewer is not None,
         max_steps=options.max_steps,
         max_minutes=options.max_minutes,
-        max_sessions=options.max_sessions,
+        max_sessions=settings.limits.max_sessions,
     )
+    descendants = Descendants(watch)
+    budgets = Budgets(settings.limits, Tally(watch, descendants), tell)
     line = excerpt(options.command_line(command, working_folder()), _LONGEST_COMMAND)
     night = Supervised(watch.tag, project, line, os.getpid(), time.time())
-    plan = Plan(
-        command, not hosts, options, budgets, policy, reviewer.seconds if reviewer else None, watch, night
-    )
+    review_seconds = reviewer.seconds if reviewer else None
+    plan = Plan(command, not hosts, options, budgets, descendants, policy, review_seconds, watch, night)
     reviews = reviewer and NightReviews(reviewer, watch.tag, tell)
     notify = ending.notifier(night, settings.notify, options.notify, tell)
     with (
         closing(Gate(watch.tag)) as gate,
         reviews.answering() if reviews else nullcontext(),
         ThreadPoolExecutor() as background,
-        children.started(command, watch.environment) as child,
+        children.started(command, watch.environment, _mark_if_killed(plan)) as child,
     ):
         ending.save(night)
         stop = Attendant(plan, child, background, tell, notify).attend(gate)
         if reviews and ending.was_killed(stop.exit_code):
             reviews.call_off()
-    if not watch.fired():
+    budgets.tally.update(is_last=True)
+    if not budgets.tally.has_hook_fired:
         tell(preflight.never_fired(hooks))
+    if stop.overrun:
+        stop = stop._replace(report=budgets.in_the_end(stop.overrun).report(command))
     halt = _closed(plan, stop)
     if reviews and options.fail_if_stuck and not halt and not ending.was_killed(stop.exit_code):
         halt = _held_against_ending(plan, reviews)
-    spent = budgets.spent(watch, watch.counted_runs())
+    spent = budgets.tally.spent
     night = night._replace(
         ended=stop.time,
         exit_code=stop.exit_code,
         outcome="blocked" * stop.has_asked,
-        cost=spent.cost if budgets.is_cost_known else None,
+        cost=spent.cost if budgets.tally.is_cost_known else None,
         tokens=spent.tokens or None,
     )
+    if halt or stop.has_asked or budgets.is_set:
+        ending.shut_out_the_rest(plan, is_halted=bool(halt or stop.has_asked), tell=tell)
     return ending.conclude(night, halt, options, None if stop.has_asked else notify, tell)
+
+
+def _mark_if_killed(plan: Plan) -> str:
+    """Nobody counts for a `supervise` that is gone."""
+    with suppress(Unavailable):
+        return ended.mark_of(plan.night.name) * plan.budgets.is_set
+    return ""
 
 
 def _closed(plan: Plan, stop: Stop) -> store.Halt | None:
@@ -120,7 +135,7 @@ def _held_against_ending(plan: Plan, reviews: NightReviews) -> store.Halt | None
 def _saved(plan: Plan, report: Report) -> store.Halt:
     """A halt of the supervisor's own is stored as a hook's is, for the next morning."""
     sessions, night = _sessions(plan), plan.night.name
-    if report.rule == "max-sessions" and len(sessions) > 1:
+    if report.rule == "max-sessions" and len(sessions) > 1 and not sessions[-1].chain:
         del sessions[-1]  # it was refused, so there is nothing in it to resume
     run = sessions[-1] if sessions else store.RunRecord(night, "", night, "", plan.night.project, night, 0)
     halt = halt_of(run, time.time(), with_outcome(report), enforced=True)._replace(night=night)

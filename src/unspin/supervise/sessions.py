@@ -145,7 +145,6 @@ class Sessions:
             self.running.remove(running)
             with suppress(Unavailable):
                 self._close(running, is_last)
-        self._child.guard(each.process for each in self.running if each.process)
         return gone
 
     def _close(self, running: Running, is_last: bool) -> None:

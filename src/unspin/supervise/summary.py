@@ -9,6 +9,7 @@ import textwrap
 from collections.abc import Callable, Sequence
 from itertools import groupby
 
+from unspin.engine.patterns.causes import UNCOUNTED
 from unspin.engine.report.markdown import code, prose
 from unspin.engine.report.report import (
     CHAIN_RULE,
@@ -175,6 +176,8 @@ def _advice(night: Night) -> str:
     if run and run.check_code == 0:
         return "Look over the work."
     if report and night.outcome == "budget":
+        if report.needed == UNCOUNTED.needed:
+            return UNCOUNTED.needed
         return f"{prose(report.needed)} A new run counts from zero; `--{report.rule}` sets its limit."
     if report and report.heading != WARNED:
         can_allow = report.rule == REVIEW_RULE and report.heading == HALTED

@@ -9,6 +9,8 @@ from typing import NamedTuple
 ASSUMED_INPUT_PRICE = 15
 ASSUMED_OUTPUT_PRICE = 75
 _CACHE_READ_SHARE = 0.1
+# How many times the list price a fast reply costs, since the list has no such tier. The first fit holds.
+_FAST_FACTORS = (("opus-4-6", 6), ("opus-4-7", 6), ("gpt-5-3", 2), ("gpt-5-4", 2), ("gpt-", 2.5), ("", 2))
 
 
 class Usage(NamedTuple):
@@ -25,6 +27,8 @@ class Usage(NamedTuple):
     """In dollars, if the host gives it."""
     time: float | None = None
     """When it was made, since prices change. None stands for now."""
+    is_fast: bool = False
+    """Whether it was answered in a host's fast mode, or at a provider's priority tier."""
 
     @property
     def tokens(self) -> int:
@@ -58,7 +62,7 @@ def cost_of(usage: Usage) -> float | None:
     ):
         try:
             price = genai_prices.calc_price(counts, model, provider_id=provider, genai_request_timestamp=when)
-            return float(price.total_price) or None
+            return float(price.total_price) * _factor(usage) or None
         except (LookupError, ValueError):
             continue
     return None
@@ -66,4 +70,9 @@ def cost_of(usage: Usage) -> float | None:
 
 def assumed_cost(usage: Usage) -> float:
     read = usage.input + usage.cache_write + usage.cache_read * _CACHE_READ_SHARE
-    return (read * ASSUMED_INPUT_PRICE + usage.output * ASSUMED_OUTPUT_PRICE) / 1e6
+    return (read * ASSUMED_INPUT_PRICE + usage.output * ASSUMED_OUTPUT_PRICE) / 1e6 * _factor(usage)
+
+
+def _factor(usage: Usage) -> float:
+    name = usage.model.replace(".", "-")
+    return next(factor for part, factor in _FAST_FACTORS if part in name) if usage.is_fast else 1

@@ -5,12 +5,18 @@ from __future__ import annotations
 import json
 import math
 import os
-from collections.abc import Iterator
+import time
+from collections.abc import Collection
+from contextlib import suppress
+from itertools import islice
 from typing import Any
 
 from unspin.support.json_values import field
 from unspin.support.prices import Usage
+from unspin.transcripts.growing_file import GrowingFile
 from unspin.transcripts.values import seconds_of, whole_number
+
+_LINES_TO_A_HEADER = 50
 
 
 class Meter:
@@ -23,13 +29,21 @@ class Meter:
         self.session, self.transcript, self.since, self.until = session, transcript, since, until
         self.requests: dict[str, Usage] = {}
         """By the host's id for each, so that one which is written twice counts once."""
-        self._offsets: dict[str, int] = {}
+        self.last_read = 0.0
+        """When the host was last found to have written anything."""
+        self._files: dict[str, GrowingFile] = {}
 
-    def update(self) -> None:
-        """Read what the host has written since the last call. What cannot be read is left for the next."""
+    def update(self, *, is_live: bool = False) -> None:
+        """Read what the host has written since the last call. What cannot be read is left for the next.
+
+        While it `is_live`, the transcript is held open, so that nothing is lost if it is moved or deleted.
+        """
         for path in self.files():
-            for record in self._new_records(path):
-                self.read(record, path)
+            file = self._files.setdefault(path, GrowingFile(path))
+            for line in file.new_lines(hold=is_live and path == self.transcript):
+                self.last_read = time.time()
+                if any(mark in line for mark in self.marks) and (record := json_object(line)):
+                    self.read(record, path)
 
     def files(self) -> list[str]:
         """The run's transcript, and those of its sub-agents."""
@@ -38,9 +52,9 @@ class Meter:
     def read(self, record: dict[str, Any], path: str) -> None:
         raise NotImplementedError
 
-    def count(self, request: object, time: object, usage: Usage | None) -> None:
+    def count(self, request: object, when: object, usage: Usage | None) -> None:
         """Count a request, unless it is from before `since`, as in a session that was resumed."""
-        seconds = seconds_of(time)
+        seconds = seconds_of(when)
         if (
             usage
             and (usage.tokens or usage.cost)
@@ -49,19 +63,30 @@ class Meter:
             name = str(request or f"{self.session} {len(self.requests)}")
             self.requests[name] = usage._replace(time=seconds)
 
-    def _new_records(self, path: str) -> Iterator[dict[str, Any]]:
-        try:
-            offset = self._offsets.get(path, 0)
-            if not os.path.isfile(path) or (size := os.path.getsize(path)) == offset:
-                return
-            with open(path, "rb") as file:
-                file.seek(offset if offset < size else 0)  # a shorter file was written anew
-                while (line := file.readline()).endswith(b"\n"):
-                    self._offsets[path] = file.tell()
-                    if any(mark in line for mark in self.marks) and (record := json_object(line)):
-                        yield record
-        except (OSError, ValueError):
-            return
+    def count_compaction(self, name: object, last: Usage | None, written: int = 0) -> None:
+        """For a host that does not record this request. It reads what the `last` one did, at least."""
+        if last:
+            self.count(f"compaction {name}", last.time, last._replace(output=written or last.output))
+
+    @classmethod
+    def sessions_in(cls, path: str, folders: Collection[str], since: float) -> list[str]:
+        """Those in this file of the host's history that began in one of the folders, and went on since."""
+        with suppress(OSError):
+            if os.path.getmtime(path) >= since:
+                with open(path, "rb") as file:
+                    for record in map(json_object, islice(file, _LINES_TO_A_HEADER)):
+                        if all(header := cls.header_in(record)):
+                            return [header[0]] * (header[1] in map(cls.as_in_header, folders))
+        return []
+
+    @staticmethod
+    def header_in(record: dict[str, Any]) -> tuple[str, str]:
+        """The session and its folder, if this record names them."""
+        raise NotImplementedError
+
+    @staticmethod
+    def as_in_header(folder: str) -> str:
+        return folder
 
 
 def json_object(text: str | bytes) -> dict[str, Any]:

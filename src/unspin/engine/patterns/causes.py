@@ -399,6 +399,12 @@ LIMIT = Cause(
     "The run finishes under a higher limit.",
     "Tell the person what is done and what is left.",
 )
+UNCOUNTED = Cause(
+    "LIMIT_REACHED",
+    "A limit on cost or tokens is counted from the host's transcript, and there is none to count from",
+    "Let the host save its transcript, or limit the run with `--max-sessions` or `--max-minutes` instead.",
+    "The run goes on once the host saves a transcript with its token counts.",
+)
 SILENCE = Cause(
     "EXTERNAL_DEPENDENCY",
     "The host hangs, sleeps through a limit, or waits for a command that takes longer than it may",

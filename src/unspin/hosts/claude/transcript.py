@@ -7,7 +7,7 @@ from typing import Any
 from unspin.engine.secrets import excerpt
 from unspin.engine.text import one_line
 from unspin.hosts.claude import steps
-from unspin.hosts.claude.usage import usage_in
+from unspin.hosts.claude.usage import MODEL_TOKENS, usage_in
 from unspin.support.content_blocks import text_of
 from unspin.support.json_values import field
 from unspin.transcripts.reader import WRONG_SHAPE, LoggedRun, Reader
@@ -24,7 +24,6 @@ _NOT_TYPED = ("isMeta", "isCompactSummary", "isSynthetic", "isReplay")
 _STOP_HOOK = "Stop hook feedback:"
 _MOST_DENIED = 20
 _SUBJECTS = ("command", "file_path", "notebook_path", "url", "pattern", "query")
-_MODEL_TOKENS = ("inputTokens", "outputTokens", "cacheReadInputTokens", "cacheCreationInputTokens")
 
 
 class ClaudeCode(Reader):
@@ -250,7 +249,7 @@ class ClaudeCodeStream(ClaudeCode):
 def _model_tokens(result: dict[str, Any]) -> int:
     usages = result.get("modelUsage")
     return (
-        sum(token_sum(used, *_MODEL_TOKENS) or 0 for used in usages.values())
+        sum(token_sum(used, *MODEL_TOKENS) or 0 for used in usages.values())
         if isinstance(usages, dict)
         else 0
     )

@@ -10,7 +10,7 @@ from typing import Any
 
 from unspin.engine.events import Step
 from unspin.hosts.codex import traces
-from unspin.hosts.codex.usage import usage_of
+from unspin.hosts.codex.usage import is_fast_in, usage_of
 from unspin.support.content_blocks import text_of
 from unspin.support.json_values import field
 from unspin.transcripts.reader import LoggedCall, Reader
@@ -30,6 +30,7 @@ class Codex(Reader):
     _total_tokens: int | None = None
     _script_steps = 0
     _model = ""
+    _is_fast = False
 
     @staticmethod
     def recognises(record: Any) -> bool:
@@ -85,6 +86,8 @@ class Codex(Reader):
         kind = event["type"]
         if kind == "item_completed":
             self._read_item(event["item"], time)
+        elif kind == "thread_settings_applied":
+            self._is_fast = is_fast_in(event)
         elif kind == "user_message":
             self.add_person(text_of(event.get("message")), time)
         elif kind == "error":
@@ -102,7 +105,7 @@ class Codex(Reader):
 
     def _spend(self, counts: object) -> None:
         self.spend(token_sum(counts, "input_tokens", "output_tokens"))
-        self.add_usage(usage_of(counts, self._model))
+        self.add_usage(usage_of(counts, self._model, is_fast=self._is_fast))
 
     def _read_item(self, item: dict[str, Any], time: float | None) -> None:
         if item["type"] == "UserMessage":

@@ -13,30 +13,43 @@ from unspin.support.prices import Usage
 from unspin.transcripts.meter import Meter, json_object, tokens_at
 
 
-def usage_of(counts: object, model: str) -> Usage:
+def usage_of(counts: object, model: str, *, is_fast: bool = False) -> Usage:
     """Codex's count of input includes the cached tokens, and that of output the reasoning."""
     read, written = tokens_at(counts, "cached_input_tokens"), tokens_at(counts, "cache_write_input_tokens")
     fresh = max(0, tokens_at(counts, "input_tokens") - read - written)
-    return Usage(model, fresh, tokens_at(counts, "output_tokens"), read, written)
+    return Usage(model, fresh, tokens_at(counts, "output_tokens"), read, written, is_fast=is_fast)
+
+
+def is_fast_in(event: dict[str, Any]) -> bool:
+    """By a `thread_settings_applied`."""
+    return field(event, "thread_settings", "service_tier") in ("fast", "priority")
 
 
 class _Thread:
     """One rollout file: the session's own, or a sub-agent's."""
 
     def __init__(self, header: dict[str, Any]) -> None:
-        self.session = header.get("session_id") or header.get("parent_thread_id")
+        self.session = text_field(header, "session_id") or text_field(header, "parent_thread_id")
         self.first_own_line = tokens_at(header, "subagent_history_start_ordinal")
         self.model = ""
-        self.has_usage_records = False
+        self.is_fast = self.has_usage_records = False
+
+    def usage_of(self, counts: object) -> Usage:
+        return usage_of(counts, self.model, is_fast=self.is_fast)
 
 
 class SessionMeter(Meter):
-    marks = (b'"token_usage_record"', b'"token_count"', b'"turn_context"')
+    marks = (b'"token_usage_record"', b'"token_count"', b'"turn_context"', b'"thread_settings"')
 
     def __init__(self, *arguments: Any, **times: Any) -> None:
         super().__init__(*arguments, **times)
         self._threads = {self.transcript: _Thread({})}
         self._days = {os.path.dirname(self.transcript)}
+
+    @staticmethod
+    def header_in(record: dict[str, Any]) -> tuple[str, str]:
+        header = object_at(record, "payload")
+        return _Thread(header).session or text_field(header, "id"), text_field(header, "cwd")
 
     def files(self) -> list[str]:
         """A sub-agent's file lies in the folder of the day on which it began, and names its session."""
@@ -58,12 +71,14 @@ class SessionMeter(Meter):
         thread = self._threads[path]
         if kind == "turn_context":
             thread.model = text_field(payload, "model") or thread.model
+        elif payload.get("type") == "thread_settings_applied":
+            thread.is_fast = is_fast_in(payload)
         elif tokens_at(record, "ordinal") < thread.first_own_line:
             return  # a copy of the parent's history
         elif kind == "token_usage_record":
             thread.has_usage_records = True
-            self.count(payload.get("response_id"), when, usage_of(payload.get("usage"), thread.model))
+            self.count(payload.get("response_id"), when, thread.usage_of(payload.get("usage")))
         elif payload.get("type") == "token_count" and not thread.has_usage_records:
             # Older versions send each count twice, with the same running total.
             request = f"{path} {field(payload, 'info', 'total_token_usage', 'total_tokens')}"
-            self.count(request, when, usage_of(field(payload, "info", "last_token_usage"), thread.model))
+            self.count(request, when, thread.usage_of(field(payload, "info", "last_token_usage")))

@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-import glob
-import os
 import sqlite3
+from collections.abc import Collection
 from contextlib import closing, suppress
 
 from unspin.hosts.table import host_named
@@ -13,6 +12,7 @@ from unspin.support.prices import Usage
 from unspin.transcripts.meter import Meter, dollars_at, json_object, tokens_at
 from unspin.transcripts.opencode_database import connect
 
+_SESSIONS = "SELECT id, directory FROM session WHERE parent_id IS NULL AND time_updated >= ?"
 _MESSAGES = """
     WITH RECURSIVE family(id) AS (
         SELECT ? UNION SELECT session.id FROM session, family WHERE parent_id = family.id
@@ -38,7 +38,7 @@ def usage_in(info: object) -> Usage | None:
 class SessionMeter(Meter):
     _read_up_to = 0
 
-    def update(self) -> None:
+    def update(self, *, is_live: bool = False) -> None:
         for path in self.files():
             with suppress(sqlite3.Error, OSError), closing(connect(path)) as database:
                 # Sub-agents write side by side, so a row may arrive a little after a later one.
@@ -48,9 +48,11 @@ class SessionMeter(Meter):
                     self._read_up_to = max(self._read_up_to, updated)
 
     def files(self) -> list[str]:
-        return [
-            path
-            for folder, patterns in host_named("opencode").history.items()
-            for pattern in patterns
-            for path in glob.glob(os.path.join(glob.escape(folder()), pattern))
-        ]
+        return [self.transcript] if self.transcript else host_named("opencode").history_files()
+
+    @classmethod
+    def sessions_in(cls, path: str, folders: Collection[str], since: float) -> list[str]:
+        with suppress(sqlite3.Error, OSError), closing(connect(path)) as database:
+            rows = database.execute(_SESSIONS, (since * 1000,))
+            return [session for session, folder in rows if folder in folders]
+        return []

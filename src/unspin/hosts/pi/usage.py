@@ -27,6 +27,10 @@ def usage_in(message: object) -> Usage | None:
 class SessionMeter(Meter):
     marks = (b'"usage"',)
 
+    @staticmethod
+    def header_in(record: dict[str, Any]) -> tuple[str, str]:
+        return text_field(record, "id"), text_field(record, "cwd")
+
     def read(self, record: dict[str, Any], path: str) -> None:
         # An entry's id is unique only within its session.
         request = f"{record.get('id')} {record.get('timestamp')}"

@@ -1,0 +1,62 @@
+"""The mark that a supervised run leaves at its halt, by which hooks refuse whatever it still starts.
+
+It is an empty file beside the database, which may be the very thing that failed.
+"""
+
+from __future__ import annotations
+
+import os
+import time
+from contextlib import suppress
+
+from unspin.errors import Unavailable
+from unspin.support.paths import state_folder
+
+_KEEP_SECONDS = 30 * 86400
+"""From its latest use."""
+
+
+def mark_of(night: str) -> str:
+    return os.path.join(state_folder(), "nights", f"{os.path.basename(night)}.ended")
+
+
+def has_ended(night: str) -> bool:
+    try:
+        return os.path.exists(mark_of(night))
+    except Unavailable:
+        return False
+
+
+def end(night: str) -> bool:
+    """Whether the mark could be made."""
+    with suppress(OSError, Unavailable):
+        folder = os.path.dirname(mark_of(night))
+        for each in (os.path.dirname(folder), folder):
+            os.makedirs(each, mode=0o700, exist_ok=True)
+        os.close(os.open(mark_of(night), os.O_WRONLY | os.O_CREAT, 0o600))
+        for entry in list(os.scandir(folder)):
+            if entry.name.endswith(".ended") and time.time() - entry.stat().st_mtime > _KEEP_SECONDS:
+                os.unlink(entry)
+    return has_ended(night)
+
+
+def last_used(night: str) -> float:
+    """When it last refused a prompt, which it now does again."""
+    with suppress(OSError):
+        before = os.path.getmtime(mark_of(night))
+        os.utime(mark_of(night))
+        return before
+    return 0.0
+
+
+def lift(night: str) -> None:
+    with suppress(FileNotFoundError):
+        os.unlink(mark_of(night))
+
+
+def refusal(night: str) -> str:
+    return (
+        f"it belongs to the supervised run {night}, which has been ended.\n"
+        f"`unspin report {night}` says why. A new `unspin supervise` is not refused, "
+        f"and `unspin allow {night}` lets this one go on, without its limits."
+    )

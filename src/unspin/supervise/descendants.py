@@ -1,0 +1,160 @@
+"""All the processes that have come from the command, with or without a hook, also in tmux or as daemons."""
+
+from __future__ import annotations
+
+import time
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import takewhile
+
+import psutil
+
+from unspin.hosts.table import HOSTS, Host
+from unspin.live.watch import Watch, is_reviewer
+from unspin.process import family
+
+_LOOK_SECONDS = 0.2
+_SECONDS_TO_BEGIN = 3.0
+"""For a loop that the command has sent to the background as it exits."""
+_LONGEST_PAUSE_SECONDS = 2 * 3600
+"""Between two sessions of such a loop, which may sleep through a limit."""
+_HOST_OF_PROGRAM = {host.program: host for host in HOSTS.values()}
+
+
+@dataclass(eq=False)
+class HostProcess:
+    host: Host
+    process: psutil.Process
+    words: list[str]
+    variables: dict[str, str]
+    folder: str
+    since: float
+    """It was not there yet at this time."""
+    has_knocked: bool = False
+
+    @property
+    def is_headless(self) -> bool:
+        return self.has_knocked or bool(self.option_among(self.host.headless_words))
+
+    @property
+    def is_alive(self) -> bool:
+        return family.is_alive(self.process)
+
+    def option_among(self, options: tuple[str, ...]) -> str:
+        return next((word for word in self.words if word.partition("=")[0] in options), "")
+
+
+class Descendants:
+    def __init__(self, watch: Watch) -> None:
+        self._watch = watch
+        self.hosts: list[HostProcess] = []
+        """Every one so far. unspin's own reviewer is none."""
+        self.runners: list[psutil.Process] = []
+        """The scripts and shells that have started those of them that nobody watches."""
+        self._living: dict[psutil.Process, HostProcess | None] = {}
+        self._command = 0
+        self._foreign = set(psutil.pids())
+        self._looked = self._at_work = self._in_session = time.time()
+
+    def look(self, *, now: bool = False) -> None:
+        if not now and abs(time.time() - self._looked) < _LOOK_SECONDS:
+            return
+        since, self._looked, pids = self._looked, time.time(), set(psutil.pids())
+        self._living = {each: host for each, host in self._living.items() if family.is_alive(each)}
+        self.runners = [each for each in self.runners if each in self._living]
+        self._foreign &= pids
+        for pid in pids - self._foreign - {each.pid for each in self._living}:
+            with suppress(psutil.Error):
+                if self._is_own(process := psutil.Process(pid)) and family.is_alive(process):
+                    self._living[process] = None
+                else:
+                    self._foreign.add(pid)
+        named = [each for each, host in self._living.items() if not host and _host_in(each)]
+        for process in sorted(named, key=lambda each: len(family.parents_of(each.pid))):
+            self._recognise(process, since)
+
+    def knocked(self, hook: int) -> HostProcess | None:
+        self.look(now=True)
+        if found := self._host_above(hook):
+            found.has_knocked = True
+            self._note_runners(found.process)
+        return found
+
+    @property
+    def at_work(self) -> list[psutil.Process]:
+        """What a halt ends beside the command. A terminal that it has opened may be a person's by now."""
+        hosts = [each for each, host in self._living.items() if host and host.is_headless]
+        return [*self.runners, *hosts]
+
+    @property
+    def left(self) -> list[psutil.Process]:
+        """Those that still run, but for unspin's own."""
+        return [each for each in self._living if not _is_unspins(each)]
+
+    def goes_on(self, command: int) -> bool:
+        """Whether the run does. Its loop may outlive the command, whose process id is then 0."""
+        has_changed, self._command = command != self._command, command
+        self.look(now=has_changed)
+        now, at_work = time.time(), self.at_work
+        if len(at_work) > len(self.runners) or command:
+            self._at_work = self._in_session = now
+        elif at_work and now - self._in_session < _LONGEST_PAUSE_SECONDS:
+            self._at_work = now
+        return bool(command) or (now - self._at_work < _SECONDS_TO_BEGIN and bool(self.left))
+
+    def _is_own(self, process: psutil.Process) -> bool:
+        line = [process, *family.parents_of(process.pid)]
+        is_below = any(each.pid == self._command or each in self._living for each in line if each.pid)
+        return is_below or self._watch.is_above(family.variables_of(process))
+
+    def _recognise(self, process: psutil.Process, since: float) -> None:
+        if not (host := _host_in(process)):
+            return
+        words, variables = family.words_of(process)[1:], family.variables_of(process)
+        found = HostProcess(host, process, words, variables, family.folder_of(process), since)
+        above = self._host_above(process.pid)
+        # A host starts itself again: from its launcher, and as its own tools.
+        is_launched = above and above.host is host and not above.has_knocked and _is_parent(above, process)
+        if not (is_reviewer(variables) or is_launched or (above and not found.is_headless)):
+            self._living[process] = found
+            self.hosts.append(found)
+            if found.is_headless:
+                self._note_runners(process)
+
+    def _host_above(self, pid: int) -> HostProcess | None:
+        return next(filter(None, map(self._living.get, family.parents_of(pid))), None)
+
+    def _note_runners(self, host: psutil.Process) -> None:
+        """Up to a shell that a person could type in, or a terminal's server."""
+        parents = family.parents_of(host.pid)
+
+        def is_runner(process: psutil.Process) -> bool:
+            has_script = any(not word.startswith("-") for word in family.words_of(process)[1:])
+            is_beside = family.session_of(process) == family.session_of(parents[0])
+            is_server = not is_beside or (process is parents[0] and _has_other_terminal(host, process))
+            return process in self._living and has_script and not is_server
+
+        if not any(map(self._living.get, parents)):
+            self.runners = list(dict.fromkeys([*self.runners, *takewhile(is_runner, parents)]))
+
+
+def _host_in(process: psutil.Process) -> Host | None:
+    return _HOST_OF_PROGRAM.get(family.program_of(process))
+
+
+def _is_parent(above: HostProcess, process: psutil.Process) -> bool:
+    between = takewhile(lambda each: each != above.process, family.parents_of(process.pid))
+    return all(family.program_of(each) == above.host.program for each in between)
+
+
+def _has_other_terminal(host: psutil.Process, parent: psutil.Process) -> bool:
+    try:
+        return host.terminal() not in (None, parent.terminal())
+    except psutil.Error:
+        return True
+
+
+def _is_unspins(process: psutil.Process) -> bool:
+    """A hook, its server, or what a hook has left behind."""
+    words = family.words_of(process)
+    return not words or any(word.startswith("unspin.") for word in words) or "hook" in words[1:-1]
