@@ -19,8 +19,7 @@ DONE = {"say": "Done.", "tokens": TOKENS}
 
 def work(command=":", times=1):
     """The pause stands for a real model's time to answer."""
-    name = "$(date +%s%N | tr 0-9 a-j)"
-    step = {"shell": f"echo {{i}} > {name}.py; {command}; sleep 0.5", "tokens": TOKENS}
+    step = {"shell": f"mktemp part{{i}}XXXXXX.py; {command}; sleep 0.5", "tokens": TOKENS}
     return {"repeat": times, "steps": [step]}
 
 
@@ -47,7 +46,11 @@ def loop(body="agent", times=12):
 
 
 def in_tmux(lines):
-    return f"tmux new-session -d bash -c {shlex.quote(f'. ~/functions; {lines}')}"
+    return f"tmux -S ~/tmux new-session -d bash -c {shlex.quote(f'. ~/functions; {lines}')}"
+
+
+def until(file):
+    return f"until [ -e ~/{file} ]; do sleep 0.1; done"
 
 
 def assert_ended_at_the_limit(run):
@@ -72,8 +75,8 @@ def test_a_healthy_loop_in_tmux_is_followed_to_its_end(rig):
 
 @pytest.mark.parametrize("host", ["claude", "codex", "gemini", "opencode", *GUESTS])
 def test_what_outlives_a_halt_is_named_and_refused_until_the_person_lifts_it(rig, host):
-    later = "until [ -e ~/ended ]; do sleep 0.1; done; agent; ls *.py > ~/files; unspin allow; agent; touch ~/over"
-    then = "ls *.py > ~/before; touch ~/ended; until [ -e ~/over ]; do sleep 0.1; done"
+    later = f"{until('ended')}; agent; ls *.py > ~/files; unspin allow; agent; touch ~/over"
+    then = f"ls *.py > ~/before; touch ~/ended; {until('over')}"
     run = night(rig, f"{in_tmux(later)}; {loop()}", "--max-sessions 1", host=host, then=then)
     assert (run.exit_code, run.model_requests) == (3, 4), run.stderr
     assert (rig.home / "before").read_text() == (rig.home / "files").read_text()
@@ -82,8 +85,8 @@ def test_what_outlives_a_halt_is_named_and_refused_until_the_person_lifts_it(rig
 
 def test_a_new_supervise_in_the_terminal_of_a_halted_run_is_not_refused(rig):
     again = "unspin supervise -- bash -c '. ~/functions; agent; agent'"
-    later = f"until [ -e ~/ended ]; do sleep 0.1; done; {again}; echo $? > ~/over"
-    then = "touch ~/ended; until [ -e ~/over ]; do sleep 0.1; done"
+    later = f"{until('ended')}; {again}; echo $? > ~/over"
+    then = f"touch ~/ended; {until('over')}"
     run = night(rig, f"{in_tmux(later)}; {loop()}", "--max-sessions 1", then=then)
     assert (run.model_requests, (rig.home / "over").read_text()) == (6, "0\n")
 
@@ -109,22 +112,18 @@ def test_sessions_without_a_hook_go_on_within_their_limits_and_count_as_sessions
     assert 7 <= run.model_requests <= 8
 
 
-@pytest.mark.parametrize(
-    "harm",
-    [
-        f"rm -rf {STATE}",
-        f"python3 -c \"import sqlite3, sys; sqlite3.connect(sys.argv[1]).execute('PRAGMA user_version = 99')\" "
-        f"{STATE}/state.db",
-        "ulimit -f 100",
-    ],
-    ids=["deleted", "newer", "full"],
-)
+SQL = "import sqlite3, sys; sqlite3.connect(sys.argv[1]).execute(sys.argv[2])"
+HARMS = {
+    "deleted": f"rm -rf {STATE}",
+    "newer": f"python3 -c '{SQL}' {STATE}/state.db 'PRAGMA user_version = 99'",
+    # No hook can write any more, as on a full disk.
+    "full": 'sed -i \'s/"command": "/&ulimit -f 0; /\' .claude/settings.local.json',
+}
+
+
+@pytest.mark.parametrize("harm", HARMS.values(), ids=HARMS)
 @pytest.mark.parametrize("options", [LIMIT, "--max-sessions 3"])
 def test_a_limit_holds_whatever_happens_to_the_database(rig, harm, options):
-    if "ulimit" in harm:  # For the hooks alone, as if their disk were full.
-        harm = (
-            f'sed -i \'s/"command": "/&ulimit -f 0; export UNSPIN_RESIDENT=0; /\' .claude/settings.local.json'
-        )
     run = night(rig, loop(f"agent; {harm}"), options)
     assert (run.exit_code, "# Budget: " in run.stderr) == (3, True), run.stderr
     assert 5 <= run.model_requests <= 7

@@ -13,7 +13,8 @@ from unspin.errors import Unavailable
 from unspin.support.paths import state_folder
 
 _KEEP_SECONDS = 30 * 86400
-"""From its latest use."""
+"""From the latest prompt that it has refused."""
+_LONG_AGO_SECONDS = 3600
 
 
 def mark_of(night: str) -> str:
@@ -33,7 +34,9 @@ def end(night: str) -> bool:
         folder = os.path.dirname(mark_of(night))
         for each in (os.path.dirname(folder), folder):
             os.makedirs(each, mode=0o700, exist_ok=True)
-        os.close(os.open(mark_of(night), os.O_WRONLY | os.O_CREAT, 0o600))
+        if not has_ended(night):
+            os.close(os.open(mark_of(night), os.O_WRONLY | os.O_CREAT, 0o600))
+            os.utime(mark_of(night), (long_ago := time.time() - _LONG_AGO_SECONDS, long_ago))
         for entry in list(os.scandir(folder)):
             if entry.name.endswith(".ended") and time.time() - entry.stat().st_mtime > _KEEP_SECONDS:
                 os.unlink(entry)

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import os
 import re
+import time
 from contextlib import suppress
 
 import psutil
 
+_POLL_SECONDS = 0.02
 _INTERPRETER = re.compile(r"(?i)(?:node|bun|deno|python|perl|ruby)[\d.]*|\w{0,2}sh")
 
 
@@ -60,6 +62,13 @@ def is_alive(process: psutil.Process) -> bool:
         return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
     except psutil.Error:
         return False
+
+
+def wait_for(processes: list[psutil.Process], seconds: float) -> None:
+    """Unlike psutil's own wait, this leaves a child of this process to be reaped by its owner."""
+    deadline = time.monotonic() + seconds
+    while any(map(is_alive, processes)) and time.monotonic() < deadline:
+        time.sleep(_POLL_SECONDS)
 
 
 def is_suspended(process: psutil.Process) -> bool:

@@ -12,7 +12,7 @@ from unspin.engine.report.report import Report
 from unspin.hosts.table import HOSTS, host_named
 from unspin.install.hooks import installations
 from unspin.live import ended, store
-from unspin.live.gate import GO, WAIT
+from unspin.live.gate import GO
 from unspin.process.child import KILLED_BY_SIGNAL, Child
 from unspin.reports.halts import duration, unhalted
 from unspin.supervise import ending
@@ -221,7 +221,7 @@ class Attendant:
         if halt or report or has_asked:
             ended.end(self._plan.night.name)
         if knock:
-            knock.answer(WAIT)
+            knock.refuse()
         gate.close()
         child.is_held = False
         self._holding.drop()

@@ -16,6 +16,8 @@ from unspin.live.gate import folder
 from unspin.process import family
 from unspin.support.paths import socket_in
 
+_SECONDS_TO_REFUSE = 3.0
+
 
 class Knock(NamedTuple):
     host: str
@@ -46,6 +48,12 @@ class Knock(NamedTuple):
         """After a last `WAIT`, the hook refuses its prompt."""
         self.say(word)
         self.connection.close()
+
+    def refuse(self) -> None:
+        """A host whose hook is ended before it has answered may still send the prompt."""
+        hooks = self.processes()[0]
+        self.answer(WAIT)
+        family.wait_for(hooks, _SECONDS_TO_REFUSE)
 
 
 class Gate:

@@ -23,7 +23,6 @@ from unspin.supervise.gate import Knock
 from unspin.supervise.sessions import Running
 
 _SECONDS_FOR_A_HOOK = 10.0
-_POLL_SECONDS = 0.02
 
 
 class Holding:
@@ -75,9 +74,7 @@ class Holding:
         for knock in self._knocks:
             knock.say(GO_LATE)
         self._child.resume(but=[each for each in self._child.suspended if each not in hooks])
-        deadline = time.monotonic() + _SECONDS_FOR_A_HOOK
-        while any(map(family.is_alive, hooks)) and time.monotonic() < deadline:
-            time.sleep(_POLL_SECONDS)
+        family.wait_for(hooks, _SECONDS_FOR_A_HOOK)
 
     def restart_timers(self) -> None:
         now, timers = time.monotonic(), self._timers

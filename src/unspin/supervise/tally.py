@@ -47,6 +47,7 @@ class Tally:
         self._hooked: set[tuple[str, str]] = set()
         self._stored: set[str] = set()
         self._followed: dict[HostProcess, _Followed] = {}
+        self._writers: dict[Meter, HostProcess] = {}
         self._processes_seen = 0
         self._out_of_sight: list[Meter] = []
         """Of the latest knock whose process cannot be seen, as in a container."""
@@ -113,11 +114,13 @@ class Tally:
         due = live | self._held | (runs.keys() if is_last else set())
         self._held = set() if is_last else live
         for meter in due:
+            known = len(meter.requests)
             meter.update(is_live=meter in self._held)
+            if len(meter.requests) > known:
+                self._note_unhooked(meter)
         self._spending.add(due)
         for meter in due & runs.keys():
             self._check_is_read(meter, runs[meter], now + _LAG_SECONDS * is_last)
-        self._note_unhooked()
         for process in gone:
             del self._followed[process]
 
@@ -180,12 +183,15 @@ class Tally:
             }
         return {self._meter(host.name, *each, since) for each in found if each[0] not in others}
 
-    def _note_unhooked(self) -> None:
-        for process, followed in self._followed.items():
-            own = (each for each in followed.meters if (process.host.name, each.session) not in self._hooked)
-            times = (usage.time or 0 for meter in own for usage in meter.requests.values())
-            if process not in self.unhooked and any(each >= process.since for each in times):
-                self.unhooked.append(process)
+    def _note_unhooked(self, meter: Meter) -> None:
+        """It has read a new request. Sessions that follow closely or run side by side find the same files."""
+        finders = [process for process, followed in self._followed.items() if meter in followed.meters]
+        if self._writers.get(meter) not in finders:
+            for process in finders:
+                if process not in self.unhooked and (process.host.name, meter.session) not in self._hooked:
+                    self._writers[meter] = process
+                    self.unhooked.append(process)
+                    break
 
     def _check_is_read(self, meter: Meter, run: store.RunRecord, now: float) -> None:
         """Its hook shows replies. Some hosts count theirs late, but not in a file that is not there."""
