@@ -3,6 +3,8 @@ import re
 import sys
 from pathlib import Path
 
+import pytest
+
 from tests.hosts.scripted_claude import ScriptedClaude
 from unspin.hosts.table import HOSTS
 from unspin.install.hooks import install
@@ -125,3 +127,14 @@ def test_it_names_the_switch_that_keeps_a_hook_from_firing(project, tmp_path, mo
     assert read_status(project).problems == []
     managed.write_text('{"allowManagedHooksOnly": true}')
     assert f"{managed} sets allowManagedHooksOnly" in read_status(project).problems[0]
+
+
+@pytest.mark.parametrize("mistake", ['mode = "enforse"', "mode = enforce"])
+def test_after_a_mistake_in_the_settings_the_policy_names_the_cause(unspin, project, mistake):
+    (project / "unspin.toml").write_text(f"\n{mistake}\n")
+    shown = unspin("status").stdout
+    assert re.search(r"Policy: mode warn, because the settings cannot be used\n  \S+unspin.toml:", shown)
+    assert "from the defaults" not in shown and "No faults" not in shown
+    assert re.search("toml:2|line 2", json.loads(unspin("status", "--json").stdout)["policy_problem"])
+    (project / "unspin.toml").unlink()
+    assert json.loads(unspin("status", "--json").stdout)["policy_problem"] is None

@@ -89,6 +89,9 @@ def _hook_row(hook: HookStatus, if_unseen: str) -> tuple[str, ...]:
 
 def _show_policy(status: Status) -> None:
     policy, sources = status.settings.policy, status.settings.sources
+    if status.policy_problem:
+        say(f"Policy: mode {policy.mode}, because the settings cannot be used\n  {status.policy_problem}")
+        return
     say(f"Policy: preset {policy.preset}, mode {policy.mode} (from {', '.join(sources) or 'the defaults'})")
     for name, value in policy.to_dict().items():
         if name not in ("preset", "mode") and value != getattr(type(policy), name):
@@ -102,12 +105,13 @@ def _show_policy(status: Status) -> None:
 
 def _show_faults(status: Status) -> None:
     for problem in status.problems:
-        say(f"Problem: {problem}")
+        if problem != status.policy_problem:
+            say(f"Problem: {problem}")
     for fault in status.faults:
         if fault.message not in status.problems:
             say(f"Fault ({fault.host or 'hook'}, {_ago(fault.time)}): {fault.message}")
-    if not status.problems and not status.faults:
-        say("No faults.")
+    if {*status.problems, *(fault.message for fault in status.faults)} <= {status.policy_problem}:
+        say("No other faults." if status.policy_problem else "No faults.")
 
 
 def _show_checks(status: Status) -> None:

@@ -73,6 +73,8 @@ class Status(NamedTuple):
     project: str
     hooks: list[HookStatus]
     settings: Settings
+    policy_problem: str | None
+    """Why the person's settings are not in force. It is among `problems` too."""
     problems: list[str]
     """What is wrong now."""
     faults: list[HookFault]
@@ -94,6 +96,7 @@ class Status(NamedTuple):
             "policy": self.settings.policy.to_dict(),
             "limits": self.settings.limits._asdict(),
             "policy_sources": self.settings.sources,
+            "policy_problem": self.policy_problem,
             "review": self.settings.review and excerpt(self.settings.review, 300),
             "problems": self.problems,
             "faults": [fault._asdict() for fault in self.faults],
@@ -114,10 +117,10 @@ def read_status(folder: str, *, fold_chains: bool = False) -> Status:
     problems = [installation.problem for installation in found if installation.problem]
     mode = mildest(installation.mode for installation in found)
     try:
-        settings = installed_settings(folder, mode)
+        settings, policy_problem = installed_settings(folder, mode), None
     except UnspinError as error:
-        settings = fallback_settings(mode)
-        problems.append(f"{error} {FALLBACK_NOTE}")
+        settings, policy_problem = fallback_settings(mode), f"{error} {FALLBACK_NOTE}"
+        problems.append(policy_problem)
     try:
         if settings.review:
             Reviewer(settings.review, settings.review_seconds, at_home=True).checked()
@@ -159,6 +162,7 @@ def read_status(folder: str, *, fold_chains: bool = False) -> Status:
         project,
         hooks,
         settings,
+        policy_problem,
         problems,
         recent_faults(),
         runs,
