@@ -19,6 +19,11 @@ def stored(project):
 
 
 def test_the_stored_dispatch_resumes_and_gives_the_same_keys_as_ever(stored, unspin, project):
+    # Its plan does not say on which decision a job runs. With that said, the stored state is taken as it is.
+    refused = unspin("dispatch", "plan.toml", "--resume")
+    assert (refused.returncode, "plan.toml:21: job 'write' needs" in refused.stderr) == (2, True)
+    plan = project / "plan.toml"
+    plan.write_text(plan.read_text().replace('name = "write"', 'name = "write"\non_decision = "any"'))
     resumed = unspin("dispatch", "plan.toml", "--resume", "--json")
 
     assert (resumed.returncode, "changed" in resumed.stderr) == (0, False)

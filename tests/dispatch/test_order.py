@@ -6,6 +6,7 @@ import pytest
 
 from tests.dispatch.plans import job, says, started
 from unspin import Job, run_jobs
+from unspin.errors import BadInput
 
 
 def council(*votes, **ship):
@@ -26,11 +27,46 @@ def test_without_a_decision_jobs_are_held_until_a_person_rules(dispatch, project
     assert (ruled.result["council"]["decision"], ruled.result["council"]["ruling"]) == ("approve", "approve")
 
 
-def test_a_job_that_names_no_decision_waits_for_one_and_the_person_is_told_that_any_will_do(dispatch):
-    done = dispatch(*council("approve", "reject"))
+def test_a_job_that_needs_a_member_and_names_no_decision_is_refused_with_its_line(dispatch, project):
+    done = dispatch(*council("reject", "reject", "reject"))
+    assert (done.code, (project / "started").exists()) == (2, False)
+    assert "plan.toml:17: job 'ship' needs 'r0', a member of the council, but" in done.told
+    assert 'on_decision = "approve"' in done.told and '"any"' in done.told
+
+
+def test_from_python_such_a_job_is_refused_too(project):
+    jobs = [Job("r", lambda: {"vote": "reject"}), Job("ship", lambda: "y", needs=["r"])]
+    with pytest.raises(BadInput, match="on which decision"):
+        run_jobs(jobs, council=["r"], folder=project)
+
+
+@pytest.mark.parametrize(
+    "between",
+    [
+        [job("brief", "echo y", needs=["a"]), job("b", "echo y", needs=["brief"])],
+        [job("brief", "echo y", needs=["a"], on_decision="any"), job("b", "echo y")],
+    ],
+    ids=["that a member needs", "that runs on any decision"],
+)
+def test_a_job_that_needs_a_member_through_another_job_must_name_a_decision_too(dispatch, between):
+    ship = job("ship", "echo y", needs=["brief"])
+    done = dispatch(ship, job("a", "echo y"), *between, '[council]\nmembers = ["a", "b"]')
+    assert (done.code, "job 'ship' needs a job that comes after a vote" in done.told) == (2, True)
+
+
+def test_a_job_on_any_decision_waits_for_one_and_then_runs(dispatch):
+    plan = [part for part in council("approve", "reject", on_decision="Any") if "tell" not in part]
+    done = dispatch(*plan)
     assert (done.code, done.states["ship"]) == (4, "held")
-    assert "they run whatever is decided: ship" in done.told
-    assert dispatch("--resume").code == 4
+    assert "run whatever is decided: ship" in done.told
+    assert dispatch("--resume", "--ruling", "reject").states["ship"] == "done"
+
+
+def test_after_another_ruling_nothing_goes_on_from_a_job_that_ran_on_the_first_decision(dispatch, project):
+    plan = [part.replace("echo told", "cat up") for part in council("approve", on_decision="approve")]
+    assert dispatch(*plan).states == {"r0": "done", "ship": "done", "tell": "failed"}
+    (project / "up").write_text("told")
+    assert dispatch("--resume", "--ruling", "reject").states["tell"] == "skipped"
 
 
 @pytest.mark.parametrize(("vote", "state"), [("reject", "skipped"), ("APPROVE.", "done")])
@@ -41,8 +77,9 @@ def test_a_job_runs_only_on_the_decision_that_it_names(dispatch, vote, state):
 
 def test_a_job_that_needs_one_member_waits_for_all_unless_a_member_needs_it(dispatch, project):
     vote = says({"vote": "yes"})
-    jobs = job("a", vote), job("ship", "echo y", needs=["a"]), job("brief", "echo y", needs=["a"])
-    dispatch(*jobs, job("b", vote, needs=["brief"]), '[council]\nmembers = ["a", "b"]')
+    ship = job("ship", "echo y", needs=["a"], on_decision="yes")
+    jobs = job("a", vote), ship, job("brief", "echo y", needs=["a"])
+    dispatch(*jobs, job("b", vote, needs=["a", "brief"]), '[council]\nmembers = ["a", "b"]')
     assert started(project) == ["a", "brief", "b", "ship"]
 
 
@@ -52,8 +89,8 @@ def test_a_job_that_needs_one_member_waits_for_all_unless_a_member_needs_it(disp
         ([job("a", "true", on_decision="yes")], "plan.toml:5: job 'a' has on_decision, but there is no"),
         ([job("a", "true", on_decision="yes"), '[council]\nmembers = ["a"]'], "the council waits for this"),
         ([job("a", "true", on_decision=True)], "plan.toml:5: on_decision must be a vote"),
-        ([*council("yes"), "--ruling", "yes"], "a dispatch to resume"),
-        ([*council("yes"), "--resume", "--ruling", " "], "the ruling is empty"),
+        ([*council("yes", on_decision="yes"), "--ruling", "yes"], "a dispatch to resume"),
+        ([*council("yes", on_decision="yes"), "--resume", "--ruling", " "], "the ruling is empty"),
     ],
 )
 def test_a_decision_or_ruling_that_cannot_apply_is_refused(dispatch, project, parts, words):

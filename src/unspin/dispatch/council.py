@@ -10,6 +10,8 @@ from unspin.engine.secrets import MASK, excerpt, short_mark
 from unspin.engine.text import one_line
 
 ABSTAIN = "abstain"
+ANY = "any"
+"""The `on_decision` of a job that runs whatever is decided."""
 
 
 def as_vote(words: str) -> str:

@@ -6,12 +6,12 @@ import graphlib
 import hashlib
 import json
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from functools import cached_property
 from typing import Any
 
-from unspin.dispatch.council import as_vote
+from unspin.dispatch.council import ANY, as_vote
 from unspin.dispatch.deliveries import Expect
 from unspin.dispatch.incident_log import IncidentLog
 from unspin.engine.text import one_line, unknown_name
@@ -44,7 +44,10 @@ class Job:
     verify: Command | Callable[[Any], object] | None = None
     """Gets the delivery. It rejects it by exiting non-zero, raising, or returning `False`."""
     on_decision: str | None = None
-    """The job waits for the council, and is skipped unless this is its decision."""
+    """The job waits for the council, and is skipped unless this is its decision, or is `"any"`.
+
+    A job that needs a member of the council must have one.
+    """
 
     def __post_init__(self) -> None:
         _check_name(self.name)
@@ -55,7 +58,7 @@ class Job:
             raise BadValue(unknown_name("expect", str(self.expect), _EXPECTS), "expect")
         decision = self.on_decision
         if decision is not None and not (isinstance(decision, str) and (decision := as_vote(decision))):
-            raise BadValue('on_decision must be a vote in quotes, such as "approve"', "on_decision")
+            raise BadValue('on_decision must be a vote in quotes, such as "approve", or "any"', "on_decision")
         vars(self).update(
             on_decision=decision,
             command=_checked_command("command", self.command),
@@ -84,22 +87,26 @@ class Plan:
         check_seconds("grace", self.grace)
         _check_names(self.jobs, self.council)
         _check_order(self.jobs)
-        for index, job in enumerate(self.jobs):
-            if job.on_decision and job.name not in self.after_council:
-                why = "the council waits for this job" if self.council else "there is no council"
-                raise BadValue(f"job {job.name!r} has on_decision, but {why}", "on_decision", index)
+        _check_decisions(self)
 
     @cached_property
-    def after_council(self) -> frozenset[str]:
-        """The jobs that ask for a decision or need a member, unless a member waits for them."""
+    def before_decision(self) -> frozenset[str]:
+        """The members, and all jobs that they wait for."""
         needs = {job.name: job.needs for job in self.jobs}
-        before, members = set(self.council), set(self.council)
-        pending = list(members)
+        before, pending = set(self.council), list(self.council)
         for name in pending:
             pending += [need for need in needs[name] if need not in before]
             before.update(needs[name])
-        waiting = {job.name for job in self.jobs if job.on_decision or members.intersection(job.needs)}
-        return frozenset(waiting - before if members else ())
+        return frozenset(before)
+
+    @cached_property
+    def decisions(self) -> Mapping[str, frozenset[str]]:
+        """For each job that waits for the council: the decisions that it and all that it needs run on."""
+        jobs, found = {job.name: job for job in self.jobs}, dict[str, frozenset[str]]()
+        for name in graphlib.TopologicalSorter({job.name: job.needs for job in self.jobs}).static_order():
+            own = ANY if name in self.council else jobs[name].on_decision
+            found[name] = frozenset([own] if own else []).union(*map(found.__getitem__, jobs[name].needs))
+        return {name: found[name] for name in jobs if found[name] and name not in self.before_decision}
 
     @property
     def is_file(self) -> bool:
@@ -115,7 +122,7 @@ class Plan:
 def digest_of(job: Job) -> str:
     timeout = float(job.timeout or 0)
     parts = [call_of(job.command), timeout, sorted(job.needs), job.expect, call_of(job.verify or "")]
-    return _digest([*parts, job.on_decision] if job.on_decision else parts)
+    return _digest(parts if job.on_decision in (None, ANY) else [*parts, job.on_decision])
 
 
 def call_of(command: Command | Callable[..., Any]) -> str:
@@ -188,3 +195,32 @@ def _check_order(jobs: Sequence[Job]) -> None:
         cycle = error.args[1][::-1]
         index = [job.name for job in jobs].index(cycle[0])
         raise BadValue(f"a cycle: {one_line(' needs '.join(cycle), 600)}", "needs", index) from None
+
+
+def _check_decisions(plan: Plan) -> None:
+    """No job may run on a rejection unless the plan says so."""
+    members = set(plan.council)
+    for index, job in enumerate(plan.jobs):
+        if job.on_decision and (not members or job.name in plan.before_decision):
+            why = "the council waits for this job" if members else "there is no council"
+            raise BadValue(f"job {job.name!r} has on_decision, but {why}", "on_decision", index)
+    silent = [
+        (i, job) for i, job in enumerate(plan.jobs) if job.name in plan.decisions and not job.on_decision
+    ]
+    for index, job in silent:
+        if member := next((need for need in job.needs if need in members), None):
+            raise _no_decision(job, f"{member!r}, a member of the council", index)
+    # The first of a line of such jobs is named, since the others may take their decision from it.
+    unbound = {job.name: (index, job) for index, job in silent if plan.decisions[job.name] == {ANY}}
+    for index, job in unbound.values():
+        if unbound.keys().isdisjoint(job.needs):
+            raise _no_decision(job, "a job that comes after a vote of the council", index)
+
+
+def _no_decision(job: Job, need: str, index: int) -> BadValue:
+    return BadValue(
+        f"job {job.name!r} needs {need}, but does not say on which decision it runs;"
+        ' give it on_decision = "approve" (or another vote), or "any" to run it whatever is decided',
+        "needs",
+        index,
+    )

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 
-from unspin.dispatch.council import Council
+from unspin.dispatch.council import ANY, Council
 from unspin.dispatch.jobs import Job, Plan
 from unspin.dispatch.state import DispatchState
 
@@ -19,9 +19,9 @@ def ready_jobs(jobs: Iterable[Job], plan: Plan, dispatch: DispatchState) -> Iter
     for job in jobs:
         if not all(_is_met(need, plan, dispatch) for need in job.needs):
             continue
-        if job.name in plan.after_council:
+        if job.name in plan.decisions:
             council = council or council_of(plan, dispatch)
-            if not (council and council.decision and _allows(council.decision, job)):
+            if not (council and council.decision) or _unmet_decisions(job, plan, council.decision):
                 continue
         yield job
 
@@ -40,18 +40,19 @@ def explain_unstarted(plan: Plan, dispatch: DispatchState, *, is_halted: bool) -
     council = council_of(plan, dispatch)
     decision = council.decision if council else None
     for job in plan.jobs:
-        if decision and not _allows(decision, job):
-            mark([job], "skipped", f"runs only on the decision {job.on_decision!r}")
+        if decision and (unmet := _unmet_decisions(job, plan, decision)):
+            mark([job], "skipped", f"runs only on the decision {unmet[0]!r}")
     for name in [job.name for job in plan.jobs if records[job.name].state in ("could-not", "held")]:
         if not _is_met(name, plan, dispatch):
             mark((job for job in plan.jobs if name in job.needs), "held", f"needs {name}")
     if not decision and not is_halted:
-        mark((job for job in plan.jobs if job.name in plan.after_council), "held", "needs a decision")
+        mark((job for job in plan.jobs if job.name in plan.decisions), "held", "needs a decision")
 
 
-def _allows(decision: str, job: Job) -> bool:
+def _unmet_decisions(job: Job, plan: Plan, decision: str) -> list[str]:
     """A model may end its vote as a sentence."""
-    return job.on_decision is None or job.on_decision.rstrip(".!") == decision.rstrip(".!")
+    asked = sorted(plan.decisions.get(job.name, ()))
+    return [each for each in asked if each != ANY and each.rstrip(".!") != decision.rstrip(".!")]
 
 
 def _is_met(need: str, plan: Plan, dispatch: DispatchState) -> bool:

@@ -8,7 +8,7 @@ import textwrap
 from collections.abc import Iterator
 from typing import Any, Literal, NamedTuple
 
-from unspin.dispatch.council import Council
+from unspin.dispatch.council import ANY, Council
 from unspin.dispatch.deliveries import is_unplanned
 from unspin.dispatch.jobs import Plan
 from unspin.dispatch.order import council_of
@@ -137,10 +137,8 @@ def _paragraphs(result: DispatchResult, plan: Plan) -> Iterator[str]:
         command = resume_command(plan, dispatch)
         how = f"`{command} --ruling DECISION`" if command else f'`resume="{dispatch.id}", ruling="DECISION"`'
         yield f"To decide in the council's place: {how}"
-        if ungated := [
-            job.name for job in plan.jobs if job.name in plan.after_council and not job.on_decision
-        ]:
-            yield f"These jobs have no `on_decision`, so they run whatever is decided: {', '.join(ungated)}"
+        if ungated := [name for name, asked in plan.decisions.items() if asked == {ANY}]:
+            yield f"These jobs run whatever is decided: {', '.join(ungated)}"
 
 
 def _lists(result: DispatchResult) -> Iterator[str]:
