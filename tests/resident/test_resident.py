@@ -139,7 +139,7 @@ def test_the_client_imports_next_to_nothing(project):
     program = "import os, sys; old = set(sys.modules); from unspin.__main__ import main; main(); "
     command = [sys.executable, "-S", "-c", program + "print(*set(sys.modules) - old)", "hook", "claude"]
     imported = send(project, new_work(1), command=command, PYTHONPATH=os.path.dirname(PACKAGE_FOLDER)).split()
-    assert {name.partition(".")[0] for name in imported} <= {"unspin", "_socket", "gc"}
+    assert {name.partition(".")[0] for name in imported} <= {"unspin", "_socket", "gc", "resource"}
 
 
 def test_the_clients_environment_and_folder_apply_and_never_the_servers(project, tmp_path):
@@ -148,6 +148,49 @@ def test_the_clients_environment_and_folder_apply_and_never_the_servers(project,
     assert store.recent_runs(1)[0].project == str(project)
     assert not any(send(project, session="quiet", UNSPIN_MODE="log") for _ in range(3))
     assert is_relayed(project)
+
+
+def hook_after(statement):
+    """The hook, in a process that has inherited what this statement sets."""
+    program = f"import os, resource, signal, sys; {statement}; os.execv(sys.argv[1], sys.argv[1:])"
+    return [sys.executable, "-c", program, *HOOK]
+
+
+def inherited_by(server):
+    status = Path(f"/proc/{server}/status").read_text().splitlines()
+    files = [Path(f"/proc/{server}/{name}").read_text() for name in ("limits", "oom_score_adj")]
+    lines = [line for line in status if line.startswith(("Umask", "SigBlk"))]
+    cpu = os.getpriority(os.PRIO_PROCESS, server), os.sched_getscheduler(server)
+    return [*files, *lines, *cpu]
+
+
+@pytest.mark.parametrize(
+    "statement",
+    [
+        "resource.setrlimit(resource.RLIMIT_NOFILE, (64, 64))",
+        "resource.setrlimit(resource.RLIMIT_CPU, (600, 600))",
+        "os.nice(5)",
+        "os.umask(0o057)",
+        "os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))",
+        "signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGALRM])",
+        "open('/proc/self/oom_score_adj', 'wb', 0).write(b'987')",
+    ],
+)
+def test_a_client_is_not_served_under_what_an_earlier_one_inherited(project, statement):
+    for number in range(2):
+        send(project, new_work(number), session="first", command=hook_after(statement))
+    (first,) = servers()
+    send(project)
+    assert is_relayed(project)
+    (second,) = set(servers()) - {first}
+    assert inherited_by(first) != inherited_by(second) == inherited_by(os.getpid())
+
+
+def test_one_projects_limit_on_the_size_of_files_costs_another_no_step(project):
+    send(project, session="first", UNSPIN_RESIDENT="0")
+    send(project, session="first", command=hook_after("resource.setrlimit(resource.RLIMIT_FSIZE, (9, 9))"))
+    assert [bool(send(project)) for _ in range(3)][-1]
+    assert steps() == 3
 
 
 def test_a_secret_of_a_later_clients_environment_is_masked(project):

@@ -9,6 +9,7 @@ import _socket
 import os
 import sys
 
+from unspin.resident.inherited import inherited_state
 from unspin.support.paths import socket_in, state_folder
 
 TAKEN, STORED, STOP = b"taken\n", b"stored\n", b"stop "
@@ -31,10 +32,9 @@ def socket_folder() -> str:
 
 
 def socket_name() -> str:
-    """One for each installation, machine and container: a server must see what its clients see."""
-    namespaces = [path for path in ("/proc/self/ns/mnt", "/proc/self/ns/net") if os.path.exists(path)]
+    """One for each installation, machine and inherited state: a server must work as its clients would."""
     parts = __file__, sys.executable, sys.getfilesystemencoding(), os.uname().nodename
-    identity = ascii((parts, [os.stat(path).st_ino for path in namespaces]))
+    identity = ascii((parts, inherited_state()))
     return f"{int.from_bytes(identity.encode()) % 0xFFFF_FFFF_FFFF_FFC5:016x}"  # modulo a prime
 
 

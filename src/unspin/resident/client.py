@@ -53,8 +53,7 @@ class _Relay:
         try:
             self._server = open_socket(socket_name())
             self.token = os.urandom(8).hex()
-            os.umask(umask := os.umask(0o077))
-            place = os.getcwd(), dict(os.environb), umask
+            place = os.getcwd(), dict(os.environb)
             self._server.sendall(marshal.dumps((place, arguments, payload, at_terminal, self.token)))
             self._server.shutdown(_socket.SHUT_WR)
             self._receive()

@@ -18,7 +18,7 @@ _SOCKET_KEPT_SECONDS = 7 * 86400
 
 
 def start(*, replace: bool = False) -> None:
-    """Start this installation's server, unless it runs. With `replace`, even then. Never raises."""
+    """Start the server for clients like this one, unless it runs. With `replace`, even then. Never raises."""
     import fcntl
 
     with suppress(OSError, UnspinError):

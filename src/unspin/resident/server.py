@@ -74,10 +74,9 @@ def _answer(request: bytes, connection: socket.socket) -> None:
         connection.sendall(channel.STORED)
 
 
-def _move_to(folder: str, environment: dict[bytes, bytes], umask: int) -> None:
+def _move_to(folder: str, environment: dict[bytes, bytes]) -> None:
     """Take on the client's working folder and environment."""
     os.chdir(folder)
-    os.umask(umask)
     current = dict(os.environb)
     if current != environment:
         for name in current.keys() - environment.keys():
