@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from tests.hosts.test_real_chains import DONE
+from tests.hosts.test_real_chains import DONE, looped
 from tests.hosts.test_real_hosts import (
     RUN_TEST,
     WARNING,
@@ -80,6 +80,28 @@ def test_a_command_that_copilot_keeps_denying_is_warned_about_and_halted(rig):
     assert (run.exit_code, WARNING in run.sent, halt_of(rig)["command"]) == (3, True, "touch made"), (
         run.stderr
     )
+
+
+def test_copilot_heeds_a_note_and_a_refusal_in_the_reply_to_a_prompt(rig):
+    """GitHub's reference says that it drops this reply."""
+    run = looped(rig, "copilot", script_of(repeated(12, DONE)), times=5)
+    assert (run.model_requests, run.stdout.count("unspin refused this prompt")) == (4, 1), run.stderr
+    rig.unspin("answer", "Export it as Parquet.")
+    # No call is made, so only the reply to the prompt can carry the answer.
+    run = rig.run("copilot", [DONE])
+    assert (run.model_requests, "Export it as Parquet." in run.sent) == (1, True), run.stderr
+
+
+def test_where_copilot_asks_no_permission_a_halted_agent_is_told_to_stop(rig):
+    """By GitHub's reference, the cloud agent asks none."""
+    rig.unspin("install", "copilot")
+    file = rig.project / ".github/hooks/unspin.json"
+    settings = json.loads(file.read_text())
+    del settings["hooks"]["permissionRequest"]
+    file.write_text(json.dumps(settings))
+    run = rig.run("copilot", script_of(repeated(10, RUN_TEST), {"shell": "touch went-on"}))
+    assert (run.test_runs, (rig.project / "went-on").exists()) == (3, False)
+    assert "halted this run" in str(run.requests[11]["shown"])
 
 
 def test_a_halted_sub_agent_of_copilot_ends_and_its_parent_goes_on(rig):
