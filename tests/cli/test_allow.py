@@ -122,3 +122,7 @@ def test_all_three_commands_need_only_the_standard_library(project, monkeypatch)
     assert "The halt is lifted" in run("allow").stdout
     assert "paused" in run("pause", "5m").stdout
     assert run("report", "unknown").returncode == 2
+
+
+def test_a_pause_takes_a_duration_of_several_words(unspin):
+    assert "for 20 minutes" in unspin("pause", "20", "min").stdout

@@ -2,7 +2,9 @@
 
 import json
 import os
+import re
 import runpy
+import shlex
 import shutil
 import subprocess
 import sys
@@ -11,7 +13,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.hosts.scripted_claude import ScriptedClaude, batch_text, call, payload
+from tests.hosts.scripted_claude import ScriptedClaude, batch_text, call, payload, shell
 from tests.install.clone import ROOT, clone
 from unspin.hosts.table import HOSTS
 from unspin.install.hooks import install, installations, uninstall
@@ -54,9 +56,12 @@ def run(root, path, project):
     return run
 
 
+def hooks_of(host):
+    return json.loads((ROOT / PLUGIN["PLUGINS"][host][0]).read_text())["hooks"]
+
+
 def hook_of(host):
-    hooks = json.loads((ROOT / PLUGIN["PLUGINS"][host][0]).read_text())["hooks"]
-    (command,) = {groups[0]["hooks"][0]["command"] for groups in hooks.values()}
+    (command,) = {hooks_of(host)[event][0]["hooks"][0]["command"] for event in HOSTS[host].hooks.events}
     return command
 
 
@@ -68,8 +73,8 @@ def write(file, value):
 def test_the_hook_files_follow_the_table_of_hosts():
     for file, text in PLUGIN["hook_files"]().items():
         assert file.read_text() == text, "run `python plugin/write_hooks.py`"
-    for host, (file, *_) in PLUGIN["PLUGINS"].items():
-        assert tuple(json.loads((ROOT / file).read_text())["hooks"]) == HOSTS[host].hooks.events
+    for host in PLUGIN["PLUGINS"]:
+        assert hooks_of(host).keys() - {PLUGIN["SLASH_EVENT"]} == set(HOSTS[host].hooks.events)
 
 
 def test_every_manifest_has_the_packages_version():
@@ -127,6 +132,42 @@ def test_a_halt_names_the_plugins_commands_and_they_work_without_the_package(run
     assert [each.returncode for each in done] == [0] * 3
     assert "AssertionError: -1 != 5" in done[0].stdout
     assert "expected" in (project / "unspin.toml").read_text()
+
+
+@pytest.fixture(params=["claude", "gemini"])
+def slash(request, run, root, home):
+    """Runs a slash command as its host would, and returns what it printed."""
+
+    def in_claude(name, text):
+        (entry,) = (each for each in hooks_of("claude")["UserPromptExpansion"] if name in each["matcher"])
+        return run(entry["hooks"][0]["command"], json.dumps({"command_args": text})).stdout
+
+    def in_gemini(name, text):
+        prompt = tomllib.loads((root / f"gemini-extension/commands/unspin/{name}.toml").read_text())["prompt"]
+        line = re.search(r"!\{(.*)\}", prompt)[1].replace("{{args}}", text and shlex.quote(text))
+        return run(f"{line} 2>&1").stdout
+
+    (home / ".gemini/extensions").mkdir(parents=True)
+    (home / ".gemini/extensions/unspin").symlink_to(root / "gemini-extension")
+    return in_claude if request.param == "claude" else in_gemini
+
+
+def test_a_slash_command_takes_options_and_values_of_several_words(slash, project, home):
+    ScriptedClaude(project).spin()
+    assert '"rule"' in slash("report", "session-1 --json")
+    assert "Would record" in slash("allow", '--dry-run "session-1"')
+    assert f"{home}/Bob's run.jsonl" in slash("report", "~/Bob's run.jsonl")
+    assert "for 20 minutes" in slash("pause", "20 min")
+    assert "is on again" in slash("pause", "--end")
+    assert "for 60 minutes" in slash("pause", "")
+    assert "has the id 'beef'" in slash("answer", "--run beef It's Parquet")
+
+
+def test_an_agent_is_refused_the_line_that_a_slash_command_runs(run, project):
+    for entry in hooks_of("claude")["UserPromptExpansion"]:
+        line = entry["hooks"][0]["command"]
+        reply = run(hook_of("claude"), json.dumps(payload("PreToolUse", project, **shell(line, "")))).stdout
+        assert ("only a person may" in reply) == ("report" not in line)
 
 
 def test_together_with_install_a_call_counts_once(run, project):

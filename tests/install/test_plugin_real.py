@@ -1,6 +1,7 @@
 """The real hosts with the plugin or extension from a clone. No unspin is on their PATH."""
 
 import json
+import re
 import shutil
 
 import pytest
@@ -71,19 +72,37 @@ def test_the_commands_report_allow_and_pause_work(rig, host):
         return rig.run(host, [{"say": "Shown."}], prompt=text).sent
 
     assert "AssertionError: -1 != 5" in command("/unspin:report")
+    assert "Would record" in command("/unspin:allow --dry-run " + status(rig)["runs"][-1]["session"])
     command("/unspin:allow")
     assert "expected" in (rig.project / "unspin.toml").read_text()
-    command("/unspin:pause 2h")
+    assert "for 20 minutes" in command("/unspin:pause 20 min")
     assert "paused" in rig.unspin("status").stdout.lower()
+
+
+def told(outcome):
+    """What the model was sent, with JSON's escapes undone."""
+    return re.sub(r'\\["\\n]', lambda escape: json.loads(f'"{escape[0]}"'), outcome.sent)
 
 
 @pytest.mark.parametrize("host", ["claude", "gemini"])
 def test_the_command_answer_keeps_its_text(rig, host):
     add_plugin(rig, host)
     rig.run(host, [{"say": "Should the export be CSV or Parquet?"}])
-    words = "It's Parquet; $(touch ran) `touch ran` | tee ran"
+    words = """It's "Parquet"! If a != b; $(touch ran) `touch ran` | tee ran\n```sh\ntouch ran\n```\n--end"""
     assert "answer is stored" in rig.run(host, [{"say": "Shown."}], prompt=f"/unspin:answer {words}").sent
-    assert (words in rig.run(host, [{"say": "Ok."}]).sent, (rig.project / "ran").exists()) == (True, False)
+    kept = words.replace("\n", " ") if host == "gemini" else words  # It joins the lines itself.
+    assert kept in told(rig.run(host, [{"say": "Ok."}]))
+    assert not (rig.project / "ran").exists()
+
+
+@pytest.mark.parametrize("host", ["claude", "gemini"])
+@pytest.mark.parametrize("command", ["report", "allow", "pause"])
+def test_no_shell_reads_the_arguments_of_a_command(rig, host, command):
+    add_plugin(rig, host)
+    typed = f"""/unspin:{command} $(touch ran) `touch ran`\nBob's "run\""""
+    outcome = rig.run(host, [{"say": "Shown."}], prompt=typed)
+    assert re.search(r"unspin: .*\$\(touch ran\) `touch ran` Bob", told(outcome)), outcome.stderr
+    assert not (rig.project / "ran").exists()
 
 
 def test_shared_settings_protect_whoever_has_unspin_and_break_nothing_for_the_others(rig):

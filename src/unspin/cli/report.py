@@ -69,7 +69,7 @@ def answer_command(
 
 def pause_command(
     duration: Annotated[
-        str | None, typer.Argument(metavar="DURATION", help="Such as 20m, 2h or 1d. Default: an hour.")
+        list[str] | None, typer.Argument(metavar="DURATION", help="Such as 20m, 2h or 1d. Default: an hour.")
     ] = None,
     end: Annotated[bool, flag("--end", "End the pause now.")] = False,
 ) -> None:
@@ -77,7 +77,7 @@ def pause_command(
 
     Example: unspin pause 20m
     """
-    commands.pause(duration, end=end)
+    commands.pause(" ".join(duration or ()), end=end)
 
 
 def setbacks_command(as_json: JsonFlag = False) -> None:

@@ -15,7 +15,7 @@ from unspin.live import store
 from unspin.live.lifting import lift
 from unspin.live.overrule import paused_until, set_pause
 from unspin.live.watch import Watchers
-from unspin.plain_cli import finding
+from unspin.plain_cli import finding, slash
 from unspin.plain_cli.answering import store_answer
 from unspin.reports.halts import (
     duration,
@@ -140,22 +140,24 @@ def main(arguments: list[str]) -> int:
         for command in (report, allow, answer, pause)
     )
     reporting.set_defaults(command=report)
-    reporting.add_argument("run", nargs="?")
+    reporting.add_argument("run", nargs="*")
     reporting.add_argument("--check")
     reporting.add_argument("--ledger")
     reporting.add_argument("--reviews", action="store_true")
     reporting.add_argument("--json", dest="as_json", action="store_true")
     allowing.set_defaults(command=allow)
-    allowing.add_argument("run", nargs="?")
+    allowing.add_argument("run", nargs="*")
     allowing.add_argument("--dry-run", action="store_true")
     answering.set_defaults(command=answer)
     answering.add_argument("text", nargs="?")
     answering.add_argument("--run")
     pausing.set_defaults(command=pause)
-    pausing.add_argument("span", nargs="?", metavar="duration")
+    pausing.add_argument("span", nargs="*", metavar="duration")
     pausing.add_argument("--end", action="store_true")
-    options = vars(parser.parse_args(arguments))
     try:
+        options = vars(parser.parse_args(slash.command_line(arguments)))
+        # A duration or a path may be several words.
+        options |= {name: " ".join(words) for name, words in options.items() if isinstance(words, list)}
         options.pop("command")(**options)
     except UnspinError as error:
         complain(f"unspin: {error}")
