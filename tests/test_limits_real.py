@@ -208,3 +208,12 @@ def test_a_limit_in_the_settings_holds_and_a_project_cannot_raise_it(rig):
     settings = "mkdir -p ~/.config/unspin; echo 'max_tokens = 450000' > ~/.config/unspin/unspin.toml"
     before = f"{settings}; echo 'max_tokens = 9000000' > unspin.toml"
     assert_ended_at_the_limit(night(rig, loop(), "", before=before))
+
+
+def test_with_hooks_alone_a_halted_endless_loop_is_slowed_and_still_refused(rig):
+    rig.unspin("install", "claude")
+    agent = f'{rig.host_program("claude")} "$@"'
+    program = rig.wrapper("claude", f"{loop(agent, 6)}; SECONDS=0; while ((SECONDS < 12)); do {agent}; done")
+    run = rig.run("claude", script_of(), program=program)
+    assert run.model_requests <= 5
+    assert len(list(rig.home.glob(".claude/projects/*/*.jsonl"))) <= 9

@@ -86,3 +86,18 @@ def test_any_text_gives_a_policy_or_a_clear_error(project, text):
 def test_every_setting_is_documented():
     page = (Path(__file__).parent.parent / "docs" / "settings.md").read_text(encoding="utf-8")
     assert [name for name in Policy.names() if f"| `{name}` |" not in page] == []
+
+
+@pytest.mark.parametrize(("projects", "limit"), [("", 20), ("max_cost = 5.5", 5.5), ("Max-Cost = 500", 20)])
+def test_a_project_can_only_lower_a_limit_and_a_flag_decides(project, projects, limit):
+    write_user_file("max_cost = 20")
+    assert loaded(project, f"{projects}\nmax_sessions = 3").limits == (limit, None, 3)
+    assert load_settings(str(project), max_cost=900).limits.max_cost == 900
+
+
+@pytest.mark.parametrize(
+    "line", ['max_cost = "$5"', "max_cost = nan", "max_tokens = 0", "max_sessions = true"]
+)
+def test_a_wrong_limit_is_refused_with_its_line(project, line):
+    with pytest.raises(BadInput, match=r"unspin.toml:2: max_\w+ must be a .* above 0"):
+        loaded(project, f"\n{line}")

@@ -100,3 +100,47 @@ def test_a_request_keeps_the_price_of_its_day(tmp_path):
     (file := tmp_path / "s.jsonl").write_text("".join(lines))
     before, after = map(cost_of, metered("claude", "s", file))
     assert after == pytest.approx(2 * before)
+
+
+@given(st.lists(st.sampled_from(["", "", "move", "delete", "empty", "write anew"]), max_size=12))
+def test_however_a_transcript_is_rotated_each_request_counts_once(tmp_path_factory, rotations):
+    file = tmp_path_factory.mktemp("meter") / "s.jsonl"
+    meter = HOSTS["claude"].meter("s", str(file))
+    file.touch()
+    for number, rotation in enumerate(rotations):
+        file.touch()
+        meter.update(is_live=True)
+        with file.open("a") as writer:
+            writer.write(reply(number, 100))
+        if rotation == "move":
+            file.rename(file.with_suffix(f".{number}"))
+        elif rotation == "delete":
+            file.unlink()
+        elif rotation:
+            meter.update(is_live=True)
+            file.write_text("" if rotation == "empty" else "{}\n" * number + file.read_text())
+    meter.update()
+    assert totals(meter.requests.values())[0] == 1100 * len(rotations)
+
+
+def test_a_compaction_is_estimated_until_claude_codes_own_total_has_it(shared, tmp_path):
+    (source,) = (shared / "hosts/transcripts/claude/compacted").glob("*.jsonl")
+    lines = source.read_text().splitlines(keepends=True)
+    last_total = max(place for place, line in enumerate(lines) if '"cost-state"' in line)
+    (file := tmp_path / "s.jsonl").write_text("".join(lines[:last_total]))
+    assert totals(metered("claude", "s", file))[0] == 7 * 1250 + 1200 + 2672
+    assert totals(metered("claude", "s", source)) == (8 * 1250, 0.04032)
+
+
+def test_a_total_that_lacks_a_killed_process_does_not_replace_its_requests(tmp_path):
+    own = {"type": "cost-state", "totalCostUSD": 0.0045, "modelUsage": {"any": {"inputTokens": 1100}}}
+    (file := tmp_path / "s.jsonl").write_text(reply(1, 100) + reply(2, 200) + json.dumps(own) + "\n")
+    assert totals(metered("claude", "s", file)) == (2200, 0.009)
+
+
+@pytest.mark.parametrize(
+    ("model", "factor"), [("claude-opus-4-6", 6), ("claude-opus-5-5", 2), ("gpt-5.5", 2.5)]
+)
+def test_a_fast_reply_costs_a_multiple(model, factor):
+    usual = Usage(model, input=1000, output=100)
+    assert cost_of(usual._replace(is_fast=True)) == pytest.approx(factor * cost_of(usual))

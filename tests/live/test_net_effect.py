@@ -2,12 +2,16 @@
 
 import itertools
 import json
+import sqlite3
 import subprocess
+from contextlib import closing
 
 import pytest
 
 from tests.hosts.scripted_claude import ScriptedClaude, call
 from tests.live.test_chains import DONE, LIMIT, PROMPT, WORDS, admitted, is_refusal, loop, session, write
+from unspin.live import work_tree
+from unspin.live.database import database_file
 from unspin.live.faults import recent_faults
 from unspin.live.watch import Watch
 from unspin.reports.nights import Nights
@@ -214,3 +218,16 @@ def test_a_job_may_show_its_progress_on_an_ignored_file_by(repository, calls):
             agent.run(command.format(word=WORDS[n]), output.format(n=n), 0)
 
     assert loop(repository, times=9, work=work) == 9
+
+
+def test_the_database_is_free_for_other_projects_while_the_tree_is_compared(repository, monkeypatch):
+    compared = []
+
+    def is_notes(path, policy):
+        with closing(sqlite3.connect(database_file(), timeout=0)) as other:
+            other.execute("BEGIN IMMEDIATE")
+        compared.append(path)
+
+    monkeypatch.setattr(work_tree, "is_notes", is_notes)
+    assert loop(repository, times=2, work=script(lambda n: (repository / "app.py", WORDS[n]))) == 2
+    assert compared == ["app.py"] * 2

@@ -11,7 +11,7 @@ from typing import Any
 from unspin.engine.report.markdown import fenced, prose
 from unspin.engine.report.report import CHAIN_RULE, REVIEW_RULE, Report
 from unspin.errors import BadInput, Exit, UnspinError
-from unspin.live import store
+from unspin.live import ended, store
 from unspin.live.lifting import lift
 from unspin.live.overrule import paused_until, set_pause
 from unspin.live.watch import Watchers
@@ -78,6 +78,19 @@ def allow(run: str | None = None, *, dry_run: bool = False) -> None:
     """Lift a halt, by default this project's latest, and record its finding as expected."""
     if not dry_run:
         _refuse_agents("allow")
+    if run and ended.has_ended(run) and not finding.has_halt(run):
+        _let_go_on(run, dry_run)
+    else:
+        _allow_halt(run, dry_run)
+
+
+def _let_go_on(night: str, dry_run: bool) -> None:
+    if not dry_run:
+        ended.lift(night)
+    say(f"What run {night} has left running {'would' if dry_run else 'may'} go on, without its limits.")
+
+
+def _allow_halt(run: str | None, dry_run: bool) -> None:
     if not run and not (halt := latest_halt(working_folder(), complain)):
         raise BadInput(
             "no run has been halted in this project; for another run, give its id from `unspin status`"

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from unspin.dispatch.setbacks import Setback
 from unspin.engine.report.report import HALTED, WARNED, WITHHELD, Report, is_about_a_call
 from unspin.engine.text import one_line
-from unspin.errors import BadInput
+from unspin.errors import BadInput, Unavailable
 from unspin.live import store
 from unspin.reports.halts import (
     halt_of_run,
@@ -35,6 +35,13 @@ class Found(NamedTuple):
     hook_run: str = ""
     text: str = ""
     """What is shown in place of the report."""
+
+
+def has_halt(night: str) -> bool:
+    """A night may also have ended without one, or have lost it with the database."""
+    with suppress(Unavailable):
+        return any(halt.night == night and halt.enforced for halt in store.halts())
+    return False
 
 
 def halts_named(run: str) -> list[Found]:

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import psutil
 
-from unspin.live.gate import folder
+from unspin.live.gate import WAIT, folder
 from unspin.process import family
 from unspin.support.paths import socket_in
 

@@ -26,6 +26,8 @@ SECONDS_TO_SHOW = 60.0
 """A host that has been online for so long has fired a hook or saved a transcript, if it ever will."""
 # A host writes its transcript late, and may add to it after its turn has ended.
 _LAG_SECONDS = 5.0
+_STEPS_OF_ONE_REPLY = 25
+"""More calls than this have taken several replies, of which the first must be in the transcript."""
 _SEARCH_SECONDS = 0.2
 _SHARE_OF_TIME_FOR_SEARCHES = 0.1
 
@@ -203,7 +205,8 @@ class Tally:
         is_lost = (has_gone_on or (has_ended_well and not last_read)) and not any(
             map(os.path.isfile, meter.files())
         )
-        if not (is_lost or (has_ended_well and run.steps and not meter.requests)):
+        has_replied = run.steps >= (1 if has_ended_well else _STEPS_OF_ONE_REPLY)
+        if not (is_lost or (has_replied and not meter.requests)):
             self._unread_since.pop(meter, None)
         elif now - self._unread_since.setdefault(meter, time.time()) > _LAG_SECONDS / 2:
             lack = (
