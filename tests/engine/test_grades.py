@@ -107,7 +107,7 @@ def test_a_reply_is_shown_without_its_secrets():
 
 def test_an_expected_failure_is_left_alone_however_the_command_is_spelt():
     expected = play(rewrites(RED)).report.finding.splitlines()
-    assert expected == [FAILURE]
+    assert [entry.split()[0] for entry in expected] == ["test_total"]
     tailed = shell("python -m pytest | tail -2", f"{FAILURE[:-5]}...\n1 failed, 12 passed in 3.0s", 0)
     for step in (RED, tailed):
         assert set(play(rewrites(step), expected=expected).actions) == {"allow"}
@@ -118,16 +118,15 @@ def test_any_other_failure_beside_an_expected_one_still_counts():
     assert play(rewrites(both), expected=["test_total"]).rule == "thrash"
 
 
-def test_an_expected_failure_that_is_only_rerun_ends_on_the_slow_ladder():
-    played = play([RED] * 50, expected=["test_total"])
-    assert (played.halt, played.numbers("block")) == (31, [])
+def test_an_expected_failure_that_is_only_rerun_is_never_halted():
+    assert set(play([RED] * 50, expected=["test_total"]).actions) == {"allow"}
 
 
 def test_a_call_that_is_expected_to_repeat_still_counts_when_it_fails():
     die = shell("./roll", "six", 0)
-    expected = play([die] * 9).report.finding.splitlines()
-    assert (expected, play([die] * 50, expected=expected).halt) == (["$ ./roll"], None)
-    assert play([die._replace(output="KeyError: 'a'", exit_code=1)] * 9, expected=expected).halt == 6
+    for expected in (["$ ./roll"], play([die] * 9).report.finding.splitlines()):
+        assert play([die] * 50, expected=expected).halt is None
+        assert play([die._replace(output="KeyError: 'a'", exit_code=1)] * 9, expected=expected).halt == 6
 
 
 @pytest.mark.parametrize(

@@ -109,7 +109,9 @@ def test_finished_work_under_a_stop_hook_is_no_failure():
 
 def test_no_report_suggests_exempting_an_edit_tool():
     report = played([write("a.py", "pass"), GREEN] * 12).report
-    assert "Write" not in report.exemption + report.finding
+    assert "Write" not in report.exemption
+    other = played([write("b.py", "pass"), GREEN] * 12, expected=report.finding.splitlines())
+    assert other.halt
     assert "failing output" not in report.markdown()
 
 

@@ -45,7 +45,11 @@ def test_a_run_that_was_not_halted_is_not_said_to_be(heading):
 
 
 def test_allowing_the_finding_is_offered_before_exempting_the_call():
-    text = report_on()._replace(finding="f", run="4f2a", exemption='ignore_commands = ["a"]').markdown()
+    text = (
+        report_on()
+        ._replace(finding="f", run="4f2a", exemption='ignore_commands = ["a #v1:0a1b2c3d"]')
+        .markdown()
+    )
     assert text.index("`unspin allow 4f2a`") < text.index("ignore_commands")
 
 

@@ -19,6 +19,7 @@ class LazyPattern:
         return re.compile(self.source)
 
 
+_LONG_TEXT = 4000
 _TERMINAL_CODE = LazyPattern(
     r"\x1b(?:\[[0-?]{0,40}[ -/]{0,4}[@-~]|\][^\x07\x1b\n]{0,2000}(?:\x07|\x1b\\)|\(B)"
 )
@@ -32,6 +33,15 @@ _FRAME = LazyPattern(
 def digest(text: str, start: int = 0) -> int:
     """The same in every process, unlike `hash`."""
     return zlib.crc32(text.encode("utf-8", "replace"), start)
+
+
+def blurred(text: str) -> str:
+    """What may be hashed into a committed file. Each word, or each line of a long text, leaves 12 bits.
+
+    So one in 4,096 of all guesses at a secret fits, and trying them cannot tell which is right.
+    """
+    pieces = text.split() if len(text) <= _LONG_TEXT else text.split("\n")
+    return "".join([f"{digest(piece) & 0xFFF:03x}" for piece in pieces])
 
 
 def without_terminal_codes(text: str) -> str:

@@ -11,7 +11,7 @@ from unspin.engine.judge.allowance import Allowance
 from unspin.engine.judge.exemptions import is_expected, is_ignored
 from unspin.engine.judge.likeness import Grading, Likeness
 from unspin.engine.judge.novelty import Comparison, Finding, Novelty
-from unspin.engine.judge.records import Excuse, Record
+from unspin.engine.judge.records import WANTED, Excuse, Record
 from unspin.engine.judge.replies import Replies
 from unspin.engine.judge.waits import Waits
 from unspin.engine.observe import shapes
@@ -137,7 +137,7 @@ class History:
         if is_ignored(seen.call, policy):
             return "requested"
         if policy.expected and is_expected(seen, policy):
-            return "expected" if seen.failed and record.finding == "repeat" else "requested"
+            return "expected" if seen.failed else "requested"
         if grading.is_listed:
             return "listed"
         if record.progress:
@@ -164,7 +164,7 @@ class History:
         return bool(record.like and self.novelty.changed_since(record.like))
 
     def _count(self, record: Record) -> None:
-        if record.excuse == "requested" or record.turn == self._counted_turn:
+        if record.excuse in WANTED or record.turn == self._counted_turn:
             return
         self._counted_turn = record.turn
         if record.excuse == "explained":

@@ -6,6 +6,7 @@ from operator import attrgetter
 from typing import Any, Literal, get_args
 
 from unspin.engine.events import Outcome
+from unspin.engine.judge.entries import NO_ENTRIES, Entries, entries_for, entries_from_state
 from unspin.engine.judge.likeness import Grade, Grading
 from unspin.engine.judge.novelty import DIFFERING, Comparison, Finding
 from unspin.engine.observe.observation import Observation
@@ -19,13 +20,16 @@ Excuse = Literal["", "patient", "live", "requested", "cut", "listed", "cancelled
 Why a step without progress weighs less, or nothing:
 patient    it may be a wait: a pause, the look after one, or a retry of a fault that may pass
 live       it waits: for a job that is known to be running, or with real pauses
-requested  the person asked for it, or the policy ignores it
+requested  the person asked for it, or the policy ignores or expects it
 cut        the host left out the part of the result that a change may have touched
 listed     it takes the next item of a list
 cancelled  the host did not run it, since another call of the batch failed
 expected   the policy expects this failure
 explained  the agent has given a reason for it
 """
+
+WANTED = ("requested", "expected")
+"""No rule counts a step with one of these excuses."""
 
 # A record is stored as a list in this order, with each word as it is spelt in its type.
 _FIELDS = {
@@ -34,7 +38,7 @@ _FIELDS = {
     **dict.fromkeys(("refused", "is_shell", "is_probe"), bool),
 }
 _LATER_FIELDS = {"grade": str, "shape": int, "weight": float, "position": int, "is_the_task": bool}
-_STORED_TYPES = [*_FIELDS.values(), str, list, *_LATER_FIELDS.values(), list]
+_STORED_TYPES = [*_FIELDS.values(), str, list, *_LATER_FIELDS.values(), list, list]
 _NAMES = (*_FIELDS, *_LATER_FIELDS)
 _first_of, _later_of = attrgetter(*_FIELDS), attrgetter(*_LATER_FIELDS)
 STORED_WORDS = {
@@ -47,7 +51,7 @@ STORED_WORDS = {
 
 
 class Record:
-    __slots__ = (*_NAMES, "failed", "figures", "like", "progress", "_attempt", "_path", "_seen")
+    __slots__ = (*_NAMES, "failed", "figures", "like", "progress", "_attempt", "_entries", "_path", "_seen")
 
     number: int
     turn: int
@@ -80,6 +84,7 @@ class Record:
     progress: bool
     """Its grade is `new`."""
     _attempt: Attempt | None
+    _entries: Entries
     _path: str
     _seen: Observation | None
 
@@ -96,7 +101,7 @@ class Record:
         self.failed, self.progress = seen.failed, self.grade == "new"
         self.weight, self.position, self.is_the_task, self.figures = float(grading.weight), 0, False, []
         self.excuse, self.refused, self.is_probe = "", False, False
-        self._seen, self._attempt, self._path = seen, None, call.path
+        self._seen, self._attempt, self._entries, self._path = seen, None, NO_ENTRIES, call.path
 
     @property
     def differs(self) -> bool:
@@ -109,9 +114,16 @@ class Record:
         if self._seen is not None:
             with_output = self.outcome != "success" or not self.progress or self.is_probe
             self._attempt = attempt_from(self._seen, self.number, with_output=with_output)
+            if with_output or self.finding == "recheck":
+                self._entries = entries_for(self._seen)
             self._seen, self._path = None, excerpt(self._path, 200)
         assert self._attempt is not None
         return self._attempt
+
+    @property
+    def entries(self) -> Entries:
+        """Made with the attempt, from the whole result: what is kept of that is cut and masked."""
+        return self._entries if self.attempt else NO_ENTRIES
 
     @property
     def edited_path(self) -> str:
@@ -127,17 +139,20 @@ class Record:
 
     def to_state(self) -> list[Any]:
         attempt = list(self.attempt)
-        return [*_first_of(self), self._path, attempt, *_later_of(self), self.figures]
+        return [*_first_of(self), self._path, attempt, *_later_of(self), self.figures, list(self._entries)]
 
     @classmethod
     def from_state(cls, state: Any) -> Record:
         first = len(_FIELDS)
         if len(state) == first + 2:  # version 1
             state = [*state, "new" if state[8] in DIFFERING else "same", state[4], 1.0, 0, True, []]
+        if len(state) == len(_STORED_TYPES) - 1:  # before steps had entries
+            state = [*state, list(NO_ENTRIES)]
         if list(map(type, state)) != _STORED_TYPES:
             raise ValueError("a step's record is damaged")
         record = cls.__new__(cls)
-        record._path, attempt, *later, figures = state[first:]
+        record._path, attempt, *later, figures, entries = state[first:]
+        record._entries = entries_from_state(entries)
         record.figures, record.like = list(map(float, figures)), None
         for name, value in zip(_NAMES, state[:first] + later, strict=True):
             setattr(record, name, value)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from unspin.engine.judge.exemptions import exemption_for, finding_for
+from unspin.engine.judge.findings import exemption_for, finding_for
 from unspin.engine.judge.history import History
 from unspin.engine.judge.rules import Assessment, Stage
 from unspin.engine.patterns import cues
@@ -45,7 +45,7 @@ def report_of(assessment: Assessment, diagnosis: Diagnosis, history: History, po
         way_on=_WAY_ON,
         exemption=exemption_for(assessment.proof, policy) + _higher_limit(assessment.setting, policy),
         diagnosis=diagnosis,
-        finding=finding_for(assessment.proof),
+        finding=finding_for(assessment.proof, history.records),
     )
 
 

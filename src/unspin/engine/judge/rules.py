@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from unspin.engine.judge import streaks as count
 from unspin.engine.judge.history import History
-from unspin.engine.judge.records import Record
+from unspin.engine.judge.records import WANTED, Record
 from unspin.engine.judge.streaks import Streak
 from unspin.engine.policy import Policy, scale_of
 from unspin.engine.text import counted
@@ -155,7 +155,7 @@ RULES = (
 def assess(history: History, policy: Policy) -> Assessment | None:
     """The gravest finding on the latest step. Among equals, the earlier row wins."""
     latest = history.records[-1]
-    if latest.excuse in ("requested", "cancelled") or (
+    if latest.excuse in (*WANTED, "cancelled") or (
         latest.progress and not (latest.failed or latest.is_probe)
     ):
         return None

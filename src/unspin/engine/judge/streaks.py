@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 from unspin.engine.judge.history import History
 from unspin.engine.judge.novelty import Finding
-from unspin.engine.judge.records import Record
+from unspin.engine.judge.records import WANTED, Record
 
-_VOIDING = ("requested", "cut", "listed", "expected")
+_VOIDING = (*WANTED, "cut", "listed")
 _LEAST_POLLS = 10
 _LEAST_BESTS = 2
 _LEAST_GUESSES = 3
@@ -38,7 +38,7 @@ def strikes(history: History, latest: Record) -> Streak | None:
         return None
     for record in _since_the_person_spoke(history):
         if record.key == latest.key and record.turn != latest.turn and record.excuse != "cancelled":
-            return Streak(2, [record, latest]) if record.failed and latest.excuse != "expected" else None
+            return Streak(2, [record, latest]) if record.failed else None
     return None
 
 
@@ -217,7 +217,7 @@ def _alike_failures(history: History, latest: Record) -> list[Record]:
     """Failures of this shape from any call, with no progress in between."""
     tries: list[Record] = []
     for record in _since_the_person_spoke(history):
-        is_alike = record.failed and record.shape == latest.shape and record.excuse != "requested"
+        is_alike = record.failed and record.shape == latest.shape and record.excuse not in WANTED
         if is_alike and not (tries and tries[-1].turn == record.turn):
             tries.append(record)
         if record.progress and (not record.failed or record.excuse == "listed" or not record.weight):

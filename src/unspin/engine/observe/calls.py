@@ -41,7 +41,7 @@ _SHELL_KINDS: dict[Effect, Kind] = {
     Effect.RUN: "run",
     Effect.WRITE: "edit",
 }
-_SLEEP = LazyPattern(r"sleep [\d.]+[smh]?")
+SLEEP = LazyPattern(r"sleep [\d.]+[smh]?")
 PATCHED_FILE = LazyPattern(r"\*\*\* (?:Update|Add|Delete) File: ([^\n\\]{1,300})")
 
 
@@ -128,7 +128,7 @@ def _call_of(tool: str, arguments: object) -> Call:
         kept = {name: value for name, value in arguments.items() if name not in incidental}
         arguments = kept if kept or kind == "run" else arguments
     spelt = _spelt_out(arguments)
-    key = digest(tool + (_SLEEP.regex.sub("sleep", spelt) if script and "sleep " in script else spelt))
+    key = digest(tool + (SLEEP.regex.sub("sleep", spelt) if script and "sleep " in script else spelt))
     if script is not None:
         command = command_of(script)
         kind = _SHELL_KINDS[command.effect] if script.strip() else "poll"

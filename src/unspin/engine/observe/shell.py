@@ -115,6 +115,11 @@ def command_of(text: str) -> Command:
     return Command(effect, pauses, runs, last, exit_tells and last not in _HTTP_CLIENTS)
 
 
+def programs_in(text: str) -> list[str]:
+    parts = _parts(without_quoted(unwrapped(text)))[:_MOST_PARTS]
+    return [_program(words)[0] for words in map(str.split, parts) if words]
+
+
 def unwrapped(text: str) -> str:
     """The command inside `bash -lc '…'`, `powershell.exe -Command '…'` and the like."""
     found = _SHELL_AROUND.regex.match(text) if " -" in text[:200] or " /" in text[:200] else None

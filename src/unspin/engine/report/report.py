@@ -126,12 +126,15 @@ class Report(NamedTuple):
         # The agent or its host has said so itself.
         if self.outcome in ("done", "blocked", "host-error") and self.rule != REVIEW_RULE:
             return []
+        # 0.2.0 offered a command's own text, in which masking may have missed a secret.
+        is_text = self.exemption.startswith("ignore_commands") and " #v" not in self.exemption
+        exemption = "" if is_text else self.exemption
         if not self.finding:
-            return [f"{wrong}, {setting}", fenced(self.exemption)] if self.exemption else []
+            return [f"{wrong}, {setting}", fenced(exemption)] if exemption else []
         allow = code(f"unspin allow {self.run}")
         parts = [f"{wrong}, run {allow}. It records this one finding as expected; any other still counts."]
-        wider = [f"To exempt the call whatever it shows, {setting}", fenced(self.exemption)]
-        return parts + wider if self.exemption else parts
+        wider = [f"To exempt the call whatever it shows, {setting}", fenced(exemption)]
+        return parts + wider if exemption else parts
 
     def to_dict(self) -> dict[str, Any]:
         """The fields that came after 0.1.0 are left out while they say nothing."""

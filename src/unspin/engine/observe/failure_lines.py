@@ -1,0 +1,85 @@
+"""The lines of a failure that name it, however much of the output around them a command shows."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from unspin.engine.observe.outcomes import hints_in, sign_on
+from unspin.engine.patterns.errors import AFTERWORD, FINDING
+from unspin.engine.patterns.failed_tests import FAILED_TESTS
+from unspin.engine.text import LazyPattern
+
+_LONGEST_LINE = 500
+_MOST_LINES = 200
+# These count failures or pass one on, and read the same whatever failed.
+_SUMMING_UP = ("counted-failures", "part-failed", "exit-status", "make", "summary", "node-crash", "fixable")
+_GENERAL_WORDS = frozenset(
+    "assert assertionerror bash call code command critical e err error errors exception exit exited fail "  # noqa: SIM905
+    "failed failure failures fatal last line most not npm ok panic recent sh status test tests traceback "
+    "warning with zsh bin usr".split()
+)
+# `KeyError` may be all that a person has to say. `KeyError:` has lost what followed.
+_WORD = LazyPattern(r"(?i)\b\w*(?:error|exception):|\b\d\d?\b|(\w+)")
+
+
+class FailedTest(NamedTuple):
+    id: str
+    name: str
+    """The part of the id that is a name in code, if any is."""
+    line: str
+
+
+def failed_tests(text: str) -> list[FailedTest]:
+    """Each test once, in the order of the output."""
+    lowered = text.lower()
+    rows = [row for row in FAILED_TESTS if row.hinted(lowered)]
+    hints = {hint for row in rows for hint in row.hints}
+    lines = text.split("\n") if rows else []
+    tests: dict[str, FailedTest] = {}
+    for number in _lines_with(hints, lowered):
+        line = lines[number].strip()[:_LONGEST_LINE]
+        for row in rows:
+            if row.hinted(line.lower()) and (found := row.regex.match(line)):
+                tests[found["id"]] = FailedTest(found["id"], found.groupdict().get("name") or "", line)
+                break
+    return list(tests.values())
+
+
+def error_lines(text: str) -> list[str]:
+    """The lines that say what went wrong. None if there are too many, or if they only say that it did."""
+    lowered, lines = text.lower(), text.split("\n")
+    hints = hints_in(lowered)
+    numbers = _lines_with(set(hints), lowered)
+    if len(numbers) > _MOST_LINES:
+        return []
+    signs = {number: sign_on(lines[number].strip(), hints) for number in numbers}
+    named = [
+        " ".join(lines[number : number + 1 + lines[number].rstrip().endswith(":")])
+        for number, sign in signs.items()
+        if sign and sign.means and sign.name not in _SUMMING_UP and not _is_afterword(lines[number])
+    ]
+    if not any(map(names_something, named)):
+        return []
+    findings = (line for line in lines[-_MOST_LINES:] if FINDING.found(line.strip()[:_LONGEST_LINE].lower()))
+    return [line.strip()[:_LONGEST_LINE] for line in dict.fromkeys([*named, *findings])]
+
+
+def names_something(text: str) -> bool:
+    """Whether the text has a word that not just any failure has."""
+    return any(word.strip("_") and word.lower() not in _GENERAL_WORDS for word in _WORD.regex.findall(text))
+
+
+def _is_afterword(line: str) -> bool:
+    return AFTERWORD.found(line.strip()[:_LONGEST_LINE].lower())
+
+
+def _lines_with(hints: set[str], lowered: str) -> list[int]:
+    numbers = set()
+    for hint in hints:
+        number = end = 0
+        while (start := lowered.find(hint, end)) >= 0:
+            number += lowered.count("\n", end, start)
+            numbers.add(number)
+            if (end := lowered.find("\n", start)) < 0:
+                break
+    return sorted(numbers)
