@@ -1,9 +1,13 @@
 """`unspin allow` and `unspin pause`, against the real hook."""
 
 import json
+import re
+import sqlite3
 import subprocess
 import sys
 import tomllib
+from contextlib import closing
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -126,3 +130,59 @@ def test_all_three_commands_need_only_the_standard_library(project, monkeypatch)
 
 def test_a_pause_takes_a_duration_of_several_words(unspin):
     assert "for 20 minutes" in unspin("pause", "20", "min").stdout
+
+
+def log_of(folder, name, output):
+    step = {"tool": "Bash", "input": {"command": TEST}, "output": output, "exit_code": 1}
+    (log := folder / f"{name}.jsonl").write_text(f"{json.dumps(step)}\n" * 8)
+    return log
+
+
+def test_several_allows_at_once_lose_no_entry(project):
+    (project / "unspin.toml").write_text("# Long to read.\n" * 20_000)
+    names = [f"test_{letter}" for letter in "abcd"]
+    logs = [log_of(project, name, f"FAIL: {name}") for name in names]
+    commands = [[sys.executable, "-m", "unspin", "allow", log] for log in logs]
+    running = [subprocess.Popen(command, cwd=project) for command in commands]
+    assert [each.wait() for each in running] == [0] * 4
+    entries = tomllib.loads((project / "unspin.toml").read_text())["expected"]
+    assert sorted(entry.split()[0] for entry in entries) == names
+
+
+def test_allow_in_the_home_folder_makes_no_project_of_it(unspin, home):
+    claude = ScriptedClaude(home)
+    claude.spin()
+    assert str(home / ".config/unspin/unspin.toml") in unspin("allow", cwd=home).stdout
+    assert not (home / "unspin.toml").exists()
+    assert set(claude.spin()) == {"allow"}
+
+
+def test_an_entry_says_what_it_is_for_and_its_name_may_be_changed(unspin, project):
+    claude, file = ScriptedClaude(project), project / "unspin.toml"
+    claude.spin()
+    unspin("allow")
+    assert re.search(r'"test_add #v1:\w{8}",  # repeated-failure, \d{4}-\d\d-\d\d', file.read_text())
+    file.write_text(file.read_text().replace("test_add", "the old adder"))
+    assert "expected already" in unspin("allow", "session-1").stdout
+    assert set(claude.spin()) == {"allow"}
+
+
+def test_a_halt_that_an_earlier_release_stored_is_allowed_without_its_text(unspin, project, home):
+    claude = ScriptedClaude(project)
+    login = partial(shell, "./login zorbl", "Exit code 1\nError: zorbl was rejected")
+    claude.spin(login)
+    with closing(sqlite3.connect(next(home.rglob("*.db")))) as database, database:
+        old = ("Error: zorbl was rejected", 'ignore_commands = ["./login zorbl"]')
+        database.execute("UPDATE halts SET report = json_set(report, '$.finding', ?, '$.exemption', ?)", old)
+    assert "ignore_commands" not in unspin("report").stdout
+    assert "Recorded" in unspin("allow").stdout
+    assert "zorbl" not in (project / "unspin.toml").read_text()
+    assert set(claude.spin(login)) == {"allow"}
+
+
+def test_status_names_the_entries_that_exempt_nothing(unspin, project):
+    (project / "unspin.toml").write_text('expected = ["Error: ", "test_add", "a #v9:0a1b2c3d"]\n')
+    first, second = json.loads(unspin("status", "--json").stdout)["problems"]
+    assert "'Error: ' of `expected` is too general" in first
+    assert "another release" in second
+    assert first in unspin("status").stdout

@@ -8,6 +8,7 @@ import time
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
+from unspin.engine.judge.exemptions import fault_of
 from unspin.engine.secrets import excerpt
 from unspin.errors import Unavailable, UnspinError
 from unspin.install.hooks import Installation, installations
@@ -121,6 +122,11 @@ def read_status(folder: str, *, fold_chains: bool = False) -> Status:
     except UnspinError as error:
         settings, policy_problem = fallback_settings(mode), f"{error} {FALLBACK_NOTE}"
         problems.append(policy_problem)
+    problems += [
+        f"the entry {excerpt(entry, 200)!r} of `expected` {fault}, so it exempts nothing; delete it"
+        for entry in settings.policy.expected
+        if (fault := fault_of(entry))
+    ]
     try:
         if settings.review:
             Reviewer(settings.review, settings.review_seconds, at_home=True).checked()

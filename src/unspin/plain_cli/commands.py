@@ -4,18 +4,18 @@ from __future__ import annotations
 
 import argparse
 import os
-import textwrap
 import time
 from typing import Any
 
 from unspin.engine.report.markdown import fenced, prose
-from unspin.engine.report.report import CHAIN_RULE, REVIEW_RULE, Report
+from unspin.engine.report.report import CHAIN_RULE, REVIEW_RULE
 from unspin.errors import BadInput, Exit, UnspinError
 from unspin.live import ended, store
 from unspin.live.lifting import lift
 from unspin.live.overrule import paused_until, set_pause
 from unspin.live.watch import Watchers
 from unspin.plain_cli import finding, slash
+from unspin.plain_cli.allowing import record_finding
 from unspin.plain_cli.answering import store_answer
 from unspin.reports.halts import (
     duration,
@@ -23,11 +23,9 @@ from unspin.reports.halts import (
     local_time,
 )
 from unspin.reports.nights import Nights
-from unspin.settings import load_settings, project_settings_file
 from unspin.strikes.reports import report_of_check
 from unspin.support.output import complain, say, say_json, tolerate_any_encoding, with_prefix
 from unspin.support.paths import working_folder
-from unspin.support.toml_text import add_to_list
 from unspin.support.validation import duration_in
 
 # Programs read these keys without asking whether the run was halted.
@@ -37,7 +35,6 @@ _NO_REPORT: dict[str, object] = {
     "tries": [],
     "enforced": False,
 }
-_EXPECTED = "Findings that unspin lets pass. `unspin allow` adds to them; delete a line to take it back."
 
 
 def report(
@@ -108,7 +105,8 @@ def _allow_halt(run: str | None, dry_run: bool) -> None:
     if night and night.is_loop:
         intro = intro.replace(shown.run, night.name, 1)
     say(f"{intro} {shown.reason}")
-    _record(shown, shown.project if hook_run and os.path.isdir(shown.project) else working_folder(), dry_run)
+    project = shown.project if hook_run and os.path.isdir(shown.project) else working_folder()
+    record_finding(shown, project, dry_run=dry_run)
     if hook_run and not dry_run:
         lift(hook_run)
         say("The halt is lifted." if facts["enforced"] else "The run's counts start again.")
@@ -186,25 +184,6 @@ def _questions(reviews: list[dict[str, Any]]) -> str:
         for number, each in enumerate(reviews, 1)
     ]
     return "\n\n".join(parts) or "Nothing of this run was sent to a reviewer."
-
-
-def _record(shown: Report, project: str, dry_run: bool) -> None:
-    path = project_settings_file(project)
-    known = load_settings(project).policy.expected
-    entries = [entry for entry in dict.fromkeys(shown.finding.splitlines()) if entry not in known]
-    if entries:
-        if not dry_run:
-            note = f"{shown.rule}, {time.strftime('%Y-%m-%d')}"
-            add_to_list(path, "expected", entries, note=note, heading=_EXPECTED)
-        say(f"{'Would record' if dry_run else 'Recorded'} as expected in {path}:")
-        say("\n".join(f"    {entry}" for entry in entries))
-        say(f"Any other {'answer' if shown.rule == REVIEW_RULE else 'failure'} still counts.")
-    elif shown.finding:
-        say("This finding is expected already.")
-    else:
-        say("It names no failure that could be recorded as expected, so the same can halt a run again.")
-        if shown.exemption:
-            say(f"To prevent that, put this in {path}:\n{textwrap.indent(shown.exemption, '    ')}")
 
 
 def _refuse_agents(verb: str) -> None:

@@ -38,11 +38,22 @@ def user_settings_file() -> str:
 def project_folder(start: str) -> str:
     """The nearest folder from `start` upwards with a repository, settings or a ledger; else `start`."""
     folder = start = os.path.abspath(start)
-    while not any(os.path.exists(os.path.join(folder, marker)) for marker in _PROJECT_MARKERS):
+    while not is_project(folder):
         folder, child = os.path.dirname(folder), folder
         if folder == child:
             return start
     return folder
+
+
+def is_project(folder: str) -> bool:
+    return any(os.path.exists(os.path.join(folder, marker)) for marker in _PROJECT_MARKERS)
+
+
+def holds_home(folder: str) -> bool:
+    """Whether this is the home folder or one above it. A file there would make one project of all below."""
+    return os.path.join(os.path.realpath(home_folder()), "").startswith(
+        os.path.join(os.path.realpath(folder), "")
+    )
 
 
 def main_checkout(project: str) -> str:

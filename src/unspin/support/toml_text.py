@@ -6,11 +6,15 @@ import codecs
 import json
 import os
 import re
-from collections.abc import Sequence
+import sqlite3
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
 
-from unspin.errors import BadInput
+from unspin.errors import BadInput, Unavailable
 from unspin.support.files import encoding_of, parse_toml, read_text, write_atomically
+from unspin.support.paths import state_folder
 
+_TURN_SECONDS = 30
 _TOKEN = re.compile(
     r"""#[^\n]*"""
     r'''|"""(?:[^\\]|\\.)*?"{3,5}'''
@@ -18,6 +22,19 @@ _TOKEN = re.compile(
     re.DOTALL,
 )
 _MARKS = ((codecs.BOM_UTF8, "utf-8"), (codecs.BOM_UTF16_LE, "utf-16-le"), (codecs.BOM_UTF16_BE, "utf-16-be"))
+
+
+@contextmanager
+def turn_to_write() -> Iterator[None]:
+    """Writers of settings take turns. SQLite's lock works everywhere, and ends with its process."""
+    path = os.path.join(state_folder(), "settings.lock")
+    try:
+        os.makedirs(state_folder(), mode=0o700, exist_ok=True)
+        with closing(sqlite3.connect(path, _TURN_SECONDS, isolation_level=None)) as lock:
+            lock.execute("BEGIN EXCLUSIVE")
+            yield
+    except (OSError, sqlite3.Error) as error:
+        raise Unavailable(f"{path}: cannot be locked: {error}. Nothing was recorded.") from None
 
 
 def add_to_list(path: str, key: str, entries: Sequence[str], *, note: str, heading: str) -> None:
