@@ -56,7 +56,7 @@ def test_a_new_entry_has_the_keys_that_other_readers_know(unspin, ledger_file):
 
     assert list(entry)[:4] == ["kind", "check", "note", "at"]
     assert list(entry)[4:] == ["command", "command_id", "exit_code", "output_id", "v"]
-    assert (entry["kind"], entry["exit_code"], entry["v"], entry["at"][-6:]) == ("strike", 5, 1, "+00:00")
+    assert (entry["kind"], entry["exit_code"], entry["v"], entry["at"][-6:]) == ("strike", 5, 2, "+00:00")
 
 
 def test_a_case_of_the_self_test_has_the_same_keys_as_ever(unspin):
@@ -80,3 +80,11 @@ def test_a_stop_outlasts_better_masking(unspin, project, ledger_file, release):
     assert "is stopped" in refusal("env SECRET_KEY_BASE=hunter22 false", str(project))
     assert unspin("run", "renamed", "--", "env", "SECRET_KEY_BASE=hunter22", "false").returncode == 3
     assert "hunter22" not in unspin("report", "--check", "deploy").stdout
+
+
+def test_a_ledger_of_version_2_stops_its_command_and_reports_by_safe_names(unspin, project, ledger_file):
+    shutil.copyfile(SAMPLES.parent / "ledger-2.jsonl", ledger_file)
+
+    assert "is stopped" in refusal("sh check.sh zorblat", str(project))
+    assert refusal("sh check.sh other", str(project)) is None
+    assert "test_total" in unspin("report", "--check", "unit tests").stdout

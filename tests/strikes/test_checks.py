@@ -72,7 +72,7 @@ def test_a_clone_without_the_outputs_still_reports_and_refuses(ledger, project, 
     stop(ledger, "tests")
     shutil.rmtree(home / ".local")
     monkeypatch.chdir(shutil.copytree(project, tmp_path / "clone"))
-    assert "KeyError: 'empty input'" in report_of_check("tests").output
+    assert report_of_check("tests").output == "KeyError"
     assert run_check(Ledger(), "renamed", FAILS).exit_code == 3
 
 

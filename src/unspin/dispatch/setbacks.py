@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from unspin.engine.report.report import Report
+from unspin.engine.report.safe_names import name_of_failure
 from unspin.engine.secrets import excerpt
 from unspin.engine.text import one_line
 from unspin.errors import BadInput, Unavailable
@@ -40,7 +41,7 @@ class Setback(NamedTuple):
     """The job, loop, check or call."""
     cause: str
     error: str
-    """The line of the error that says most."""
+    """The line of the error that says most. The log has only a safe name, and the report gives the line."""
     details: str = ""
     """The file or command that shows the whole report."""
     report: Report | None = None
@@ -88,13 +89,13 @@ def placed(report: Report, folder: StrPath, run: str, seconds: float, resume: st
 
 
 def setback_of(source: str, place: str, report: Report, when: float | None, details: str = "") -> Setback:
-    error = report.tries[-1].gist or report.reason
+    error = _error_in(report)
     return Setback(
         when,
         source,
         one_line(excerpt(place, 1000)),
         _one_cause(report.rule, error),
-        one_line(error, 300),
+        error,
         details,
     )
 
@@ -103,6 +104,8 @@ def log_setback(folder: StrPath, source: str, place: str, report: Report, detail
     """Log a halt in the project that holds `folder`. `details` is its report's file, from that project."""
     write_atomically(_report_file(folder, details), json.dumps(report.to_dict()), private=True)
     setback = setback_of(source, place, report, round(time.time(), 3), details)
+    # Git does not ignore the log, and masking can miss a secret.
+    setback = setback._replace(error=name_of_failure(report.tries[-1].output))
     append_entry(
         _log_file(folder), json.dumps({"version": VERSION, **dict(zip(_KEYS, setback, strict=False))}) + "\n"
     )
@@ -142,7 +145,12 @@ def _with_report(setback: Setback, folder: StrPath) -> Setback:
             and (path := _report_file(folder, setback.details)).is_file()
         ):
             report = Report.from_dict(json.loads(read_text(path)))
-    return setback._replace(cause=_one_cause(setback.cause, setback.error), report=report)
+    error = _error_in(report) if report else setback.error
+    return setback._replace(cause=_one_cause(setback.cause, error), error=error, report=report)
+
+
+def _error_in(report: Report) -> str:
+    return one_line(report.tries[-1].gist or report.reason, 300)
 
 
 def _log_file(folder: StrPath) -> Path:

@@ -5,8 +5,10 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from unspin.engine.observe.shell import script_of
 from unspin.engine.report.attempts import Attempt, failed_attempt
 from unspin.engine.report.report import Report
+from unspin.engine.report.safe_names import name_of_command, name_of_failure
 from unspin.engine.secrets import excerpt
 from unspin.engine.text import one_line
 from unspin.errors import BadInput, Exit
@@ -14,8 +16,8 @@ from unspin.process.streaming import run_streaming
 from unspin.strikes.commands import command_id, command_ids_in, commands_in
 from unspin.strikes.counting import STOP_AT, NamedCheck
 from unspin.strikes.ledger import Ledger
-from unspin.strikes.outputs import keep_output
-from unspin.strikes.reports import report_of_stop
+from unspin.strikes.outputs import keep_output, kept_output
+from unspin.strikes.reports import NO_COMMAND, report_of_stop
 from unspin.strikes.wording import (
     MAX_NAME_CHARACTERS,
     STOP,
@@ -29,7 +31,6 @@ from unspin.support.json_values import text_field
 from unspin.support.paths import working_folder
 
 MAX_NOTE_CHARACTERS = 1000
-_MAX_COMMAND_CHARACTERS = 300
 _MAX_NAMES_SHOWN = 10
 
 
@@ -44,12 +45,14 @@ class CheckReply(NamedTuple):
 
 def record_strike(ledger: Ledger, name: str, note: str = "") -> CheckReply:
     _require_name(name, ledger)
-    return _answer_to_strike(ledger.append("strike", name, _stored(note)), ledger, Exit.FINE)
+    told = _told(note) if note.strip() else None
+    check = ledger.append("strike", name, name_of_failure(note), **_kept(told))
+    return _answer_to_strike(check, ledger, Exit.FINE, told)
 
 
 def record_pass(ledger: Ledger, name: str, note: str = "") -> CheckReply:
     _require_name(name, ledger)
-    ledger.append("pass", name, _stored(note))
+    ledger.append("pass", name, **_kept(_told(note) if note.strip() else None))
     return CheckReply(f"pass recorded for {shown_name(name)}")
 
 
@@ -80,16 +83,15 @@ def run_check(ledger: Ledger, name: str, arguments: Sequence[str]) -> CheckReply
     finished = run_streaming(arguments)
     if finished.exit_code == 0:
         return record_pass(ledger, name)
-    command = shown_command(arguments)
-    attempt = failed_attempt(command, finished.output, finished.exit_code)
+    attempt = failed_attempt(shown_command(arguments), finished.output, finished.exit_code)
     details = {
-        "command": excerpt(command, _MAX_COMMAND_CHARACTERS),
+        "command": f"{name_of_command(script_of(list(arguments)))} …",
         "command_id": command_id(arguments, folder, ledger.folder),
         "exit_code": finished.exit_code,
+        **_kept(attempt),
     }
-    if output_id := keep_output(attempt):
-        details["output_id"] = output_id
-    check = ledger.append("strike", name, attempt.gist or f"exit code {finished.exit_code}", **details)
+    note = name_of_failure(finished.output) or f"exit code {finished.exit_code}"
+    check = ledger.append("strike", name, note, **details)
     return _answer_to_strike(check, ledger, Exit.WORK_FAILED, attempt)
 
 
@@ -141,6 +143,16 @@ def _stored(note: str) -> str:
     return excerpt(note, MAX_NOTE_CHARACTERS)
 
 
+def _told(note: str) -> Attempt:
+    """An agent's note often quotes a tool, so it is kept as an output is."""
+    return failed_attempt(NO_COMMAND, _stored(note))
+
+
+def _kept(attempt: Attempt | None) -> dict[str, str]:
+    """The ledger is committed and masking can miss a secret, so it only points to the text."""
+    return {"output_id": output_id} if attempt and (output_id := keep_output(attempt)) else {}
+
+
 class CheckStatus(NamedTuple):
     check: str
     failures: int
@@ -158,7 +170,10 @@ def list_checks(ledger: Ledger) -> list[CheckStatus]:
 
 
 def _status(check: NamedCheck) -> CheckStatus:
-    at, note = (one_line(excerpt(text_field(check.latest, key), 1000), 200) for key in ("at", "note"))
+    at, note = (text_field(check.latest, key) for key in ("at", "note"))
+    if kept := kept_output(text_field(check.latest, "output_id"), 1):
+        note = (kept.output if kept.call == NO_COMMAND else kept.gist) or note
+    at, note = (one_line(excerpt(text, 1000), 200) for text in (at, note))
     return CheckStatus(
         safe_name(check.name), len(check.strikes), check.stopped, check.latest["kind"], at, note
     )

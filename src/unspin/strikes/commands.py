@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from unspin.engine.observe.shell import SHELLS, WRAPPERS
 from unspin.engine.secrets import forms_for_an_id
+from unspin.engine.text import blurred
 from unspin.strikes.shell_words import CLOSE, OPEN, split_commands
 
 # The hook reads no further than these, so that no line can make it slow.
@@ -100,14 +101,17 @@ def _ids_of_runs(commands: list[SimpleCommand], root: str) -> Iterator[str]:
 
 
 def _described(commands: list[SimpleCommand], root: str) -> list[list[str]]:
-    """The commands as they are hashed today and, if that differs, as a ledger of 0.1.0 has them."""
+    """The commands as they are hashed today, and as ledgers of 0.2.0 and 0.1.0 have them."""
     places = {folder: _place(folder, root) for folder in {command.folder for command in commands}}
-    forms = [
-        [json.dumps([places[folder], text, len(words)]) for text in forms_for_an_id(words)]
-        for folder, words in commands
-    ]
-    today, first = ([pair[release] for pair in forms] for release in (0, 1))
-    return [today] if today == first else [today, first]
+    forms = []
+    for folder, words in commands:
+        second, first = forms_for_an_id(words)
+        # A plain hash would confirm a guess at a password that masking has missed.
+        forms.append(
+            [json.dumps([places[folder], text, len(words)]) for text in (blurred(second), second, first)]
+        )
+    today, second_release, first_release = ([each[release] for each in forms] for release in range(3))
+    return [today, second_release] + [first_release] * (first_release != second_release)
 
 
 def _digest(described: list[str]) -> str:

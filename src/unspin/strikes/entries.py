@@ -14,7 +14,7 @@ from unspin.support.json_values import text_field
 Entry = dict[str, Any]
 """`kind` and `check` are known to be sound. Any other key may be missing, or of any type."""
 
-VERSION = 1
+VERSION = 2
 KINDS = ("strike", "pass", "reset")
 MAX_LEDGER_BYTES = 64 << 20
 MAX_LINES = 500_000

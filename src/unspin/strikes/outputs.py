@@ -1,4 +1,4 @@
-"""What a failed `run` printed. It is kept in the state folder, because the ledger is committed."""
+"""What a failed `run` printed, or an agent noted. It is kept in the state folder: the ledger is committed."""
 
 from __future__ import annotations
 

@@ -21,7 +21,7 @@ from unspin.support.paths import project_folder
 RULE = "two-strikes"
 _MAX_TRIES = 10
 _MAX_STOPS = 500
-_NO_COMMAND = "(no command recorded)"
+NO_COMMAND = "(no command recorded)"
 
 
 class StoppedCheck(NamedTuple):
@@ -100,7 +100,7 @@ def report_of_stop(
 def _attempt_of_strike(strike: Entry, number: int) -> Attempt:
     exit_code = strike.get("exit_code") if type(strike.get("exit_code")) is int else None
     attempt = kept_output(text_field(strike, "output_id"), number) or failed_attempt(
-        text_field(strike, "command") or _NO_COMMAND, text_field(strike, "note"), exit_code, number
+        text_field(strike, "command") or NO_COMMAND, text_field(strike, "note"), exit_code, number
     )
     facts = [] if exit_code is None else [f"exit code {exit_code}"]
     if _time_of(strike) is not None:
