@@ -167,6 +167,14 @@ def test_an_entry_says_what_it_is_for_and_its_name_may_be_changed(unspin, projec
     assert set(claude.spin()) == {"allow"}
 
 
+def test_masking_leaves_the_entry_of_a_test_with_a_secret_name_whole(unspin, project):
+    claude, run = ScriptedClaude(project), partial(shell, TEST, "Exit code 1\nFAIL: test_password")
+    claude.spin(run)
+    assert re.fullmatch(r"test_password #v1:\w{8}", json.loads(unspin("report", "--json").stdout)["finding"])
+    unspin("allow")
+    assert set(claude.spin(run)) == {"allow"}
+
+
 def test_a_halt_that_an_earlier_release_stored_is_allowed_without_its_text(unspin, project, home):
     claude = ScriptedClaude(project)
     login = partial(shell, "./login zorbl", "Exit code 1\nError: zorbl was rejected")
