@@ -18,7 +18,6 @@ from tests.live.test_chains import LIMIT, is_refusal, loop, session
 from tests.test_supervise import host, installed, run, start  # noqa: F401
 from tests.test_supervise_waits import until
 from unspin import hook
-from unspin.install.hooks import install
 from unspin.live.database import database_file
 from unspin.supervise import tally
 
@@ -137,8 +136,8 @@ def test_a_persons_session_in_the_same_folder_does_not_count(host, project):
         ),
     ],
 )
-def test_replies_that_cannot_be_counted_end_a_run_that_has_a_budget(host, project, deeds, words):
-    install(["codex"], project, mode="log")
+def test_replies_that_cannot_be_counted_end_a_run_that_has_a_budget(host, monkeypatch, deeds, words):
+    monkeypatch.setenv("UNSPIN_MODE", "log")
     code, told = run(host(deeds), max_cost=5)
     assert (code, words in told, "--max-sessions" in told) == (3, True, True), told
 

@@ -22,7 +22,7 @@ from unspin.strikes.counting import STOP_AT
 SOURCE = Path(__file__).resolve().parents[1] / "skills"
 CAUSES = [*vars(causes).values(), *causes.EXTERNAL.values(), *(row.means for row in causes.WORDED)]
 PATTERNS = {
-    cause.pattern for cause in CAUSES if isinstance(cause, causes.Cause) and cause is not causes.LIMIT
+    cause.pattern for cause in CAUSES if isinstance(cause, causes.Cause) and cause.pattern != "LIMIT_REACHED"
 }
 HOST_FOLDERS = (".agents", ".claude")
 
