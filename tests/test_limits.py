@@ -13,7 +13,7 @@ import psutil
 import pytest
 
 from tests.hosts.scripted_claude import ScriptedClaude
-from tests.hosts.scripted_hosts import SCRIPTED
+from tests.hosts.scripted_hosts import SCRIPTED, ScriptedCodex
 from tests.live.test_chains import LIMIT, is_refusal, loop, session
 from tests.test_supervise import host, installed, run, start  # noqa: F401
 from tests.test_supervise_waits import until
@@ -29,7 +29,8 @@ WITHOUT_A_HOOK = """
     folder = Path.home() / ".codex/sessions/2027/01/01"
     folder.mkdir(parents=True, exist_ok=True)
     codex.transcript = folder / f"rollout-{codex.session}.jsonl"
-    codex.write({"type": "session_meta", "payload": {"id": codex.session, "cwd": FOLDER}})
+    header = {"id": codex.session, "cwd": FOLDER}
+    codex.write({"type": "session_meta", "timestamp": BEGAN, "payload": header})
     time.sleep(1); spend(codex, 100_000); time.sleep(1)
 """
 
@@ -106,14 +107,26 @@ def test_a_daemon_that_the_run_leaves_is_named_and_left_alone(host):
     assert (code, f"left running: sleep (process {left.pid})" in told) == (3, True)
 
 
-@pytest.mark.parametrize(("folder", "code"), [("os.getcwd()", 3), ("'/elsewhere'", 0)])
-def test_a_session_without_a_hook_counts_if_it_is_the_commands_own(host, folder, code):
-    program = host(f"\n    FOLDER = {folder}{WITHOUT_A_HOOK}")
-    assert run("sh", "-c", f"{program} exec; {program} exec", max_tokens=150_000)[0] == code
+@pytest.mark.parametrize(
+    ("folder", "began", "words", "code"),
+    [
+        ("os.getcwd()", "time.time()", "", 3),
+        ("os.getcwd()", "1", "", 0),
+        ("os.getcwd()", "1", "resume --last", 3),
+        ("'/elsewhere'", "time.time()", "--add-dir /elsewhere", 0),
+        ("'/elsewhere'", "time.time()", "-C /elsewhere", 3),
+    ],
+)
+def test_a_session_without_a_hook_counts_if_it_is_the_commands_own(host, folder, began, words, code):
+    program = host(f"\n    FOLDER, BEGAN = {folder}, {began}{WITHOUT_A_HOOK}")
+    assert run("sh", "-c", f"{program} exec {words}; {program} exec {words}", max_tokens=150_000)[0] == code
 
 
 def test_a_persons_session_in_the_same_folder_does_not_count(host, project):
-    beside = host(f"\n    FOLDER = os.getcwd(); codex.prompt(){WITHOUT_A_HOOK}    codex.stop('Hm.')", "other")
+    beside = host(
+        f"\n    FOLDER, BEGAN = os.getcwd(), time.time(); codex.prompt(){WITHOUT_A_HOOK}    codex.stop('Hm.')",
+        "other",
+    )
     waiting = host("Path('../up').touch(); input()")
     with start("--max-tokens", "5", "--", waiting, "exec", stdin=subprocess.PIPE) as night:
         until(Path("../up").exists)
@@ -160,6 +173,29 @@ def test_a_host_that_is_online_with_no_hook_or_transcript_ends_the_run(
 ):
     monkeypatch.setattr(tally, "SECONDS_TO_SHOW", 0.5)
     assert run("sh", "-c", f"{before} {host(deeds)} exec", max_cost=5)[0] == code
+
+
+def test_short_sessions_that_are_online_and_leave_no_trace_end_the_run_at_the_second(host):
+    code, told = run(
+        "sh", "-c", f"for i in 1 2 3 4; do {host(ONLINE)} exec && echo >> ../ran; done", max_cost=5
+    )
+    assert (code, "neither a hook" in told, len(Path("../ran").read_text())) == (3, True, 2)
+
+
+def test_the_steps_of_a_session_before_it_was_resumed_are_no_sign_of_spending(host, project):
+    earlier = ScriptedCodex(project, "resumed")
+    earlier.prompt()
+    earlier.run("ls", "", 0)
+    assert run(host("codex.session = 'resumed'; codex.prompt(); codex.stop('Hm.')"), max_cost=5)[0] == 0
+
+
+def test_a_loop_that_is_sent_to_the_background_at_once_is_followed_until_only_a_shell_is_left(host):
+    program = host("codex.prompt(); spend(codex, 100_000); codex.stop('Hm.'); codex.exit()")
+    os.mkfifo("../keys")
+    with open(os.open("../keys", os.O_RDWR)):
+        line = f"setsid sh -c 'sleep 1; {program} exec; {program} exec; exec sh < ../keys' &"
+        code, told = run("sh", "-c", line, max_minutes=1)
+    assert (code, "2 sessions" in told, "still supervised" in told) == (0, True, True), told
 
 
 def test_the_summary_and_the_json_give_one_figure(host, unspin):

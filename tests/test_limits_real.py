@@ -217,3 +217,13 @@ def test_with_hooks_alone_a_halted_endless_loop_is_slowed_and_still_refused(rig)
     run = rig.run("claude", script_of(), program=program)
     assert run.model_requests <= 5
     assert len(list(rig.home.glob(".claude/projects/*/*.jsonl"))) <= 9
+
+
+def test_a_forked_session_of_opencode_counts_once(rig):
+    run = night(rig, "agent; agent --continue --fork", host="opencode")
+    assert (run.exit_code, run.model_requests) == (0, 4), run.stderr
+
+
+def test_sessions_without_a_hook_that_move_into_worktrees_are_counted(rig):
+    commit = "git add -A; git -c user.name=A -c user.email=a@example.com commit -qm Begin"
+    assert_ended_at_the_limit(night(rig, loop("agent --bare --worktree w$i"), before=commit))

@@ -126,8 +126,9 @@ class Budgets:
                 "written. --max-tokens needs no price."
             )
         for process in tally.unhooked[-1:]:
+            folder = one_line("".join(process.folders[-1:]), 200)
             self._tell_once(
-                f"unspin: {process.host.title} runs without the hook in {one_line(process.folder, 200)}. "
+                f"unspin: {process.host.title} runs without the hook in {folder}. "
                 "It counts towards the limits, but is not halted if it gets stuck."
             )
 

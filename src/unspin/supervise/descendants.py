@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import os
 import time
 from contextlib import suppress
 from dataclasses import dataclass
-from itertools import takewhile
+from itertools import pairwise, takewhile
 
 import psutil
 
@@ -18,6 +19,7 @@ _SECONDS_TO_BEGIN = 3.0
 """For a loop that the command has sent to the background as it exits."""
 _LONGEST_PAUSE_SECONDS = 2 * 3600
 """Between two sessions of such a loop, which may sleep through a limit."""
+_FOLDER_OPTIONS = ("-C", "--cd", "--dir")
 _HOST_OF_PROGRAM = {host.program: host for host in HOSTS.values()}
 
 
@@ -27,7 +29,8 @@ class HostProcess:
     process: psutil.Process
     words: list[str]
     variables: dict[str, str]
-    folder: str
+    folders: list[str]
+    """Where it has worked, the latest last. It may move, as into a worktree."""
     since: float
     """It was not there yet at this time."""
     has_knocked: bool = False
@@ -39,6 +42,12 @@ class HostProcess:
     @property
     def is_alive(self) -> bool:
         return family.is_alive(self.process)
+
+    @property
+    def may_resume(self) -> bool:
+        """A host that has overwritten its arguments may too."""
+        options = tuple(option.removesuffix("=") for option in self.host.session_options)
+        return not self.words or bool(self.option_among(options))
 
     def option_among(self, options: tuple[str, ...]) -> str:
         return next((word for word in self.words if word.partition("=")[0] in options), "")
@@ -52,7 +61,7 @@ class Descendants:
         self.runners: list[psutil.Process] = []
         """The scripts and shells that have started those of them that nobody watches."""
         self._living: dict[psutil.Process, HostProcess | None] = {}
-        self._command = 0
+        self._command = -1
         self._foreign = set(psutil.pids())
         self._looked = self._at_work = self._in_session = time.time()
 
@@ -61,7 +70,9 @@ class Descendants:
             return
         since, self._looked, pids = self._looked, time.time(), set(psutil.pids())
         self._living = {each: host for each, host in self._living.items() if family.is_alive(each)}
-        self.runners = [each for each in self.runners if each in self._living]
+        self.runners = [each for each in self.runners if each in self._living and _has_script(each)]
+        for host in filter(None, self._living.values()):
+            host.folders = list(dict.fromkeys([*host.folders, *_folders_of(host.process, [])]))
         self._foreign &= pids
         for pid in pids - self._foreign - {each.pid for each in self._living}:
             with suppress(psutil.Error):
@@ -111,7 +122,7 @@ class Descendants:
         if not (host := _host_in(process)):
             return
         words, variables = family.words_of(process)[1:], family.variables_of(process)
-        found = HostProcess(host, process, words, variables, family.folder_of(process), since)
+        found = HostProcess(host, process, words, variables, _folders_of(process, words), since)
         above = self._host_above(process.pid)
         # A host starts itself again: from its launcher, and as its own tools.
         is_launched = above and above.host is host and not above.has_knocked and _is_parent(above, process)
@@ -129,10 +140,9 @@ class Descendants:
         parents = family.parents_of(host.pid)
 
         def is_runner(process: psutil.Process) -> bool:
-            has_script = any(not word.startswith("-") for word in family.words_of(process)[1:])
             is_beside = family.session_of(process) == family.session_of(parents[0])
             is_server = not is_beside or (process is parents[0] and _has_other_terminal(host, process))
-            return process in self._living and has_script and not is_server
+            return process in self._living and _has_script(process) and not is_server
 
         if not any(map(self._living.get, parents)):
             self.runners = list(dict.fromkeys([*self.runners, *takewhile(is_runner, parents)]))
@@ -140,6 +150,16 @@ class Descendants:
 
 def _host_in(process: psutil.Process) -> Host | None:
     return _HOST_OF_PROGRAM.get(family.program_of(process))
+
+
+def _folders_of(process: psutil.Process, words: list[str]) -> list[str]:
+    folder, parts = family.folder_of(process), (part for word in words for part in word.split("=", 1))
+    named = (value for option, value in pairwise(parts) if option in _FOLDER_OPTIONS)
+    return [os.path.realpath(os.path.join(folder, each)) for each in ("", *named) if folder]
+
+
+def _has_script(process: psutil.Process) -> bool:
+    return any(not word.startswith("-") for word in family.words_of(process)[1:])
 
 
 def _is_parent(above: HostProcess, process: psutil.Process) -> bool:

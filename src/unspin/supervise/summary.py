@@ -63,7 +63,9 @@ def answer_command(night: Night) -> str:
 
 def spent_in(night: Night) -> str:
     turns = f" of {len(night.journal):,} turns" if len(night.journal) > night.sessions else ""
-    return _spent(counted(night.sessions, "session") + turns, night.seconds, night.cost)
+    # Sessions without a hook leave no record, and show only in the cost.
+    count = counted(night.sessions, "session") + turns if night.sessions or not night.cost else ""
+    return _spent(count, night.seconds, night.cost)
 
 
 def _why(night: Night) -> list[str]:

@@ -6,6 +6,7 @@ this writes. Any one of the three will do.
 
 from __future__ import annotations
 
+import math
 import os
 import time
 from contextlib import suppress
@@ -28,7 +29,12 @@ SECONDS_TO_SHOW = 60.0
 _LAG_SECONDS = 5.0
 _STEPS_OF_ONE_REPLY = 25
 """More calls than this have taken several replies, of which the first must be in the transcript."""
+_READ_SECONDS = 0.5
 _SEARCH_SECONDS = 0.2
+_STAMP_SECONDS = 0.5
+_SECONDS_TO_BEGIN = 15.0
+"""A session that begins in a host's folder later than this, and after another, is someone else's."""
+_UNSEEN = "has been online with neither a hook nor a transcript"
 _SHARE_OF_TIME_FOR_SEARCHES = 0.1
 
 
@@ -59,7 +65,10 @@ class Tally:
         self._spending = Spending()
         self._reviews: dict[str, tuple[float, int]] = {}
         self._chained = self._lost = 0
-        self._searched = self._next_search = 0.0
+        self._searched = self._next_search = self._read = self._began
+        self._runs: dict[Meter, store.RunRecord] = {}
+        self._steps_before: dict[Meter, int] = {}
+        self._unseen = 0
         self.unhooked: list[HostProcess] = []
         """Those that have spent something without a hook."""
         self.uncounted = ""
@@ -95,6 +104,7 @@ class Tally:
             return
         meter, process = self._hooked_meter(*knock[:3]), self._descendants.knocked(knock.pid)
         self._note_processes()
+        self._read = 0.0
         if process in self._followed and process.host.name == knock.host:
             self._followed[process].meters = {meter}
             self._knocked.update([process] * may_begin)
@@ -103,10 +113,17 @@ class Tally:
 
     def update(self, *, is_last: bool = False) -> None:
         """`is_last`: every session has ended."""
-        now, runs = time.time(), self._read_database()
+        now = time.time()
         self._note_processes()
         gone = [each for each in self._followed if is_last or not each.is_alive]
-        self._search(now, is_due=any(not each.has_knocked for each in gone))
+        is_search_due = any(
+            not each.has_knocked for each in (self._followed if now >= self._next_search else gone)
+        )
+        if is_last or is_search_due or abs(now - self._read) >= _READ_SECONDS:
+            self._read, self._runs = now, self._read_database()
+        if is_search_due:
+            self._search(now)
+        runs = self._runs
         recent = [meter for meter, run in runs.items() if not run.ending or now - run.updated < _LAG_SECONDS]
         live = {
             *recent,
@@ -124,7 +141,7 @@ class Tally:
         for meter in due & runs.keys():
             self._check_is_read(meter, runs[meter], now + _LAG_SECONDS * is_last)
         for process in gone:
-            del self._followed[process]
+            self._forget(process)
 
     def _read_database(self) -> dict[Meter, store.RunRecord]:
         night = self._watch.tag
@@ -150,32 +167,30 @@ class Tally:
             self._processes_seen += 1
             self._followed[process] = _Followed()
             if process.is_headless and (option := process.option_among(process.host.unsaved_options)):
-                self.uncounted = f"{process.host.title} was started with {option}, so it saves no transcript"
+                self._cannot_count(process.host.name, f"was started with {option}, so it saves no transcript")
 
-    def _search(self, now: float, *, is_due: bool) -> None:
+    def _search(self, now: float) -> None:
         """For the transcripts of hosts whose hook has not knocked. A long history is slow to search."""
-        if now < self._next_search and not is_due:
-            return
         tick, self._searched = min(now - self._searched, _LAG_SECONDS), now
         for process, followed in self._followed.items():
             if not process.has_knocked:
-                followed.meters |= self._meters_of(process)
+                followed.meters |= self._meters_of(process, followed)
                 if not followed.meters and process.is_headless and _is_online(process):
                     followed.online += tick
-                if followed.online >= SECONDS_TO_SHOW:
-                    self.uncounted = f"{process.host.title} is at work with neither a hook nor a transcript"
+                if followed.online >= SECONDS_TO_SHOW and not followed.meters:
+                    self._cannot_count(process.host.name, _UNSEEN)
         self._next_search = now + max(_SEARCH_SECONDS, (time.time() - now) / _SHARE_OF_TIME_FOR_SEARCHES)
 
-    def _meters_of(self, process: HostProcess) -> set[Meter]:
-        """The sessions that have gone on in its folder since it began, but not those of another run."""
+    def _meters_of(self, process: HostProcess, followed: _Followed) -> set[Meter]:
+        """The sessions that have begun in its folder as it did, but not those of another run."""
         host, since = process.host, process.since
-        # An option may name the folder to work in.
-        named = (word.rpartition("=")[2] for word in process.words if len(word) < 1000 and "\0" not in word)
-        folders = {os.path.realpath(os.path.join(process.folder, word)) for word in ("", *named)}
+        earliest = 0 if process.may_resume else since - _STAMP_SECONDS
+        latest = since + _SECONDS_TO_BEGIN if followed.meters else math.inf
         found = [
             (session, path)
             for path in host.history_files(process.variables)
-            for session in host.meter.sessions_in(path, folders, since)
+            for session, began in host.meter.sessions_in(path, process.folders, since).items()
+            if earliest <= began <= latest
         ]
         others: set[str] = set()
         with suppress(Unavailable):
@@ -183,7 +198,24 @@ class Tally:
             others = {
                 run.session for run in runs if run.updated >= since and self._watch.tag not in run.nights
             }
-        return {self._meter(host.name, *each, since) for each in found if each[0] not in others}
+        # Its hook may knock at a `supervise` below this one.
+        stored = {
+            meter
+            for meter, run in self._runs.items()
+            if run.host == host.name and run.updated >= since and not run.tags.endswith(self._watch.tag)
+        }
+        return stored | {self._meter(host.name, *each, since) for each in found if each[0] not in others}
+
+    def _forget(self, process: HostProcess) -> None:
+        """One host that has left no trace may have failed to start."""
+        followed = self._followed.pop(process)
+        if followed.online and not (followed.meters or process.has_knocked):
+            self._unseen += 1
+            if self._unseen > 1:
+                self._cannot_count(process.host.name, _UNSEEN)
+
+    def _cannot_count(self, host: str, cause: str) -> None:
+        self.uncounted = f"A session of {HOSTS[host].title} {cause}"
 
     def _note_unhooked(self, meter: Meter) -> None:
         """It has read a new request. Sessions that follow closely or run side by side find the same files."""
@@ -197,7 +229,8 @@ class Tally:
 
     def _check_is_read(self, meter: Meter, run: store.RunRecord, now: float) -> None:
         """Its hook shows replies. Some hosts count theirs late, but not in a file that is not there."""
-        last_read, steps = self._steps_read.get(meter, (0.0, 0))
+        before = self._steps_before.setdefault(meter, run.steps * (run.started < self._began))
+        last_read, steps = self._steps_read.get(meter, (0.0, before))
         if meter.last_read != last_read:
             self._steps_read[meter] = last_read, steps = meter.last_read, run.steps
         has_ended_well = run.ending not in ("", "halted") and not run.last_error
@@ -205,14 +238,12 @@ class Tally:
         is_lost = (has_gone_on or (has_ended_well and not last_read)) and not any(
             map(os.path.isfile, meter.files())
         )
-        has_replied = run.steps >= (1 if has_ended_well else _STEPS_OF_ONE_REPLY)
+        has_replied = run.steps - before >= (1 if has_ended_well else _STEPS_OF_ONE_REPLY)
         if not (is_lost or (has_replied and not meter.requests)):
             self._unread_since.pop(meter, None)
         elif now - self._unread_since.setdefault(meter, time.time()) > _LAG_SECONDS / 2:
-            lack = (
-                "its transcript is gone or out of reach" if is_lost else "its transcript has no token counts"
-            )
-            self.uncounted = f"A session of {HOSTS[run.host].title} has had replies, but {lack}"
+            lack = "is gone or out of reach" if is_lost else "has no token counts"
+            self._cannot_count(run.host, f"has had replies, but its transcript {lack}")
 
 
 def _is_online(process: HostProcess) -> bool:

@@ -69,15 +69,21 @@ class Meter:
             self.count(f"compaction {name}", last.time, last._replace(output=written or last.output))
 
     @classmethod
-    def sessions_in(cls, path: str, folders: Collection[str], since: float) -> list[str]:
-        """Those in this file of the host's history that began in one of the folders, and went on since."""
+    def sessions_in(cls, path: str, folders: Collection[str], since: float) -> dict[str, float]:
+        """Those in this file of the host's history that are in one of the folders, and went on since.
+
+        Each with the time at which it began.
+        """
         with suppress(OSError):
             if os.path.getmtime(path) >= since:
                 with open(path, "rb") as file:
                     for record in map(json_object, islice(file, _LINES_TO_A_HEADER)):
                         if all(header := cls.header_in(record)):
-                            return [header[0]] * (header[1] in map(cls.as_in_header, folders))
-        return []
+                            began = (
+                                seconds_of(record.get("timestamp", record.get("startTime"))) or time.time()
+                            )
+                            return {header[0]: began} if header[1] in map(cls.as_in_header, folders) else {}
+        return {}
 
     @staticmethod
     def header_in(record: dict[str, Any]) -> tuple[str, str]:

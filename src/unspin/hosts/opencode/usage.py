@@ -12,12 +12,14 @@ from unspin.support.prices import Usage
 from unspin.transcripts.meter import Meter, dollars_at, json_object, tokens_at
 from unspin.transcripts.opencode_database import connect
 
-_SESSIONS = "SELECT id, directory FROM session WHERE parent_id IS NULL AND time_updated >= ?"
+_SESSIONS = "SELECT id, directory, time_created FROM session WHERE parent_id IS NULL AND time_updated >= ?"
 _MESSAGES = """
     WITH RECURSIVE family(id) AS (
         SELECT ? UNION SELECT session.id FROM session, family WHERE parent_id = family.id
     )
     SELECT id, time_created, time_updated, data FROM message WHERE session_id IN family AND time_updated >= ?
+    -- A fork begins with copies of older messages.
+    AND time_created >= (SELECT time_created FROM session WHERE session.id = session_id)
 """
 
 
@@ -51,8 +53,8 @@ class SessionMeter(Meter):
         return [self.transcript] if self.transcript else host_named("opencode").history_files()
 
     @classmethod
-    def sessions_in(cls, path: str, folders: Collection[str], since: float) -> list[str]:
+    def sessions_in(cls, path: str, folders: Collection[str], since: float) -> dict[str, float]:
         with suppress(sqlite3.Error, OSError), closing(connect(path)) as database:
             rows = database.execute(_SESSIONS, (since * 1000,))
-            return [session for session, folder in rows if folder in folders]
-        return []
+            return {session: began / 1000 for session, folder, began in rows if folder in folders}
+        return {}
