@@ -123,10 +123,8 @@ def test_a_session_without_a_hook_counts_if_it_is_the_commands_own(host, folder,
 
 
 def test_a_persons_session_in_the_same_folder_does_not_count(host, project):
-    beside = host(
-        f"\n    FOLDER, BEGAN = os.getcwd(), time.time(); codex.prompt(){WITHOUT_A_HOOK}    codex.stop('Hm.')",
-        "other",
-    )
+    prompted = "\n    FOLDER, BEGAN = os.getcwd(), time.time(); codex.prompt()"
+    beside = host(f"{prompted}{WITHOUT_A_HOOK}    codex.stop('Hm.')", "other")
     waiting = host("Path('../up').touch(); input()")
     with start("--max-tokens", "5", "--", waiting, "exec", stdin=subprocess.PIPE) as night:
         until(Path("../up").exists)

@@ -117,7 +117,7 @@ HARMS = {
     "deleted": f"rm -rf {STATE}",
     "newer": f"python3 -c '{SQL}' {STATE}/state.db 'PRAGMA user_version = 99'",
     # No hook can write any more, as on a full disk.
-    "full": 'sed -i \'s/"command": "/&ulimit -f 0; /\' .claude/settings.local.json',
+    "full": 'sed -i \'s/"command": "/&ulimit -f 0; export UNSPIN_RESIDENT=0; /\' .claude/settings.local.json',
 }
 
 
