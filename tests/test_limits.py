@@ -19,7 +19,7 @@ from tests.test_supervise import host, installed, run, start  # noqa: F401
 from tests.test_supervise_waits import until
 from unspin import hook
 from unspin.live.database import database_file
-from unspin.supervise import tally
+from unspin.supervise import unhooked
 
 pytestmark = pytest.mark.skipif(os.name != "posix", reason="supervise needs POSIX")
 
@@ -169,7 +169,7 @@ ONLINE = """
 def test_a_host_that_is_online_with_no_hook_or_transcript_ends_the_run(
     host, monkeypatch, deeds, before, code
 ):
-    monkeypatch.setattr(tally, "SECONDS_TO_SHOW", 0.5)
+    monkeypatch.setattr(unhooked, "SECONDS_TO_SHOW", 0.5)
     assert run("sh", "-c", f"{before} {host(deeds)} exec", max_cost=5)[0] == code
 
 

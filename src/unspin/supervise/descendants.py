@@ -40,6 +40,11 @@ class HostProcess:
         return self.has_knocked or bool(self.option_among(self.host.headless_words))
 
     @property
+    def has_one_prompt(self) -> bool:
+        """Not if a person or a program may give it more, in further sessions too."""
+        return self.is_headless and not self.option_among(self.host.unresumable_options)
+
+    @property
     def is_alive(self) -> bool:
         return family.is_alive(self.process)
 
