@@ -7,7 +7,7 @@ import sys
 import time
 
 from unspin.engine.patterns.secrets import FIRST_RELEASE, PLACES, PREFIXES
-from unspin.engine.secrets import masked
+from unspin.engine.secrets import masked, secrets_of_call
 
 LONGEST = 26_000
 """The longest piece of an output that is masked at once."""
@@ -35,11 +35,33 @@ LINKS = (
     "=a;",
     "=(",
 )
+SENTENCES = (
+    *(
+        "a secret put",
+        "a set env A=b",
+        "echo a | sudo -S",
+        "a secret put <<EOF",
+        "a secret put <<<",
+        "| passwd",
+    ),
+    *(
+        "password for a is",
+        "login is a /",
+        "a is the API key",
+        "mnemonic:",
+        "admin:",
+        "Ab1!",
+        "$ env\n",
+        "$ env\n ",
+    ),
+    *(f"://a/{'0123abcd' * 4}", "0123abcd" * 4, "0123abcd", "A1B2-"),
+)
 # Text that keeps starting a pattern and never completes it is what makes a regular expression slow.
 UNITS = sorted(
     {hint + gap for row in ROWS for hint in row.hints for gap in ("", " ")}
     | {row.sample[:-cut] + " " for row in ROWS for cut in (3, 8)}
     | {name + link for name in ("key", "password", "<token", "--secret", "'cookie") for link in LINKS}
+    | {start + link for start in SENTENCES for link in ("", " ", "\n", " a ", " '", "\n ")}
     | {"a", "aB3", "a/", "aB3xK9qZ7mW2pL5vR8tY ", "\\", "\\n", "'", '"', "a:", "a@", "://a:", " "}
 )
 
@@ -47,7 +69,7 @@ UNITS = sorted(
 def seconds_for(unit: str, size: int) -> float:
     text = unit * (size // len(unit))
     started = time.process_time()
-    masked(text)
+    masked(text, known=secrets_of_call("a config:get A", text))
     return time.process_time() - started
 
 

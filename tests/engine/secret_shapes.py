@@ -55,6 +55,9 @@ QUOTED = [
     "name,password\nshop,§",
     " id | password\n----+---\n  1 | §",
     '#define WIFI_PASSWORD "§"',
+    "printf '%s' '§' | docker secret create db -",
+    "netlify env:set MAILER '§' --context production",
+    "the password for user shop was set to '§'",
 ]
 # Any password without spaces or quotes.
 BARE = [
@@ -144,6 +147,30 @@ KEPT = [
     "Error: API_TOKEN is not set",
     "http://localhost:3000/users/@me",
     "toolu_01A09q90qw90lq917835lq9x",
+    "Error: failed to create secret db-main in namespace shop",
+    "Please set env variable MAILER before you start",
+    "wrangler secret put MAILER --env production",
+    "docker secret create db ./db.txt",
+    "gcloud config set project shop",
+    "conda env create -n shop python=3.12",
+    'echo "$MAILER" | gh secret set MAILER',
+    "the password reset-form is slow",
+    '{"message": "invalid API key"}, "request_id": "req_yMAw84vAgRpp8NGVqwSjbAPs"}',
+    "echo hello | grep h",
+    "The password for this account is outdated.",
+    "failed to read password from terminal: timeout",
+    "password authentication failed for user: postgres",
+    "Permission denied (publickey,password).",
+    "login failed at src/login.py:12",
+    "login: GET /api/login returned 500",
+    "Signed in as alice, key algorithm is sha256",
+    "https://git.example.org/shop/web/commit/3f786850e387550fdab836ed7e6dc881de23001b",
+    "https://shop.example.org/api/orders/5f4dcc3b5aa765d61d8327de",
+    "5f4dcc3b5aa765d61d8327deb882cf99  shop.tar.gz",
+    "md5 mismatch: 5f4dcc3b5aa765d61d8327deb882cf99",
+    "/home/ci/.cache/5f4dcc3b5aa765d61d8327deb882cf99/out",
+    "index 08d7faf194..60b2ec12d3 100644 (login form)",
+    "FAILED tests/test_login.py::TestOAuth2Login::test_password_v2",
 ]
 
 

@@ -16,10 +16,10 @@ _LONGEST_COMPARED = 20_000
 _MOST_EDITS = 50
 
 
-def call_text(call: Call, limit: int) -> tuple[str, bool]:
+def call_text(call: Call, limit: int, known: set[str]) -> tuple[str, bool]:
     """The masked text, and whether it is a diff."""
     if call.text or not isinstance(call.arguments, dict):
-        return excerpt(call.text, limit), call.text.startswith(_PATCH)
+        return excerpt(call.text, limit, known), call.text.startswith(_PATCH)
     arguments = call.arguments
     for value in arguments.values():
         if isinstance(value, str) and value.startswith(_PATCH):
@@ -28,7 +28,7 @@ def call_text(call: Call, limit: int) -> tuple[str, bool]:
         # With less room, the lines around a change would crowd it out.
         diffs = (_diff(old, new, context=2 if limit > 1000 else 0) for old, new in edits[:_MOST_EDITS])
         return shortened("\n".join([excerpt(call.path, 300), *diffs]), limit), True
-    return excerpt_of_value(arguments, limit), False
+    return excerpt_of_value(arguments, limit, known), False
 
 
 def _edits_in(arguments: dict[str, object]) -> list[tuple[str, str]]:

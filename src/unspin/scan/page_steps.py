@@ -5,13 +5,14 @@ from __future__ import annotations
 import json
 import zlib
 from collections import deque
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from unspin.engine.events import AutoPrompt, Compaction, Disturbance, Event, PersonMessage, Restart, TurnEnd
 from unspin.engine.observe.calls import call_of
 from unspin.engine.replay import Replayed
-from unspin.engine.secrets import excerpt
+from unspin.engine.secrets import excerpt, secrets_of_call
 from unspin.engine.verdict import Verdict
 from unspin.scan.call_text import call_text
 
@@ -170,7 +171,8 @@ class PageStepsBuilder:
         if held.number > MAX_STEPS_WITH_TEXT and held.limit != _FULL:
             return
         call = call_of(step.tool, step.input)
-        text, is_diff = call_text(call, held.limit)
+        known = secrets_of_call(call.text, step.output)
+        text, is_diff = call_text(call, held.limit, known)
         record = {
             "tool": excerpt(step.tool, 100),
             "call": text,
@@ -187,11 +189,25 @@ class PageStepsBuilder:
         if replayed.ran and replayed.verdict.rule:
             diagnosis = replayed.diagnosis
             record |= _verdict(replayed.verdict) | {"diagnosis": diagnosis and diagnosis._asdict()}
-        self._write("step", held.number, step.output, held.limit, record)
+        self._write("step", held.number, step.output, held.limit, record, known)
 
-    def _write(self, kind: str, number: int, output: str, limit: int, facts: dict[str, Any]) -> None:
+    def _write(
+        self,
+        kind: str,
+        number: int,
+        output: str,
+        limit: int,
+        facts: dict[str, Any],
+        known: Iterable[str] = (),
+    ) -> None:
         is_cut = len(output) > limit or len(facts.get("call", "")) > limit
-        record = {"is": kind, "n": number, "output": excerpt(output, limit), "limit": limit, "cut": is_cut}
+        record = {
+            "is": kind,
+            "n": number,
+            "output": excerpt(output, limit, known),
+            "limit": limit,
+            "cut": is_cut,
+        }
         record |= {"full": limit == _FULL, **facts}
         self._open.append(
             {name: value for name, value in record.items() if value is not None and value is not False}

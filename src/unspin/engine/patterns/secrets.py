@@ -93,7 +93,6 @@ PLACES = (
     _option("smbclient|rpcclient", r"-U ?[^\s%]{1,80}%", "smbclient -U shop%hunter2"),
     _option("curl", "-b ", "curl -b id=hunter2"),
     _option("useradd|usermod", "-p ", "useradd -p hunter2"),
-    _option("secret|put-parameter|secretsmanager", "--value |--body |-b ", "secret set db --value hunter2"),
     _option("mysqladmin|nmcli|rclone", "password |pass ", "nmcli dev wifi connect Home password hunter2"),
     _option("lftp", r"-u [^\s,]{1,80},", "lftp -u shop,hunter2"),
     Pattern("user", True, " -u| -a |-user|-auth", "curl -u shop:hunter2",
@@ -107,12 +106,6 @@ PLACES = (
         r"((?:htpasswd -\w*b\w* (?>(?:-\w+ )*)(?:\S+ (?=\S+ [^\s|>&;]))?\S+"
         r"|(?:add_user|change_password|wpa_passphrase|net user) \S+"
         rf"|vault login|(?i:ConvertTo-SecureString(?: -String)?)) ){_WORD}"),
-    Pattern("piped", True, "sudo -s|-stdin|passwd|--with-token|secret |kinit|passphrase-fd",
-        "echo hunter2 | sudo -S id",
-        rf"(\b(?:echo|printf)(?>(?: -[ne]| ['\"]?%s\s*['\"]?)?) ){_WORD}(?= ?\|{_REST}"
-        r"(?:sudo -S|-stdin|passwd\b|--with-token|secrets? (?:set|put|create)|kinit|passphrase-fd))"),
-    Pattern("here-string", True, "<<<", "sudo -S id <<< hunter2",
-        rf"((?:sudo -S|-stdin|passwd|--with-token){_REST}<<< ?+){_WORD}"),
     Pattern("sql", True, "identified ", "CREATE USER shop IDENTIFIED BY 'hunter2'",
         rf"(?i)(\bidentified (?:with \S+ )?(?:by|as) (?>(?:password )?))"
         rf"(?:(?<=(?-i:BY) )|(?=\\?['\"])){_WORD}"),
@@ -128,8 +121,8 @@ PLACES = (
     Pattern("signing-key", True, "jwt.|hmac", 'jwt.sign(claims, "hunter2")',
         r"(?i)((?:jwt\.(?:sign|verify|encode|decode)|createhmac)\((?:\{[^{}\n]{0,200}\}|[^,\n]{1,100}), ?"
         rf"{_QUOTE}){_IN_QUOTES}"),
-    Pattern("typed", True, "passw", "page.getByLabel('Password').fill('hunter2')",
-        r"(?i)(passw(?:or)?d(?:[^\n]{0,80}?(?:\.(?:fill|type|send_?keys|setvalue)\("
+    Pattern("typed", True, "assw", "page.getByLabel('Password').fill('hunter2')",
+        r"(?i)(assw(?:or)?d(?:[^\n]{0,80}?(?:\.(?:fill|type|send_?keys|setvalue)\("
         r"|[\"'](?:text|value)\\?[\"']: ?)"
         rf"|[^\n]{{0,20}}\s{{1,20}}send (?:-- )?"
         rf"|\\?\" \{{[^{{}}]{{0,300}}?default += +)"
@@ -173,5 +166,7 @@ PREFIXES = (
     Pattern("tagged-hex", True, "_", f"sqp_{'0f' * 20}",
         r"((?<![\w/.-]))(?!(?:sha|md|git|rev|id|tmp|req|msg|run|job|call|resp|ses|fc|rs)\d*_)"
         r"[a-z]{2,6}_[\da-f]{32,}+\b(?![./])"),
+    Pattern("product-key", True, "-", "Q7LM2-XW9Q7-LM2XW-9Q7LM",
+        r"((?<![\w-]))(?=[\d-]{0,20}[A-Z])(?=[A-Z-]{0,20}\d)(?:[A-Z\d]{4,6}-){3,7}[A-Z\d]{4,6}(?![\w-])"),
     Pattern("suffixed", True, "-us", f"{'0f' * 16}-us6", r"()\b[\da-f]{32}-us\d\d?\b"),
 )  # fmt: skip

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from unspin.engine.events import Outcome, Step
 from unspin.engine.observe.observation import Observation, observe
 from unspin.engine.observe.wrappers import inner_text
-from unspin.engine.secrets import excerpt, excerpt_of_value, masked
+from unspin.engine.secrets import excerpt, excerpt_of_value, masked, secrets_of_call
 from unspin.engine.text import one_line, printable, shortened
 
 _CALL_LIMIT = 600
@@ -49,12 +49,17 @@ def failed_attempt(
 def attempt_from(seen: Observation, number: int, *, with_output: bool = True) -> Attempt:
     call, text = seen.call, seen.result.text if with_output else ""
     # The gist comes from masked text, since the lines around one may be all that shows it to be a secret.
-    wide = excerpt(text, _GIST_READ) if text else ""
+    known = secrets_of_call(call.text, text) if text else set()
+    wide = excerpt(text, _GIST_READ, known) if text else ""
     length = len(text) if len(text) > _GIST_READ else len(wide)
     output = shortened(wide, _OUTPUT_LIMIT, length)
-    gist = one_line(_gist(seen, wide)) if text else ""
+    gist = one_line(_gist(seen, wide, known)) if text else ""
     tool = one_line(excerpt(call.tool, 200), 100)
-    asked = excerpt(call.text, _CALL_LIMIT) if call.text else excerpt_of_value(call.arguments, _CALL_LIMIT)
+    asked = (
+        excerpt(call.text, _CALL_LIMIT, known)
+        if call.text
+        else excerpt_of_value(call.arguments, _CALL_LIMIT, known)
+    )
     return Attempt(number, tool, asked, seen.outcome, output, gist, shown_fingerprint(seen.fingerprint))
 
 
@@ -76,9 +81,9 @@ def shown_fingerprint(fingerprint: int) -> str:
     return f"{fingerprint:010x}"
 
 
-def _gist(seen: Observation, text: str) -> str:
+def _gist(seen: Observation, text: str, known: set[str]) -> str:
     if (line := seen.obstacle_line) and seen.obstacle != "signer":
-        return line if line in text else masked(printable(line[:_GIST_READ]), text)
+        return line if line in text else masked(printable(line[:_GIST_READ]), text, known)
     text = inner_text(text)
     if seen.failed and (seen.call.command or seen.call.runs_code):
         from unspin.engine.report.gist import first_error  # Most hook calls have no failure to explain.

@@ -4,14 +4,20 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from functools import cache
+from functools import cache, lru_cache
 
 from unspin.engine.patterns.pattern import Pattern
 from unspin.engine.patterns.secrets import FIRST_RELEASE, PLACES, PREFIXES
-from unspin.engine.secrets.chosen_words import chosen_words
+from unspin.engine.secrets.chosen_words import chosen_words, refused_words
 from unspin.engine.secrets.columns import secret_cells
-from unspin.engine.secrets.named_values import is_stand_in, named_values
+from unspin.engine.secrets.commands import given_secrets
+from unspin.engine.secrets.hex_keys import hex_keys
+from unspin.engine.secrets.logins import login_passwords
+from unspin.engine.secrets.named_values import Span, is_stand_in, named_values
 from unspin.engine.secrets.names import Suspicion, suspicion_of
+from unspin.engine.secrets.phrases import told_values
+from unspin.engine.secrets.plain_words import is_secret_like
+from unspin.engine.secrets.printed import printed_below_prompts, printed_secrets
 from unspin.engine.secrets.random_words import is_machine_made, random_words
 from unspin.engine.text import LazyPattern, digest, printable, shortened
 
@@ -24,6 +30,7 @@ _LISTED = (*(row for row in FIRST_RELEASE if row.means), *PLACES, *PREFIXES)
 _LEAST_VALUE = 6
 _LONGEST_PLAIN_WORD = 10
 _URL_PASSWORD = LazyPattern(r"://[^\s:/@]*+:(\S+)@")
+_PLAIN_NAME = LazyPattern(r"[a-z]+(?:\d|[ .-][a-z]+)")
 _variables: Mapping[str, str] = {}
 
 
@@ -34,30 +41,38 @@ def hide_values(variables: Mapping[str, str]) -> None:
     _hidden_values.cache_clear()
 
 
-def masked(text: str, source: str = "") -> str:
-    """`source` is the longer text that this was taken from, which may tell that it is a secret."""
-    shadow = _shadow(text)
-    lowered = (shadow + source).lower()
-    by_structure = [*named_values(shadow), *secret_cells(shadow, lowered)]
-    by_look = [*random_words(shadow), *chosen_words(shadow, lowered)]
-    return _without(text, [*by_structure, *by_look, *_by_value(text), *_listed(_LISTED, shadow, lowered)])
+def masked(text: str, source: str = "", known: Iterable[str] = ()) -> str:
+    """`source` is the longer text that this was taken from, which may tell that it is a secret.
+
+    `known` are secrets that were found elsewhere, as by `secrets_of_call`.
+    """
+    elsewhere = (span for span in _by_value(text, known) if _is_whole_word(text, *span))
+    return _without(text, [*_spans(text, source), *_by_value(text, _hidden_values()), *elsewhere])
 
 
-def excerpt(text: str, limit: int) -> str:
+def secrets_of_call(command: str, output: str) -> set[str]:
+    """What one of the two shows to be a secret, which it then is in the other too."""
+    command, output = _both_ends(command), _both_ends(output)
+    found = (text[start:end].strip("\\\"'") for text in (command, output) for start, end in _spans(text, ""))
+    printed = (output[start:end] for start, end in printed_secrets(_shadow(command), _shadow(output)))
+    return {*filter(_is_worth_following, found), *printed, *refused_words(command, output)}
+
+
+def excerpt(text: str, limit: int, known: Iterable[str] = ()) -> str:
     """A short, printable form of the text without its secrets: the only form that is stored or shown."""
     reach = limit + _MARGIN
     if len(text) <= reach + _MARGIN:
-        return shortened(masked(printable(text)), limit).strip("\n")
+        return shortened(masked(printable(text), known=known), limit).strip("\n")
     # Masks may use up the margin, and what the cut has left of a secret must not come into view.
-    head = masked(printable(text[: limit // 3 + _MARGIN]))[:-_CUT_EDGE]
-    tail = masked(printable(text[limit // 3 - reach :]))[_CUT_EDGE:]
+    head = masked(printable(text[: limit // 3 + _MARGIN]), known=known)[:-_CUT_EDGE]
+    tail = masked(printable(text[limit // 3 - reach :]), known=known)[_CUT_EDGE:]
     return shortened(f"{head}\n{tail}", min(limit, 3 * len(head), 3 * len(tail) // 2), len(text)).strip("\n")
 
 
-def excerpt_of_value(value: object, limit: int) -> str:
+def excerpt_of_value(value: object, limit: int, known: Iterable[str] = ()) -> str:
     """`excerpt` for JSON values, such as the arguments of a call."""
     try:
-        return excerpt(json.dumps(value, ensure_ascii=False, default=str), limit)
+        return excerpt(json.dumps(value, ensure_ascii=False, default=str), limit, known)
     except (TypeError, ValueError, RecursionError):
         return "(arguments that cannot be shown)"
 
@@ -74,10 +89,45 @@ def forms_for_an_id(words: Sequence[str]) -> tuple[str, str]:
     masking it would make one command of two.
     """
     quoted = " ".join(f"'{word}'" if " " in word and "'" not in word else word for word in words)
-    places = _listed(PLACES, quoted, quoted.lower())
+    lowered = quoted.replace("İ", "I").lower()
+    places = [*_listed(PLACES, quoted, lowered), *given_secrets(quoted, lowered)]
     today = _as_in_first_release(_without(quoted, [*named_values(quoted, Suspicion.SURE), *places]))
     first = _as_in_first_release(" ".join(words))
     return first if today == _as_in_first_release(quoted) else today, first
+
+
+@lru_cache(maxsize=16)  # A call's text is searched for its secrets, and then masked.
+def _spans(text: str, source: str) -> tuple[Span, ...]:
+    shadow = _shadow(text)
+    lowered = (shadow + source).replace("İ", "I").lower()  # Its small form is longer.
+    return (
+        *named_values(shadow),
+        *secret_cells(shadow, lowered),
+        *told_values(shadow, lowered),
+        *login_passwords(shadow, lowered),
+        *given_secrets(shadow, lowered),
+        *printed_below_prompts(shadow),
+        *random_words(shadow),
+        *chosen_words(shadow, lowered),
+        *hex_keys(shadow),
+        *_listed(_LISTED, shadow, lowered),
+    )
+
+
+def _both_ends(text: str) -> str:
+    return printable(text if len(text) <= 3 * _MARGIN else f"{text[:_MARGIN]}\n{text[-2 * _MARGIN :]}")
+
+
+def _is_worth_following(value: str) -> bool:
+    """A plain word, or a name in code that was taken for a secret, would blank ordinary text."""
+    is_plain = _PLAIN_NAME.regex.fullmatch(value) or (value.isidentifier() and not is_secret_like(value))
+    # A random word is found wherever it stands, unless it is named as an id.
+    return MASK not in value and _is_telling(value) and not is_plain and not any(random_words(value))
+
+
+def _is_whole_word(text: str, start: int, end: int) -> bool:
+    is_after_escape = text[max(0, start - 2) : start] in ("\\n", "\\t")
+    return (is_after_escape or not text[start - 1 : start].isalnum()) and not text[end : end + 1].isalnum()
 
 
 def _as_in_first_release(text: str) -> str:
@@ -127,8 +177,8 @@ def _listed(rows: Iterable[Pattern[bool]], shadow: str, lowered: str) -> Iterato
                     yield found.end(1), found.end()
 
 
-def _by_value(text: str) -> Iterator[tuple[int, int]]:
-    for value in _hidden_values():
+def _by_value(text: str, values: Iterable[str]) -> Iterator[Span]:
+    for value in values:
         end = 0
         while (start := text.find(value, end)) >= 0:
             end = start + len(value)

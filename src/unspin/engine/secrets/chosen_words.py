@@ -1,40 +1,92 @@
-"""Words that look like a password that a person chose, on a line that speaks of logging in or below one."""
+"""Words that look like a password, by their look alone or in the company of words about logging in."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
 
+from unspin.engine.secrets.plain_words import is_odd, is_secret_like
+from unspin.engine.secrets.random_words import is_named_as_id, is_random
 from unspin.engine.text import LazyPattern
 
-_CUES = (
-    "passw", "pwd", "login", "log in", "logon", "sign in", "user", "credential", "account", "admin", "secret",
-    "sql", "connect", "contrase", "usuario", "senha", "de passe", "kennwort", "пароль", "密码",
+_SURE_CUES = (
+    "assw", "pwd", "login", "log in", "logon", "sign in", "credential", "secret", "contrase", "senha",
+    "de passe", "kennwort", "пароль", "密码",
 )  # fmt: skip
-# Capitals and small letters, with a sign among them or digits at the end.
-_CHOSEN = LazyPattern(
-    r"""(?:(?<![!-~])|(?<=["'`:=,(]))(?=[^\s"'`A-Z]{0,39}[A-Z])(?=[^\s"'`]{0,39}[a-z]{2})"""
-    r"(?:[A-Za-z\d.-]{2,30}+[!#$%^&*+]++[\w!#$%^&*+.@-]{2,30}|[A-Za-z][A-Za-z.@_-]{4,30}+\d{2,8}+[!#$%^&*?]{0,3}+"
-    r"""|[A-Za-z\d]{6,30}+(?<=\d)[!#$%^&*]{1,3}+)(?=[.,;)]?(?:["'`\\]|(?![!-~])))"""
+_OF_KEYS = ("unlock", "protected by", "encrypt", "decrypt", "keystore", " pass ")
+_CUES = (*_SURE_CUES, "user", "usuario", "account", "admin", "auth", "access", "sql", "connect", *_OF_KEYS)
+# A whole word or value with a digit or a sign, that is not itself a name for something.
+_MIXED = LazyPattern(
+    r"""(?:(?<![!-~])|(?<=["'`:=,(]))(?=[A-Za-z._@-]{0,39}+[\d!#$%^&*+])[A-Za-z\d][!#-&*+.?@^-_~\-A-Za-z\d]{7,39}+"""
+    r"""(?=[,;:)]?(?:["'`\\]|(?![!-~])))(?!\\?":)"""
 )
+# It has both cases, or a digit among its letters.
+_DISGUISED = LazyPattern(r"(?=.*[a-z].*[a-z])(?:.*[A-Z]|.*[a-z]\d[a-z]{2})")
+_OF_ALL_FOUR = LazyPattern(r"(?=.*[a-z])(?=.*[A-Z])(?=.*\d)[A-Za-z][^.]*[!#$%^&*][^.]*$")
+_STREWN = LazyPattern(r"(?=.*[a-z])(?=.*[A-Z])(?=.*\d[A-Za-z]+\d)[A-Za-z\d]{8,19}$")
+_JOINED = LazyPattern(r"(?=.*[A-Z])(?:[A-Za-z][a-z]{2,12}[-_]){2,5}\d{1,4}[!#$%&*]?$")
+_NUMBERED = LazyPattern(r"(?!password)[a-z]{6,}\d{1,4}$")
 _NAME_IN_CODE = LazyPattern(
-    r"(?i)test|error|exception|user|account|admin$|(?:int|float|utf|base|sha|md|rfc|iso|aes|rsa|ed|win|[xv])-?\d+$"
-    r"|%[\da-f]{2}|&\w+=|\.(?-i:[A-Z_]+)\d+$|!\."
+    r"(?i)test|warning|user|account|admin$|&\w+=|&#|\.(?-i:[A-Z_]+)\d+$|!\.|![A-Z]\d+$|^[a-z_]+[#$+-]\d\W?$|\+.*\+"
+    r"|^[\da-f]{7,12}(?:\.\.|$)|^[\da-f]{40}$|__|\d\.\d|\*\*|^\d\d-[a-z]{3}-\d+$"
 )
-_LEAST = 8
+_REFUSAL = LazyPattern(
+    r"(?:http\S{0,4}|status|code|error)\W{1,3}40[13]\b|unauthori[sz]ed|forbidden|access denied|wrongpass"
+    r"|(?:auth\w{0,20}|log[io]n|sign-?in) (?:fail|error|incorrect)"
+    r"|(?:invalid|incorrect|wrong|bad|expired) (?:\w{1,20} )?(?:pass[wp]|credential|key|token|login|secret)"
+)
+_ARGUMENT = LazyPattern(r"""[^\s"'`=:,;|()]{8,200}+""")
 _REACH = 300
 
 
 def chosen_words(text: str, lowered: str) -> Iterator[tuple[int, int]]:
     """Where each such word starts and ends."""
-    if not _has_cue(lowered):
-        return
-    for word in _CHOSEN.regex.finditer(text):
-        if len(word[0]) >= _LEAST and not _NAME_IN_CODE.regex.search(word[0]):
-            lead = " ".join(text[max(0, word.start() - _REACH) : word.start()].split("\n")[-2:]).lower()
-            if _has_cue(lead):
-                yield word.span()
+    has_cue = _has_cue(lowered, _CUES)
+    for word in _MIXED.regex.finditer(text):
+        start, value = word.start(), word[0].rstrip(".")
+        is_hash = not value.strip("0123456789abcdef")
+        if is_hash or _NAME_IN_CODE.regex.search(value) or not is_odd(value) or is_named_as_id(text, start):
+            continue
+        is_likely = _DISGUISED.regex.match(value) or _is_quoted_word(text, start, value)
+        is_used = text.endswith((" with ", " using "), 0, start)
+        is_label = text.startswith(":", word.end())
+        if (is_likely and is_used) or (
+            not is_label and (_is_clear(value) or (is_likely and has_cue and _is_in_company(text, start)))
+        ):
+            yield start, start + len(value)
 
 
-def _has_cue(lowered: str) -> bool:
+def refused_words(command: str, output: str) -> Iterator[str]:
+    """The words of a command that may be the credential which its output turns down."""
+    if _REFUSAL.regex.search(output.lower()):
+        for word in _ARGUMENT.regex.finditer(command):
+            is_plain = word[0].islower() and word[0].rstrip("0123456789-").replace("-", "").isalpha()
+            is_name = _NAME_IN_CODE.regex.search(word[0]) or is_named_as_id(command, word.start())
+            if is_secret_like(word[0]) and not (is_plain or is_name):
+                yield word[0]
+
+
+def _is_clear(value: str) -> bool:
+    """Whether its look alone gives it away."""
+    is_strewn = _STREWN.regex.match(value) and is_random(value, 8)
+    return bool(is_strewn or _OF_ALL_FOUR.regex.match(value) or _JOINED.regex.match(value))
+
+
+def _is_quoted_word(text: str, start: int, value: str) -> bool:
+    """A lower-case word with a number. A user's name looks the same, so it must not be called one."""
+    lead = text[max(0, start - 12) : start].lower()
+    is_name = any(map(lead.__contains__, ("user", "name", "for ", "role", "host", "database")))
+    return lead.endswith(("'", '"')) and not is_name and _NUMBERED.regex.match(value) is not None
+
+
+def _is_in_company(text: str, start: int) -> bool:
+    """A cue counts on the same line and the next. One that speaks of passwords reaches a line further."""
+    lines = text[max(0, start - _REACH) : start].lower().split("\n")
+    lines[-1] += text[start : start + _REACH // 4].lower().partition("\n")[0].partition(" ")[2]
+    return _has_cue(" ".join(lines[-2:]), _CUES) or _has_cue(" ".join(lines[-3:]), _SURE_CUES)
+
+
+def _has_cue(lowered: str, cues: tuple[str, ...]) -> bool:
     """The folder that holds everyone's home is none."""
-    return any(map(lowered.replace("/users/", "").replace("/user/", "").__contains__, _CUES))
+    return any(
+        map(lowered.replace("/users/", "").replace("/user/", "").replace("author", "").__contains__, cues)
+    )

@@ -57,7 +57,7 @@ _CODE = LazyPattern(
 )
 _MIXED = LazyPattern(r"(?=.*[A-Za-z])(?=.*(?:\d|[!@#$%^&*+]\w|\w[!@#$%^&*]))[^\s(){}\[\]\\]{6,}$")
 _STRONG = LazyPattern(r"(?=.*[a-z])(?=.*\d)(?=.*[!@#$%^&*])[\w!@#$%^&*+-]{8,}$")
-_NO_VALUE = split_words(
+NO_VALUE = split_words(
     "a all already also an and any are async await being bool boolean bytes can cannot changed command "
     "correct could denied empty error expected expired failed false field for from hashed in incorrect int "
     "invalid is lambda longer may missing must never new nil no none not now null number of ok on only "
@@ -183,7 +183,7 @@ class _Assignment:
         # Only a value that will be masked is read far, since the search goes on behind it.
         word = _bare_word(self._line(start, _LONGEST_FIRST_WORD))
         first = word.rstrip(",;:.)" if "{" in word else ",;:.)}")
-        if first.lower() in _NO_VALUE or not first.strip("|>") or (self.kind == "space" and first[0] == "-"):
+        if first.lower() in NO_VALUE or not first.strip("|>") or (self.kind == "space" and first[0] == "-"):
             return
         most = Suspicion.FAINT if self._is_code(first) else Suspicion.SURE
         if word.endswith((",", ";")) and self.link[0].endswith(" ") and first.isidentifier():

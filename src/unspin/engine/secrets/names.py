@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from enum import IntEnum
 from functools import lru_cache
 
@@ -88,6 +88,20 @@ def suspected_names(text: str) -> Iterator[re.Match[str]]:
                 end = name.end()
                 if suspicion_of(name[0]):
                     yield name
+
+
+def matches_near(
+    pattern: LazyPattern, text: str, lowered: str, hints: Iterable[str]
+) -> Iterator[re.Match[str]]:
+    """The matches on those lines that hold a hint. Most lines hold none, and a search of them all is slow."""
+    lines = {}
+    for hint in hints:
+        end = 0
+        while (place := lowered.find(hint, end, len(text))) >= 0:
+            end = text.find("\n", place) + 1 or len(text)
+            lines[end] = place
+    for end, place in sorted(lines.items()):
+        yield from pattern.regex.finditer(text, text.rfind("\n", 0, place) + 1, end)
 
 
 def words_of(name: str) -> list[str]:

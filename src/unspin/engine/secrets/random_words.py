@@ -31,6 +31,11 @@ _NAMED_AS_ID = LazyPattern(
     r"(?<!session)(?<!secret)(?:[\W_]|^|(?<=[a-z])(?=[A-Z]))"
     r"(?i:(?:uu)?ids?|sha\d*|hash|digest|checksum|integrity|etag|h1|commit)\W{1,10}$"
 )
+_SPEAKS_OF_ID = LazyPattern(
+    r"(?:(?i:(?<![a-z])(?<!secret_)(?:(?:[ug]u)?ids?|ref|rev|at|head|job|run))|I[dD]|(?i:sha\d*|md5|hash|digest|sum|commit"
+    r"|etag|revision|version|fingerprint|request|trace|span|correlation|container|transaction|tenant|branch))"
+    r"(?: is)?\W{1,10}$"
+)
 _EXTENSION = LazyPattern(r"\.[a-z]{1,5}\b")
 _LEAST_RANDOM = 16
 _LEAST_NAMED = 12
@@ -49,10 +54,10 @@ def random_words(text: str) -> Iterator[tuple[int, int]]:
         if "/" in word[0] and "://" in before + word[0][:2] and "?" not in before:
             # Whoever knows a webhook's address may use it.
             segments = _SEGMENT.regex.finditer(text, start, end)
-            yield from (segment.span() for segment in segments if _is_random(segment[0], _LEAST_RANDOM))
+            yield from (segment.span() for segment in segments if is_random(segment[0], _LEAST_RANDOM))
         elif (
             not _is_path(word[0], text, end)
-            and _is_random(word[0], _LEAST_RANDOM)
+            and is_random(word[0], _LEAST_RANDOM)
             and not _NAMED_AS_ID.regex.search(text[max(0, start - 30) : start])
         ):
             yield start, end
@@ -66,10 +71,15 @@ def is_machine_made(value: str) -> bool:
     hexadecimal = _HEX.regex.search(value)
     if hexadecimal and len(hexadecimal[0]) >= _LEAST_RANDOM and "/" not in value:
         return not hexadecimal[0].isdigit()
-    return not _is_path(value, value, len(value)) and _is_random(value, _LEAST_NAMED)
+    return not _is_path(value, value, len(value)) and is_random(value, _LEAST_NAMED)
 
 
-def _is_random(word: str, least: int) -> bool:
+def is_named_as_id(text: str, start: int) -> bool:
+    """Whether the words just before it say that it is a hash or an id."""
+    return _SPEAKS_OF_ID.regex.search(text[max(0, start - 40) : start]) is not None
+
+
+def is_random(word: str, least: int) -> bool:
     plain = _HEX.regex.sub("", word)
     parts = _PARTS.regex.findall(plain) if len(set(plain)) >= least // 2 else []
     size = sum(map(len, parts))
