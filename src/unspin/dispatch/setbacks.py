@@ -12,6 +12,7 @@ from typing import NamedTuple
 from unspin.engine.report.report import Report
 from unspin.engine.report.safe_names import name_of_failure
 from unspin.engine.secrets import excerpt
+from unspin.engine.secrets.stored import remasked
 from unspin.engine.text import one_line
 from unspin.errors import BadInput, Unavailable
 from unspin.support.files import StrPath, append_entry, read_text, write_atomically
@@ -144,7 +145,7 @@ def _with_report(setback: Setback, folder: StrPath) -> Setback:
             setback.details.startswith(".agentic")
             and (path := _report_file(folder, setback.details)).is_file()
         ):
-            report = Report.from_dict(json.loads(read_text(path)))
+            report = Report.from_dict(remasked(json.loads(read_text(path))))
     error = _error_in(report) if report else setback.error
     return setback._replace(cause=_one_cause(setback.cause, error), error=error, report=report)
 
@@ -159,7 +160,7 @@ def _log_file(folder: StrPath) -> Path:
 
 def _setback_in(line: bytes) -> Setback | None:
     try:
-        entry = json.loads(line)
+        entry = remasked(json.loads(line))
         setback = Setback(*(entry[name] for name in _KEYS))
         is_whole = 0 <= entry["time"] < _LAST_TIME and all(isinstance(text, str) for text in setback[1:-1])
         return setback if entry["version"] == VERSION and is_whole else None

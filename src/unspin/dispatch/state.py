@@ -24,6 +24,7 @@ from filelock import FileLock, Timeout
 
 from unspin.dispatch.deliveries import STATUSES, vote_of
 from unspin.dispatch.setbacks import agentic_folder, ignored_folder, make_run_folder, new_run_id
+from unspin.engine.secrets.stored import remasked
 from unspin.engine.text import unknown_name
 from unspin.errors import BadInput, Unavailable
 from unspin.process.commands import as_bytes
@@ -214,7 +215,8 @@ def _read_state(path: Path) -> StateFile:
         stored = json.loads(path.read_bytes())
         if (version := stored.pop("version")) > VERSION:
             raise Unavailable(f"{path}: is of version {version}, from a newer unspin; upgrade to resume it")
-        stored["jobs"] = {name: JobRecord(*map(job.pop, _JOB_KEYS)) for name, job in stored["jobs"].items()}
+        jobs = {name: remasked(job) for name, job in stored["jobs"].items()}
+        stored["jobs"] = {name: JobRecord(*map(job.pop, _JOB_KEYS)) for name, job in jobs.items()}
         stored.setdefault("ruling", "")
         state = StateFile(*map(stored.pop, _STATE_KEYS))
     except OSError as error:

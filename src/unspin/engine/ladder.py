@@ -21,6 +21,7 @@ from unspin.engine.report import messages
 from unspin.engine.report.diagnosis import DIAGNOSE_AT, Diagnosis
 from unspin.engine.report.report import WARNED, Report, with_outcome
 from unspin.engine.secrets import excerpt
+from unspin.engine.secrets.stored import remasked_state
 from unspin.engine.text import counted, one_line
 from unspin.engine.verdict import ALLOW, Verdict
 
@@ -261,7 +262,7 @@ class Ladder:
         """Raises ValueError if the state is damaged or from a newer version."""
         restored = cls(policy)
         try:
-            restored._restore(state)
+            restored._restore(state if state["version"] == _STATE_VERSION else remasked_state(state))
         except (AttributeError, LookupError, OverflowError, TypeError, ValueError) as error:
             raise ValueError(f"the saved state cannot be read: {error}") from error
         return restored

@@ -9,6 +9,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from unspin.engine.secrets import excerpt
+from unspin.engine.secrets.stored import remasked
 from unspin.engine.text import one_line
 from unspin.errors import UnspinError
 from unspin.support.files import read_text, write_atomically
@@ -42,7 +43,7 @@ def recent_faults() -> list[HookFault]:
     """Newest first."""
     try:
         rows = json.loads(read_text(_file()))["faults"]
-        faults = [HookFault(float(when), str(host), str(message)) for when, host, message in rows]
+        faults = [HookFault(float(when), str(host), remasked(str(message))) for when, host, message in rows]
     except (UnspinError, ValueError, TypeError, KeyError, RecursionError):
         return []
     return [fault for fault in faults if abs(time.time() - fault.time) < _SHOWN_SECONDS]

@@ -6,6 +6,7 @@ import json
 import sqlite3
 from typing import NamedTuple
 
+from unspin.engine.secrets.stored import STAMP, remasked
 from unspin.engine.sessions.record import SessionRecord
 from unspin.live import store
 from unspin.live.database import reading
@@ -63,7 +64,7 @@ def save_entry(
         "INSERT INTO journal (chain, number, night, run, time, record) VALUES (?, ?, ?, ?, ?, ?)"
         " ON CONFLICT (chain, number) DO UPDATE"
         " SET record = excluded.record, time = excluded.time, priced = 0",
-        (chain.name, record.number, chain.night, run, now, json.dumps(record.to_dict())),
+        (chain.name, record.number, chain.night, run, now, json.dumps(record.to_dict() | STAMP)),
     )
     oldest = now - store.KEEP_DAYS * 86400
     for table, column in _AGES.items():
@@ -144,6 +145,6 @@ def save_tree(database: sqlite3.Connection, project: str, night: str, files: str
 
 def _record(text: str) -> SessionRecord | None:
     try:
-        return SessionRecord.from_dict(json.loads(text))
+        return SessionRecord.from_dict(remasked(json.loads(text)))
     except (ValueError, TypeError, AttributeError):
         return None

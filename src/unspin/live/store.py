@@ -10,6 +10,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from unspin.engine.report.report import Report, with_outcome
+from unspin.engine.secrets.stored import remasked
 from unspin.live.database import reading
 from unspin.support.paths import main_checkout, project_folder
 
@@ -129,7 +130,7 @@ def recent_runs(limit: int) -> list[RunRecord]:
         rows = database.execute(
             f"SELECT {_RUN_COLUMNS} FROM runs WHERE steps ORDER BY updated DESC LIMIT ?", (limit,)
         )
-        return [RunRecord(*row) for row in rows]
+        return [_to_show(RunRecord(*row)) for row in rows]
 
 
 def runs(*, project: str | None = None, tag: str = "", below: str = "") -> list[RunRecord]:
@@ -144,13 +145,14 @@ def runs(*, project: str | None = None, tag: str = "", below: str = "") -> list[
             " AND instr(nights, ?) AND (steps OR task != '' OR ?) ORDER BY updated DESC",
             (project and storable(project), tag, below, bool(tag)),
         )
-        return [RunRecord(*row) for row in rows]
+        return [_to_show(RunRecord(*row)) for row in rows]
 
 
 def chains(*, night: str | None = None) -> list[ChainRecord]:
     """Newest first."""
     with reading() as database:
-        return find_chains(database, "night = ?", night) if night else find_chains(database, "1")
+        found = find_chains(database, "night = ?", night) if night else find_chains(database, "1")
+    return [chain._replace(task=remasked(chain.task)) for chain in found]
 
 
 def last_fired(
@@ -264,9 +266,13 @@ def save_row(database: sqlite3.Connection, table: str, columns: str, row: tuple[
     database.execute(f"INSERT OR REPLACE INTO {table} ({columns}) VALUES ({', '.join('?' * len(row))})", row)
 
 
+def _to_show(run: RunRecord) -> RunRecord:
+    return run._replace(task=remasked(run.task), last_error=remasked(run.last_error))
+
+
 def _report(text: str) -> Report | None:
     """One that is damaged must not hide the others."""
     try:
-        return Report.from_dict(json.loads(text))
+        return Report.from_dict(remasked(json.loads(text)))
     except (ValueError, TypeError, KeyError):
         return None

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from unspin.dispatch.setbacks import Setback
 from unspin.engine.report.report import HALTED, WARNED, WITHHELD, Report, is_about_a_call
+from unspin.engine.secrets import masked
 from unspin.engine.text import one_line
 from unspin.errors import BadInput, Unavailable
 from unspin.live import store
@@ -175,5 +176,5 @@ def saved_markdown(facts: dict[str, Any]) -> str:
     project = os.path.realpath(project_folder(working_folder()))
     path = os.path.realpath(os.path.join(project, facts["details"].replace("\0", "")))
     if path.startswith(project + os.sep) and path.endswith(".md") and os.path.isfile(path):
-        return read_text(path)
+        return masked(read_text(path))
     return "Its report was not kept. `unspin setbacks` shows the cause and the last error."

@@ -9,7 +9,7 @@ from unspin.engine.observe.shell import script_of
 from unspin.engine.report.attempts import Attempt, failed_attempt
 from unspin.engine.report.report import Report
 from unspin.engine.report.safe_names import name_of_command, name_of_failure
-from unspin.engine.secrets import excerpt
+from unspin.engine.secrets import excerpt, secrets_of_call
 from unspin.engine.text import one_line
 from unspin.errors import BadInput, Exit
 from unspin.process.streaming import run_streaming
@@ -173,7 +173,8 @@ def _status(check: NamedCheck) -> CheckStatus:
     at, note = (text_field(check.latest, key) for key in ("at", "note"))
     if kept := kept_output(text_field(check.latest, "output_id"), 1):
         note = (kept.output if kept.call == NO_COMMAND else kept.gist) or note
-    at, note = (one_line(excerpt(text, 1000), 200) for text in (at, note))
+    known = secrets_of_call(text_field(check.latest, "command"), note)
+    at, note = (one_line(excerpt(text, 1000, known), 200) for text in (at, note))
     return CheckStatus(
         safe_name(check.name), len(check.strikes), check.stopped, check.latest["kind"], at, note
     )

@@ -9,6 +9,7 @@ import re
 import time
 
 from unspin.engine.report.attempts import Attempt
+from unspin.engine.secrets.stored import remasked
 from unspin.errors import UnspinError
 from unspin.support.files import read_text, write_atomically
 from unspin.support.paths import state_folder
@@ -38,7 +39,7 @@ def kept_output(output_id: str, number: int) -> Attempt | None:
         return None
     try:
         stored = json.loads(read_text(_path(output_id)))
-        texts = {name: stored[name] for name in _TEXTS}
+        texts = remasked({name: stored[name] for name in _TEXTS})
         sound = stored["version"] == VERSION and all(isinstance(text, str) for text in texts.values())
     except (UnspinError, ValueError, LookupError, TypeError, RecursionError):
         return None
