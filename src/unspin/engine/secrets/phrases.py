@@ -50,6 +50,8 @@ _OWNERS = split_words(
 )
 _LINKS = split_words("is it's was to now be as -> => = → - — reads remains")
 _NAMING = LazyPattern(r" (?:is|as|was) ")
+# Not so in "the password field is blank", which is about something else.
+_ABOUT_IT = LazyPattern(r" ?[:=(-]| (?:for|of|to|on|is|was|has|will|now|set|reset to|changed|generated)\b")
 _TROUBLE = LazyPattern(
     r"(?i)fail|error|invalid|cannot|can't|could|unable|not |no |wrong|incorrect|denied|must|should|missing"
     r"|requir|expir|enter|if |when "
@@ -87,6 +89,8 @@ def _after(noun: re.Match[str]) -> Iterator[Span]:
         is_below = "\n" in text[end : word.start()]
         if count > _MOST_WORDS or word[0].rstrip(":") == noun[0] or (is_below and not before.endswith(":")):
             return
+        if word[0] == ":" and before.endswith(('id"', "id'")):
+            return  # A field such as `"request_id":` is no part of the sentence.
         start, last = word.span(2) if word[2] else core_of(text, *word.span())
         value, is_linked = text[start:last], before.endswith(":") or before in _LINKS
         is_owner = before.rstrip(":") in _OWNERS and not (before.endswith(":") and count > 2)
@@ -103,8 +107,6 @@ def _after(noun: re.Match[str]) -> Iterator[Span]:
 def _fits(noun: re.Match[str], word: re.Match[str], span: Span, before: str, distance: int) -> bool:
     """The surer the noun and the link, the less the word must itself look like a secret."""
     value, is_linked = noun.string[slice(*span)], before.endswith(":") or before in _LINKS
-    if before.rstrip("\\\"':").endswith(("_id", "-id")):
-        return False
     if noun["faint"]:
         return (
             before.endswith(":")
@@ -156,10 +158,9 @@ def _is_announced(noun: re.Match[str], start: int, end: int, *, is_quoted: bool)
     text = noun.string
     sentence = text[max(0, noun.start() - 40) : noun.start()].rpartition("\n")[2].rpartition(". ")[2]
     between = text[noun.end() : start]
-    if (
-        _TROUBLE.regex.search(sentence.replace(";", ":").rpartition(": ")[2] + between)
-        or between[:1] not in " :"
-    ):
+    if _TROUBLE.regex.search(
+        sentence.replace(";", ":").rpartition(": ")[2] + between
+    ) or not _ABOUT_IT.regex.match(between):
         return False
     return (
         may_be_chosen(text[start:end])
