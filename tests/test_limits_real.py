@@ -227,3 +227,9 @@ def test_a_forked_session_of_opencode_counts_once(rig):
 def test_sessions_without_a_hook_that_move_into_worktrees_are_counted(rig):
     commit = "git add -A; git -c user.name=A -c user.email=a@example.com commit -qm Begin"
     assert_ended_at_the_limit(night(rig, loop("agent --bare --worktree w$i"), before=commit))
+
+
+def test_sessions_that_leave_neither_a_hooks_word_nor_a_transcript_end_the_run(rig):
+    steps = [{"repeat": 12, "steps": [{**DONE, "delay": 2}]}]
+    run = night(rig, loop("CLAUDE_CODE_SKIP_PROMPT_HISTORY=1 agent --bare"), steps=steps)
+    assert (run.exit_code, run.model_requests, "neither a hook" in run.stderr) == (3, 2, True), run.stderr

@@ -2,6 +2,8 @@
 
 import json
 import sqlite3
+import subprocess
+import sys
 from contextlib import closing
 
 import pytest
@@ -144,3 +146,19 @@ def test_a_total_that_lacks_a_killed_process_does_not_replace_its_requests(tmp_p
 def test_a_fast_reply_costs_a_multiple(model, factor):
     usual = Usage(model, input=1000, output=100)
     assert cost_of(usual._replace(is_fast=True)) == pytest.approx(factor * cost_of(usual))
+
+
+def test_reading_opencodes_database_leaves_its_log_to_the_next_opencode(shared, tmp_path):
+    """To rebuild the log's index takes a lock, on which an OpenCode that is just starting exits."""
+    file, script = tmp_path / "opencode.db", shared / "hosts/transcripts/opencode/subagent.sql"
+    write = "db = sqlite3.connect(sys.argv[1]); db.execute('PRAGMA journal_mode = WAL'); "
+    write += "db.executescript(sys.stdin.read()); os._exit(0)"
+    subprocess.run(
+        [sys.executable, "-c", f"import os, sqlite3, sys; {write}", file], input=script.read_bytes()
+    )
+    index = (tmp_path / "opencode.db-shm").read_bytes()
+    (session,) = HOSTS["opencode"].meter.sessions_in(str(file), ["/home/user/project"], 0)
+    assert (len(metered("opencode", session, file)), (tmp_path / "opencode.db-shm").read_bytes()) == (
+        6,
+        index,
+    )

@@ -63,6 +63,8 @@ def connect(source: str | io.BufferedIOBase) -> sqlite3.Connection:
         # Even a read-only connection creates the log files of a closed database, unless it is immutable.
         path = Path(source).resolve()
         mode = "mode=ro" if os.path.exists(f"{path}-wal") else "immutable=1"
+        # A reader that rebuilds the log's index locks it, and an OpenCode that starts just then exits.
+        mode += "&readonly_shm=1" * os.path.exists(f"{path}-shm")
         return sqlite3.connect(f"{path.as_uri()}?{mode}", uri=True)
     image = bytearray(source.read(MAX_DOCUMENT + 1))
     if len(image) > MAX_DOCUMENT:

@@ -25,7 +25,12 @@ def remasked(stored: Any, known: frozenset[str] = frozenset()) -> Any:
     if not isinstance(stored, dict) or STAMP.items() <= stored.items():
         return stored
     known |= _secrets_of(stored.get("command") or stored.get("call"), stored.get("output"))
-    return {key: value if key in _KEPT else remasked(value, known) for key, value in stored.items()}
+    return {key: value if _is_safe(key, value) else remasked(value, known) for key, value in stored.items()}
+
+
+def _is_safe(key: str, value: object) -> bool:
+    """A fingerprint after a name such as `test_password` would be taken for its value."""
+    return key in _KEPT or (key in ("finding", "exemption") and " #v" in str(value))
 
 
 def remasked_state(state: Any) -> Any:
