@@ -36,11 +36,12 @@ def digest(text: str, start: int = 0) -> int:
 
 
 def blurred(text: str) -> str:
-    """What may be hashed into a committed file. Each word, or each line of a long text, leaves 12 bits.
+    """What may be hashed into a committed file. Each word, or each part of a long text, leaves 12 bits.
 
     So one in 4,096 of all guesses at a secret fits, and trying them cannot tell which is right.
     """
-    pieces = text.split() if len(text) <= _LONG_TEXT else text.split("\n")
+    size = _LONG_TEXT
+    pieces = text.split() if len(text) <= size else [text[at : at + size] for at in range(0, len(text), size)]
     return "".join([f"{digest(piece) & 0xFFF:03x}" for piece in pieces])
 
 

@@ -11,6 +11,7 @@ from unspin.engine.text import LazyPattern
 
 _LONGEST_LINE = 500
 _MOST_LINES = 200
+_MOST_LINES_OF_TESTS = 10_000
 # These count failures or pass one on, and read the same whatever failed.
 _SUMMING_UP = ("counted-failures", "part-failed", "exit-status", "make", "summary", "node-crash", "fixable")
 _GENERAL_WORDS = frozenset(
@@ -30,13 +31,14 @@ class FailedTest(NamedTuple):
 
 
 def failed_tests(text: str) -> list[FailedTest]:
-    """Each test once, in the order of the output."""
+    """Each test once, in the order of the output. None if too many lines would have to be read."""
     lowered = text.lower()
     rows = [row for row in FAILED_TESTS if row.hinted(lowered)]
     hints = {hint for row in rows for hint in row.hints}
-    lines = text.split("\n") if rows else []
+    numbers = _lines_with(hints, lowered, _MOST_LINES_OF_TESTS)
+    lines = text.split("\n") if numbers else []
     tests: dict[str, FailedTest] = {}
-    for number in _lines_with(hints, lowered):
+    for number in numbers:
         line = lines[number].strip()[:_LONGEST_LINE]
         for row in rows:
             if row.hinted(line.lower()) and (found := row.regex.match(line)):
@@ -47,11 +49,10 @@ def failed_tests(text: str) -> list[FailedTest]:
 
 def error_lines(text: str) -> list[str]:
     """The lines that say what went wrong. None if there are too many, or if they only say that it did."""
-    lowered, lines = text.lower(), text.split("\n")
-    hints = hints_in(lowered)
-    numbers = _lines_with(set(hints), lowered)
-    if len(numbers) > _MOST_LINES:
+    hints = hints_in(lowered := text.lower())
+    if not (numbers := _lines_with(set(hints), lowered, _MOST_LINES)):
         return []
+    lines = text.split("\n")
     signs = {number: sign_on(lines[number].strip(), hints) for number in numbers}
     named = [
         " ".join(lines[number : number + 1 + lines[number].rstrip().endswith(":")])
@@ -73,13 +74,16 @@ def _is_afterword(line: str) -> bool:
     return AFTERWORD.found(line.strip()[:_LONGEST_LINE].lower())
 
 
-def _lines_with(hints: set[str], lowered: str) -> list[int]:
+def _lines_with(hints: set[str], lowered: str, most: int) -> list[int]:
+    """None if there are more than `most`."""
     numbers = set()
     for hint in hints:
         number = end = 0
         while (start := lowered.find(hint, end)) >= 0:
             number += lowered.count("\n", end, start)
             numbers.add(number)
+            if len(numbers) > most:
+                return []
             if (end := lowered.find("\n", start)) < 0:
                 break
     return sorted(numbers)
