@@ -8,6 +8,7 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, nullcontext, suppress
 
+from unspin.engine.patterns.causes import UNCOUNTED
 from unspin.engine.policy import Policy
 from unspin.engine.report.report import HALTED, Report, with_outcome
 from unspin.engine.secrets import excerpt, hide_values
@@ -82,7 +83,8 @@ def supervise(command: Sequence[str], options: SuperviseOptions, tell: Callable[
         if reviews and ending.was_killed(stop.exit_code):
             reviews.call_off()
     budgets.tally.update(is_last=True)
-    if not budgets.tally.has_hook_fired:
+    is_uncounted = stop.overrun and stop.overrun.cause is UNCOUNTED  # It may have been ended before its hook.
+    if not (budgets.tally.has_hook_fired or is_uncounted):
         tell(preflight.never_fired(hooks))
     if stop.overrun:
         stop = stop._replace(report=budgets.in_the_end(stop.overrun).report(command))
