@@ -206,19 +206,28 @@ def test_the_summary_and_the_json_give_one_figure(host, unspin):
     assert (cost, set(re.findall(r"(?:run cost|about) (\S+)", told))) == ("$0.75", {"$0.75"})
 
 
+def prompt_in(project, name):
+    event = {"hook_event_name": "UserPromptSubmit", "prompt": "Go on."}
+    return json.dumps({**event, "session_id": name, "cwd": str(project)}).encode()
+
+
 def test_only_repeated_refusals_are_slowed_and_by_less_than_a_hooks_time(project, monkeypatch):
     slept = []
     monkeypatch.setattr(hook.time, "sleep", slept.append)
     monkeypatch.setenv("CLAUDE_CODE_SESSION_ATTENDED", "0")
     assert loop(project, prompt="Go on.", times=LIMIT) == LIMIT
-    event = {
-        "hook_event_name": "UserPromptSubmit",
-        "session_id": "next",
-        "cwd": str(project),
-        "prompt": "Go on.",
-    }
-    payload = json.dumps(event).encode()
-    assert ("refused" in hook.handle(["claude"], payload)[0], slept) == (True, [])
-    payload = payload.replace(b"next", b"later")
+    assert ("refused" in hook.handle(["claude"], prompt_in(project, "next"))[0], slept) == (True, [])
+    payload = prompt_in(project, "later")
     assert hook.handle(["claude"], payload, before_commit=print) is None  # A server leaves it to its client.
     assert ("refused" in hook.handle(["claude"], payload)[0], 0 < sum(slept) <= 5) == (True, True)
+
+
+@pytest.mark.parametrize(("files", "is_served"), [(3, True), (3000, False)])
+def test_the_shared_server_leaves_a_large_work_tree_to_that_projects_hook(
+    project, monkeypatch, files, is_served
+):
+    for number in range(files):
+        (project / f"{'long-name-' * 12}{number}").touch()
+    session(project, prompt="Go on.")
+    monkeypatch.setenv("CLAUDE_CODE_SESSION_ATTENDED", "0")
+    assert (hook.handle(["claude"], prompt_in(project, "next"), before_commit=print) is not None) == is_served

@@ -53,8 +53,11 @@ def last_used(night: str) -> float:
 
 
 def lift(night: str) -> None:
-    with suppress(FileNotFoundError):
-        os.unlink(mark_of(night))
+    try:
+        if has_ended(night):
+            os.unlink(mark_of(night))
+    except OSError as error:
+        raise Unavailable(f"{error.filename}: cannot be removed: {error.strerror}") from None
 
 
 def refusal(night: str) -> str:
