@@ -173,6 +173,16 @@ def test_a_host_that_is_online_with_no_hook_or_transcript_ends_the_run(
     assert run("sh", "-c", f"{before} {host(deeds)} exec", max_cost=5)[0] == code
 
 
+def test_a_host_that_starts_itself_again_is_one_session(host, monkeypatch):
+    monkeypatch.setattr(unhooked, "SECONDS_TO_SHOW", 0.5)
+    program = host(f"""
+    if "again" not in sys.argv:
+        codex.prompt(); spend(codex, 10)
+        sys.exit(os.spawnv(os.P_WAIT, sys.argv[0], [*sys.argv, "again"])){ONLINE}""")
+    code, told = run(program, "exec", max_cost=5, max_sessions=1)
+    assert code == 0, told
+
+
 def test_short_sessions_that_are_online_and_leave_no_trace_end_the_run_at_the_second(host):
     code, told = run(
         "sh", "-c", f"for i in 1 2 3 4; do {host(ONLINE)} exec && echo >> ../ran; done", max_cost=5

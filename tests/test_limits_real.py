@@ -233,3 +233,14 @@ def test_sessions_that_leave_neither_a_hooks_word_nor_a_transcript_end_the_run(r
     steps = [{"repeat": 12, "steps": [{**DONE, "delay": 2}]}]
     run = night(rig, loop("CLAUDE_CODE_SKIP_PROMPT_HISTORY=1 agent --bare"), steps=steps)
     assert (run.exit_code, run.model_requests, "neither a hook" in run.stderr) == (3, 2, True), run.stderr
+
+
+@pytest.mark.parametrize("host", ["claude", "codex", "gemini", "opencode", *GUESTS])
+@pytest.mark.parametrize("has_hook", [True, False])
+def test_healthy_sessions_that_are_online_for_long_are_counted_once_and_left_alone(rig, host, has_hook):
+    """Hosts start themselves again, and such a process is no session without a trace."""
+    other = "codex" if host == "pi" else "pi"
+    before = "" if has_hook else f"unspin uninstall {host}; unspin install {other}"
+    steps = [{"repeat": 3, "steps": [work(), {**DONE, "delay": 2}]}]
+    run = night(rig, loop(times=3), "--max-tokens 650000 --max-sessions 3", steps, host, before)
+    assert (run.exit_code, run.model_requests, "# Finished" in run.stderr) == (0, 6, True), run.stderr

@@ -66,6 +66,8 @@ class Descendants:
         self.runners: list[psutil.Process] = []
         """The scripts and shells that have started those of them that nobody watches."""
         self._living: dict[psutil.Process, HostProcess | None] = {}
+        self._parts: set[psutil.Process] = set()
+        """They have a host's name, and are no session, even once their parent has gone."""
         self._command = -1
         self._foreign = set(psutil.pids())
         self._looked = self._at_work = self._in_session = time.time()
@@ -78,6 +80,7 @@ class Descendants:
         self.runners = [each for each in self.runners if each in self._living and _has_script(each)]
         for host in filter(None, self._living.values()):
             host.folders = list(dict.fromkeys([*host.folders, *_folders_of(host.process, [])]))
+        self._parts &= self._living.keys()
         self._foreign &= pids
         for pid in pids - self._foreign - {each.pid for each in self._living}:
             with suppress(psutil.Error):
@@ -85,13 +88,18 @@ class Descendants:
                     self._living[process] = None
                 else:
                     self._foreign.add(pid)
-        named = [each for each, host in self._living.items() if not host and _host_in(each)]
+        named = [
+            each
+            for each, host in self._living.items()
+            if not (host or each in self._parts) and _host_in(each)
+        ]
         for process in sorted(named, key=lambda each: len(family.parents_of(each.pid))):
             self._recognise(process, since)
 
     def knocked(self, hook: int) -> HostProcess | None:
         self.look(now=True)
-        if found := self._host_above(hook):
+        itself = (host for each, host in self._living.items() if each.pid == hook)  # Its hook may run in it.
+        if found := next(itself, None) or self._host_above(hook):
             found.has_knocked = True
             self._note_runners(found.process)
         return found
@@ -130,8 +138,10 @@ class Descendants:
         found = HostProcess(host, process, words, variables, _folders_of(process, words), since)
         above = self._host_above(process.pid)
         # A host starts itself again: from its launcher, and as its own tools.
-        is_launched = above and above.host is host and not above.has_knocked and _is_parent(above, process)
-        if not (is_reviewer(variables) or is_launched or (above and not found.is_headless)):
+        is_part = above and (not found.is_headless or (above.host is host and _is_parent(above, process)))
+        if is_part or is_reviewer(variables):
+            self._parts.add(process)
+        else:
             self._living[process] = found
             self.hosts.append(found)
             if found.is_headless:

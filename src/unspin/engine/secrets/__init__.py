@@ -47,7 +47,8 @@ def masked(text: str, source: str = "", known: Iterable[str] = ()) -> str:
     `known` are secrets that were found elsewhere, as by `secrets_of_call`.
     """
     elsewhere = (span for span in _by_value(text, known) if _is_whole_word(text, *span))
-    return _without(text, [*_spans(text, source), *_by_value(text, _hidden_values()), *elsewhere])
+    # Stored text is masked again, and a part of a mask may pass for a secret.
+    return _without(text, [*_spans(text, source), *_by_value(text, [MASK, *_hidden_values()]), *elsewhere])
 
 
 def secrets_of_call(command: str, output: str) -> set[str]:
