@@ -120,7 +120,7 @@ def fingerprints_of(seen: Observation, tests: list[FailedTest]) -> list[str]:
 
 def fingerprint_of_test(test: FailedTest) -> str:
     plain = without_noise(test.id.encode("utf-8", "replace"), False)
-    return _fingerprint(f"test {name_of_test(test)}", [_decoded(plain)])
+    return _fingerprint(f"{'error' if test.is_error else 'test'} {name_of_test(test)}", [_decoded(plain)])
 
 
 def fingerprint_of_call(call: Call) -> str:

@@ -28,6 +28,8 @@ class FailedTest(NamedTuple):
     name: str
     """The part of the id that is a name in code, if any is."""
     line: str
+    is_error: bool
+    """It broke before its check could fail, which is another finding."""
 
 
 def failed_tests(text: str) -> list[FailedTest]:
@@ -37,12 +39,13 @@ def failed_tests(text: str) -> list[FailedTest]:
     hints = {hint for row in rows for hint in row.hints}
     numbers = _lines_with(hints, lowered, _MOST_LINES_OF_TESTS)
     lines = text.split("\n") if numbers else []
-    tests: dict[str, FailedTest] = {}
+    tests: dict[tuple[str, bool], FailedTest] = {}
     for number in numbers:
         line = lines[number].strip()[:_LONGEST_LINE]
         for row in rows:
             if row.hinted(line.lower()) and (found := row.regex.match(line)):
-                tests[found["id"]] = FailedTest(found["id"], found.groupdict().get("name") or "", line)
+                name, is_error = found.groupdict().get("name") or "", bool(found.groupdict().get("error"))
+                tests[found["id"], is_error] = FailedTest(found["id"], name, line, is_error)
                 break
     return list(tests.values())
 
