@@ -89,11 +89,12 @@ def respond(
     origin = host.origin(payload)
     if origin is None or is_reviewer():
         return None
-    watchers, word = _at_the_gate(name, origin, may_wait)
+    project = origin.find_project()
+    watchers, word = _at_the_gate(name, origin, project, may_wait)
     if watchers.ended and not is_a_persons(name, origin):
         return _shut_out(name, payload, origin, watchers.ended[-1])
-    settings = _settings(name, origin.project, mode)
-    around = Surroundings.of(origin, watchers.night, settings.policy)._replace(at_gate=word)
+    settings = _settings(name, project, mode)
+    around = Surroundings.of(origin, project, watchers.night, settings.policy)._replace(at_gate=word)
     # A `supervise` puts the questions of its own night.
     is_reviewed = watchers.night in watchers.reviewed if watchers.night else bool(settings.review)
 
@@ -125,15 +126,15 @@ def respond(
         if halt.enforced and settings.notify:
             _notify(settings.notify, halt)
     for question in () if watchers.night else questions:
-        _review(question, around.project)
+        _review(question, project)
     return reply
 
 
-def _at_the_gate(name: str, origin: Origin, may_wait: bool) -> tuple[Watchers, bytes]:
+def _at_the_gate(name: str, origin: Origin, project: str, may_wait: bool) -> tuple[Watchers, bytes]:
     watchers = Watchers.inherited()
     knocks = watchers.night and origin.is_prompt and origin.unattended
     # The server has other projects to answer.
-    if origin.unattended and not may_wait and (knocks or not has_small_tree(origin.project, watchers.night)):
+    if origin.unattended and not may_wait and (knocks or not has_small_tree(project, watchers.night)):
         raise Withdrawn
     if not knocks:
         return watchers, gate.GO

@@ -10,15 +10,17 @@ import time
 from contextlib import suppress
 
 from unspin.errors import Unavailable
-from unspin.support.paths import state_folder
+from unspin.live.gate import folder
+from unspin.live.store import KEEP_DAYS
+from unspin.support.paths import make_private
 
-_KEEP_SECONDS = 30 * 86400
+_KEEP_SECONDS = KEEP_DAYS * 86400
 """From the latest prompt that it has refused."""
 _LONG_AGO_SECONDS = 3600
 
 
 def mark_of(night: str) -> str:
-    return os.path.join(state_folder(), "nights", f"{os.path.basename(night)}.ended")
+    return os.path.join(folder(), f"{os.path.basename(night)}.ended")
 
 
 def has_ended(night: str) -> bool:
@@ -31,13 +33,11 @@ def has_ended(night: str) -> bool:
 def end(night: str) -> bool:
     """Whether the mark could be made."""
     with suppress(OSError, Unavailable):
-        folder = os.path.dirname(mark_of(night))
-        for each in (os.path.dirname(folder), folder):
-            os.makedirs(each, mode=0o700, exist_ok=True)
+        make_private(folder())
         if not has_ended(night):
             os.close(os.open(mark_of(night), os.O_WRONLY | os.O_CREAT, 0o600))
             os.utime(mark_of(night), (long_ago := time.time() - _LONG_AGO_SECONDS, long_ago))
-        for entry in list(os.scandir(folder)):
+        for entry in list(os.scandir(folder())):
             if entry.name.endswith(".ended") and time.time() - entry.stat().st_mtime > _KEEP_SECONDS:
                 os.unlink(entry)
     return has_ended(night)

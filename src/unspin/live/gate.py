@@ -19,7 +19,7 @@ _SECONDS_TO_SUSPEND = 2.0
 
 
 def folder() -> str:
-    """It has a socket for each night that is under way."""
+    """It has a socket for each night that is under way, and a mark for each that was ended."""
     return os.path.join(state_folder(), "nights")
 
 

@@ -76,7 +76,8 @@ def close_session(
         return
     record = run.record
     origin = Origin(record.session, record.project, unattended=run.awaits_its_end)
-    around = Surroundings.of(origin, record.tags.rpartition(" ")[2], policy)._replace(project=record.project)
+    night = record.tags.rpartition(" ")[2]
+    around = Surroundings.of(origin, origin.find_project(), night, policy)._replace(project=record.project)
     with writing() as database:
         session = Session(
             database,

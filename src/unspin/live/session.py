@@ -44,8 +44,7 @@ class Origin(NamedTuple):
     """Whether the host runs without its terminal UI. Set only at a prompt and at the end of a turn."""
     is_prompt: bool = False
 
-    @property
-    def project(self) -> str:
+    def find_project(self) -> str:
         try:
             return store.project_key(self.folder)
         except ValueError:  # no file system allows this name
@@ -64,8 +63,7 @@ class Surroundings(NamedTuple):
     """Why the session may do nothing at all."""
 
     @classmethod
-    def of(cls, origin: Origin, night: str, policy: Policy) -> Surroundings:
-        project = origin.project
+    def of(cls, origin: Origin, project: str, night: str, policy: Policy) -> Surroundings:
         paused = overrule.paused_until(project) is not None
         return cls(project, paused, _look(project, night, policy) if origin.unattended else None)
 

@@ -148,10 +148,10 @@ def runs(*, project: str | None = None, tag: str = "", below: str = "") -> list[
         return [_to_show(RunRecord(*row)) for row in rows]
 
 
-def chains(*, night: str | None = None) -> list[ChainRecord]:
+def chains() -> list[ChainRecord]:
     """Newest first."""
     with reading() as database:
-        found = find_chains(database, "night = ?", night) if night else find_chains(database, "1")
+        found = find_chains(database, "1")
     return [chain._replace(task=remasked(chain.task)) for chain in found]
 
 

@@ -12,7 +12,7 @@ from contextlib import closing, contextmanager, suppress
 from unspin.errors import UnspinError
 from unspin.resident import channel
 from unspin.settings import load_settings
-from unspin.support.paths import PACKAGE_FOLDER, own_python
+from unspin.support.paths import PACKAGE_FOLDER, make_private, own_python
 
 _SOCKET_KEPT_SECONDS = 7 * 86400
 
@@ -25,8 +25,7 @@ def start(*, replace: bool = False) -> None:
         if not is_wanted():
             return
         folder, name = channel.socket_folder(), channel.socket_name()
-        for each in (os.path.dirname(folder), folder):
-            os.makedirs(each, mode=0o700, exist_ok=True)
+        make_private(folder)
         lock = os.open(folder, os.O_RDONLY)
         try:
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)

@@ -14,7 +14,7 @@ import psutil
 
 from unspin.live.gate import WAIT, folder
 from unspin.process import family
-from unspin.support.paths import socket_in
+from unspin.support.paths import make_private, socket_in
 
 _SECONDS_TO_REFUSE = 3.0
 
@@ -63,8 +63,7 @@ class Gate:
         self._path = os.path.join(folder(), night)
         self._listeners: list[socket.socket] = []
         with suppress(OSError):
-            for each in (os.path.dirname(folder()), folder()):
-                os.makedirs(each, mode=0o700, exist_ok=True)
+            make_private(folder())
             self._listeners.append(socket.socket(fileno=socket_in(folder(), night, listen=True).detach()))
 
     def next_knock(self, seconds: float) -> Knock | None:

@@ -31,6 +31,12 @@ def state_folder() -> str:
     return _user_folder("XDG_STATE_HOME", "LOCALAPPDATA", ".local", "state")
 
 
+def make_private(folder: str) -> None:
+    """Make a folder inside the state folder. `makedirs` alone would leave that one open to others."""
+    for each in (os.path.dirname(folder), folder):
+        os.makedirs(each, mode=0o700, exist_ok=True)
+
+
 def user_settings_file() -> str:
     return os.path.join(_user_folder("XDG_CONFIG_HOME", "APPDATA", ".config"), SETTINGS_NAME)
 
