@@ -8,7 +8,7 @@ from unspin.live.faults import note_fault
 from unspin.live.notify import Subject, notify
 from unspin.reports.halts import located
 from unspin.reports.nights import Nights
-from unspin.supervise.summary import notification_of
+from unspin.reports.summary import notification_of
 
 
 def main(run: str, command: str) -> None:

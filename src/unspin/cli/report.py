@@ -27,6 +27,9 @@ def report_command(
     ledger: Annotated[str | None, typer.Option(metavar="PATH", help="With --check: its ledger.")] = None,
     reviews: Annotated[bool, flag("--reviews", "Show what the reviewer was sent, and its answers.")] = False,
     as_json: JsonFlag = False,
+    html: Annotated[
+        str | None, typer.Option(metavar="FILE", help="Also write a page that shows every session.")
+    ] = None,
 ) -> None:
     """Show the summary of a night, or why a run was halted or warned, and what it needs from you.
 
@@ -34,11 +37,15 @@ def report_command(
 
     Example: unspin report > halt.md
     """
-    commands.report(run, check=check, ledger=ledger, reviews=reviews, as_json=as_json)
+    commands.report(run, check=check, ledger=ledger, reviews=reviews, as_json=as_json, html=html)
 
 
 def allow_command(
     run: RunArgument = None,
+    halt: Annotated[
+        str | None,
+        typer.Option(metavar="ID", help="Which of the run's halts, as its report says. Default: the last."),
+    ] = None,
     dry_run: Annotated[bool, flag("--dry-run", "Show what would be recorded, and change nothing.")] = False,
 ) -> None:
     """Overrule a wrong halt: lift it, and let that finding pass from now on.
@@ -47,7 +54,7 @@ def allow_command(
 
     Example: unspin allow
     """
-    commands.allow(run, dry_run=dry_run)
+    commands.allow(run, halt=halt, dry_run=dry_run)
 
 
 def answer_command(

@@ -17,8 +17,8 @@ from unspin.live.store import KEEP_DAYS, RunRecord
 from unspin.reports.halts import duration, local_time
 from unspin.reports.nights import reviews_in_words, wait_in_words
 from unspin.reports.spending import dollars
+from unspin.reports.summary import answer_command
 from unspin.strikes.wording import report_command
-from unspin.supervise.summary import answer_command
 from unspin.support.paths import working_folder
 
 _VERDICTS = {"allow": "fine", "warn": "warned", "block": "blocked", "halt": "halted"}

@@ -13,7 +13,7 @@ from unspin.engine.observe.own_text import was_refused
 from unspin.engine.patterns.speech import STOP_HOOK
 from unspin.engine.policy import Policy
 from unspin.engine.report.diagnosis import Diagnosis
-from unspin.engine.report.report import Report
+from unspin.engine.report.report import Report, is_about_steps
 from unspin.engine.reviewed import ReviewedBreaker
 from unspin.engine.sessions.record import SessionRecord, with_review
 from unspin.engine.sessions.review import Question, Review
@@ -21,6 +21,7 @@ from unspin.engine.verdict import ALLOW, Verdict
 
 _LARGEST_BATCH = 64
 _HALTS_KEPT = 20
+SESSIONS_BEFORE_A_HALT = 16
 _RECORDED_REFUSAL = Verdict("block", "unspin refused this call when the run was recorded.", "recorded")
 
 
@@ -34,6 +35,15 @@ class Replayed(NamedTuple):
     """False for a step that comes after a halt, and so would never have been made."""
 
 
+class Span(NamedTuple):
+    """The steps of one record in the journal, by number. It has none if `last` is less than `first`."""
+
+    first: int = 1
+    last: int = 0
+    is_warned: bool = False
+    """Whether the session rule warned at its end."""
+
+
 class ReplayedHalt(NamedTuple):
     step: int
     """How many steps the run had made."""
@@ -41,6 +51,10 @@ class ReplayedHalt(NamedTuple):
     report: Report
     records: int
     """How long the journal was by then."""
+    is_in_journal: bool = True
+    """False if it came after the person had lifted the first."""
+    sessions: tuple[tuple[SessionRecord, Span], ...] = ()
+    """The last few before it, unless steps prove it."""
 
 
 class Replay:
@@ -65,8 +79,12 @@ class Replay:
         self._has_restarted = False
         self.journal: list[SessionRecord] = []
         """The records of the loop that was halted first, or else of the latest."""
+        self.spans: list[Span] = []
+        """One for each of those records."""
         self._stretch: list[SessionRecord] = []
         """The records since the person last spoke."""
+        self._stretch_spans: list[Span] = []
+        self._steps_before_stretch = 0
         self._is_journal_closed = False
         self._reviewed: dict[int, Review] = {}
         """By the number of their record in that stretch."""
@@ -97,7 +115,7 @@ class Replay:
         self.last_turn, self._has_restarted = judgement.verdict, isinstance(event, Restart)
         if judgement.verdict.action == "warn":
             self._unheard = judgement
-        self._keep_records()
+        self._keep_records(is_warned=judgement.verdict.action == "warn")
         if not was_halted:
             self._note_halt(session)
         return settled
@@ -118,7 +136,7 @@ class Replay:
         if isinstance(event, PersonMessage):
             self._unheard = None
             self._stretch, self._is_journal_closed = [], bool(self.halts)
-            self._reviewed = {}
+            self._stretch_spans, self._steps_before_stretch, self._reviewed = [], breaker.steps, {}
             breaker.person_spoke(event.text, event.time)
             self._mark_unattended()
         elif isinstance(event, Compaction):
@@ -145,18 +163,32 @@ class Replay:
         judgement = breaker.heed_review(time)
         return None if judgement.verdict is ALLOW else judgement
 
-    def _keep_records(self) -> None:
+    def _keep_records(self, *, is_warned: bool = False) -> None:
         for record in self.breaker.take_records():
-            self._stretch[record.number - 1 :] = [with_review(record, self._reviewed.get(record.number))]
+            place, spans = record.number - 1, self._stretch_spans
+            self._stretch[place:] = [with_review(record, self._reviewed.get(record.number))]
+            steps_before = spans[place - 1].last if place else self._steps_before_stretch
+            was_warned = any(span.is_warned for span in spans[place:])
+            spans[place:] = [Span(steps_before + 1, self.breaker.steps, is_warned or was_warned)]
             if not self._is_journal_closed and (
                 len(self._stretch) > 1 or len(self.journal) < 2 or self.breaker.halted
             ):
-                self.journal = self._stretch
+                self.journal, self.spans = self._stretch, spans
 
     def _note_halt(self, session: int) -> None:
         report = self.breaker.report() if self.breaker.halted else None
         if report and len(self.halts) < _HALTS_KEPT:
-            self.halts.append(ReplayedHalt(self.breaker.steps, session, report, len(self.journal)))
+            sessions = () if is_about_steps(report) else zip(self._stretch, self._stretch_spans, strict=True)
+            self.halts.append(
+                ReplayedHalt(
+                    self.breaker.steps,
+                    session,
+                    report,
+                    len(self.journal),
+                    self.journal is self._stretch,
+                    tuple(sessions)[-SESSIONS_BEFORE_A_HALT:],
+                )
+            )
 
     def finish(self) -> list[Replayed]:
         batch, self._batch = self._batch, []

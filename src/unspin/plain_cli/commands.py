@@ -3,26 +3,22 @@
 from __future__ import annotations
 
 import argparse
-import os
 import time
 from typing import Any
 
 from unspin.engine.report.markdown import fenced, prose
-from unspin.engine.report.report import CHAIN_RULE, REVIEW_RULE
 from unspin.errors import BadInput, Exit, UnspinError
 from unspin.live import ended, store
-from unspin.live.lifting import lift
 from unspin.live.overrule import paused_until, set_pause
 from unspin.live.watch import Watchers
 from unspin.plain_cli import finding, slash
-from unspin.plain_cli.allowing import record_finding
+from unspin.plain_cli.allowing import allow_halt
 from unspin.plain_cli.answering import store_answer
+from unspin.plain_cli.page import write_page
 from unspin.reports.halts import (
     duration,
-    latest_halt,
     local_time,
 )
-from unspin.reports.nights import Nights
 from unspin.strikes.reports import report_of_check
 from unspin.support.output import complain, say, say_json, tolerate_any_encoding, with_prefix
 from unspin.support.paths import working_folder
@@ -44,6 +40,7 @@ def report(
     ledger: str | None = None,
     reviews: bool = False,
     as_json: bool = False,
+    html: str | None = None,
 ) -> None:
     """Print the summary or report of a run, a transcript or a check; by default, of the latest."""
     if run and check:
@@ -56,66 +53,47 @@ def report(
         found = finding.stored(run) or finding.replayed(run)
     elif not (found := finding.latest()):
         complain(f"No run has been halted in the last {store.KEEP_DAYS} days, and no loop has run.")
+    if html is not None:  # Before the text, whose reader may leave early, as `head` does.
+        write_page(html, found, run)
     for each in found:
-        if each.intro:
-            complain(each.intro)
-        if as_json:
-            keys = each.report.to_dict() if each.report else _NO_REPORT if each.text else {}
-            say_json({**keys, **each.facts})
-        elif reviews:
-            say(_questions(each.facts.get("reviews", [])))
-        else:
-            text = each.text or (
-                each.report.markdown() if each.report else finding.saved_markdown(each.facts)
-            )
-            say(with_prefix(text).rstrip("\n"))
+        _show(each, reviews=reviews, as_json=as_json)
+    if html is not None:
+        complain(f"Wrote {html}")
 
 
-def allow(run: str | None = None, *, dry_run: bool = False) -> None:
+def _show(found: finding.Found, *, reviews: bool, as_json: bool) -> None:
+    if found.intro:
+        complain(found.intro)
+    if as_json:
+        keys = found.report.to_dict() if found.report else _NO_REPORT if found.text else {}
+        say_json({**keys, **found.facts})
+    elif reviews:
+        say(_questions(found.facts.get("reviews", [])))
+    else:
+        text = found.text or (
+            found.report.markdown() if found.report else finding.saved_markdown(found.facts)
+        )
+        say(with_prefix(text).rstrip("\n"))
+
+
+def allow(run: str | None = None, *, halt: str | None = None, dry_run: bool = False) -> None:
     """Lift a halt, by default this project's latest, and record its finding as expected."""
+    if halt is not None and not (run and halt.strip()):
+        raise BadInput(
+            "--halt takes the id of a halt and goes with its run, as a report or the page gives both"
+        )
     if not dry_run:
         _refuse_agents("allow")
-    if run and ended.has_ended(run) and not finding.has_halt(run):
+    if run and not halt and ended.has_ended(run) and not finding.has_halt(run):
         _let_go_on(run, dry_run)
     else:
-        _allow_halt(run, dry_run)
+        allow_halt(run, (halt or "").strip().lower(), dry_run=dry_run)
 
 
 def _let_go_on(night: str, dry_run: bool) -> None:
     if not dry_run:
         ended.lift(night)
     say(f"What run {night} has left running {'would' if dry_run else 'may'} go on, without its limits.")
-
-
-def _allow_halt(run: str | None, dry_run: bool) -> None:
-    if not run and not (halt := latest_halt(working_folder(), complain)):
-        raise BadInput(
-            "no run has been halted in this project; for another run, give its id from `unspin status`"
-        )
-    found = finding.halts_named(run) if run else [finding.described(halt)] if halt else []
-    if len(runs := list(dict.fromkeys(each.facts.get("run", "") for each in found))) != 1:
-        advice = f"name one, as in `unspin allow {run}#{runs[0]}`" if runs else "there is nothing to allow"
-        raise BadInput(f"{run} holds {len(runs)} halted runs: {advice}")
-    intro, shown, facts, hook_run, _ = found[-1]
-    if shown is None or not (shown.finding or hook_run):
-        raise BadInput(
-            f"{intro.rstrip(':')}, which `allow` cannot lift. {shown.way_on if shown else ''}".strip()
-        )
-    night = Nights().of_run(hook_run) if hook_run else None
-    if night and night.is_loop:
-        intro = intro.replace(shown.run, night.name, 1)
-    say(f"{intro} {shown.reason}")
-    project = shown.project if hook_run and os.path.isdir(shown.project) else working_folder()
-    record_finding(shown, project, dry_run=dry_run)
-    if hook_run and not dry_run:
-        lift(hook_run)
-        say("The halt is lifted." if facts["enforced"] else "The run's counts start again.")
-        if night and night.supervised:
-            say(f"To go on: {night.supervised.command}")
-        elif shown.rule == CHAIN_RULE or (shown.rule == REVIEW_RULE and night and night.is_loop):
-            say("The loop's next session will run.")
-        elif shown.resume:
-            say(f"Send the agent a message, or resume its session: {shown.resume}")
 
 
 def answer(text: str | None = None, *, run: str | None = None) -> None:
@@ -155,9 +133,11 @@ def main(arguments: list[str]) -> int:
     reporting.add_argument("--check")
     reporting.add_argument("--ledger")
     reporting.add_argument("--reviews", action="store_true")
+    reporting.add_argument("--html")
     reporting.add_argument("--json", dest="as_json", action="store_true")
     allowing.set_defaults(command=allow)
     allowing.add_argument("run", nargs="*")
+    allowing.add_argument("--halt")
     allowing.add_argument("--dry-run", action="store_true")
     answering.set_defaults(command=answer)
     answering.add_argument("text", nargs="?")

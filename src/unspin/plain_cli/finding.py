@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import os
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from typing import Any, NamedTuple
 
 from unspin.dispatch.setbacks import Setback
+from unspin.engine.policy import Policy
 from unspin.engine.report.report import HALTED, WARNED, WITHHELD, Report, is_about_a_call
 from unspin.engine.secrets import masked
 from unspin.engine.text import one_line
@@ -19,9 +20,9 @@ from unspin.reports.halts import (
     quiet_run,
     runs_named,
 )
-from unspin.reports.nights import Listing, Nights
+from unspin.reports.nights import Listing, Night, Nights
+from unspin.reports.summary import spent_in, summary_of
 from unspin.settings import load_settings
-from unspin.supervise.summary import spent_in, summary_of
 from unspin.support.files import read_text
 from unspin.support.output import complain
 from unspin.support.paths import project_folder, working_folder
@@ -36,6 +37,11 @@ class Found(NamedTuple):
     hook_run: str = ""
     text: str = ""
     """What is shown in place of the report."""
+    night: Night | None = None
+    """The stored one that it belongs to."""
+    is_outdated: bool = False
+    """Whether its run has a later halt."""
+    is_replayed: bool = False
 
 
 def has_halt(night: str) -> bool:
@@ -52,6 +58,37 @@ def halts_named(run: str) -> list[Found]:
     found = [each for each in replayed(run) if each.report]
     is_file = os.path.isfile(run)  # `FILE#RUN` allows a warning too
     return [each for each in found if not (is_file and each.report and each.report.heading == WARNED)]
+
+
+def stored_halts(run: str, halt_id: str) -> list[Found]:
+    """Those with this id in the night or session that `run` names, the latest first."""
+    latest = None if os.path.exists(run) else halt_of_run(run, working_folder())
+    if not latest:
+        return []
+    halts = [latest]
+    if isinstance(latest, store.Halt):
+        halts += [
+            halt
+            for halt in store.halts()
+            if halt.run == latest.run or (halt.night and halt.night == latest.night)
+        ]
+    return [
+        described(halt)._replace(is_outdated=halt != latest)
+        for halt in halts
+        if halt.report and halt.report.halt_id == halt_id
+    ]
+
+
+def halt_with_id(run: str, halt_id: str) -> Found:
+    found = stored_halts(run, halt_id)
+    with suppress(BadInput) if not found and runs_named(run) else nullcontext():
+        found = found or [each for each in replayed(run) if each.report and each.report.halt_id == halt_id]
+    if not found:
+        raise BadInput(
+            f"{one_line(run, 200)} has no halt {one_line(halt_id, 40)} under the settings of this folder. "
+            "Perhaps it is allowed already, or was found with other settings."
+        )
+    return found[0]
 
 
 def latest() -> list[Found]:
@@ -111,18 +148,18 @@ def _with_night(nights: Nights, halt: store.Halt | Setback) -> Found:
     night = nights.read(listing)
     found = described(halt, spent_in(night) if listing.is_loop else "")
     if not listing.is_loop:
-        return found._replace(facts=found.facts | night.to_dict())
+        return found._replace(facts=found.facts | night.to_dict(), night=night)
     text = summary_of(night)
     if found.report and is_about_a_call(found.report) and night.halt != halt:  # It is this one session's.
         text += f"\n{found.report.markdown()}"
-    return found._replace(intro="", facts=found.facts | night.to_dict(), text=text)
+    return found._replace(intro="", facts=found.facts | night.to_dict(), text=text, night=night)
 
 
 def _summed_up(nights: Nights, listing: Listing) -> Found:
     night = nights.read(listing)
     facts = {"run": night.name, "project": night.project, "host": night.host, "time": listing.updated}
     found = described(night.halt, spent=spent_in(night)) if night.halt else Found("", None, facts)
-    return found._replace(intro="", facts=found.facts | night.to_dict(), text=summary_of(night))
+    return found._replace(intro="", facts=found.facts | night.to_dict(), text=summary_of(night), night=night)
 
 
 def replayed(run: str) -> list[Found]:
@@ -133,7 +170,7 @@ def replayed(run: str) -> list[Found]:
             f"no hook has seen a run {one_line(run, 80)!r}, and to look into transcripts takes "
             "the whole unspin package, not the plugin alone"
         ) from None
-    found = reports_in(run, load_settings(working_folder(), mode="enforce").policy)
+    found = reports_in(run, policy_of_replays())
     if not found and not os.path.exists(run):
         raise BadInput(
             f"{one_line(run, 80)!r} is neither a file nor a run with a halt or a warning; "
@@ -150,9 +187,14 @@ def replayed(run: str) -> list[Found]:
             text=summary_of(night)
             if report is night.report and (len(night.journal) > 1 or not report)
             else "",
+            is_replayed=True,
         )
         for name, report, night in found
     ]
+
+
+def policy_of_replays() -> Policy:
+    return load_settings(working_folder(), mode="enforce").policy
 
 
 def described(halt: store.Halt | Setback, spent: str = "") -> Found:

@@ -51,6 +51,10 @@ class Night(NamedTuple):
     """Of a replay: the sessions that came after the halt."""
     reviews: Sequence[tuple[Question, Review | None]] = ()
     """What its reviewer was asked, and has answered so far."""
+    runs: Sequence[store.RunRecord | None] = ()
+    """For each record of a stored night, the session that made it."""
+    halts: Sequence[store.Halt] = ()
+    """All of a stored night, also those that were lifted or held back. The first comes first."""
 
     @property
     def answers(self) -> list[Review]:
@@ -199,6 +203,8 @@ class Nights:
             supervised,
             halt,
             reviews=[(each.question, each.review) for each in asked],
+            runs=[self.runs.get(entry.run) for entry in entries],
+            halts=self._halts_of(listing)[::-1],
         )
 
     def bad_ending(self, listing: Listing) -> store.Halt | None:
@@ -210,8 +216,11 @@ class Nights:
         ]
         return unhalted(bad[-1]) if bad else None
 
+    def _halts_of(self, listing: Listing) -> list[store.Halt]:
+        return [halt for halt in self._halts if halt.night == listing.name and not halt.agent]
+
     def _halt(self, listing: Listing, outcome: str | None) -> store.Halt | None:
-        halts = [halt for halt in self._halts if halt.night == listing.name and not halt.agent]
+        halts = self._halts_of(listing)
         outcome = "blocked" if self.is_asking(listing) else outcome
         in_force = (halt for halt in halts if halt.enforced and outcome not in ("finished", None))
         return (

@@ -119,8 +119,13 @@ def _chains_among(members: list[_Member], shelf: _Shelf, helpers: _Helpers, requ
             replaced |= dict.fromkeys(positions) | {min(positions): whole}
         elif len(ends) == len(positions):
             for at, start, end in zip(positions, [0, *ends], ends, strict=False):
+                before = whole.spans[start - 1].last if start else 0
+                spans = [
+                    span._replace(first=span.first - before, last=span.last - before)
+                    for span in whole.spans[start:end]
+                ]
                 replaced[at] = shelf[at]._replace(
-                    journal=whole.journal[start:end], outcome=whole.outcome, loop=whole.run
+                    journal=whole.journal[start:end], spans=spans, outcome=whole.outcome, loop=whole.run
                 )
     return replaced
 
@@ -207,7 +212,8 @@ def _replayed(
         for part in parts:
             whole.cost_is_estimate |= part.cost_is_estimate
             whole.unpriced.update(part.unpriced)
-    return replay.result(whole, members[0][1], formats.most_common(1)[0][0])._replace(members=tuple(members))
+    result = replay.result(whole, members[0][1], formats.most_common(1)[0][0])
+    return result._replace(members=tuple(members), is_given_as_chain=request.chain)
 
 
 def _recording_of(session: RunResult) -> Recording:

@@ -8,6 +8,7 @@ from itertools import islice
 
 from unspin.engine.sessions.review import review_as_dict
 from unspin.scan.results import RunResult
+from unspin.scan.summary import verdict_of
 
 _STEPS_PER_PIECE = 2000
 
@@ -28,6 +29,7 @@ def json_line(result: RunResult) -> Iterator[str]:
             "format": result.format,
             "steps": spent.steps,
             "failed_steps": result.failed_steps,
+            "verdict": verdict_of(result),
             "warnings": result.warnings,
             "blocks": result.blocks,
             "halt": halt and halt.step,

@@ -9,64 +9,151 @@ import json
 import os
 import re
 import zlib
-from collections import Counter
-from typing import Any
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from typing import Any, NamedTuple
 
-from unspin.engine.replay import ReplayedHalt
-from unspin.engine.report.report import CHAIN_RULE, REVIEW_RULE
-from unspin.engine.secrets import excerpt
-from unspin.engine.text import one_line
+from unspin.engine.policy import Policy
+from unspin.engine.text import counted, one_line
 from unspin.errors import BadInput
+from unspin.scan.page_card import Card, card_of_replay, key_of, sentence_case, short_digest
+from unspin.scan.page_night import KIND_NAMES, Kind, PageNight, Session
 from unspin.scan.page_steps import PageSteps
-from unspin.scan.reports import handle_of, placed
+from unspin.scan.reports import find_runs, night_of, placed
 from unspin.scan.results import RunResult
-from unspin.scan.summary import Summary, cause_key, dollars, duration, severity, stuck_on, verdict_of
+from unspin.scan.spending import Cost
+from unspin.scan.summary import Summary, dollars, duration, severity
 
 MAX_RUNS = 10_000
+VERDICTS = {"halted": "Halted", "blocked": "Only blocked", "warned": "Only warned", "clear": "Clear"}
 
 # A small page keeps its texts readable, so that whoever sends it can search it first.
 _PLAIN_UP_TO = 300_000
 _CAUSES = 6
-_SCRIPTS = ("common.js", "differences.js", "strip.js", "panel.js", "list.js")
+_FILTERS = ("verdict", "outcome", "rule", "cause", "ending", "agent", "project", "file")
+_SCRIPTS = "common differences markdown strip steps night halts panel search list address"
 _SENTENCE_END = re.compile(r"\n|(?<=[.!?]) |</?\w{1,40}>|\[… [\d,]+ characters left out …\]")
+
+Shares = dict[Kind, Cost]
+_Loop = tuple[str, str | None]
+
+
+class _Kept(NamedTuple):
+    rank: tuple[float, ...]
+    key: str
+    run: RunResult
+    steps: PageSteps
 
 
 class Page:
+    """The page of a scan. It has a card for each line of the JSON."""
+
     def __init__(self) -> None:
-        self._kept: list[tuple[tuple[float, ...], int, RunResult, PageSteps]] = []
-        self._count = 0
+        self._kept: list[_Kept] = []
+        self._count = self._nights = 0
+        self._shares: Shares = dict.fromkeys(KIND_NAMES, Cost())
+        self._loops: dict[_Loop, list[tuple[str, RunResult]]] = defaultdict(list)
+        """The sessions, with their keys, of each loop that is listed session by session."""
 
     def add(self, run: RunResult) -> None:
+        if not (steps := run.page_steps):
+            return
         self._count += 1
-        if run.page_steps:
-            heapq.heappush(
-                self._kept, (severity(run), -self._count, run._replace(timeline=None), run.page_steps)
-            )
+        run, key = run._replace(timeline=None, page_steps=None, source=None), key_of(run, steps)
+        if run.loop:
+            self._loops[run.loop, run.project].append((key, run))
+        elif _is_night(run):
+            self._add_shares(_page_night(run))
+        rank = (bool(run.halts), _is_night(run), *severity(run), -self._count)
+        heapq.heappush(self._kept, _Kept(rank, key, run, steps))
         if len(self._kept) > MAX_RUNS:
             heapq.heappop(self._kept)
 
     def html(self, summary: Summary) -> str:
-        from jinja2 import Environment, StrictUndefined
-        from markupsafe import Markup
-
-        runs = [(run, steps) for *_, run, steps in sorted(self._kept, reverse=True)]
-        plain = sum(len(pack) for _, steps in runs for pack in steps.packs) <= _PLAIN_UP_TO
-        gists = _gists_of({steps.task for _, steps in runs})
-        rows = [_row(run, steps, gists[steps.task]) for run, steps in runs]
-        style, script = _asset("page.css"), "\n".join(map(_asset, _SCRIPTS))
-        environment = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True)
-        environment.filters.update(number="{:,}".format, duration=duration, short=_short, dollars=dollars)
-        environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
-        return environment.from_string(_asset("page.html")).render(
+        loops = {loop: _joined(parts) for loop, parts in self._loops.items()}
+        for _, whole in loops.values():
+            self._add_shares(whole)
+        kept = sorted(self._kept, reverse=True)
+        gists = gists_of({each.steps.task for each in kept})
+        cards = []
+        for _, key, run, steps in kept:
+            first, loop = loops.get((run.loop or "", run.project), (None, None))
+            night = loop if first == key else _page_night(run) if _is_night(run) and not loop else None
+            card = card_of_replay(run, steps, night)
+            part = first and run.journal and {"night": first, "session": run.journal[0].number}
+            card.facts.update(key=key, task=gists[steps.task], part=part or None)
+            cards.append(card)
+        return render(
+            cards,
+            command="scan",
+            headline=summary.headline(),
+            totals=totals_sentence(self._shares, self._nights, summary.after_halt, summary.estimated),
+            lead=f"{summary.scanned()}, replayed with the preset {summary.policy.preset}. "
+            + " ".join(summary.notes()),
             summary=summary,
-            causes={_digest(key): cause for key, cause in summary.recurring_causes(_CAUSES)},
-            choices=_choices(rows),
-            runs=rows,
-            texts=(_texts(run, steps.packs, plain) for run, steps in runs),
-            style=Markup(style),
-            script=Markup(script),
-            script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+            counts={verdict: summary.verdicts[verdict] for verdict in VERDICTS},
+            nights=self._nights,
+            shares=self._shares,
+            causes={short_digest(key): cause for key, cause in summary.recurring_causes(_CAUSES)},
         )
+
+    def _add_shares(self, night: PageNight) -> None:
+        self._nights += 1
+        self._shares = {kind: self._shares[kind].plus(cost) for kind, cost in night.shares().items()}
+
+
+def page_of_transcripts(handle: str, policy: Policy) -> str:
+    """That of a scan of the runs which `unspin report` finds by this name."""
+    page, summary = Page(), Summary(policy)
+    for run in find_runs(handle, policy, page_steps=True):
+        page.add(run)
+        summary.add_run(run)
+    if not summary.runs:
+        raise BadInput(f"--html finds no transcript of {one_line(handle, 80)!r}, so it has no steps to show")
+    return page.html(summary)
+
+
+def render(cards: list[Card], **values: object) -> str:
+    from jinja2 import Environment, StrictUndefined
+    from markupsafe import Markup
+
+    is_plain = sum(len(pack) for card in cards for pack in card.packs) <= _PLAIN_UP_TO
+    style = _asset("page.css") + _asset("night.css")
+    script = "\n".join(_asset(f"{name}.js") for name in _SCRIPTS.split())
+    environment = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True)
+    environment.filters.update(
+        number="{:,}".format, duration=duration, short=_short, dollars=dollars, counted=counted
+    )
+    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
+    return environment.from_string(_asset("page.html")).render(
+        values,
+        verdicts=VERDICTS,
+        kind_names=KIND_NAMES,
+        choices={name: _choices(name, (card.facts[name] for card in cards)) for name in _FILTERS},
+        runs=[card.facts for card in cards],
+        texts=(card.reports | {"packs": [_shown(pack, is_plain) for pack in card.packs]} for card in cards),
+        style=Markup(style),
+        script=Markup(script),
+        script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+    )
+
+
+def totals_sentence(shares: Shares, nights: int, saved: Cost, is_estimate: bool) -> str:
+    """What was wasted, and what a halt would have saved."""
+    sentences, waste = [], shares["waste"]
+    if sessions := sum(cost.sessions for cost in shares.values()):
+        whole = sum(cost.dollars or 0 for cost in shares.values())
+        count = f"{waste.sessions:,} of {counted(sessions, 'session')}"
+        where = f" in {nights:,} loops" * (nights > 1)
+        cost = f": {dollars(waste.dollars or 0)} of {dollars(whole)}" * bool(whole)
+        sentences.append(
+            f"{count}{where} went to waste{cost}." if waste.sessions else f"No session{where} went to waste."
+        )
+    if saved.dollars or saved.sessions or saved.steps:
+        work = counted(saved.sessions, "session") if saved.sessions else counted(saved.steps, "step")
+        price = f"{'about ' * is_estimate}{dollars(saved.dollars)} and " if saved.dollars else ""
+        sentences.append(f"A halt would have saved {price}{work}.")
+    return " ".join(sentences)
 
 
 def check_page_path(path: str) -> None:
@@ -77,83 +164,7 @@ def check_page_path(path: str) -> None:
         raise BadInput(f"--html would overwrite {path}, which is no page; give a name that ends in .html")
 
 
-def _asset(name: str) -> str:
-    from importlib.resources import files
-
-    return (files(__package__) / "assets" / name).read_text("utf-8")
-
-
-def _row(run: RunResult, steps: PageSteps, task: str) -> dict[str, Any]:
-    return {
-        "key": f"{_digest(run.run)}.{_digest(run.file)[:4]}",
-        "name": excerpt(run.run, 300),
-        "file": excerpt(run.file, 500),
-        "format": run.format,
-        "project": excerpt(run.project or "", 300),
-        "subAgent": run.parent is not None,
-        "ended": run.ended,
-        "verdict": verdict_of(run),
-        "ending": run.ending,
-        "failed": run.failed_steps,
-        "after": run.after_halt._asdict(),
-        "estimated": run.cost_is_estimate,
-        "task": task,
-        "step": steps.steps._asdict(),
-        "turn": steps.turns._asdict(),
-        "sessions": run.spent.sessions,
-        "rules": steps.rules,
-        "halts": [_halt(halt, run) for halt in run.halts],
-        "result": run.report and _digest(cause_key(run.report)),
-        "allow": run.halts and (handle := handle_of(run)) and f"unspin allow {handle}",
-        "endingReport": run.ending_report is not None,
-        "endedOn": run.ending_report and stuck_on(run.ending_report),
-    }
-
-
-def _halt(halt: ReplayedHalt, run: RunResult) -> dict[str, Any]:
-    return {
-        "step": halt.step,
-        "session": halt.session if run.spent.sessions > 1 else None,
-        "ofChain": halt.report.rule in (CHAIN_RULE, REVIEW_RULE) and not halt.report.tries[-1].fingerprint,
-        "canAllow": bool(halt.report.finding) and halt.report.rule != REVIEW_RULE,
-        "rule": halt.report.rule,
-        "pattern": halt.report.diagnosis.pattern,
-        "stuckOn": stuck_on(halt.report),
-    }
-
-
-def _texts(run: RunResult, packs: list[bytes], plain: bool) -> dict[str, Any]:
-    """What the browser reads only once a run is opened."""
-    halts = [
-        {"report": placed(report, run).markdown(), "reason": report.reason, "needed": report.needed}
-        | {"exemption": report.exemption, "proof": [attempt.number for attempt in report.tries]}
-        for report in (halt.report for halt in run.halts)
-    ]
-    return {
-        "halts": halts,
-        "endingReport": run.ending_report and placed(run.ending_report, run).markdown(),
-        "packs": [
-            json.loads(zlib.decompress(pack)) if plain else base64.b64encode(pack).decode() for pack in packs
-        ],
-    }
-
-
-def _choices(rows: list[dict[str, Any]]) -> dict[str, dict[str, str]]:
-    """For each filter, the values that some run has, with their labels."""
-    causes = sorted({halt["pattern"] for row in rows for halt in row["halts"]})
-    projects = sorted({row["project"] for row in rows} - {""})
-    names = Counter(map(os.path.basename, projects))
-    return {
-        "rule": {rule: rule for rule in sorted({rule for row in rows for rule in row["rules"]})},
-        "cause": {cause: cause.replace("_", " ").capitalize() for cause in causes},
-        "ending": {ending: f"Ended {ending}" for ending in sorted({row["ending"] for row in rows})},
-        "project": {
-            path: name if (name := os.path.basename(path)) and names[name] == 1 else path for path in projects
-        },
-    }
-
-
-def _gists_of(tasks: set[str]) -> dict[str, str]:
+def gists_of(tasks: set[str]) -> dict[str, str]:
     """A line for each task, made of its own sentences: what several tasks share is their harness's."""
     sentences = {task: [*filter(None, map(str.strip, _SENTENCE_END.split(task)))] for task in tasks}
     spread = Counter(sentence for own in sentences.values() for sentence in set(own))
@@ -165,8 +176,61 @@ def _gists_of(tasks: set[str]) -> dict[str, str]:
     return gists
 
 
-def _digest(text: str) -> str:
-    return hashlib.sha256(text.encode("utf-8", "replace")).hexdigest()[:10]
+def _is_night(run: RunResult) -> bool:
+    """Whether its card shows a loop. For one that is listed session by session, the first one's does."""
+    return run.run == run.loop if run.loop else len(run.journal) > 1 or bool(run.members and run.journal)
+
+
+def _page_night(run: RunResult, sessions: list[Session] | None = None) -> PageNight:
+    report = run.report or run.ending_report
+    night = night_of(run, report and placed(report, run))._replace(reviews=run.reviews)
+    return PageNight(
+        night,
+        sessions or [*map(Session, run.journal, run.spans)],
+        run.halts[0].records if run.halts else None,
+    )
+
+
+def _joined(parts: list[tuple[str, RunResult]]) -> tuple[str, PageNight]:
+    """The key of the loop's first session, and its night."""
+    parts = sorted(
+        parts, key=lambda part: (not _is_night(part[1]), [each.number for each in part[1].journal])
+    )
+    sessions = [
+        Session(*each, key) for key, run in parts for each in zip(run.journal, run.spans, strict=True)
+    ]
+    whole = parts[0][1]._replace(
+        journal=[each.record for each in sessions],
+        members=tuple((run.run, run.file) for _, run in parts),
+        ending_report=parts[-1][1].ending_report,
+    )
+    return parts[0][0], _page_night(whole, sessions)
+
+
+def _asset(name: str) -> str:
+    from importlib.resources import files
+
+    return (files(__package__) / "assets" / name).read_text("utf-8")
+
+
+def _shown(pack: bytes, is_plain: bool) -> Any:
+    return json.loads(zlib.decompress(pack)) if is_plain else base64.b64encode(pack).decode()
+
+
+def _choices(name: str, values: Iterable[str | None]) -> dict[str, str]:
+    """Those values of a filter that some run has, each with its label and count."""
+    counts = Counter(filter(None, values))
+    tails = Counter(map(os.path.basename, counts))
+
+    def label(value: str) -> str:
+        if name in ("project", "file"):
+            return tail if (tail := os.path.basename(value)) and tails[tail] == 1 else value
+        if name in ("rule", "agent"):
+            return value
+        return {"verdict": VERDICTS.get(value), "ending": f"Ended {value}"}.get(name) or sentence_case(value)
+
+    order = [*filter(counts.get, VERDICTS)] if name == "verdict" else sorted(counts, key=label)
+    return {value: f"{label(value)} ({counts[value]:,})" for value in order}
 
 
 def _short(number: int) -> str:

@@ -1,4 +1,4 @@
-"""A run as the page shows it: a letter for each step and turn, and masked texts to open on a click."""
+"""A run's steps as the page shows them: a letter for each step, and masked texts to open on a click."""
 
 from __future__ import annotations
 
@@ -13,6 +13,7 @@ from unspin.engine.events import AutoPrompt, Compaction, Disturbance, Event, Per
 from unspin.engine.observe.calls import call_of
 from unspin.engine.replay import Replayed
 from unspin.engine.secrets import excerpt, secrets_of_call
+from unspin.engine.text import digest
 from unspin.engine.verdict import Verdict
 from unspin.scan.call_text import call_text
 
@@ -21,7 +22,7 @@ MAX_STEPS_IN_FULL = 1000
 
 # Characters kept of a text. Plain progress is most of every run, and the least looked at.
 _PLAIN, _NOTABLE, _FULL = 300, 1200, 20_000
-_PLAIN_TASK = _LAST_WORDS = 3000
+_PLAIN_TASK = 3000
 # Which steps prove a halt is known only at the halt, so the latest ones wait uncut.
 _HELD_STEPS, _HELD_CHARACTERS = 200, 8_000_000
 _RECORDS_PER_PACK = 500
@@ -33,33 +34,18 @@ _ASIDES: dict[type, str] = {
 }
 
 
-class Letters(NamedTuple):
+class PageSteps(NamedTuple):
     kinds: str
     """`p` progress, `r` repeat, `n` nothing new, `f` new failure, `x` same failure, `y` other failure,
     `w` wait, `o` unlabelled, such as a step that is halted by a limit."""
     marks: str
     """`.` allowed, `w` warned, `b` blocked, `h` halted, `a` after the halt."""
-
-
-class PageSteps(NamedTuple):
-    steps: Letters
-    turns: Letters
-    """Empty unless a program began one of them. `n` is an idle turn, `w` one that ended on an error."""
-    rules: list[str]
-    """Those that warned, blocked or halted."""
     task: str
     """The first prompt."""
+    opening: str
+    """The first step, which tells the run from another of its name, however it goes on."""
     packs: list[bytes]
-    """Compressed JSON lists of records. In each, `is` says whether of a step, a turn or the task."""
-
-
-class JudgedTurn(NamedTuple):
-    end: TurnEnd
-    steps: int
-    is_idle: bool
-    ran: bool
-    """False for a turn that a halt would have kept from starting."""
-    verdict: Verdict | None
+    """Compressed JSON lists of records. In each, `is` says whether of a step, a session or the task."""
 
 
 @dataclass
@@ -74,9 +60,7 @@ class _HeldStep:
 class PageStepsBuilder:
     def __init__(self) -> None:
         self._kinds, self._marks = bytearray(), bytearray()
-        self._turn_kinds, self._turn_marks = bytearray(), bytearray()
-        self._rules: set[str] = set()
-        self._task = ""
+        self._task = self._opening = ""
         self._asides: list[str] = []
         self._held: deque[_HeldStep] = deque()
         self._held_characters = self._in_full = 0
@@ -92,6 +76,8 @@ class PageStepsBuilder:
             who = "the person" if isinstance(event, PersonMessage) else "a program"
             aside = f"{who} said: {excerpt(event.text, _NOTABLE)}" if self._task else ""
             self._task = self._task or event.text
+        elif isinstance(event, TurnEnd) and event.text:
+            aside = f"the agent stopped, and said: {excerpt(event.text, _PLAIN)}"
         if aside:
             self._asides = [*self._asides[-2:], aside]
 
@@ -107,50 +93,24 @@ class PageStepsBuilder:
         self._asides = []
         if earlier := self._held_step(replayed.evidence.repeats):
             earlier.limit = max(earlier.limit, _NOTABLE)
-        if mark not in ".a" and verdict.rule:
-            self._rules.add(verdict.rule)
+        self._opening = self._opening or f"{digest(repr(replayed.step)):08x}"
         if mark == "h":
             self._keep_in_full(verdict.steps)
         while len(self._held) > _HELD_STEPS or self._held_characters > _HELD_CHARACTERS:
             self._write_step()
-
-    def add_turn(self, turn: JudgedTurn) -> None:
-        end, verdict = turn.end, turn.verdict
-        idle = b"n" if turn.ran else b"o"  # After a halt, only a change of the work is looked for.
-        self._turn_kinds += b"w" if end.error else idle if turn.is_idle else b"p"
-        if turn.is_idle and turn.steps and (verdict or not turn.ran):
-            # What a fresh session reads again is new to it, but not to the chain.
-            self._kinds[-turn.steps :] = self._kinds[-turn.steps :].replace(b"p", idle)
-        self._turn_marks += (_MARKS[verdict.action] if verdict else "." if turn.ran else "a").encode()
-        if end.text:
-            self._asides = [*self._asides[-2:], f"the agent stopped, and said: {excerpt(end.text, _PLAIN)}"]
-        if len(self._turn_kinds) > MAX_STEPS_WITH_TEXT:
-            return
-        number, last = len(self._turn_kinds), len(self._kinds)
-        record = {"first": last - turn.steps + 1, "last": last, "cost": end.cost, "seconds": end.seconds}
-        record |= {"unlisted": end.unlisted, "calls": end.calls}
-        record["like"] = number - 1 if turn.is_idle and number > 1 else None
-        if verdict and verdict.rule:
-            self._rules.add(verdict.rule)
-        facts = _verdict(verdict._replace(steps=())) if verdict and verdict.rule else {}
-        self._write("turn", number, end.text, _LAST_WORDS if turn.ran else _NOTABLE, record | facts)
 
     def finish(self) -> None:
         """Writes all that is held. The run is over."""
         while self._held:
             self._write_step()
         if self._task:
-            self._task = excerpt(self._task, _FULL if self._rules else _PLAIN_TASK)
+            self._task = excerpt(self._task, _FULL if self._marks.strip(b".") else _PLAIN_TASK)
             self._open.append({"is": "task", "n": 1, "output": self._task})
         self._latest.clear()
         self._compress()
 
-    def finished(self, is_driven: bool) -> PageSteps:
-        steps = Letters(self._kinds.decode(), self._marks.decode())
-        turns = (
-            Letters(self._turn_kinds.decode(), self._turn_marks.decode()) if is_driven else Letters("", "")
-        )
-        return PageSteps(steps, turns, sorted(self._rules), self._task, self._packs)
+    def finished(self) -> PageSteps:
+        return PageSteps(self._kinds.decode(), self._marks.decode(), self._task, self._opening, self._packs)
 
     def _held_step(self, number: int | None) -> _HeldStep | None:
         position = -1 if number is None or not self._held else number - self._held[0].number
@@ -173,7 +133,7 @@ class PageStepsBuilder:
         call = call_of(step.tool, step.input)
         known = secrets_of_call(call.text, step.output)
         text, is_diff = call_text(call, held.limit, known)
-        record = {
+        record: dict[str, Any] = {
             "tool": excerpt(step.tool, 100),
             "call": text,
             "diff": is_diff,
@@ -189,36 +149,30 @@ class PageStepsBuilder:
         if replayed.ran and replayed.verdict.rule:
             diagnosis = replayed.diagnosis
             record |= _verdict(replayed.verdict) | {"diagnosis": diagnosis and diagnosis._asdict()}
-        self._write("step", held.number, step.output, held.limit, record, known)
-
-    def _write(
-        self,
-        kind: str,
-        number: int,
-        output: str,
-        limit: int,
-        facts: dict[str, Any],
-        known: Iterable[str] = (),
-    ) -> None:
-        is_cut = len(output) > limit or len(facts.get("call", "")) > limit
-        record = {
-            "is": kind,
-            "n": number,
-            "output": excerpt(output, limit, known),
-            "limit": limit,
-            "cut": is_cut,
+        record |= {
+            "is": "step",
+            "n": held.number,
+            "output": excerpt(step.output, held.limit, known),
+            "limit": held.limit,
+            "cut": max(len(step.output), len(text)) > held.limit,
+            "full": held.limit == _FULL,
         }
-        record |= {"full": limit == _FULL, **facts}
-        self._open.append(
-            {name: value for name, value in record.items() if value is not None and value is not False}
-        )
+        self._open.append(record)
         if len(self._open) >= _RECORDS_PER_PACK:
             self._compress()
 
     def _compress(self) -> None:
         if self._open:
-            self._packs.append(zlib.compress(json.dumps(self._open, separators=(",", ":")).encode()))
+            self._packs.append(pack_of(self._open))
             self._open = []
+
+
+def pack_of(records: Iterable[dict[str, Any]]) -> bytes:
+    said = [
+        {name: value for name, value in record.items() if value is not None and value is not False}
+        for record in records
+    ]
+    return zlib.compress(json.dumps(said, separators=(",", ":")).encode())
 
 
 def _kind_of(replayed: Replayed, halts: bool) -> str:

@@ -25,18 +25,18 @@ from unspin.scan.summary import dollars
 _ID_IN_FILE_NAME = 8  # Gemini CLI names a file after only the start of its session's id.
 
 
-def find_runs(handle: str, policy: Policy) -> list[RunResult]:
-    """The runs in a file or folder, the one that `FILE#RUN` names, or those in the history with this id."""
-    request = Request(policy, warning_report=True, whole_loops=True)
-    if os.path.isdir(handle):
-        return list(Scanner([handle], request, lambda _: None).runs(None, None, lambda _: None))
-    path, name = (handle, "") if os.path.isfile(handle) else _file_and_run(handle)
+def find_runs(handle: str, policy: Policy, *, page_steps: bool = False) -> list[RunResult]:
+    """The runs in a file or folder, the one that `PATH#RUN` names, or those in the history with this id."""
+    request = Request(policy, page_steps=page_steps, warning_report=True, whole_loops=True)
+    path, name = (handle, "") if os.path.exists(handle) else _path_and_run(handle)
     if not path:
         return _in_history(handle, request)
-    result = scan_file(path, request)
-    if result.unreadable:
-        raise BadInput(result.skips[0].described(path))
-    return [run for run in with_chains(result.runs, request) if name in ("", run.run)]
+    complaints: list[str] = []
+    scanner = Scanner([path], request, complaints.append)
+    runs = [run for run in scanner.runs(None, None, lambda _: None) if name in ("", run.run)]
+    if scanner.bad_input and os.path.isfile(path):
+        raise BadInput(complaints[0])
+    return runs
 
 
 def reports_in(handle: str, policy: Policy) -> list[tuple[str, Report | None, Night]]:
@@ -48,12 +48,12 @@ def reports_in(handle: str, policy: Policy) -> list[tuple[str, Report | None, Ni
     for run in find_runs(handle, policy):
         given = [*(halt.report for halt in run.halts), run.ending_report, run.warning_report]
         reports: list[Report | None] = [placed(report, run) for report in given if report]
-        night = _night_of(run, reports[0] if reports else None)
+        night = night_of(run, reports[0] if reports else None)
         found += [(run.run, report, night) for report in reports or [None] * bool(run.outcome)]
     return found
 
 
-def _night_of(run: RunResult, report: Report | None) -> Night:
+def night_of(run: RunResult, report: Report | None) -> Night:
     length = run.halts[0].records if run.halts else len(run.journal)
     records, host = run.journal[:length], _host_of(run)
     return Night(
@@ -77,14 +77,19 @@ def _last_session(run: RunResult) -> str:
 
 def handle_of(run: RunResult) -> str:
     """What `find_runs` takes for this run, quoted for a shell. Empty if nothing finds it again."""
-    if run.report and run.report.rule == REVIEW_RULE:  # Another replay would have no reviewer.
+    files = {run.file, *(file for _, file in run.members)}
+    # Another replay would have no reviewer.
+    if run.is_given_as_chain or (run.report and run.report.rule == REVIEW_RULE):
         return ""
     if _host_of(run):
         handle = run.run
-    elif os.path.isfile(run.file) and not run.members:
-        handle = run.file if run.run in os.path.basename(run.file) else f"{run.file}#{run.run}"
-    else:
+    elif not all(map(os.path.isfile, files)):
         return ""
+    elif len(files) > 1:
+        handle = f"{os.path.commonpath(list(map(os.path.abspath, files)))}#{run.run}"
+    else:
+        is_named = run.run in os.path.basename(run.file)
+        handle = run.file if is_named else f"{run.file}#{run.run}"
     return shlex.quote(handle) if excerpt(handle, 1000) == handle else ""
 
 
@@ -99,20 +104,20 @@ def placed(report: Report, run: RunResult) -> Report:
     )
     return report._replace(
         heading=WITHHELD if report.heading == HALTED else report.heading,
-        finding=report.finding if handle else "",
+        finding=report.finding if handle or report.rule == REVIEW_RULE else "",
         project=excerpt(run.project or "", 500),
         host=host.title if host else run.format,
         when=time.strftime("%Y-%m-%d %H:%M %Z", time.localtime(run.ended)) if run.ended else "",
-        run=handle or excerpt(run.run, 300),
+        run=handle or shlex.quote(excerpt(run.run, 300)),
         spent=", ".join(str(figure) for figure in (*figures, cost) if figure),
         resume=excerpt(host.resume.format(shlex.quote(_last_session(run))), 500) if host else "",
     )
 
 
-def _file_and_run(handle: str) -> tuple[str, str]:
+def _path_and_run(handle: str) -> tuple[str, str]:
     """A file's name and a run's may both hold a `#`."""
     splits = ((handle[:at], handle[at + 1 :]) for at, character in enumerate(handle) if character == "#")
-    return next((split for split in splits if os.path.isfile(split[0])), ("", ""))
+    return next((split for split in splits if os.path.exists(split[0])), ("", ""))
 
 
 def _host_of(run: RunResult) -> Host | None:
@@ -124,9 +129,14 @@ def _host_of(run: RunResult) -> Host | None:
     return None
 
 
+def may_hold(path: str, session: str) -> bool:
+    """Whether this file of a host's history is worth reading for a session, or for the start of its id."""
+    return session[:_ID_IN_FILE_NAME] in path or path.endswith(".db")
+
+
 def _in_history(prefix: str, request: Request) -> list[RunResult]:
     files = find_inputs([])
-    likely = (item for item in files if prefix[:_ID_IN_FILE_NAME] in item.path or item.path.endswith(".db"))
+    likely = (item for item in files if may_hold(item.path, prefix))
     found = [
         run for item in likely for run in scan_file(item.path, request).runs if run.run.startswith(prefix)
     ]

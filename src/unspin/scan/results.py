@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from unspin.engine.events import Ending
 from unspin.engine.policy import Policy
-from unspin.engine.replay import Replayed, ReplayedHalt
+from unspin.engine.replay import Replayed, ReplayedHalt, Span
 from unspin.engine.report.attempts import shown_fingerprint
 from unspin.engine.report.report import Report
 from unspin.engine.sessions.record import SessionRecord
@@ -91,6 +91,8 @@ class RunResult(NamedTuple):
     """What the run spent while it would have stood halted: until the person next spoke, or it ended."""
     journal: list[SessionRecord]
     """Of a loop, also beyond its halt; or of a run that is halted."""
+    spans: list[Span]
+    """The steps of each of those records."""
     outcome: str | None
     cost_is_estimate: bool
     unpriced: tuple[str, ...]
@@ -102,6 +104,8 @@ class RunResult(NamedTuple):
     recording: Recording | None
     members: tuple[tuple[str, str], ...] = ()
     """Of a chain that was put together from several runs: the name and the file of each."""
+    is_given_as_chain: bool = False
+    """Only `--chain` has made it one, so no later replay finds it."""
     loop: str | None = None
     """Of a session that is listed alone, since its loop was not halted: that loop's first session."""
     source: tuple[LoggedRun, Recording] | None = None

@@ -63,7 +63,9 @@ class Reviews:
         for event in recording.events():
             again.feed(event)
         result = again.result(logged, run.file, run.format)
-        return result._replace(members=run.members, reviews=replay.reviews)
+        return result._replace(
+            members=run.members, is_given_as_chain=run.is_given_as_chain, reviews=replay.reviews
+        )
 
     def _ask(self, question: Question) -> Review:
         if self._has_given_up or self._is_over.is_set():

@@ -5,11 +5,11 @@ from __future__ import annotations
 from unspin.engine.events import AutoPrompt, Ending, Event, PersonMessage, Restart, Step, TurnEnd
 from unspin.engine.observe.calls import call_of
 from unspin.engine.observe.writes import written_paths
-from unspin.engine.replay import Replay, Replayed, ReplayedHalt
+from unspin.engine.replay import Replay, Replayed, ReplayedHalt, Span
 from unspin.engine.report.report import Report
 from unspin.engine.sessions.judge import relative
 from unspin.engine.sessions.record import SessionRecord
-from unspin.scan.page_steps import JudgedTurn, PageStepsBuilder
+from unspin.scan.page_steps import PageStepsBuilder
 from unspin.scan.recording import Recording
 from unspin.scan.results import Request, RunResult, Timeline
 from unspin.scan.spending import Spending
@@ -50,6 +50,7 @@ class RunReplay:
         self._warning_report: Report | None = None
         self._sessions = 1
         self._journal: list[SessionRecord] = []
+        self._spans: list[Span] = []
         self._is_driven = self._is_chain_warned = False
 
     def feed(self, event: Event) -> None:
@@ -85,15 +86,12 @@ class RunReplay:
                 self._recording = None  # Somebody is there.
 
     def _end_turn(self, replay: Replay, end: TurnEnd) -> None:
-        breaker, steps = replay.breaker, self._spending.turn.steps
+        breaker = replay.breaker
         was_halted = breaker.halted
         replay.feed(end)
         self._is_chain_warned |= replay.last_turn.action == "warn"
         if self._page_steps:
-            is_idle = breaker.chain.latest is not None and breaker.chain.latest.result == "idle"
-            ran = not self._spending.turn_began_halted
-            verdict = None if was_halted else replay.last_turn
-            self._page_steps.add_turn(JudgedTurn(end, steps, is_idle, ran, verdict))
+            self._page_steps.add_aside(end)
         self._spending.end_turn(end, halted=breaker.halted, after_halt=was_halted)
 
     def _count(self, replay: Replay, replayed: Replayed) -> None:
@@ -128,7 +126,7 @@ class RunReplay:
         breaker = replay.breaker
         if self._is_driven and self._spending.turn.steps:  # The log ends in mid-turn.
             replay.close()
-        self._halts, self._journal = replay.halts, replay.journal
+        self._halts, self._journal, self._spans = replay.halts, replay.journal, replay.spans
         self._sessions, self._ending = breaker.chain.counts.sessions, breaker.ending()
         self._ending_report = None if self._ending == "halted" else breaker.ending_report()
         if self._page_steps:
@@ -144,6 +142,7 @@ class RunReplay:
         if recording:
             recording.first_reply_id, recording.header = run.first_reply_id, run.header
         is_loop = self._is_driven and not self._is_sub_agent
+        kept = None if is_loop or self._halts else 0
         return RunResult(
             run=run.name,
             file=path,
@@ -163,15 +162,14 @@ class RunReplay:
             after_halt=spending.after_halt.plus_tokens(
                 run.loose_tokens if self._ending == "halted" else None
             ),
-            journal=[relative(record, run.project) for record in self._journal]
-            if is_loop or self._halts
-            else [],
+            journal=[relative(record, run.project) for record in self._journal[:kept]],
+            spans=self._spans[:kept],
             outcome=self._halts[0].report.outcome if self._halts else "finished" if is_loop else None,
             cost_is_estimate=spending.is_shared_out or run.cost_is_estimate,
             unpriced=tuple(sorted(run.unpriced)),
             written=tuple(self._written),
             timeline=self._timeline,
-            page_steps=self._page_steps.finished(self._is_driven) if self._page_steps else None,
+            page_steps=self._page_steps.finished() if self._page_steps else None,
             recording=recording,
             source=(run, self._source) if self._source else None,
         )

@@ -60,7 +60,10 @@ class Summary:
         self.endings[run.ending] += 1
         self._unchained += FORMATS[run.format].is_printed and not run.parent and not run.members
         if len(self.worst) < WORST_RUNS or severity(run) > severity(self.worst[-1]):
-            contenders = [*self.worst, run._replace(timeline=None, page_steps=None, journal=[], reviews=())]
+            contenders = [
+                *self.worst,
+                run._replace(timeline=None, page_steps=None, journal=[], spans=[], reviews=()),
+            ]
             self.worst = sorted(contenders, key=severity, reverse=True)[:WORST_RUNS]
         if run.report:
             self._add_halt(run, run.report, run.after_halt)

@@ -15,6 +15,7 @@ from unspin.live import ended, store
 from unspin.live.gate import GO
 from unspin.process.child import KILLED_BY_SIGNAL, Child
 from unspin.reports.halts import duration, unhalted
+from unspin.reports.summary import summary_of
 from unspin.supervise import ending
 from unspin.supervise.budgets import Overrun, overtime
 from unspin.supervise.gate import Gate, Knock
@@ -24,7 +25,6 @@ from unspin.supervise.plan import Plan
 from unspin.supervise.resuming import Resuming
 from unspin.supervise.sessions import Running, Sessions
 from unspin.supervise.silence import Silence
-from unspin.supervise.summary import summary_of
 from unspin.supervise.waiting import Waiting
 from unspin.support.paths import working_folder
 

@@ -18,9 +18,9 @@ from unspin.process import family
 from unspin.process.child import KILLED_BY_SIGNAL
 from unspin.process.commands import run_command
 from unspin.reports.nights import Night, Nights
+from unspin.reports.summary import notification_of, summary_of
 from unspin.supervise.options import SuperviseOptions
 from unspin.supervise.plan import Plan
-from unspin.supervise.summary import notification_of, summary_of
 from unspin.support.paths import working_folder
 
 CHECK_SECONDS = 3600

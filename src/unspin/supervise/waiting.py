@@ -13,11 +13,11 @@ from unspin.live import answers, database, store
 from unspin.live.overrule import paused_until
 from unspin.reports.halts import duration, local_time
 from unspin.reports.nights import wait_in_words
+from unspin.reports.summary import notification_of, summary_of
 from unspin.supervise import ending
 from unspin.supervise.host_errors import HostErrors, Pause, report_of
 from unspin.supervise.plan import Plan
 from unspin.supervise.sessions import Account
-from unspin.supervise.summary import notification_of, summary_of
 
 
 class Waiting:

@@ -1,4 +1,4 @@
-"""Adding to a list in a TOML file that a person wrote, and leaving all else in it as it is."""
+"""Changing one setting in a TOML file that a person wrote, and leaving all else in it as it is."""
 
 from __future__ import annotations
 
@@ -9,6 +9,7 @@ import re
 import sqlite3
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
+from typing import Any
 
 from unspin.errors import BadInput, Unavailable
 from unspin.support.files import encoding_of, parse_toml, read_text, write_atomically
@@ -39,24 +40,49 @@ def turn_to_write() -> Iterator[None]:
 
 def add_to_list(path: str, key: str, entries: Sequence[str], *, note: str, heading: str) -> None:
     """Add texts to the top-level list `key`, each with the comment `note`. A new list gets `heading`."""
-    text, data = "", b""
-    if os.path.exists(path):
-        text = read_text(path)
-        with open(path, "rb") as file:
-            data = file.read()
-    before = parse_toml(text, path)
-    name = next((name for name in before if name.lower() == key), key)
+    text, before, name = _opened(path, key)
     lines = "".join(f"    {_quoted(entry)},  # {note}\n" for entry in entries)
     if name in before:
         text = _extended(text, name, lines)
     else:
-        gap = "" if not text.strip() else "\n" if text.endswith("\n") else "\n\n"
-        text += f"{gap}# {heading}\n{key} = [\n{lines}]\n"
+        text = _followed_by(text, f"# {heading}\n{key} = [\n{lines}]\n")
     old = before.get(name, [])
     if not isinstance(old, list) or parse_toml(text, path) != {**before, name: [*old, *entries]}:
         raise BadInput(
             f"{path}: `{key}` is not a plain list here, so add this to it by hand:\n{lines.rstrip()}"
         )
+    _save(path, text)
+
+
+def set_number(path: str, key: str, number: str, *, note: str) -> None:
+    """Give the top-level `key` this value. A new line gets the comment `note`."""
+    text, before, name = _opened(path, key)
+    if name in before:
+        text = re.sub(rf"""(?m)^(\s*["']?{name}["']?\s*=\s*)[^\s#]+""", rf"\g<1>{number}", text, count=1)
+    else:
+        text = _followed_by(text, f"{key} = {number}  # {note}\n")
+    if parse_toml(text, path) != {**before, name: float(number)}:
+        raise BadInput(f"{path}: `{key}` is not a plain number here, so set it to {number} by hand")
+    _save(path, text)
+
+
+def _opened(path: str, key: str) -> tuple[str, dict[str, Any], str]:
+    """The file's text and values, and the key as it is written there."""
+    text = read_text(path) if os.path.exists(path) else ""
+    values = parse_toml(text, path)
+    return text, values, next((name for name in values if name.lower() == key), key)
+
+
+def _followed_by(text: str, lines: str) -> str:
+    return text + ("" if not text.strip() else "\n" if text.endswith("\n") else "\n\n") + lines
+
+
+def _save(path: str, text: str) -> None:
+    """In the encoding and with the line ends that the file has."""
+    data = b""
+    if os.path.exists(path):
+        with open(path, "rb") as file:
+            data = file.read()
     mark, encoding = next((pair for pair in _MARKS if data.startswith(pair[0])), (b"", "utf-8"))
     line_end = "\r\n" if "\r\n" in data.decode(encoding_of(data)) else "\n"
     write_atomically(path, mark + text.replace("\n", line_end).encode(encoding))

@@ -9,12 +9,14 @@ from unspin.engine.report.attempts import Attempt, checked, failure_among
 from unspin.engine.report.diagnosis import Diagnosis, diagnose
 from unspin.engine.report.markdown import code, fenced, prose
 from unspin.engine.secrets import excerpt
-from unspin.engine.text import one_line
+from unspin.engine.text import digest, one_line
 
 CHAIN_RULE = "fruitless-chain"
 """The session rule. Its tries are whole turns, and their output is the agent's last words."""
 REVIEW_RULE = "review"
 LIMIT_RULES = "max-"
+OPINION = "the reviewer says {} of task {}"
+"""The finding of the reviewer's halt, from its word and the task's mark."""
 HALTED = "Halted"
 WITHHELD = "Would have halted"
 WARNED = "Warned"
@@ -58,6 +60,23 @@ class Report(NamedTuple):
     """The command that resumes the session."""
     outcome: str = ""
     """Of a halt: `done`, `blocked`, `circling`, `idle`, `host-error` or `budget`."""
+
+    @property
+    def halt_id(self) -> str:
+        """What `unspin allow --halt` takes. Unlike a count, it holds after another halt has been allowed."""
+        if self.rule == REVIEW_RULE and self.finding:  # It spells the finding, as no replay finds this halt.
+            return "-".join(self.finding.split()[3::3])
+        shown = self.finding or "".join(each.call + each.output for each in self.tries)
+        return f"{digest(shown):08x}"
+
+    @property
+    def higher_limit(self) -> str:
+        """The setting that would have put off a halt by a limit, which has no finding."""
+        return "" if is_about_a_call(self) else self.exemption
+
+    @property
+    def allow_command(self) -> str:
+        return f"unspin allow {self.run} --halt {self.halt_id}" if self.run else "unspin allow"
 
     def summary(self) -> str:
         """A few lines, for a host's own display or an exception."""
@@ -131,7 +150,7 @@ class Report(NamedTuple):
         exemption = "" if is_text else self.exemption
         if not self.finding:
             return [f"{wrong}, {setting}", fenced(exemption)] if exemption else []
-        allow = code(f"unspin allow {self.run}")
+        allow = code(self.allow_command)
         parts = [f"{wrong}, run {allow}. It records this one finding as expected; any other still counts."]
         wider = [f"To exempt the call whatever it shows, {setting}", fenced(exemption)]
         return parts + wider if exemption else parts
@@ -210,6 +229,11 @@ def is_about_a_call(report: Report) -> bool:
     """Finished work and a spent budget are no failures, so they get no five parts."""
     is_about_sessions = report.rule in (CHAIN_RULE, REVIEW_RULE, "host-error", "silent")
     return not (is_about_sessions or report.rule.startswith(LIMIT_RULES))
+
+
+def is_about_steps(report: Report) -> bool:
+    """Whether its tries are calls. Otherwise they are sessions, or stand for the whole run."""
+    return is_about_a_call(report) or bool(report.tries[-1].fingerprint)
 
 
 def with_outcome(halt: Report) -> Report:

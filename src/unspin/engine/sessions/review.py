@@ -12,7 +12,7 @@ from unspin.engine.patterns.causes import REVIEWED
 from unspin.engine.policy import Policy
 from unspin.engine.report.attempts import Attempt
 from unspin.engine.report.diagnosis import diagnose, quotation
-from unspin.engine.report.report import REVIEW_RULE, Report, build_report
+from unspin.engine.report.report import OPINION, REVIEW_RULE, Report, build_report
 from unspin.engine.secrets import excerpt
 from unspin.engine.sessions import question
 from unspin.engine.sessions.grouping import mark_of
@@ -38,6 +38,7 @@ _OPINIONS = {
     "circling": "the agent is busy and gets nowhere",
 }
 _WORDS = ("progress", "waiting", *_OPINIONS)
+_MARK = LazyPattern("[0-9a-f]{8}")
 # A model's thoughts, tags, and the first line of a code block.
 _MARKUP = LazyPattern(
     r"(?is)<(think\w*)>.*?(?:</\1>|\Z)|(?:</|(?<!\w)<)[a-z][^<>\n]{0,80}>|\A\s*```\w+\n(?=.*```)"
@@ -91,6 +92,12 @@ def review_as_dict(question: Question, review: Review) -> dict[str, object]:
         **review._asdict(),
         "word": review.word or None,
     }
+
+
+def opinion_named(halt_id: str) -> str:
+    """The finding that the id of a reviewer's halt spells. Empty for any other id."""
+    word, _, mark = halt_id.partition("-")
+    return OPINION.format(word, mark) if word in _OPINIONS and _MARK.regex.fullmatch(mark) else ""
 
 
 def no_opinion(cause: str) -> Review:
@@ -239,7 +246,7 @@ class Reviewing(Fields):
         return report._replace(outcome=review.word)
 
     def _finding(self, review: Review) -> str:
-        return f"the reviewer says {review.word} of task {self.task_mark:08x}"
+        return OPINION.format(review.word, f"{self.task_mark:08x}")
 
 
 def _moved_on(steps: Sequence[Record], has_worked: bool) -> bool:

@@ -7,22 +7,26 @@ const counted = (value, noun) => `${number(value)} ${noun}${value === 1 ? "" : "
 const capital = (text) => text[0].toUpperCase() + text.slice(1);
 const sentence = (name) => capital(name.toLowerCase().replaceAll("_", " "));
 const joined = (parts, between = " · ") => parts.filter(Boolean).join(between);
-const duration = (seconds) => (seconds < 90 ? `${Math.round(seconds)} s` : `${number(Math.round(seconds / 60))} min`);
+const moment = (seconds) => new Date(seconds * 1000).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
+const duration = (seconds) => (seconds < 90 ? `${Math.round(seconds)} s` : seconds < 5400 ? `${Math.round(seconds / 60)} min` : `${number(Math.round(seconds / 360) / 10)} h`);
 const dollars = (value) => (value > 0 && value < 0.005 ? "under $0.01" : value.toLocaleString("en", { style: "currency", currency: "USD" }));
 
-// A chain's turns are called sessions where each is one.
-const wordFor = (run, noun) => (noun === "turn" && run.sessions === run.turn.kinds.length ? "session" : noun);
-
 const runs = JSON.parse(byId("data").textContent).map((run, index) => ({ ...run, index }));
+const runsByKey = new Map(runs.map((run) => [run.key, run]));
 
 function element(tag, properties, ...children) {
   const node = Object.assign(document.createElement(tag), properties);
-  node.append(...children.flat(2).filter(Boolean));
+  node.append(...children.flat(Infinity).filter(Boolean));
   return node;
 }
 
 const button = (className, label, onclick) => element("button", { type: "button", className, onclick }, label);
 const note = (...parts) => element("p", { className: "note" }, ...parts);
+
+function factsBox(className, rows) {
+  return element("dl", { className: `facts ${className}` },
+    rows.filter(Boolean).map(([name, value]) => [element("dt", {}, name), element("dd", {}, value)]));
+}
 
 // Where the browser offers no clipboard, the text is shown selected instead.
 function copyButton(label, textOf) {
@@ -30,6 +34,7 @@ function copyButton(label, textOf) {
     try {
       await navigator.clipboard.writeText(textOf());
       copy.textContent = "Copied";
+      copy.onblur = () => (copy.textContent = label);
     } catch {
       const field = element("textarea", { value: textOf(), readOnly: true, ariaLabel: label, rows: 1 });
       copy.replaceWith(field);
@@ -48,7 +53,7 @@ async function unpacked(pack) {
 // A run's packs hold records of three kinds. Each kind becomes a map from the record's number to it.
 async function readTexts(run) {
   const { packs, ...reports } = JSON.parse(byId(`texts-${run.index}`).textContent);
-  const texts = { ...reports, step: new Map(), turn: new Map(), task: new Map() };
+  const texts = { ...reports, step: new Map(), session: new Map(), task: new Map() };
   for (const record of (await Promise.all(packs.map(unpacked))).flat()) texts[record.is].set(record.n, record);
   return texts;
 }

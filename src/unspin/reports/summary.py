@@ -44,10 +44,15 @@ _STOP_HOOK = (
 
 def summary_of(night: Night) -> str:
     """Why it ended, what to do now, what it took, and its sessions. Five parts follow for a failing call."""
-    parts = [*_why(night), *_what_now(night), _totals(night), _block(_rows(night.journal))]
+    parts = [opening_of(night), _totals(night), _block(_rows(night.journal))]
     if night.report and is_about_a_call(night.report):
         parts.append(_five_parts(night, night.report))
     return "\n\n".join(filter(None, parts)) + "\n"
+
+
+def opening_of(night: Night) -> str:
+    """The start of the summary: why it ended, and what to do now."""
+    return "\n\n".join(filter(None, [*_why(night), *_what_now(night)]))
 
 
 def notification_of(night: Night) -> str:
@@ -234,8 +239,8 @@ def _files(records: Sequence[SessionRecord]) -> list[str]:
     return list(dict.fromkeys(file for each in records for file in each.files))
 
 
-def _rows(records: Sequence[SessionRecord]) -> list[str]:
-    """Sessions are folded the more, the less they fit."""
+def folded(records: Sequence[SessionRecord]) -> list[list[SessionRecord]]:
+    """A few rows of neighbours. Sessions are folded the more, the less they fit."""
     likenesses: list[Callable[[SessionRecord], object]] = [
         lambda each: (each.result, each.why),
         lambda each: each.result,
@@ -243,25 +248,28 @@ def _rows(records: Sequence[SessionRecord]) -> list[str]:
     for likeness in likenesses:
         groups = [list(group) for _, group in groupby(records, likeness)]
         if len(groups) <= _MOST_ROWS:
-            break
-    else:
-        groups = [[each for group in groups[: 1 - _MOST_ROWS] for each in group], *groups[1 - _MOST_ROWS :]]
+            return groups
+    return [[each for group in groups[: 1 - _MOST_ROWS] for each in group], *groups[1 - _MOST_ROWS :]]
+
+
+def _rows(records: Sequence[SessionRecord]) -> list[str]:
+    groups = folded(records)
     spans = [f"{group[0].number}" + f"-{group[-1].number}" * (len(group) > 1) for group in groups]
     width = max(map(len, spans), default=0)
     return [
-        f"{span:>{width}}  {_row(group, _WIDTH - 16 - width)}"
-        for span, group in zip(spans, groups, strict=True)
+        f"{span:>{width}}  {result:<8}  {one_line(why, _WIDTH - 16 - width)}"
+        for span, (result, why) in zip(spans, map(result_and_why, groups), strict=True)
     ]
 
 
-def _row(group: Sequence[SessionRecord], room: int) -> str:
+def result_and_why(group: Sequence[SessionRecord]) -> tuple[str, str]:
     results = [each.result for each in group]
     if len(set(results)) > 1:
-        return "mixed     " + ", ".join(f"{results.count(each):,} {each}" for each in dict.fromkeys(results))
+        return "mixed", ", ".join(f"{results.count(each):,} {each}" for each in dict.fromkeys(results))
     whys = list(dict.fromkeys(each.why for each in group if not each.is_aside)) or [group[0].why]
     files = _files(group) if results[0] == "progress" else []
     why = whys[0] if len(whys) == 1 else f"changed {listed(files)}" if files else f"{whys[-1]}, and the like"
-    return f"{results[0]:<8}  {one_line(why, room)}"
+    return results[0], why
 
 
 def _five_parts(night: Night, report: Report) -> str:

@@ -1,0 +1,26 @@
+"""Writing the page of `report --html`."""
+
+from __future__ import annotations
+
+from importlib.util import find_spec
+
+from unspin.errors import BadInput
+from unspin.plain_cli.finding import Found, policy_of_replays
+from unspin.support.files import write_atomically
+
+
+def write_page(path: str, found: list[Found], name: str | None) -> None:
+    """That of the stored night, or else of the transcripts. `name` is what they were found by."""
+    if not find_spec("jinja2"):
+        raise BadInput("--html takes the whole unspin package, not the plugin alone")
+    from unspin.scan.page import check_page_path, page_of_transcripts  # slow to import
+    from unspin.scan.page_live import page_of_night
+
+    check_page_path(path)
+    stored = next((each for each in found if not each.is_replayed), None)
+    if stored and stored.night:
+        write_atomically(path, page_of_night(stored.night))
+    elif handle := stored.facts.get("session") if stored else name:
+        write_atomically(path, page_of_transcripts(handle, policy_of_replays()))
+    else:
+        raise BadInput("--html shows a night or an agent's session, and there is none to show")

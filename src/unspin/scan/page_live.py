@@ -1,0 +1,133 @@
+"""The page of a stored night. The journal says how each session counted, and transcripts add the steps."""
+
+from __future__ import annotations
+
+import bisect
+import functools
+import math
+import os
+from collections import defaultdict
+from contextlib import suppress
+
+from unspin.engine.events import AutoPrompt, Restart, Step
+from unspin.engine.policy import Policy
+from unspin.engine.replay import SESSIONS_BEFORE_A_HALT, ReplayedHalt, Span
+from unspin.engine.report.report import BYPASSED, is_about_steps
+from unspin.engine.secrets import hide_values
+from unspin.engine.sessions.record import SessionRecord, total
+from unspin.engine.text import one_line
+from unspin.hosts.table import HOSTS
+from unspin.live import store
+from unspin.reports.halts import local_time, located
+from unspin.reports.nights import Night, reviews_in_words
+from unspin.reports.spending import STAMP_SECONDS
+from unspin.reports.summary import spent_in
+from unspin.scan.formats import Transcript
+from unspin.scan.page import gists_of, render, totals_sentence
+from unspin.scan.page_card import card_of, short_digest
+from unspin.scan.page_night import PageNight, Session
+from unspin.scan.recording import Recording
+from unspin.scan.reports import may_hold
+from unspin.scan.results import Request
+from unspin.scan.run_replay import RunReplay
+from unspin.scan.spending import Cost
+from unspin.transcripts.reader import LoggedRun
+from unspin.transcripts.skips import Unreadable
+
+
+def page_of_night(night: Night) -> str:
+    # The replay only labels steps. It lacks the work tree, so its verdicts could differ from those that held.
+    replay = RunReplay(Request(Policy(mode="log"), page_steps=True))
+    spans, times = _feed_steps(night, replay)
+    run = replay.result(LoggedRun(night.name), "", night.host)
+    steps, sessions = run.page_steps, [*map(Session, night.journal, spans)]
+    assert steps is not None
+    halts = [_placed(halt, night, sessions, times) for halt in night.halts]
+    ending = located(night.halt, spent_in(night)) if night.halt and night.halt not in night.halts else None
+    held_back = halts[0].records if halts and not night.halts[0].enforced else None
+    later = night.journal[held_back:] if held_back else []
+    run = run._replace(
+        project=night.project,
+        journal=night.journal,
+        spans=spans,
+        halts=halts,
+        ending="bypassed" if ending and ending.heading == BYPASSED else "stuck" if ending else "clean",
+        ending_report=ending,
+        spent=run.spent._replace(sessions=night.sessions),
+        after_halt=Cost(dollars=total(each.cost for each in later), sessions=len(later)),
+        cost_is_estimate=True,
+    )
+    shown, key = PageNight(night, sessions, held_back), short_digest(night.name)
+    card = card_of(run, steps, shown, "live")
+    card.facts.update(key=key, task=gists_of({steps.task})[steps.task])
+    began = next((f", from {local_time(each.start)}" for each in night.journal if each.start), "")
+    reviewer = f" The reviewer: {reviews_in_words(night.answers)}" if night.answers else ""
+    return render(
+        [card],
+        command="report",
+        headline=f"{night.state.capitalize()}: the night in {one_line(os.path.basename(night.project), 80)}",
+        totals=totals_sentence(shown.shares(), 1, run.after_halt, is_estimate=True),
+        lead=f"{spent_in(night)}{began}.{reviewer}",
+        summary=None,
+    )
+
+
+def _placed(halt: store.Halt, night: Night, sessions: list[Session], times: list[float]) -> ReplayedHalt:
+    """Where among the sessions and the steps it fell."""
+    begun = [at for at, record in enumerate(night.journal, 1) if (record.start or 0) <= halt.time]
+    own = [at for at in begun if (run := night.runs[at - 1]) and run.name == halt.run]
+    number = max(own or begun, default=0)
+    first, last, _ = sessions[number - 1].span if number else Span()
+    made = [at for at in range(first, last + 1) if times[at - 1] <= halt.time + STAMP_SECONDS]
+    report = located(halt, spent_in(night))._replace(run=night.name)
+    before = [] if is_about_steps(report) else sessions[:number][-SESSIONS_BEFORE_A_HALT:]
+    session = sum(not record.continued for record in night.journal[:number])
+    return ReplayedHalt(
+        max(made, default=0), session, report, number, sessions=tuple(each[:2] for each in before)
+    )
+
+
+def _feed_steps(night: Night, replay: RunReplay) -> tuple[list[Span], list[float]]:
+    """The span of each record, and the time of each step."""
+    records: dict[store.RunRecord, list[SessionRecord]] = defaultdict(list)
+    for run, record in zip(night.runs, night.journal, strict=True):
+        if run:
+            records[run].append(record)
+    spans, times, recordings = [Span()] * len(night.journal), list[float](), _recordings(list(records))
+    for run, own in records.items():
+        starts, last = [record.start or run.started for record in own], own[-1]
+        # A session may have been begun before the night, and resumed after it.
+        since = starts[0] if run.started < starts[0] - STAMP_SECONDS else 0
+        until = starts[-1] + last.seconds + STAMP_SECONDS if last.seconds is not None else math.inf
+        replay.feed(Restart(starts[0]))
+        if not recordings[run.session].prompt:
+            replay.feed(AutoPrompt(run.task))
+        clock = starts[0]
+        for event in recordings[run.session].events():
+            if not since <= (event.time or clock) <= until:
+                continue
+            replay.feed(event)
+            if isinstance(event, Step):
+                times.append(clock := max(event.time or 0, clock))
+                place = own[max(bisect.bisect(starts, clock) - 1, 0)].number - 1
+                spans[place] = Span(spans[place].first if spans[place].last else len(times), len(times))
+    return spans, times
+
+
+def _recordings(runs: list[store.RunRecord]) -> dict[str, Recording]:
+    """By session. One whose transcript is gone, or was never kept, has an empty one."""
+    hide_values(os.environ)
+    history = functools.cache(lambda host: HOSTS[host].history_files() if host in HOSTS else [])
+    sought: dict[str, set[str]] = defaultdict(set)
+    for run in runs:
+        known = [run.transcript] if os.path.isfile(run.transcript) else []
+        for path in known or [path for path in history(run.host) if may_hold(path, run.session)]:
+            sought[path].add(run.session)
+    recordings: dict[str, Recording] = defaultdict(Recording)
+    for path, sessions in sought.items():
+        wanted = sessions - set(recordings)
+        with suppress(Unreadable):
+            for logged, event in Transcript(path).events():
+                if logged.name in wanted:
+                    recordings[logged.name].add(event)
+    return recordings

@@ -1,0 +1,130 @@
+"""A night as the page shows it: the start of its summary, a bar for each session, and the records."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import Any, Literal, NamedTuple, get_args
+
+from unspin.engine.replay import ReplayedHalt, Span
+from unspin.engine.sessions.record import SessionRecord, total
+from unspin.engine.sessions.review import Review
+from unspin.reports.nights import Night
+from unspin.reports.summary import folded, opening_of, result_and_why
+from unspin.scan.spending import Cost
+
+Kind = Literal["work", "waste", "wait", "cut"]
+KIND_NAMES: dict[Kind, str] = {"work": "Work", "waste": "Waste", "wait": "Waiting", "cut": "Halted midway"}
+
+_SHORTEST_PAUSE_SECONDS = 300
+_MEASURES = ("cost", "tokens", "seconds", "calls")
+
+
+class Session(NamedTuple):
+    record: SessionRecord
+    span: Span
+    run: str = ""
+    """The key of the run that holds its steps, if that is not the night's own."""
+
+
+class PageNight(NamedTuple):
+    night: Night
+    sessions: list[Session]
+    """Also those after a halt."""
+    halted_after: int | None = None
+    """How many of them came before a halt that would have kept the others from running."""
+
+    @property
+    def records(self) -> list[SessionRecord]:
+        return [each.record for each in self.sessions]
+
+    def shares(self) -> dict[Kind, Cost]:
+        """What the sessions of each kind took. The pauses between them are waiting too."""
+        shares = dict.fromkeys(get_args(Kind), Cost())
+        for record, kind in zip(self.records, _kinds(self.records), strict=True):
+            shares[kind] = shares[kind].plus(Cost(0, record.seconds, None, record.cost, 1))
+        shares["wait"] = shares["wait"].plus(Cost(seconds=total(_pauses(self.records))))
+        return shares
+
+    def chart(self, halts: Sequence[ReplayedHalt]) -> dict[str, Any]:
+        records = self.records
+        known = {name: sum(bool(getattr(each, name)) for each in records) for name in _MEASURES}
+        # Sessions that the host turned away have cost nothing, however many they are.
+        paid = sum(not each.was_turned_away for each in records)
+        measure = next((name for name in _MEASURES if known[name] and 2 * known[name] >= paid), None)
+        halted = {halt.records for halt in halts if halt.is_in_journal}
+        bars = [
+            {
+                "kind": kind,
+                "result": record.result,
+                "value": measure and getattr(record, measure),
+                "mark": "h"
+                if number in halted
+                else "a"
+                if number > (self.halted_after or number)
+                else "w" * span.is_warned,
+                "opinion": _opinion(record).word,
+                "objects": _opinion(record).is_bad,
+                "pause": pause,
+            }
+            for number, ((record, span, _), kind, pause) in enumerate(
+                zip(self.sessions, _kinds(records), _pauses(records), strict=True), 1
+            )
+        ]
+        return {
+            "opening": opening_of(self.night),
+            "measure": measure,
+            "bars": [{name: value for name, value in bar.items() if value} for bar in bars],
+            "shares": [
+                {"kind": kind, "name": KIND_NAMES[kind], **cost._asdict()}
+                for kind, cost in self.shares().items()
+                if kind != "cut" or cost.sessions
+            ],
+            "groups": [
+                [group[0].number, group[-1].number, *result_and_why(group)] for group in folded(records)
+            ],
+        }
+
+    def texts(self) -> list[dict[str, Any]]:
+        sent = {(question.number, str(review)): question.text for question, review in self.night.reviews}
+        return [
+            session_text(each) | {"sent": sent.get((each.record.number, each.record.review))}
+            for each in self.sessions
+        ]
+
+
+def session_text(session: Session) -> dict[str, Any]:
+    record, span, run = session
+    return {"is": "session", "n": record.number, **record.to_dict(), **span._asdict(), "run": run}
+
+
+def _kinds(records: Sequence[SessionRecord]) -> list[Kind]:
+    """By each one's result. Idle ones in a row are waiting if the reviewer says so of the last."""
+    kinds: list[Kind] = []
+    is_waiting = False
+    for record in reversed(records):
+        is_waiting = record.result == "idle" and (
+            _opinion(record).word == "waiting" if record.review else is_waiting
+        )
+        if record.result == "progress":
+            kinds.append("work")
+        elif is_waiting or record.was_turned_away:
+            kinds.append("wait")
+        else:
+            kinds.append("cut" if record.result == "halted" and record.files else "waste")
+    return kinds[::-1]
+
+
+def _opinion(record: SessionRecord) -> Review:
+    return Review(record.review.partition(":")[0])
+
+
+def _pauses(records: Sequence[SessionRecord]) -> list[float | None]:
+    """For each, how long nothing ran before it, if that was long."""
+    gaps = (
+        later.start - earlier.start - earlier.seconds
+        if later.start and earlier.start and earlier.seconds is not None
+        else 0
+        for earlier, later in pairwise(records)
+    )
+    return [None, *(gap if gap >= _SHORTEST_PAUSE_SECONDS else None for gap in gaps)][: len(records)]
