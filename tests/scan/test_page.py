@@ -5,23 +5,17 @@ import sys
 
 import pytest
 
-from tests.scan.chromium import chromium, chromium_path
+from tests.scan.pages import FAINT_TEXTS, NASTY, SHOWN, click, copied, edit, names, panel, shell
 from tests.transcripts.writers import (
     FAILURE,
     HEALTHY,
-    START,
     STUCK,
     TASK,
-    claude_result,
-    claude_session,
     lines,
     step_log,
 )
 from unspin.scan import page as page_module
 from unspin.scan import page_steps
-
-NASTY = '</script><img src="x" onerror="document.title=1"><!-- <script> {{ 7 * 7 }} \x1b[31mred\x1b[0m'
-SHOWN = '</script><img src="x" onerror="document.title=1"><!-- <script> {{ 7 * 7 }} red'
 
 
 def test_no_secret_is_in_the_page(scan, project):
@@ -57,48 +51,6 @@ def test_the_page_is_written_although_nobody_reads_the_output(logs, project, opt
     assert "1 of 42 runs" in (project / "page.html").read_text()
 
 
-@pytest.fixture(scope="module")
-def browser():
-    pytest.importorskip("playwright")
-    if not chromium_path():
-        pytest.skip("needs Chromium on PATH")
-    with chromium() as browser:
-        yield browser
-
-
-@pytest.fixture
-def open_page(browser, scan, logs, project):
-    """Every page must keep its console clean and ask for nothing but itself."""
-    faults, requests = [], []
-    address = (project / "page.html").as_uri()
-    context = browser.new_context(permissions=["clipboard-read", "clipboard-write"])
-    context.set_default_timeout(30_000)
-
-    def open_page(fragment="", *arguments):
-        assert scan(*(arguments or [logs]), "--html", "page.html").code == 0
-        page = context.new_page()
-        page.on("console", lambda message: faults.append(message.text))
-        page.on("pageerror", lambda error: faults.append(str(error)))
-        page.on("request", lambda request: requests.append(request.url.partition("#")[0]))
-        page.goto(address + fragment)
-        assert faults == []
-        return page
-
-    yield open_page
-    context.close()
-    assert faults == []
-    assert set(requests) == {address}
-
-
-def names(page):
-    page.locator("#count", has_text="run").wait_for()
-    return page.locator(".run h3").all_text_contents()
-
-
-def panel(page, text):
-    return page.locator(".panel:visible", has_text=text).inner_text()
-
-
 @pytest.mark.slow
 @pytest.mark.parametrize("compressed", [False, True])
 def test_a_click_shows_the_step_the_one_it_repeats_and_the_diagnosis(open_page, monkeypatch, compressed):
@@ -130,7 +82,7 @@ def test_runs_can_be_filtered_and_sorted(open_page, logs):
     page.select_option("#verdict", "clear")
     assert names(page) == ["healthy"]
     page.select_option("#verdict", "")
-    page.fill("#search", "ASSERT again")
+    page.fill("#search", "AGAIN")
     assert (names(page), page.inner_text("#count")) == (["again"], "1 of 3 runs")
 
 
@@ -198,19 +150,6 @@ def test_a_link_opens_a_step_of_a_long_run_and_many_runs_come_a_screen_at_a_time
     assert len(names(page)) == 53
 
 
-def click(page, name):
-    page.get_by_role("button", name=name).first.click()
-
-
-def edit(old, new):
-    change = {"file_path": "cart.py", "old_string": old, "new_string": new}
-    return {"tool": "Edit", "input": change, "output": "ok"}
-
-
-def shell(command, output, code):
-    return {"tool": "bash", "input": {"command": command}, "output": output, "exit_code": code}
-
-
 @pytest.mark.slow
 def test_a_strip_with_the_focus_leaves_other_keys_to_the_browser(open_page):
     page = open_page()
@@ -223,7 +162,7 @@ def test_a_strip_with_the_focus_leaves_other_keys_to_the_browser(open_page):
     page.keyboard.press("PageDown")
     page.wait_for_function("() => scrollY > 0")
     page.keyboard.press("Tab")
-    assert page.evaluate("document.activeElement.textContent") == "Evidence"
+    assert page.evaluate("document.activeElement.textContent") == "← Previous"
 
 
 @pytest.mark.slow
@@ -232,8 +171,7 @@ def test_a_copied_link_keeps_its_run_and_filter_when_the_page_is_written_again(o
     page.select_option("#verdict", "halted")
     page.locator(".run .step.halt").click()
     title = page.inner_text(".panel-bar b")
-    click(page, "Copy link")
-    link = page.evaluate("navigator.clipboard.readText()")
+    link = copied(page, "Copy link")
     (logs / "worse.jsonl").write_text(step_log([("make", "error: no rule", 2)] * 40, "worse"))
     (logs / "stuck.jsonl").rename(logs / "moved.jsonl")
     open_tab = open_page()
@@ -285,8 +223,7 @@ def test_the_command_that_the_page_offers_first_overrules_the_halt(open_page, un
     page = open_page()
     click(page, "Evidence")
     assert "If it is wrong" in panel(page, "Halted at step").partition("If it is right")[0]
-    click(page, "Copy command")
-    program, *arguments = shlex.split(page.evaluate("navigator.clipboard.readText()"))
+    program, *arguments = shlex.split(copied(page, "Copy command"))
     assert (program, arguments[0], unspin(*arguments).returncode) == ("unspin", "allow", 0)
     assert scan("--json", logs).runs["stuck"]["halt"] is None
 
@@ -349,28 +286,6 @@ def test_a_halting_step_is_not_called_progress_nor_any_step_a_repeat_of_nothing(
 
 
 @pytest.mark.slow
-def test_runs_are_filtered_by_rule_cause_ending_and_project_and_found_by_a_command(open_page, logs, scan):
-    gave_up = claude_session("gave-up", [FAILURE] * 3, "All tests pass.", START, cwd="/home/user/blog")
-    (logs / "gave-up.jsonl").write_text(gave_up)
-    stuck = scan("--json", logs).runs["stuck"]
-    page = open_page()
-    for control, value, expected in (
-        ("#rule", stuck["rule"], {"stuck", "gave-up"}),
-        ("#cause", stuck["pattern"], {"stuck"}),
-        ("#ending", "stuck", {"gave-up"}),
-        ("#project", "/home/user/blog", {"gave-up"}),
-    ):
-        page.select_option(control, value)
-        assert set(names(page)) == expected
-        page.select_option(control, "")
-    page.fill("#search", "SED -i")
-    page.reload()
-    assert names(page) == ["healthy"]
-    click(page, "step 2")
-    assert "sed -i s/3/4/" in panel(page, "Step 2")
-
-
-@pytest.mark.slow
 def test_on_a_phone_an_opened_step_comes_into_view_and_a_thumb_moves_on(open_page, logs):
     (logs / "stuck.jsonl").write_text(step_log(STUCK * 40))
     page = open_page()
@@ -383,47 +298,6 @@ def test_on_a_phone_an_opened_step_comes_into_view_and_a_thumb_moves_on(open_pag
         page.mouse.click(box["x"] + 20, box["y"] + 20)
         panel(page, f"Step {step} ·")
     assert page.evaluate("document.documentElement.scrollWidth") == 360
-
-
-@pytest.mark.slow
-def test_a_chain_shows_its_sessions_their_last_words_and_the_dollars(open_page, project):
-    log = "".join(claude_result(f"All done; nothing is left. Check {n}. {NASTY}", f"s{n}") for n in range(12))
-    (project / "loop").write_text(log)
-    page = open_page("", "--chain", "loop")
-    assert page.locator(".run .step").count() == 12
-    assert f"${page.locator('.run .step.after').count() / 4:.2f}" in page.inner_text(".overview")
-    click(page, "Evidence")
-    assert SHOWN in panel(page, "Halted after session")
-    assert page.locator(".evidence mark").all_text_contents()[:2] == ["1", "2"]
-
-
-@pytest.mark.slow
-def test_what_a_fruitless_session_reads_again_is_not_shown_as_progress(open_page, logs):
-    session = [shell("cat TODO.md", "nothing is open", 0), {"said": "All done."}, {"restarted": True}]
-    (logs / "stuck.jsonl").write_text(lines(session * 8))
-    page = open_page()
-    assert page.locator(".run").first.locator(".steps .step.p").count() == 1
-
-
-# The contrast of each visible text with the nearest opaque background behind it, as WCAG 2 reckons it.
-FAINT_TEXTS = """() => {
-  const channels = (colour) => colour.match(/[\\d.]+/g).map(Number);
-  const light = (colour) => channels(colour).slice(0, 3).map((value) => value / 255)
-    .map((value) => (value <= 0.04045 ? value / 12.92 : ((value + 0.055) / 1.055) ** 2.4))
-    .reduce((sum, value, at) => sum + value * [0.2126, 0.7152, 0.0722][at], 0.05);
-  const behind = (node) => {
-    const colour = getComputedStyle(node).backgroundColor;
-    return channels(colour)[3] === 0 ? behind(node.parentElement) : colour;
-  };
-  const ratio = (colour, node) => Math.exp(Math.abs(Math.log(light(colour) / light(behind(node)))));
-  const shown = [...document.querySelectorAll("body *:not(:disabled)")].filter((n) => n.checkVisibility());
-  const texts = shown.filter((node) => [...node.childNodes].some((child) => child.data?.trim()));
-  const cells = shown.filter((node) => node.matches(".step.p, .step.r"));
-  return [
-    ...texts.filter((node) => ratio(getComputedStyle(node).color, node) < 4.5),
-    ...cells.filter((node) => ratio(getComputedStyle(node, "::before").backgroundColor, node) < 3),
-  ].map((node) => node.outerHTML.slice(0, 80));
-}"""
 
 
 @pytest.mark.slow

@@ -20,7 +20,7 @@ from unspin.engine.sessions.review import Question, Review
 from unspin.engine.verdict import ALLOW, Verdict
 
 _LARGEST_BATCH = 64
-_HALTS_KEPT = 20
+HALTS_KEPT = 20
 SESSIONS_BEFORE_A_HALT = 16
 _RECORDED_REFUSAL = Verdict("block", "unspin refused this call when the run was recorded.", "recorded")
 
@@ -177,7 +177,7 @@ class Replay:
 
     def _note_halt(self, session: int) -> None:
         report = self.breaker.report() if self.breaker.halted else None
-        if report and len(self.halts) < _HALTS_KEPT:
+        if report and len(self.halts) < HALTS_KEPT:
             sessions = () if is_about_steps(report) else zip(self._stretch, self._stretch_spans, strict=True)
             self.halts.append(
                 ReplayedHalt(

@@ -9,7 +9,7 @@ from contextlib import nullcontext
 
 from unspin.engine.judge.entries import fingerprint_in
 from unspin.engine.judge.findings import finding_in
-from unspin.engine.report.report import CHAIN_RULE, REVIEW_RULE, Report
+from unspin.engine.report.report import CHAIN_RULE, REVIEW_RULE, Report, higher_limit
 from unspin.engine.sessions.review import opinion_named
 from unspin.errors import BadInput
 from unspin.live.lifting import lift
@@ -31,7 +31,7 @@ def allow_halt(run: str | None, halt_id: str, *, dry_run: bool) -> None:
         return
     chosen = _chosen(run, halt_id)
     intro, shown, hook_run = chosen.intro, chosen.report, chosen.hook_run
-    if shown is None or not (shown.finding or hook_run or (shown.higher_limit and chosen.is_replayed)):
+    if shown is None or not (shown.finding or hook_run or (higher_limit(shown) and chosen.is_replayed)):
         raise BadInput(
             f"{intro.rstrip(':')}, which `allow` cannot lift. {shown.way_on if shown else ''}".strip()
         )
@@ -72,7 +72,7 @@ def _chosen(run: str | None, halt_id: str) -> finding.Found:
 
 def _record_finding(report: Report, folder: str, *, dry_run: bool, is_lifted: bool) -> None:
     """A limit has no finding, and is raised instead; but whoever lifts a halt may only want to go on."""
-    limit = report.higher_limit
+    limit = higher_limit(report)
     if found := finding_in(report):
         _record_entries(found, report.rule, folder, dry_run=dry_run)
     elif limit and not is_lifted:

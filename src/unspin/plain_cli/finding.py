@@ -8,7 +8,14 @@ from typing import Any, NamedTuple
 
 from unspin.dispatch.setbacks import Setback
 from unspin.engine.policy import Policy
-from unspin.engine.report.report import HALTED, WARNED, WITHHELD, Report, is_about_a_call
+from unspin.engine.report.report import (
+    HALTED,
+    WARNED,
+    WITHHELD,
+    Report,
+    id_of,
+    is_about_a_call,
+)
 from unspin.engine.secrets import masked
 from unspin.engine.text import one_line
 from unspin.errors import BadInput, Unavailable
@@ -75,14 +82,14 @@ def stored_halts(run: str, halt_id: str) -> list[Found]:
     return [
         described(halt)._replace(is_outdated=halt != latest)
         for halt in halts
-        if halt.report and halt.report.halt_id == halt_id
+        if halt.report and id_of(halt.report) == halt_id
     ]
 
 
 def halt_with_id(run: str, halt_id: str) -> Found:
     found = stored_halts(run, halt_id)
     with suppress(BadInput) if not found and runs_named(run) else nullcontext():
-        found = found or [each for each in replayed(run) if each.report and each.report.halt_id == halt_id]
+        found = found or [each for each in replayed(run) if each.report and id_of(each.report) == halt_id]
     if not found:
         raise BadInput(
             f"{one_line(run, 200)} has no halt {one_line(halt_id, 40)} under the settings of this folder. "

@@ -6,6 +6,7 @@ from importlib.util import find_spec
 
 from unspin.errors import BadInput
 from unspin.plain_cli.finding import Found, policy_of_replays
+from unspin.reports.nights import Night, Nights
 from unspin.support.files import write_atomically
 
 
@@ -17,10 +18,15 @@ def write_page(path: str, found: list[Found], name: str | None) -> None:
     from unspin.scan.page_live import page_of_night
 
     check_page_path(path)
-    stored = next((each for each in found if not each.is_replayed), None)
-    if stored and stored.night:
-        write_atomically(path, page_of_night(stored.night))
-    elif handle := stored.facts.get("session") if stored else name:
-        write_atomically(path, page_of_transcripts(handle, policy_of_replays()))
+    if name and all(each.is_replayed for each in found):
+        write_atomically(path, page_of_transcripts(name, policy_of_replays()))
+    elif found and (night := found[0].night or _session_of(found[0])):
+        write_atomically(path, page_of_night(night))
     else:
         raise BadInput("--html shows a night or an agent's session, and there is none to show")
+
+
+def _session_of(found: Found) -> Night | None:
+    nights = Nights()
+    run = nights.runs.get(found.facts.get("run", ""))
+    return run and nights.read_session(run)

@@ -20,7 +20,7 @@ from unspin.errors import BadInput, Unavailable
 from unspin.hosts.table import HOSTS
 from unspin.live import database, journal, reviews, store
 from unspin.live.journal import Entry, Supervised
-from unspin.reports.halts import duration, local_time, unhalted
+from unspin.reports.halts import BAD_ENDINGS, duration, local_time, run_id, unhalted
 from unspin.reports.spending import dollars, shared_out
 
 # A host writes its transcript late, and its own total only when it exits.
@@ -52,7 +52,7 @@ class Night(NamedTuple):
     reviews: Sequence[tuple[Question, Review | None]] = ()
     """What its reviewer was asked, and has answered so far."""
     runs: Sequence[store.RunRecord | None] = ()
-    """For each record of a stored night, the session that made it."""
+    """For each record of a stored night, the session that made it; without a journal, its one session."""
     halts: Sequence[store.Halt] = ()
     """All of a stored night, also those that were lifted or held back. The first comes first."""
 
@@ -205,6 +205,27 @@ class Nights:
             reviews=[(each.question, each.review) for each in asked],
             runs=[self.runs.get(entry.run) for entry in entries],
             halts=self._halts_of(listing)[::-1],
+        )
+
+    def read_session(self, run: store.RunRecord) -> Night:
+        """One that has no journal, as when a person is present, in the shape of a night."""
+        halts = [halt for halt in self._halts if halt.run == run.name]
+        halt = halts[0] if halts else unhalted(run) if run.ending in BAD_ENDINGS else None
+        host = HOSTS.get(run.host)
+        return Night(
+            run_id(run),
+            run.project,
+            run.host,
+            self.outcome_of_run(run) or ("finished" if run.ending else None),
+            [],
+            1,
+            run.updated - run.started,
+            None,
+            halt.report if halt else None,
+            host.resume.format(shlex.quote(run.session)) if host else "",
+            halt=halt,
+            runs=[run],
+            halts=halts[::-1],
         )
 
     def bad_ending(self, listing: Listing) -> store.Halt | None:

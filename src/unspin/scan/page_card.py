@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from typing import Any, Literal, NamedTuple
 
 from unspin.engine.replay import ReplayedHalt
-from unspin.engine.report.report import CHAIN_RULE, HALTED, Report
+from unspin.engine.report.report import CHAIN_RULE, HALTED, Report, allow_command, higher_limit, id_of
 from unspin.engine.secrets import excerpt
 from unspin.engine.sessions.review import SESSIONS
 from unspin.scan.page_night import PageNight, Session, session_text
@@ -119,7 +119,7 @@ def _title(halt: ReplayedHalt, run: RunResult, word: str, heading: str) -> str:
 
 
 def _evidence(halt: ReplayedHalt, source: Source) -> dict[str, Any]:
-    report = halt.report
+    report = halt.report._replace(halt=id_of(halt.report))
     numbers = [attempt.number for attempt in report.tries]
     proving = numbers[-1] - numbers[0] + 1 if report.rule == CHAIN_RULE else SESSIONS
     # The session before them shows what the loop did while it still got on.
@@ -131,7 +131,7 @@ def _evidence(halt: ReplayedHalt, source: Source) -> dict[str, Any]:
         "report": report.markdown(),
         "reason": report.reason,
         "needed": report.needed,
-        "command": effect and report.allow_command,
+        "command": effect and allow_command(report),
         "effect": effect,
         "exemption": report.exemption,
         "proof": [each["n"] for each in sessions[-proving:]] or numbers,
@@ -148,8 +148,8 @@ def _effect_of_allow(report: Report, source: Source) -> str:
         return "It lifts the halt, and changes no setting." * bool(report.exemption)
     if report.finding:
         return "Run it in the project. It records this one finding as expected; any other still counts."
-    is_raised = source == "replay" and bool(report.higher_limit)
-    return f"Run it in the project. It sets `{report.higher_limit}` in `unspin.toml`." * is_raised
+    is_raised = source == "replay" and bool(higher_limit(report))
+    return f"Run it in the project. It sets `{higher_limit(report)}` in `unspin.toml`." * is_raised
 
 
 def sentence_case(name: str) -> str:

@@ -7,18 +7,20 @@ import functools
 import math
 import os
 from collections import defaultdict
+from collections.abc import Sequence
 from contextlib import suppress
+from itertools import groupby
 
 from unspin.engine.events import AutoPrompt, Restart, Step
 from unspin.engine.policy import Policy
-from unspin.engine.replay import SESSIONS_BEFORE_A_HALT, ReplayedHalt, Span
+from unspin.engine.replay import HALTS_KEPT, SESSIONS_BEFORE_A_HALT, ReplayedHalt, Span
 from unspin.engine.report.report import BYPASSED, is_about_steps
 from unspin.engine.secrets import hide_values
 from unspin.engine.sessions.record import SessionRecord, total
 from unspin.engine.text import one_line
 from unspin.hosts.table import HOSTS
 from unspin.live import store
-from unspin.reports.halts import local_time, located
+from unspin.reports.halts import local_time, located, run_id
 from unspin.reports.nights import Night, reviews_in_words
 from unspin.reports.spending import STAMP_SECONDS
 from unspin.reports.summary import spent_in
@@ -42,7 +44,7 @@ def page_of_night(night: Night) -> str:
     run = replay.result(LoggedRun(night.name), "", night.host)
     steps, sessions = run.page_steps, [*map(Session, night.journal, spans)]
     assert steps is not None
-    halts = [_placed(halt, night, sessions, times) for halt in night.halts]
+    halts = [_placed(halt, night, sessions, times) for halt in _worth_showing(night.halts)]
     ending = located(night.halt, spent_in(night)) if night.halt and night.halt not in night.halts else None
     held_back = halts[0].records if halts and not night.halts[0].enforced else None
     later = night.journal[held_back:] if held_back else []
@@ -62,14 +64,22 @@ def page_of_night(night: Night) -> str:
     card.facts.update(key=key, task=gists_of({steps.task})[steps.task])
     began = next((f", from {local_time(each.start)}" for each in night.journal if each.start), "")
     reviewer = f" The reviewer: {reviews_in_words(night.answers)}" if night.answers else ""
+    subject = "night" if sessions or night.supervised else "session"
     return render(
         [card],
         command="report",
-        headline=f"{night.state.capitalize()}: the night in {one_line(os.path.basename(night.project), 80)}",
+        headline=f"{night.state.capitalize()}: the {subject} in {one_line(os.path.basename(night.project), 80)}",
         totals=totals_sentence(shown.shares(), 1, run.after_halt, is_estimate=True),
         lead=f"{spent_in(night)}{began}.{reviewer}",
         summary=None,
     )
+
+
+def _worth_showing(halts: Sequence[store.Halt]) -> list[store.Halt]:
+    """A halt that the mode holds back comes again with each further step or session."""
+    alike = groupby(halts, lambda halt: halt if halt.enforced else (halt.report.rule, halt.report.finding))
+    shown = [next(group) for _, group in alike]
+    return [*shown[:1], *shown[1:][1 - HALTS_KEPT :]]
 
 
 def _placed(halt: store.Halt, night: Night, sessions: list[Session], times: list[float]) -> ReplayedHalt:
@@ -77,7 +87,7 @@ def _placed(halt: store.Halt, night: Night, sessions: list[Session], times: list
     begun = [at for at, record in enumerate(night.journal, 1) if (record.start or 0) <= halt.time]
     own = [at for at in begun if (run := night.runs[at - 1]) and run.name == halt.run]
     number = max(own or begun, default=0)
-    first, last, _ = sessions[number - 1].span if number else Span()
+    first, last, _ = sessions[number - 1].span if number else Span(1, len(times) * (not sessions))
     made = [at for at in range(first, last + 1) if times[at - 1] <= halt.time + STAMP_SECONDS]
     report = located(halt, spent_in(night))._replace(run=night.name)
     before = [] if is_about_steps(report) else sessions[:number][-SESSIONS_BEFORE_A_HALT:]
@@ -89,29 +99,35 @@ def _placed(halt: store.Halt, night: Night, sessions: list[Session], times: list
 
 def _feed_steps(night: Night, replay: RunReplay) -> tuple[list[Span], list[float]]:
     """The span of each record, and the time of each step."""
-    records: dict[store.RunRecord, list[SessionRecord]] = defaultdict(list)
-    for run, record in zip(night.runs, night.journal, strict=True):
+    records: dict[store.RunRecord, list[SessionRecord]] = {run: [] for run in night.runs if run}
+    for run, record in zip(night.runs, night.journal, strict=False):
         if run:
             records[run].append(record)
     spans, times, recordings = [Span()] * len(night.journal), list[float](), _recordings(list(records))
     for run, own in records.items():
-        starts, last = [record.start or run.started for record in own], own[-1]
-        # A session may have been begun before the night, and resumed after it.
-        since = starts[0] if run.started < starts[0] - STAMP_SECONDS else 0
-        until = starts[-1] + last.seconds + STAMP_SECONDS if last.seconds is not None else math.inf
-        replay.feed(Restart(starts[0]))
-        if not recordings[run.session].prompt:
+        starts, (since, until) = [record.start or run.started for record in own], _time_of(run, own)
+        replay.feed(Restart(clock := max(since, run.started)))
+        if not recordings[run_id(run)].prompt:
             replay.feed(AutoPrompt(run.task))
-        clock = starts[0]
-        for event in recordings[run.session].events():
+        for event in recordings[run_id(run)].events():
             if not since <= (event.time or clock) <= until:
                 continue
             replay.feed(event)
             if isinstance(event, Step):
                 times.append(clock := max(event.time or 0, clock))
+            if isinstance(event, Step) and own:
                 place = own[max(bisect.bisect(starts, clock) - 1, 0)].number - 1
                 spans[place] = Span(spans[place].first if spans[place].last else len(times), len(times))
     return spans, times
+
+
+def _time_of(run: store.RunRecord, records: list[SessionRecord]) -> tuple[float, float]:
+    """A session may have begun before the night, and been resumed after it."""
+    if not records:
+        return 0, math.inf
+    first, last = records[0].start or run.started, records[-1]
+    until = last.start + last.seconds + STAMP_SECONDS if last.start and last.seconds is not None else math.inf
+    return first * (run.started < first - STAMP_SECONDS), until
 
 
 def _recordings(runs: list[store.RunRecord]) -> dict[str, Recording]:
@@ -122,7 +138,7 @@ def _recordings(runs: list[store.RunRecord]) -> dict[str, Recording]:
     for run in runs:
         known = [run.transcript] if os.path.isfile(run.transcript) else []
         for path in known or [path for path in history(run.host) if may_hold(path, run.session)]:
-            sought[path].add(run.session)
+            sought[path].add(run_id(run))
     recordings: dict[str, Recording] = defaultdict(Recording)
     for path, sessions in sought.items():
         wanted = sessions - set(recordings)

@@ -7,7 +7,7 @@ import shlex
 import time
 
 from unspin.engine.policy import Policy
-from unspin.engine.report.report import HALTED, REVIEW_RULE, WITHHELD, Report
+from unspin.engine.report.report import HALTED, REVIEW_RULE, WITHHELD, Report, id_of
 from unspin.engine.secrets import excerpt
 from unspin.engine.sessions.record import total
 from unspin.engine.text import counted
@@ -105,6 +105,7 @@ def placed(report: Report, run: RunResult) -> Report:
     return report._replace(
         heading=WITHHELD if report.heading == HALTED else report.heading,
         finding=report.finding if handle or report.rule == REVIEW_RULE else "",
+        halt=id_of(report) if len(run.halts) + bool(run.ending_report) > 1 else "",
         project=excerpt(run.project or "", 500),
         host=host.title if host else run.format,
         when=time.strftime("%Y-%m-%d %H:%M %Z", time.localtime(run.ended)) if run.ended else "",

@@ -60,23 +60,8 @@ class Report(NamedTuple):
     """The command that resumes the session."""
     outcome: str = ""
     """Of a halt: `done`, `blocked`, `circling`, `idle`, `host-error` or `budget`."""
-
-    @property
-    def halt_id(self) -> str:
-        """What `unspin allow --halt` takes. Unlike a count, it holds after another halt has been allowed."""
-        if self.rule == REVIEW_RULE and self.finding:  # It spells the finding, as no replay finds this halt.
-            return "-".join(self.finding.split()[3::3])
-        shown = self.finding or "".join(each.call + each.output for each in self.tries)
-        return f"{digest(shown):08x}"
-
-    @property
-    def higher_limit(self) -> str:
-        """The setting that would have put off a halt by a limit, which has no finding."""
-        return "" if is_about_a_call(self) else self.exemption
-
-    @property
-    def allow_command(self) -> str:
-        return f"unspin allow {self.run} --halt {self.halt_id}" if self.run else "unspin allow"
+    halt: str = ""
+    """Its id for `unspin allow --halt`, where the run's alone could mean another halt."""
 
     def summary(self) -> str:
         """A few lines, for a host's own display or an exception."""
@@ -150,7 +135,7 @@ class Report(NamedTuple):
         exemption = "" if is_text else self.exemption
         if not self.finding:
             return [f"{wrong}, {setting}", fenced(exemption)] if exemption else []
-        allow = code(self.allow_command)
+        allow = code(allow_command(self))
         parts = [f"{wrong}, run {allow}. It records this one finding as expected; any other still counts."]
         wider = [f"To exempt the call whatever it shows, {setting}", fenced(exemption)]
         return parts + wider if exemption else parts
@@ -177,7 +162,7 @@ class Report(NamedTuple):
 # What earlier releases stored, field by field. A field may be renamed; its key and its place may not change.
 _KEYS: dict[type, str] = {
     Report: "rule reason check command output tries diagnosis needed way_on exemption"
-    " heading finding project host when run spent resume outcome",
+    " heading finding project host when run spent resume outcome halt",
     Attempt: "number tool call outcome output gist fingerprint note",
     Diagnosis: "pattern attempts last_action root_cause corrective_action escalate_to_human confidence proof"
     " needed",
@@ -234,6 +219,23 @@ def is_about_a_call(report: Report) -> bool:
 def is_about_steps(report: Report) -> bool:
     """Whether its tries are calls. Otherwise they are sessions, or stand for the whole run."""
     return is_about_a_call(report) or bool(report.tries[-1].fingerprint)
+
+
+def id_of(halt: Report) -> str:
+    """Unlike a count of halts or steps, it holds after another halt has been allowed."""
+    if halt.rule == REVIEW_RULE and halt.finding:  # It spells the finding, since no replay finds this halt.
+        *_, word, _, _, mark = halt.finding.split()
+        return f"{word}-{mark}"
+    return f"{digest(halt.finding or ''.join(each.call + each.output for each in halt.tries)):08x}"
+
+
+def allow_command(report: Report) -> str:
+    return f"unspin allow {report.run}" + f" --halt {report.halt}" * bool(report.halt)
+
+
+def higher_limit(report: Report) -> str:
+    """The setting that would have put off a halt by a limit, which has no finding."""
+    return "" if is_about_a_call(report) else report.exemption
 
 
 def with_outcome(halt: Report) -> Report:

@@ -8,7 +8,8 @@ const capital = (text) => text[0].toUpperCase() + text.slice(1);
 const sentence = (name) => capital(name.toLowerCase().replaceAll("_", " "));
 const joined = (parts, between = " · ") => parts.filter(Boolean).join(between);
 const moment = (seconds) => new Date(seconds * 1000).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
-const duration = (seconds) => (seconds < 90 ? `${Math.round(seconds)} s` : seconds < 5400 ? `${Math.round(seconds / 60)} min` : `${number(Math.round(seconds / 360) / 10)} h`);
+const duration = (seconds) => (seconds < 90 ? [Math.round(seconds), "s"]
+  : seconds < 5400 ? [Math.round(seconds / 60), "min"] : [number(Math.round(seconds / 360) / 10), "h"]).join("\u00a0");
 const dollars = (value) => (value > 0 && value < 0.005 ? "under $0.01" : value.toLocaleString("en", { style: "currency", currency: "USD" }));
 
 const runs = JSON.parse(byId("data").textContent).map((run, index) => ({ ...run, index }));
