@@ -32,7 +32,7 @@ def classes(page, selector):
 
 def kinds(page):
     """A letter for each bar: `P` for work, `I` for waste and `L` for waiting."""
-    letters = {"work": "P", "waste": "I", "wait": "L", "cut": "C"}
+    letters = {"work": "P", "waste": "I", "wait": "L", "busy": "B"}
     return "".join(letters[kind] for bar in classes(page, ".bar") for kind in bar & set(letters))
 
 

@@ -56,7 +56,8 @@ def test_the_counts_hold_for_all_cases(open_page, shared):
         ("parquet", ["night"]),
         (f"{word(0)}.py", ["night"]),
         ("other.jsonl", ["other"]),
-        ("step-log", []),
+        ("circling", ["stuck"]),
+        ('"without a person"', ["night"]),
     ],
 )
 def test_the_search_takes_words_and_phrases_in_calls_outputs_and_records(open_page, logs, query, expected):

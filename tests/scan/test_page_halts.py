@@ -74,8 +74,10 @@ def test_each_of_two_halts_has_its_own_command_in_whatever_order_they_are_run(
         first,
         second,
     ]
+    link = "#" + page.url.partition("#")[2]
     assert "make" not in allow(first).partition("Recorded")[2].partition("\n")[2]
     assert scan("--json", logs).runs["stuck"]["halt"] > len(STUCK)
+    assert "no rule to make" in panel(open_page(link), "Why")
     again = unspin(*shlex.split(first)[1:])
     assert (again.returncode, "allowed already" in again.stderr) == (2, True)
     allow(second)
@@ -92,9 +94,11 @@ def test_a_second_halt_of_a_loop_has_its_own_evidence(open_page, project):
     assert page.locator(".step.halt:visible:not(.legend *)").count() == 2
     page.get_by_role("button", name="Evidence").nth(1).click()
     assert "first.md" not in panel(page, "cat second.md")
+    assert "Halted after step" in panel(page, "a later loop than the chart's")
+    assert "This loop is steps 1 to 8 of 16." in page.inner_text("figure")
 
 
-@pytest.mark.parametrize("before", ["", "# ours\r\nCHAIN_LIMIT = 4  # for now\r\n"])
+@pytest.mark.parametrize("before", ["", "# ours\r\nChain-Limit = 4  # for now\r\n"])
 def test_the_command_for_a_loops_halt_raises_its_limit_from_any_folder(open_page, allow, project, before):
     (project / "unspin.toml").write_bytes(before.encode())
     (logs := project / ".ralph").mkdir()
@@ -115,3 +119,17 @@ def test_a_name_with_a_shells_signs_stays_one_word_in_the_command(open_page, all
     command = copied(page, "Copy command")
     assert shlex.split(command)[2:4] == [name, "--halt"]
     assert "the reviewer says circling" in allow(command)
+
+
+def test_a_limit_is_not_raised_for_all_projects_nor_unless_the_halt_is_named(
+    open_page, unspin, project, home
+):
+    (project / "log").write_text(night_log("PIIIII"))
+    arguments = shlex.split(command_of(open_page("", "log"), 0))[1:]
+    elsewhere, unnamed = unspin(*arguments, cwd=home), unspin(*arguments[:2])
+    assert (elsewhere.returncode, "run it in the project" in elsewhere.stderr, unnamed.returncode) == (
+        2,
+        True,
+        2,
+    )
+    assert [*home.rglob("*.toml"), *project.rglob("*.toml")] == []

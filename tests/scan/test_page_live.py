@@ -84,12 +84,31 @@ def test_a_night_without_transcripts_shows_the_calls_that_the_journal_has(play, 
 
 
 @pytest.mark.slow
-def test_a_night_that_was_only_warned_says_what_a_halt_would_have_saved(play, open_report):
-    play("PIIIIIP", mode="warn")
+def test_a_night_that_was_only_warned_says_what_a_halt_would_have_saved(play, open_report, unspin, project):
+    play("PIIIIIPIIIIP", mode="warn")
     page = open_report()
-    assert page.locator(".stuck b").first.inner_text().startswith("Would have halted after session 5")
-    assert page.inner_text("#totals").endswith(" and 2 sessions.")
-    assert (kinds(page), page.locator(".bar.after").count()) == ("PIIIIIP", 2)
+    assert page.locator(".stuck b").all_text_contents() == [
+        f"Would have halted after session {number} by fruitless-chain" for number in (5, 11)
+    ]
+    assert page.inner_text("#totals").endswith(" and 7 sessions.")
+    assert (kinds(page), page.locator(".bar.after").count()) == ("PIIIIIPIIIIP", 6)
+    click(page, "Evidence")
+    assert "It sets chain_limit = 8" in panel(page, "Why")
+    unspin(*shlex.split(copied(page, "Copy command"))[1:])
+    assert "chain_limit = 8" in (project / "unspin.toml").read_text()
+
+
+@pytest.mark.slow
+def test_a_halt_in_a_session_that_still_runs_is_not_drawn_on_the_one_before(play, open_report, project):
+    play("PP", mode="warn")
+    claude = ScriptedClaude(project, "spinning", modes=("warn",))
+    claude.go_unattended()
+    claude.prompt(PROMPT)
+    claude.spin(most=10)
+    page = open_report()
+    assert (kinds(page), page.locator(".run .halt:not(.legend *)").count()) == ("PP", 0)
+    click(page, "Evidence")
+    assert "test_add" in panel(page, "Would have halted in session 3")
 
 
 def test_allowing_an_earlier_halt_leaves_the_later_one_in_force(unspin, project):

@@ -45,7 +45,8 @@ def test_a_blocked_night_leads_with_its_outcome_its_question_and_its_dollars(nig
     assert kinds(page) == "PPLLPIIIIIII"
     assert page.inner_text("#totals") == (
         f"7 of 12 sessions went to waste: $1.75 of ${run['cost']:.2f}. "
-        f"A halt would have saved ${run['cost_after_halt']:.2f} and {12 - run['halt_session']} sessions."
+        f"A halt would have saved ${run['cost_after_halt']:.2f}, {12 - run['halt_session']} sessions "
+        f"and {run['after_halt']['steps']} steps."
     )
     heights = [bar.bounding_box()["height"] for bar in page.locator(".bar.work i").all()]
     costs = [record["cost"] for record in run["journal"] if record["result"] == "progress"]
@@ -117,6 +118,26 @@ def test_a_reviewers_words_and_an_agents_question_stay_text(night, tmp_path):
     assert "Do the next task." in shown  # What it was sent.
     assert f"{SHOWN}\n\n# A heading\n```\n[a link](x)" in shown
     assert page.locator("img, a, .opening h4:nth-of-type(2)").count() == 0
+
+
+def test_sessions_that_the_reviewer_calls_circling_are_neither_work_nor_idle(night, tmp_path):
+    reviewer = ScriptedReviewer(tmp_path, "progress", "circling. It runs `make` again.")
+    page = night("P" * 8, "--review", reviewer.command)
+    assert kinds(page) == "PPPBBBPP"
+    assert page.inner_text("#totals").startswith("3 sessions kept busy but got nowhere: $")
+    assert "The reviewer: 2 questions" in page.inner_text(".lead")
+    click(page, "Evidence")
+    said = page.runs[0]["journal"][5]["review"].partition(": ")[2]
+    assert page.locator(".diagnosis", has_text="opinion").locator("dd code", has_text="make").count() == 0
+    assert said in panel(page, "Why")
+
+
+def test_a_session_of_a_long_night_is_reached_by_its_number(night):
+    page = night("P" * 100)
+    page.click(".groups button")
+    page.get_by_label("Go to session").fill("77")
+    page.keyboard.press("Enter")
+    assert word(76) in panel(page, "Session 77")
 
 
 def test_idle_sessions_are_waiting_if_the_reviewer_says_so(night, tmp_path):

@@ -105,7 +105,7 @@ def command(
                 _print(json_line(run), for_page=html is not None)
     # Before the summary, whose reader may leave early, as `head` does.
     if wrote := html is not None and not (scanner.bad_input and not scanner.summary.files):
-        write_atomically(html or "", page.html(scanner.summary))
+        write_atomically(html or "", page.html(scanner.summary, reviews.sentence() if reviews else ""))
     _show_outcome(scanner, as_json)
     if reviews:
         complain(reviews.sentence())

@@ -27,11 +27,15 @@ _HEADING = "Findings that unspin lets pass. `unspin allow` adds to them; delete 
 def allow_halt(run: str | None, halt_id: str, *, dry_run: bool) -> None:
     """By default, the latest of the run or else of the project."""
     if (opinion := opinion_named(halt_id)) and not finding.stored_halts(run or "", halt_id):
+        say("No replay finds a reviewer's halt, so its word and its task are taken from the id.")
         _record_entries([opinion], REVIEW_RULE, working_folder(), dry_run=dry_run)
         return
     chosen = _chosen(run, halt_id)
     intro, shown, hook_run = chosen.intro, chosen.report, chosen.hook_run
-    if shown is None or not (shown.finding or hook_run or (higher_limit(shown) and chosen.is_replayed)):
+    # Whoever lifts a halt may only want to go on. A halt that is named but does not stand was wrong.
+    is_lifted = bool(hook_run) and not chosen.is_outdated and chosen.facts["enforced"]
+    raises_limit = bool(halt_id and shown and higher_limit(shown)) and not is_lifted
+    if shown is None or not (shown.finding or hook_run or raises_limit):
         raise BadInput(
             f"{intro.rstrip(':')}, which `allow` cannot lift. {shown.way_on if shown else ''}".strip()
         )
@@ -40,9 +44,9 @@ def allow_halt(run: str | None, halt_id: str, *, dry_run: bool) -> None:
         intro = intro.replace(shown.run, night.name, 1)
     say(f"{intro} {shown.reason}")
     project = shown.project if hook_run and os.path.isdir(shown.project) else working_folder()
-    _record_finding(shown, project, dry_run=dry_run, is_lifted=bool(hook_run))
+    _record_finding(shown, project, dry_run=dry_run, raises_limit=raises_limit)
     if chosen.is_outdated:
-        say("The run has been halted again since, and that halt is left as it is.")
+        say("The run has a later halt, which is left as it is.")
     elif hook_run and not dry_run:
         lift(hook_run)
         say("The halt is lifted." if chosen.facts["enforced"] else "The run's counts start again.")
@@ -70,14 +74,16 @@ def _chosen(run: str | None, halt_id: str) -> finding.Found:
     return found[-1]
 
 
-def _record_finding(report: Report, folder: str, *, dry_run: bool, is_lifted: bool) -> None:
-    """A limit has no finding, and is raised instead; but whoever lifts a halt may only want to go on."""
+def _record_finding(report: Report, folder: str, *, dry_run: bool, raises_limit: bool) -> None:
     limit = higher_limit(report)
     if found := finding_in(report):
         _record_entries(found, report.rule, folder, dry_run=dry_run)
-    elif limit and not is_lifted:
+    elif raises_limit:
         key, _, number = limit.partition(" = ")
-        path = _file_for(folder)
+        if (path := _file_for(folder)) == user_settings_file():
+            raise BadInput(
+                f"this folder is no project, and `{limit}` would hold in all of yours: run it in the project"
+            )
         if not dry_run:
             with turn_to_write():
                 set_number(path, key, number, note=_note(report.rule))

@@ -93,7 +93,7 @@ def halt_with_id(run: str, halt_id: str) -> Found:
     if not found:
         raise BadInput(
             f"{one_line(run, 200)} has no halt {one_line(halt_id, 40)} under the settings of this folder. "
-            "Perhaps it is allowed already, or was found with other settings."
+            "Perhaps it is allowed already, or was found with other settings or among other files."
         )
     return found[0]
 

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from importlib.util import find_spec
-
 from unspin.errors import BadInput
 from unspin.plain_cli.finding import Found, policy_of_replays
 from unspin.reports.nights import Night, Nights
@@ -12,11 +10,13 @@ from unspin.support.files import write_atomically
 
 def write_page(path: str, found: list[Found], name: str | None) -> None:
     """That of the stored night, or else of the transcripts. `name` is what they were found by."""
-    if not find_spec("jinja2"):
-        raise BadInput("--html takes the whole unspin package, not the plugin alone")
-    from unspin.scan.page import check_page_path, page_of_transcripts  # slow to import
-    from unspin.scan.page_live import page_of_night
+    try:
+        import jinja2  # noqa: F401 - the page imports it only when it is written
 
+        from unspin.scan.page import check_page_path, page_of_transcripts  # slow to import
+        from unspin.scan.page_live import page_of_night
+    except ImportError:
+        raise BadInput("--html takes the whole unspin package, not the plugin alone") from None
     check_page_path(path)
     if name and all(each.is_replayed for each in found):
         write_atomically(path, page_of_transcripts(name, policy_of_replays()))

@@ -52,7 +52,7 @@ class Night(NamedTuple):
     reviews: Sequence[tuple[Question, Review | None]] = ()
     """What its reviewer was asked, and has answered so far."""
     runs: Sequence[store.RunRecord | None] = ()
-    """For each record of a stored night, the session that made it; without a journal, its one session."""
+    """For each record of a stored night, the session that made it. Then the latest, which may have none."""
     halts: Sequence[store.Halt] = ()
     """All of a stored night, also those that were lifted or held back. The first comes first."""
 
@@ -203,7 +203,7 @@ class Nights:
             supervised,
             halt,
             reviews=[(each.question, each.review) for each in asked],
-            runs=[self.runs.get(entry.run) for entry in entries],
+            runs=[*(self.runs.get(entry.run) for entry in entries), latest],
             halts=self._halts_of(listing)[::-1],
         )
 

@@ -10,7 +10,8 @@ import os
 import re
 import zlib
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from functools import reduce
 from typing import Any, NamedTuple
 
 from unspin.engine.policy import Policy
@@ -22,7 +23,7 @@ from unspin.scan.page_steps import PageSteps
 from unspin.scan.reports import find_runs, night_of, placed
 from unspin.scan.results import RunResult
 from unspin.scan.spending import Cost
-from unspin.scan.summary import Summary, dollars, duration, severity
+from unspin.scan.summary import Summary, dollars, duration, listed, severity
 
 MAX_RUNS = 10_000
 VERDICTS = {"halted": "Halted", "blocked": "Only blocked", "warned": "Only warned", "clear": "Clear"}
@@ -34,7 +35,6 @@ _FILTERS = ("verdict", "outcome", "rule", "cause", "ending", "agent", "project",
 _SCRIPTS = "common differences markdown strip steps night halts panel search list address"
 _SENTENCE_END = re.compile(r"\n|(?<=[.!?]) |</?\w{1,40}>|\[… [\d,]+ characters left out …\]")
 
-Shares = dict[Kind, Cost]
 _Loop = tuple[str, str | None]
 
 
@@ -50,8 +50,9 @@ class Page:
 
     def __init__(self) -> None:
         self._kept: list[_Kept] = []
-        self._count = self._nights = 0
-        self._shares: Shares = dict.fromkeys(KIND_NAMES, Cost())
+        self._count = 0
+        self._nights: dict[str, PageNight] = {}
+        """By the key of the run whose card shows it."""
         self._loops: dict[_Loop, list[tuple[str, RunResult]]] = defaultdict(list)
         """The sessions, with their keys, of each loop that is listed session by session."""
 
@@ -63,23 +64,22 @@ class Page:
         if run.loop:
             self._loops[run.loop, run.project].append((key, run))
         elif _is_night(run):
-            self._add_shares(_page_night(run))
+            self._nights[key] = _page_night(run)
         rank = (bool(run.halts), _is_night(run), *severity(run), -self._count)
         heapq.heappush(self._kept, _Kept(rank, key, run, steps))
         if len(self._kept) > MAX_RUNS:
             heapq.heappop(self._kept)
 
-    def html(self, summary: Summary) -> str:
+    def html(self, summary: Summary, reviewer: str = "") -> str:
+        """`reviewer` is a sentence on what was asked, and what failed."""
         loops = {loop: _joined(parts) for loop, parts in self._loops.items()}
-        for _, whole in loops.values():
-            self._add_shares(whole)
+        nights = self._nights | dict(loops.values())
         kept = sorted(self._kept, reverse=True)
         gists = gists_of({each.steps.task for each in kept})
         cards = []
         for _, key, run, steps in kept:
-            first, loop = loops.get((run.loop or "", run.project), (None, None))
-            night = loop if first == key else _page_night(run) if _is_night(run) and not loop else None
-            card = card_of_replay(run, steps, night)
+            first, _ = loops.get((run.loop or "", run.project), (None, None))
+            card = card_of_replay(run, steps, nights.get(key))
             part = first and run.journal and {"night": first, "session": run.journal[0].number}
             card.facts.update(key=key, task=gists[steps.task], part=part or None)
             cards.append(card)
@@ -87,19 +87,15 @@ class Page:
             cards,
             command="scan",
             headline=summary.headline(),
-            totals=totals_sentence(self._shares, self._nights, summary.after_halt, summary.estimated),
+            totals=totals_sentence([*nights.values()], summary.after_halt, summary.estimated),
             lead=f"{summary.scanned()}, replayed with the preset {summary.policy.preset}. "
-            + " ".join(summary.notes()),
+            + " ".join([*summary.notes(), reviewer]),
             summary=summary,
             counts={verdict: summary.verdicts[verdict] for verdict in VERDICTS},
-            nights=self._nights,
-            shares=self._shares,
+            nights=len(nights),
+            shares=_shares_of([*nights.values()]),
             causes={short_digest(key): cause for key, cause in summary.recurring_causes(_CAUSES)},
         )
-
-    def _add_shares(self, night: PageNight) -> None:
-        self._nights += 1
-        self._shares = {kind: self._shares[kind].plus(cost) for kind, cost in night.shares().items()}
 
 
 def page_of_transcripts(handle: str, policy: Policy) -> str:
@@ -138,22 +134,33 @@ def render(cards: list[Card], **values: object) -> str:
     )
 
 
-def totals_sentence(shares: Shares, nights: int, saved: Cost, is_estimate: bool) -> str:
+def totals_sentence(nights: Sequence[PageNight], saved: Cost, is_estimate: bool) -> str:
     """What was wasted, and what a halt would have saved."""
-    sentences, waste = [], shares["waste"]
-    if sessions := sum(cost.sessions for cost in shares.values()):
-        whole = sum(cost.dollars or 0 for cost in shares.values())
-        count = f"{waste.sessions:,} of {counted(sessions, 'session')}"
-        where = f" in {nights:,} loops" * (nights > 1)
+    shares, records = _shares_of(nights), [record for night in nights for record in night.records]
+    waste, busy, whole = shares["waste"], shares["busy"], sum(each.cost or 0 for each in records)
+    noun = "turn" if any(each.continued for each in records) else "session"
+    where = f" in {len(nights):,} loops" * (len(nights) > 1)
+    price = saved.dollars and f"{'about ' * is_estimate}{dollars(saved.dollars)}"
+    spared = [
+        price,
+        saved.sessions and counted(saved.sessions, "session"),
+        saved.steps and counted(saved.steps, "step"),
+    ]
+    sentences = []
+    if waste.sessions:
         cost = f": {dollars(waste.dollars or 0)} of {dollars(whole)}" * bool(whole)
-        sentences.append(
-            f"{count}{where} went to waste{cost}." if waste.sessions else f"No session{where} went to waste."
-        )
-    if saved.dollars or saved.sessions or saved.steps:
-        work = counted(saved.sessions, "session") if saved.sessions else counted(saved.steps, "step")
-        price = f"{'about ' * is_estimate}{dollars(saved.dollars)} and " if saved.dollars else ""
-        sentences.append(f"A halt would have saved {price}{work}.")
-    return " ".join(sentences)
+        sentences.append(f"{waste.sessions:,} of {counted(len(records), noun)}{where} went to waste{cost}.")
+    if busy.sessions:
+        cost = f": {dollars(busy.dollars)}" if busy.dollars else ""
+        sentences.append(f"{counted(busy.sessions, noun)} kept busy but got nowhere{cost}.")
+    if any(spared):
+        sentences.append(f"A halt would have saved {listed([str(each) for each in spared if each])}.")
+    return " ".join(sentences) or f"No {noun}{where} went to waste." * bool(records)
+
+
+def _shares_of(nights: Sequence[PageNight]) -> dict[Kind, Cost]:
+    each = [night.shares() for night in nights]
+    return {kind: reduce(Cost.plus, (shares[kind] for shares in each), Cost()) for kind in KIND_NAMES}
 
 
 def check_page_path(path: str) -> None:

@@ -8,7 +8,15 @@ from collections.abc import Sequence
 from typing import Any, Literal, NamedTuple
 
 from unspin.engine.replay import ReplayedHalt
-from unspin.engine.report.report import CHAIN_RULE, HALTED, Report, allow_command, higher_limit, id_of
+from unspin.engine.report.report import (
+    CHAIN_RULE,
+    HALTED,
+    Report,
+    allow_command,
+    higher_limit,
+    id_of,
+    safe_exemption,
+)
 from unspin.engine.secrets import excerpt
 from unspin.engine.sessions.review import SESSIONS
 from unspin.scan.page_night import PageNight, Session, session_text
@@ -75,6 +83,7 @@ def card_of(run: RunResult, steps: PageSteps, night: PageNight | None, source: S
         "halts": [
             {
                 "title": _title(halt, run, word, halt.report.heading if source == "live" else HALTED),
+                "id": id_of(halt.report),
                 "step": halt.step,
                 "session": halt.records if night and halt.is_in_journal else None,
                 "cause": sentence_case(halt.report.diagnosis.pattern),
@@ -85,7 +94,7 @@ def card_of(run: RunResult, steps: PageSteps, night: PageNight | None, source: S
         "endedOn": ending and stuck_on(ending),
     }
     reports = {
-        "halts": [_evidence(halt, source) for halt in run.halts],
+        "halts": [_evidence(halt, source, is_last=halt is run.halts[-1]) for halt in run.halts],
         "endingReport": ending and ending.markdown(),
     }
     return Card(facts, reports, [*steps.packs, *([pack_of(night.texts())] if night else [])])
@@ -109,7 +118,9 @@ def _with_halts(halts: Sequence[ReplayedHalt], marks: str) -> str:
 
 
 def _title(halt: ReplayedHalt, run: RunResult, word: str, heading: str) -> str:
-    if halt.sessions:
+    if halt.sessions and not halt.is_in_journal:  # The chart numbers the turns of another loop.
+        places = [f"after step {halt.step:,}"]
+    elif halt.sessions:
         last, _ = halt.sessions[-1]
         places = [f"after {'turn' if last.continued else word} {last.number:,}"]
     else:
@@ -118,7 +129,7 @@ def _title(halt: ReplayedHalt, run: RunResult, word: str, heading: str) -> str:
     return " ".join(filter(None, [heading, ", ".join(places), f"by {halt.report.rule}"]))
 
 
-def _evidence(halt: ReplayedHalt, source: Source) -> dict[str, Any]:
+def _evidence(halt: ReplayedHalt, source: Source, *, is_last: bool) -> dict[str, Any]:
     report = halt.report._replace(halt=id_of(halt.report))
     numbers = [attempt.number for attempt in report.tries]
     proving = numbers[-1] - numbers[0] + 1 if report.rule == CHAIN_RULE else SESSIONS
@@ -126,30 +137,33 @@ def _evidence(halt: ReplayedHalt, source: Source) -> dict[str, Any]:
     sessions = [session_text(Session(*each)) for each in halt.sessions[-proving - 1 :]]
     # A transcript may lack the steps that a hook saw.
     tries = [{"tool": each.tool, "call": each.call, "output": each.output} for each in report.tries]
-    effect = _effect_of_allow(report, source)
+    effect = _effect_of_allow(
+        report, source, may_stand=source == "live" and is_last and report.heading == HALTED
+    )
     return {
         "report": report.markdown(),
         "reason": report.reason,
         "needed": report.needed,
         "command": effect and allow_command(report),
         "effect": effect,
-        "exemption": report.exemption,
+        "exemption": safe_exemption(report),
         "proof": [each["n"] for each in sessions[-proving:]] or numbers,
         "sessions": sessions,
         "tries": tries if source == "live" and not sessions else None,
     }
 
 
-def _effect_of_allow(report: Report, source: Source) -> str:
+def _effect_of_allow(report: Report, source: Source, *, may_stand: bool) -> str:
     """Empty if it would do nothing."""
-    if source == "live" and report.finding:
-        return "It lifts the halt, and records this one finding as expected; any other still counts."
-    if source == "live":
-        return "It lifts the halt, and changes no setting." * bool(report.exemption)
+    start = (
+        "It lifts the halt, and" if may_stand else "It" if source == "live" else "Run it in the project. It"
+    )
     if report.finding:
-        return "Run it in the project. It records this one finding as expected; any other still counts."
-    is_raised = source == "replay" and bool(higher_limit(report))
-    return f"Run it in the project. It sets `{higher_limit(report)}` in `unspin.toml`." * is_raised
+        return f"{start} records this one finding as expected; any other still counts."
+    if may_stand:
+        return f"{start} changes no setting." * bool(report.exemption)
+    limit = higher_limit(report)
+    return f"{start} sets `{limit}` in `unspin.toml`." if limit and source != "gone" else ""
 
 
 def sentence_case(name: str) -> str:

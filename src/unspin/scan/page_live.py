@@ -7,14 +7,14 @@ import functools
 import math
 import os
 from collections import defaultdict
-from collections.abc import Sequence
 from contextlib import suppress
 from itertools import groupby
+from typing import NamedTuple
 
 from unspin.engine.events import AutoPrompt, Restart, Step
 from unspin.engine.policy import Policy
 from unspin.engine.replay import HALTS_KEPT, SESSIONS_BEFORE_A_HALT, ReplayedHalt, Span
-from unspin.engine.report.report import BYPASSED, is_about_steps
+from unspin.engine.report.report import BYPASSED, LIMIT_RULES, is_about_steps
 from unspin.engine.secrets import hide_values
 from unspin.engine.sessions.record import SessionRecord, total
 from unspin.engine.text import one_line
@@ -37,14 +37,21 @@ from unspin.transcripts.reader import LoggedRun
 from unspin.transcripts.skips import Unreadable
 
 
+class _Made(NamedTuple):
+    """By which session a step was made, and when."""
+
+    run: str
+    time: float
+
+
 def page_of_night(night: Night) -> str:
     # The replay only labels steps. It lacks the work tree, so its verdicts could differ from those that held.
     replay = RunReplay(Request(Policy(mode="log"), page_steps=True))
-    spans, times = _feed_steps(night, replay)
+    spans, made = _feed_steps(night, replay)
     run = replay.result(LoggedRun(night.name), "", night.host)
     steps, sessions = run.page_steps, [*map(Session, night.journal, spans)]
     assert steps is not None
-    halts = [_placed(halt, night, sessions, times) for halt in _worth_showing(night.halts)]
+    halts = [_placed(halt, night, sessions, made) for halt in _worth_showing(night)]
     ending = located(night.halt, spent_in(night)) if night.halt and night.halt not in night.halts else None
     held_back = halts[0].records if halts and not night.halts[0].enforced else None
     later = night.journal[held_back:] if held_back else []
@@ -53,6 +60,7 @@ def page_of_night(night: Night) -> str:
         journal=night.journal,
         spans=spans,
         halts=halts,
+        outcome=night.outcome,
         ending="bypassed" if ending and ending.heading == BYPASSED else "stuck" if ending else "clean",
         ending_report=ending,
         spent=run.spent._replace(sessions=night.sessions),
@@ -65,47 +73,62 @@ def page_of_night(night: Night) -> str:
     began = next((f", from {local_time(each.start)}" for each in night.journal if each.start), "")
     reviewer = f" The reviewer: {reviews_in_words(night.answers)}" if night.answers else ""
     subject = "night" if sessions or night.supervised else "session"
+    project = one_line(os.path.basename(night.project), 80)
     return render(
         [card],
         command="report",
-        headline=f"{night.state.capitalize()}: the {subject} in {one_line(os.path.basename(night.project), 80)}",
-        totals=totals_sentence(shown.shares(), 1, run.after_halt, is_estimate=True),
+        headline=f"{night.state.capitalize()}: the {subject} in {project}",
+        totals=totals_sentence([shown], run.after_halt, is_estimate=True),
         lead=f"{spent_in(night)}{began}.{reviewer}",
         summary=None,
     )
 
 
-def _worth_showing(halts: Sequence[store.Halt]) -> list[store.Halt]:
-    """A halt that the mode holds back comes again with each further step or session."""
-    alike = groupby(halts, lambda halt: halt if halt.enforced else (halt.report.rule, halt.report.finding))
-    shown = [next(group) for _, group in alike]
+def _worth_showing(night: Night) -> list[store.Halt]:
+    """A halt that the mode holds back comes again with each further step or session, until work is done."""
+    work = sorted(each.start or 0 for each in night.journal if each.result == "progress")
+
+    def likeness(halt: store.Halt) -> object:
+        return (
+            halt if halt.enforced else (halt.report.rule, halt.report.finding, bisect.bisect(work, halt.time))
+        )
+
+    shown = [next(group) for _, group in groupby(night.halts, likeness)]
     return [*shown[:1], *shown[1:][1 - HALTS_KEPT :]]
 
 
-def _placed(halt: store.Halt, night: Night, sessions: list[Session], times: list[float]) -> ReplayedHalt:
-    """Where among the sessions and the steps it fell."""
+def _placed(halt: store.Halt, night: Night, sessions: list[Session], steps: list[_Made]) -> ReplayedHalt:
+    """Where among the sessions and the steps it fell. One in a turn that is still running has no record."""
+    report = located(halt, spent_in(night))._replace(run=night.name)
     begun = [at for at, record in enumerate(night.journal, 1) if (record.start or 0) <= halt.time]
     own = [at for at in begun if (run := night.runs[at - 1]) and run.name == halt.run]
     number = max(own or begun, default=0)
-    first, last, _ = sessions[number - 1].span if number else Span(1, len(times) * (not sessions))
-    made = [at for at in range(first, last + 1) if times[at - 1] <= halt.time + STAMP_SECONDS]
-    report = located(halt, spent_in(night))._replace(run=night.name)
-    before = [] if is_about_steps(report) else sessions[:number][-SESSIONS_BEFORE_A_HALT:]
-    session = sum(not record.continued for record in night.journal[:number])
+    is_of_steps = is_about_steps(report) and not report.rule.startswith(LIMIT_RULES)
+    has_record = bool(own and halt.time <= _end_of(night.journal[number - 1]) if is_of_steps else number)
+    made = (
+        at
+        for at, step in enumerate(steps, 1)
+        if step.run == halt.run and step.time <= halt.time + STAMP_SECONDS
+    )
+    session = sum(not record.continued for record in night.journal[:number]) + (is_of_steps and not own)
+    before = [] if is_of_steps else sessions[:number][-SESSIONS_BEFORE_A_HALT:]
     return ReplayedHalt(
-        max(made, default=0), session, report, number, sessions=tuple(each[:2] for each in before)
+        max(made, default=0), session, report, number, has_record, tuple(each[:2] for each in before)
     )
 
 
-def _feed_steps(night: Night, replay: RunReplay) -> tuple[list[Span], list[float]]:
-    """The span of each record, and the time of each step."""
+def _feed_steps(night: Night, replay: RunReplay) -> tuple[list[Span], list[_Made]]:
+    """The span of each record, and all the steps."""
     records: dict[store.RunRecord, list[SessionRecord]] = {run: [] for run in night.runs if run}
     for run, record in zip(night.runs, night.journal, strict=False):
         if run:
             records[run].append(record)
-    spans, times, recordings = [Span()] * len(night.journal), list[float](), _recordings(list(records))
+    spans, steps, recordings = [Span()] * len(night.journal), list[_Made](), _recordings(list(records))
     for run, own in records.items():
-        starts, (since, until) = [record.start or run.started for record in own], _time_of(run, own)
+        # A session may have begun before the night, and been resumed after it.
+        starts = [record.start or run.started for record in own]
+        since = starts[0] if own and run.started < starts[0] - STAMP_SECONDS else 0
+        until = _end_of(own[-1]) if own and night.outcome else math.inf
         replay.feed(Restart(clock := max(since, run.started)))
         if not recordings[run_id(run)].prompt:
             replay.feed(AutoPrompt(run.task))
@@ -114,20 +137,19 @@ def _feed_steps(night: Night, replay: RunReplay) -> tuple[list[Span], list[float
                 continue
             replay.feed(event)
             if isinstance(event, Step):
-                times.append(clock := max(event.time or 0, clock))
-            if isinstance(event, Step) and own:
+                steps.append(_Made(run.name, clock := max(event.time or 0, clock)))
+            if isinstance(event, Step) and own and clock <= _end_of(own[-1]):
                 place = own[max(bisect.bisect(starts, clock) - 1, 0)].number - 1
-                spans[place] = Span(spans[place].first if spans[place].last else len(times), len(times))
-    return spans, times
+                spans[place] = Span(spans[place].first if spans[place].last else len(steps), len(steps))
+    return spans, steps
 
 
-def _time_of(run: store.RunRecord, records: list[SessionRecord]) -> tuple[float, float]:
-    """A session may have begun before the night, and been resumed after it."""
-    if not records:
-        return 0, math.inf
-    first, last = records[0].start or run.started, records[-1]
-    until = last.start + last.seconds + STAMP_SECONDS if last.start and last.seconds is not None else math.inf
-    return first * (run.started < first - STAMP_SECONDS), until
+def _end_of(record: SessionRecord) -> float:
+    return (
+        record.start + record.seconds + STAMP_SECONDS
+        if record.start and record.seconds is not None
+        else math.inf
+    )
 
 
 def _recordings(runs: list[store.RunRecord]) -> dict[str, Recording]:

@@ -8,13 +8,13 @@ from typing import Any, Literal, NamedTuple, get_args
 
 from unspin.engine.replay import ReplayedHalt, Span
 from unspin.engine.sessions.record import SessionRecord, total
-from unspin.engine.sessions.review import Review
+from unspin.engine.sessions.review import SESSIONS, Review
 from unspin.reports.nights import Night
 from unspin.reports.summary import folded, opening_of, result_and_why
 from unspin.scan.spending import Cost
 
-Kind = Literal["work", "waste", "wait", "cut"]
-KIND_NAMES: dict[Kind, str] = {"work": "Work", "waste": "Waste", "wait": "Waiting", "cut": "Halted midway"}
+Kind = Literal["work", "waste", "wait", "busy"]
+KIND_NAMES: dict[Kind, str] = {"work": "Work", "waste": "Waste", "wait": "Waiting", "busy": "Busy but stuck"}
 
 _SHORTEST_PAUSE_SECONDS = 300
 _MEASURES = ("cost", "tokens", "seconds", "calls")
@@ -41,17 +41,22 @@ class PageNight(NamedTuple):
     def shares(self) -> dict[Kind, Cost]:
         """What the sessions of each kind took. The pauses between them are waiting too."""
         shares = dict.fromkeys(get_args(Kind), Cost())
-        for record, kind in zip(self.records, _kinds(self.records), strict=True):
+        for record, kind in zip(self.records, self._kinds(), strict=True):
             shares[kind] = shares[kind].plus(Cost(0, record.seconds, None, record.cost, 1))
         shares["wait"] = shares["wait"].plus(Cost(seconds=total(_pauses(self.records))))
         return shares
 
     def chart(self, halts: Sequence[ReplayedHalt]) -> dict[str, Any]:
         records = self.records
-        known = {name: sum(bool(getattr(each, name)) for each in records) for name in _MEASURES}
-        # Sessions that the host turned away have cost nothing, however many they are.
+        known = {
+            name: [getattr(each, name) for each in records if getattr(each, name) is not None]
+            for name in _MEASURES
+        }
+        # Sessions that the host turned away may name no cost, however many they are.
         paid = sum(not each.was_turned_away for each in records)
-        measure = next((name for name in _MEASURES if known[name] and 2 * known[name] >= paid), None)
+        measure = next(
+            (name for name in _MEASURES if any(known[name]) and 2 * len(known[name]) >= paid), None
+        )
         halted = {halt.records for halt in halts if halt.is_in_journal}
         bars = [
             {
@@ -68,17 +73,20 @@ class PageNight(NamedTuple):
                 "pause": pause,
             }
             for number, ((record, span, _), kind, pause) in enumerate(
-                zip(self.sessions, _kinds(records), _pauses(records), strict=True), 1
+                zip(self.sessions, self._kinds(), _pauses(records), strict=True), 1
             )
         ]
         return {
             "opening": opening_of(self.night),
+            "steps": [self.sessions[0].span.first, max(each.span.last for each in self.sessions)]
+            if records
+            else None,
             "measure": measure,
             "bars": [{name: value for name, value in bar.items() if value} for bar in bars],
             "shares": [
                 {"kind": kind, "name": KIND_NAMES[kind], **cost._asdict()}
                 for kind, cost in self.shares().items()
-                if kind != "cut" or cost.sessions
+                if kind != "busy" or cost.sessions
             ],
             "groups": [
                 [group[0].number, group[-1].number, *result_and_why(group)] for group in folded(records)
@@ -92,27 +100,29 @@ class PageNight(NamedTuple):
             for each in self.sessions
         ]
 
+    def _kinds(self) -> list[Kind]:
+        """By each one's result, and by what a reviewer said of it and of those just before it."""
+        of_steps = {
+            (each.number, str(review)) for each, review in self.night.reviews if each.subject == "steps"
+        }
+        kinds: list[Kind] = []
+        is_waiting, circling = False, 0
+        for record in reversed(self.records):
+            word = "" if (record.number, record.review) in of_steps else _opinion(record).word
+            is_waiting = record.result == "idle" and (word == "waiting" if word else is_waiting)
+            circling = SESSIONS * (word == "circling") if word else max(circling - 1, 0)
+            if record.result == "progress":
+                kinds.append("busy" if circling else "work")
+            elif is_waiting or record.was_turned_away:
+                kinds.append("wait")
+            else:
+                kinds.append("busy" if record.result == "halted" and record.files else "waste")
+        return kinds[::-1]
+
 
 def session_text(session: Session) -> dict[str, Any]:
     record, span, run = session
     return {"is": "session", "n": record.number, **record.to_dict(), **span._asdict(), "run": run}
-
-
-def _kinds(records: Sequence[SessionRecord]) -> list[Kind]:
-    """By each one's result. Idle ones in a row are waiting if the reviewer says so of the last."""
-    kinds: list[Kind] = []
-    is_waiting = False
-    for record in reversed(records):
-        is_waiting = record.result == "idle" and (
-            _opinion(record).word == "waiting" if record.review else is_waiting
-        )
-        if record.result == "progress":
-            kinds.append("work")
-        elif is_waiting or record.was_turned_away:
-            kinds.append("wait")
-        else:
-            kinds.append("cut" if record.result == "halted" and record.files else "waste")
-    return kinds[::-1]
 
 
 def _opinion(record: SessionRecord) -> Review:

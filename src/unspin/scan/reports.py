@@ -33,7 +33,10 @@ def find_runs(handle: str, policy: Policy, *, page_steps: bool = False) -> list[
         return _in_history(handle, request)
     complaints: list[str] = []
     scanner = Scanner([path], request, complaints.append)
-    runs = [run for run in scanner.runs(None, None, lambda _: None) if name in ("", run.run)]
+    found = list(scanner.runs(None, None, lambda _: None))
+    runs = [run for run in found if name in ("", run.run)] or [
+        run for run in found if name in dict(run.members)
+    ]
     if scanner.bad_input and os.path.isfile(path):
         raise BadInput(complaints[0])
     return runs

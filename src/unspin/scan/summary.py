@@ -6,7 +6,7 @@ from collections import Counter
 from typing import NamedTuple
 
 from unspin.engine.policy import Policy
-from unspin.engine.report.report import REVIEW_RULE, Report
+from unspin.engine.report.report import REVIEW_RULE, Report, is_about_steps
 from unspin.engine.secrets import excerpt
 from unspin.engine.text import counted, one_line
 from unspin.scan.formats import FORMATS
@@ -109,7 +109,7 @@ class Summary:
         if cost.tokens is not None:
             parts.append(counted(cost.tokens, "token"))
         price = f"{'an estimated ' if self.estimated else ''}{dollars(cost.dollars)}" if cost.dollars else ""
-        return f"After the halt came {_listed(parts)}{price and f', which cost {price}'}."
+        return f"After the halt came {listed(parts)}{price and f', which cost {price}'}."
 
     def notes(self) -> list[str]:
         """What a reader must know to trust the figures."""
@@ -118,14 +118,14 @@ class Summary:
             untold = [name for name, runs in self._untold.items() if runs == count]
             whose = "the halted run" if halted == 1 else f"{count:,} of the {halted:,} halted runs"
             verb = "is" if len(untold) == 1 else "are"
-            notes.append(f"The {_listed(untold)} {verb} not in the log of {whose}, and {verb} not estimated.")
+            notes.append(f"The {listed(untold)} {verb} not in the log of {whose}, and {verb} not estimated.")
         if self.estimated:
             notes.append(
                 "Where a host gives no cost, tokens are priced at list prices; "
                 "a turn's cost is shared out over its steps."
             )
         if self._unpriced:
-            models = one_line(excerpt(_listed(sorted(self._unpriced)), 1000), 200)
+            models = one_line(excerpt(listed(sorted(self._unpriced)), 1000), 200)
             notes.append(f"No price is known for the model {models}, so its cost is missing here.")
         if useful := self._useful_after_halt:
             notes.append(
@@ -177,7 +177,7 @@ def cause_key(report: Report) -> str:
 def stuck_on(report: Report) -> str:
     if report.rule == REVIEW_RULE:
         return report.reason
-    return report.tries[-1].gist or f"no output from {report.command}"
+    return report.tries[-1].gist or f"{'no output from ' * is_about_steps(report)}{report.command}"
 
 
 def duration(seconds: float) -> str:
@@ -193,8 +193,8 @@ def dollars(amount: float) -> str:
 
 
 def _counts(*counts: tuple[int, str]) -> str:
-    return _listed([counted(number, noun) for number, noun in counts if number])
+    return listed([counted(number, noun) for number, noun in counts if number])
 
 
-def _listed(parts: list[str]) -> str:
+def listed(parts: list[str]) -> str:
     return " and ".join(filter(None, [", ".join(parts[:-1]), *parts[-1:]]))

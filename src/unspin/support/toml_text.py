@@ -70,7 +70,7 @@ def _opened(path: str, key: str) -> tuple[str, dict[str, Any], str]:
     """The file's text and values, and the key as it is written there."""
     text = read_text(path) if os.path.exists(path) else ""
     values = parse_toml(text, path)
-    return text, values, next((name for name in values if name.lower() == key), key)
+    return text, values, next((name for name in values if name.lower().replace("-", "_") == key), key)
 
 
 def _followed_by(text: str, lines: str) -> str:

@@ -130,9 +130,7 @@ class Report(NamedTuple):
         # The agent or its host has said so itself.
         if self.outcome in ("done", "blocked", "host-error") and self.rule != REVIEW_RULE:
             return []
-        # 0.2.0 offered a command's own text, in which masking may have missed a secret.
-        is_text = self.exemption.startswith("ignore_commands") and " #v" not in self.exemption
-        exemption = "" if is_text else self.exemption
+        exemption = safe_exemption(self)
         if not self.finding:
             return [f"{wrong}, {setting}", fenced(exemption)] if exemption else []
         allow = code(allow_command(self))
@@ -231,6 +229,12 @@ def id_of(halt: Report) -> str:
 
 def allow_command(report: Report) -> str:
     return f"unspin allow {report.run}" + f" --halt {report.halt}" * bool(report.halt)
+
+
+def safe_exemption(report: Report) -> str:
+    """0.2.0 offered a command's own text, in which masking may have missed a secret."""
+    is_text = report.exemption.startswith("ignore_commands") and " #v" not in report.exemption
+    return "" if is_text else report.exemption
 
 
 def higher_limit(report: Report) -> str:

@@ -1,10 +1,13 @@
 // The address, which holds the filters and the open panel.
 
+const haltIn = (run, name, at) => ["halt", "report"].includes(name) && run.halts[at - 1];
+
 function writeAddress() {
   const keys = new URLSearchParams(CONTROLS.filter(({ value }) => value).map(({ id, value }) => [id, value]));
   if (opened) {
     keys.set("run", opened.run.key);
     keys.set(opened.name, opened.at);
+    if (haltIn(opened.run, opened.name, opened.at)) keys.set("id", haltIn(opened.run, opened.name, opened.at).id);
   }
   history.replaceState(null, "", `#${keys}`);
   byId("lost").hidden = true;
@@ -25,7 +28,10 @@ async function readAddress() {
   }
   await applyFilters();
   const run = runWithKey(keys.get("run") ?? "");
-  const name = Object.keys(VIEWS).find((view) => keys.has(view)), at = Number(keys.get(name));
+  const name = Object.keys(VIEWS).find((view) => keys.has(view));
+  let at = Number(keys.get(name));
+  // Once a halt is allowed, the later ones move up.
+  if (run && keys.has("id") && haltIn(run, name, at)?.id !== keys.get("id")) at = run.halts.findIndex(({ id }) => id === keys.get("id")) + 1;
   const isFound = run && name && hasView(run, name, at);
   byId("lost").hidden = isFound || !(keys.has("run") || location.hash.startsWith("#run-"));
   // The browser would scroll back to where the reader was, and so away from what the link opens.

@@ -28,6 +28,7 @@ async function evidenceView(run, texts, at) {
           : exemption && ["If it is wrong", [withCodeSpans("Add this to `unspin.toml`: "), copy(exemption, "Copy setting")]],
         ["If it is right", withCodeSpans(needed)],
       ]),
+      sessions.length && run.night && !halt.session && note(`These are ${run.word}s of a later loop than the chart's, counted from the person's last message.`),
       note(`A bar stands beside each ${word} that proves the halt. `, element("mark", {}, "Marked"), ` text is not in the ${word} that it is compared with.`),
       element("ol", { className: "evidence" }, items),
     ],

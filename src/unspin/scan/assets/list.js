@@ -14,8 +14,12 @@ const CONTROLS = [...document.querySelectorAll(".controls :is(input, select)")];
 const FILTERS = CONTROLS.filter(({ id }) => id !== "search" && id !== "order");
 let matching = [];
 let latestFiltering = 0;
+let filtering;
 
-async function applyFilters() {
+// A search takes a while, and then draws all cards anew. Whoever needs a card waits for `filtering`.
+const applyFilters = () => (filtering = filterRuns());
+
+async function filterRuns() {
   const mine = ++latestFiltering, terms = termsIn(byId("search").value);
   const kept = runs.filter((run) => FILTERS.every(({ id, value }) => !value || run[id] === value));
   for (const run of terms.length ? kept : []) {
@@ -56,6 +60,7 @@ function showMore(until = shownRuns() + RUNS_AT_ONCE) {
 
 // Puts the run's card on the page. Filters that hide it give way.
 async function reveal(run) {
+  await filtering;
   if (!matching.includes(run)) {
     for (const control of CONTROLS) control.value = "";
     await applyFilters();
@@ -80,7 +85,7 @@ function runCard(run) {
       element("h3", { title: run.file, tabIndex: -1 }, run.name),
       element("span", { className: "counts" }, countsOf(run))),
     task,
-    element("p", { className: "about" }, joined([run.subAgent && "sub-agent", run.project, run.agent, run.ended && moment(run.ended)])),
+    element("p", { className: "note" }, joined([run.subAgent && "sub-agent", run.project || run.file, run.agent, run.ended && moment(run.ended)])),
     foundNote(run),
     loop && note("It is ", button("link", `${loop.word} ${number(part.session)} of a loop`, () => show(loop, { session: part.session }))),
     !night ? [steps ?? note("The log lists no tool call."), halts] : [
@@ -99,7 +104,7 @@ function countsOf(run) {
   const after = joined([sessions && counted(sessions, "session"), steps && counted(steps, "step"), seconds && duration(seconds), price || (tokens && counted(tokens, "token"))], ", ");
   const hasAllSteps = !(run.night && run.part);
   return joined([
-    run.night && counted(run.night.bars.length, run.word),
+    run.night?.bars.length && counted(run.night.bars.length, run.word),
     hasAllSteps && run.kinds && counted(run.kinds.length, "step"),
     hasAllSteps && run.failed && `${number(run.failed)} failed`,
     (steps || sessions) && `after the halt: ${after}`,

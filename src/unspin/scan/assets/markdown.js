@@ -20,5 +20,7 @@ function markdownBlocks(text) {
 
 function withCodeSpans(text, isMarkdown) {
   const plain = (part) => (isMarkdown ? part.replace(/\\([!-/:-@[-`{-~])/g, "$1") : part);
+  // In a plain sentence, what stands in «» is someone else's, backticks and all.
+  if (!isMarkdown && /«[^»]*»/.test(text)) return text.split(/(«[^»]*»)/).map((part, at) => (at % 2 ? part : withCodeSpans(part)));
   return text.split(/(?<![\\`])(`+)(?!`)(.+?)(?<!`)\1(?!`)/).map((part, at) => [plain(part), "", element("code", {}, part)][at % 3]);
 }

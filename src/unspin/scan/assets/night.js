@@ -18,7 +18,7 @@ class Chart extends Strip {
   labelOf(at) {
     const { measure, bars } = this.run.night, { kind, result, value, mark, opinion, pause } = bars[at - 1];
     return joined([
-      `${capital(this.word)} ${number(at)}`, result, kind === "wait" && "waiting", value && MEASURES[measure][1](value),
+      `${capital(this.word)} ${number(at)}`, result, { wait: "waiting", busy: "but stuck" }[kind], value && MEASURES[measure][1](value),
       opinion && `reviewer: ${opinion}`, result !== "halted" && ACTIONS[mark], pause && `after a pause of ${duration(pause)}`,
     ]);
   }
@@ -38,6 +38,7 @@ class Chart extends Strip {
 
 function chartFigure(run) {
   const { measure, bars, shares } = run.night, chart = run.strips.session;
+  const [first, last] = run.night.steps;
   const [name, format] = MEASURES[measure] ?? [];
   const key = (className, label) => element("li", {}, element("i", { className }), label);
   const has = (mark) => chart.marks.includes(mark);
@@ -50,13 +51,18 @@ function chartFigure(run) {
     element("figcaption", {}, name ? `${name} by ${run.word}` : `${capital(run.word)}s`, measure !== "cost" && " (the cost is not known)"),
     element("dl", { className: "figures" }, shares.map((share) => shareFigure(run, share))),
     plot,
+    isPartOfRun(run) && note(`This loop is steps ${number(first)} to ${number(last)} of ${number(run.kinds.length)}. The strip below has the rest of the run.`),
     element("ul", { className: "legend", ariaLabel: "Legend of the chart" },
       has("w") && key("sign warn", "warned"),
       bars.some((bar) => bar.objects) && key("sign objects", "the reviewer objects"),
       has("h") && key("sign halt", "halted"),
       has("a") && key("sign after", "after the halt"),
+      run.found.session && key("sign found", "found"),
       bars.some((bar) => bar.pause) && key("sign paused", "a pause")));
 }
+
+// A person's message begins another loop, and the journal holds one.
+const isPartOfRun = ({ part, kinds, night: { steps } }) => !part && steps?.[1] > 0 && steps[1] - steps[0] + 1 < kinds.length;
 
 function shareFigure(run, { kind, name, sessions, seconds, dollars: cost }) {
   const count = counted(sessions, run.word), time = seconds && duration(seconds);
@@ -64,7 +70,7 @@ function shareFigure(run, { kind, name, sessions, seconds, dollars: cost }) {
   const [main, ...rest] = (kind === "wait" ? [time, sessions && count, cost && price] : [price, count, time]).filter(Boolean);
   return element("div", {},
     element("dt", {}, element("i", { className: `swatch ${kind}` }), joined([name, joined(rest, ", ")], ": ")),
-    element("dd", {}, main ?? (price || "none")));
+    element("dd", {}, main ?? "none"));
 }
 
 function groupList(run) {
@@ -81,9 +87,16 @@ async function sessionView(run, texts, at) {
   return {
     title: run.strips.session.labelOf(at),
     selected: { session: [at] },
-    actions: run.strips.session.movers(at),
+    actions: [run.strips.session.movers(at), run.night.bars.length >= DENSE_FROM && jumper(run, at)],
     content: [recordOf(run, record, earlier), await stepsOf(run, record)],
   };
+}
+
+// The bars of a long night are too thin for a finger.
+function jumper(run, at) {
+  const field = element("input", { type: "number", min: 1, max: run.night.bars.length, value: at, ariaLabel: `Go to ${run.word}` });
+  field.onchange = () => hasView(run, "session", field.valueAsNumber) && show(run, { session: field.valueAsNumber });
+  return field;
 }
 
 // `earlier` is the session with whose last words these are compared.
