@@ -10,20 +10,18 @@ import os
 import re
 import zlib
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
-from functools import reduce
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from unspin.engine.policy import Policy
 from unspin.engine.text import counted, one_line
 from unspin.errors import BadInput
 from unspin.scan.page_card import Card, card_of_replay, key_of, sentence_case, short_digest
-from unspin.scan.page_night import KIND_NAMES, Kind, PageNight, Session
+from unspin.scan.page_night import KIND_NAMES, PageNight, Session, shares_of, totals_sentence
 from unspin.scan.page_steps import PageSteps
 from unspin.scan.reports import find_runs, night_of, placed
 from unspin.scan.results import RunResult
-from unspin.scan.spending import Cost
-from unspin.scan.summary import Summary, dollars, duration, listed, severity
+from unspin.scan.summary import Summary, dollars, duration, severity
 
 MAX_RUNS = 10_000
 VERDICTS = {"halted": "Halted", "blocked": "Only blocked", "warned": "Only warned", "clear": "Clear"}
@@ -93,7 +91,7 @@ class Page:
             summary=summary,
             counts={verdict: summary.verdicts[verdict] for verdict in VERDICTS},
             nights=len(nights),
-            shares=_shares_of([*nights.values()]),
+            shares=shares_of([*nights.values()]),
             causes={short_digest(key): cause for key, cause in summary.recurring_causes(_CAUSES)},
         )
 
@@ -118,7 +116,12 @@ def render(cards: list[Card], **values: object) -> str:
     script = "\n".join(_asset(f"{name}.js") for name in _SCRIPTS.split())
     environment = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True)
     environment.filters.update(
-        number="{:,}".format, duration=duration, short=_short, dollars=dollars, counted=counted
+        number="{:,}".format,
+        duration=duration,
+        short=_short,
+        dollars=dollars,
+        counted=counted,
+        sentence_case=sentence_case,
     )
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     return environment.from_string(_asset("page.html")).render(
@@ -132,35 +135,6 @@ def render(cards: list[Card], **values: object) -> str:
         script=Markup(script),
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
     )
-
-
-def totals_sentence(nights: Sequence[PageNight], saved: Cost, is_estimate: bool) -> str:
-    """What was wasted, and what a halt would have saved."""
-    shares, records = _shares_of(nights), [record for night in nights for record in night.records]
-    waste, busy, whole = shares["waste"], shares["busy"], sum(each.cost or 0 for each in records)
-    noun = "turn" if any(each.continued for each in records) else "session"
-    where = f" in {len(nights):,} loops" * (len(nights) > 1)
-    price = saved.dollars and f"{'about ' * is_estimate}{dollars(saved.dollars)}"
-    spared = [
-        price,
-        saved.sessions and counted(saved.sessions, "session"),
-        saved.steps and counted(saved.steps, "step"),
-    ]
-    sentences = []
-    if waste.sessions:
-        cost = f": {dollars(waste.dollars or 0)} of {dollars(whole)}" * bool(whole)
-        sentences.append(f"{waste.sessions:,} of {counted(len(records), noun)}{where} went to waste{cost}.")
-    if busy.sessions:
-        cost = f": {dollars(busy.dollars)}" if busy.dollars else ""
-        sentences.append(f"{counted(busy.sessions, noun)} kept busy but got nowhere{cost}.")
-    if any(spared):
-        sentences.append(f"A halt would have saved {listed([str(each) for each in spared if each])}.")
-    return " ".join(sentences) or f"No {noun}{where} went to waste." * bool(records)
-
-
-def _shares_of(nights: Sequence[PageNight]) -> dict[Kind, Cost]:
-    each = [night.shares() for night in nights]
-    return {kind: reduce(Cost.plus, (shares[kind] for shares in each), Cost()) for kind in KIND_NAMES}
 
 
 def check_page_path(path: str) -> None:

@@ -25,9 +25,9 @@ from unspin.reports.nights import Night, reviews_in_words
 from unspin.reports.spending import STAMP_SECONDS
 from unspin.reports.summary import spent_in
 from unspin.scan.formats import Transcript
-from unspin.scan.page import gists_of, render, totals_sentence
+from unspin.scan.page import gists_of, render
 from unspin.scan.page_card import card_of, short_digest
-from unspin.scan.page_night import PageNight, Session
+from unspin.scan.page_night import PageNight, Session, totals_sentence
 from unspin.scan.recording import Recording
 from unspin.scan.reports import may_hold
 from unspin.scan.results import Request

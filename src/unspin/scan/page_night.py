@@ -3,15 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import reduce
 from itertools import pairwise
 from typing import Any, Literal, NamedTuple, get_args
 
 from unspin.engine.replay import ReplayedHalt, Span
 from unspin.engine.sessions.record import SessionRecord, total
 from unspin.engine.sessions.review import SESSIONS, Review
+from unspin.engine.text import counted
 from unspin.reports.nights import Night
 from unspin.reports.summary import folded, opening_of, result_and_why
 from unspin.scan.spending import Cost
+from unspin.scan.summary import dollars, listed
 
 Kind = Literal["work", "waste", "wait", "busy"]
 KIND_NAMES: dict[Kind, str] = {"work": "Work", "waste": "Waste", "wait": "Waiting", "busy": "Busy but stuck"}
@@ -118,6 +121,35 @@ class PageNight(NamedTuple):
             else:
                 kinds.append("busy" if record.result == "halted" and record.files else "waste")
         return kinds[::-1]
+
+
+def totals_sentence(nights: Sequence[PageNight], saved: Cost, is_estimate: bool) -> str:
+    """What was wasted, and what a halt would have saved."""
+    shares, records = shares_of(nights), [record for night in nights for record in night.records]
+    waste, busy, whole = shares["waste"], shares["busy"], sum(each.cost or 0 for each in records)
+    noun = "turn" if any(each.continued for each in records) else "session"
+    where = f" in {len(nights):,} loops" * (len(nights) > 1)
+    price = saved.dollars and f"{'about ' * is_estimate}{dollars(saved.dollars)}"
+    spared = [
+        price,
+        saved.sessions and counted(saved.sessions, "session"),
+        saved.steps and counted(saved.steps, "step"),
+    ]
+    sentences = []
+    if waste.sessions:
+        cost = f": {dollars(waste.dollars or 0)} of {dollars(whole)}" * bool(whole)
+        sentences.append(f"{waste.sessions:,} of {counted(len(records), noun)}{where} went to waste{cost}.")
+    if busy.sessions:
+        cost = f": {dollars(busy.dollars)}" if busy.dollars else ""
+        sentences.append(f"{counted(busy.sessions, noun)} kept busy but got nowhere{cost}.")
+    if any(spared):
+        sentences.append(f"A halt would have saved {listed([str(each) for each in spared if each])}.")
+    return " ".join(sentences) or f"No {noun}{where} went to waste." * bool(records)
+
+
+def shares_of(nights: Sequence[PageNight]) -> dict[Kind, Cost]:
+    each = [night.shares() for night in nights]
+    return {kind: reduce(Cost.plus, (shares[kind] for shares in each), Cost()) for kind in KIND_NAMES}
 
 
 def session_text(session: Session) -> dict[str, Any]:

@@ -11,6 +11,7 @@ const moment = (seconds) => new Date(seconds * 1000).toLocaleString([], { dateSt
 const duration = (seconds) => (seconds < 90 ? [Math.round(seconds), "s"]
   : seconds < 5400 ? [Math.round(seconds / 60), "min"] : [number(Math.round(seconds / 360) / 10), "h"]).join("\u00a0");
 const dollars = (value) => (value > 0 && value < 0.005 ? "under $0.01" : value.toLocaleString("en", { style: "currency", currency: "USD" }));
+const priceIn = (run, cost) => (run.estimated && cost >= 0.005 ? `about ${dollars(cost)}` : dollars(cost));
 
 const runs = JSON.parse(byId("data").textContent).map((run, index) => ({ ...run, index }));
 const runsByKey = new Map(runs.map((run) => [run.key, run]));

@@ -100,7 +100,7 @@ function runCard(run) {
 
 function countsOf(run) {
   const { steps, sessions, seconds, tokens, dollars: cost } = run.after;
-  const price = cost && (run.estimated ? `about ${dollars(cost)}` : dollars(cost));
+  const price = cost && priceIn(run, cost);
   const after = joined([sessions && counted(sessions, "session"), steps && counted(steps, "step"), seconds && duration(seconds), price || (tokens && counted(tokens, "token"))], ", ");
   const hasAllSteps = !(run.night && run.part);
   return joined([

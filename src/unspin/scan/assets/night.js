@@ -104,13 +104,13 @@ function recordOf(run, record, earlier) {
   const { start, seconds, cost, tokens, calls, files, more_files: moreFiles } = record;
   const lines = (texts) => textBlock("", texts.join("\n"));
   const took = joined([
-    cost !== undefined && (run.estimated ? "about " : "") + dollars(cost), seconds !== undefined && duration(seconds),
+    cost !== undefined && priceIn(run, cost), seconds !== undefined && duration(seconds),
     calls !== undefined && counted(calls, "call"), tokens && counted(tokens, "token"), start && `from ${moment(start)}`,
   ], ", ");
   return factsBox("record", [
     ["Counted as", [element("b", {}, record.result), `: ${record.why}`]],
     took && ["Took", took],
-    record.question && ["It asks", lines([record.question])],
+    record.question && record.question !== record.last_words && ["It asks", lines([record.question])],
     record.review && ["The reviewer", [
       record.review,
       record.sent && element("details", {}, element("summary", {}, "What it was sent"), lines([record.sent])),
