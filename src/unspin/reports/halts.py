@@ -14,7 +14,7 @@ from unspin.engine.report.markdown import code
 from unspin.engine.report.report import HALTED, WITHHELD, Report
 from unspin.engine.text import counted
 from unspin.errors import BadInput, UnspinError
-from unspin.hosts.table import HOSTS
+from unspin.hosts.table import HOSTS, Host
 from unspin.live import store
 from unspin.reports.spending import STAMP_SECONDS, spent_by
 from unspin.strikes.reports import list_stops
@@ -99,7 +99,7 @@ def located(halt: store.Halt, spent: str = "") -> Report:
     report, host = halt.report, HOSTS.get(halt.host)
     if not halt.enforced and report.heading == HALTED:
         report = report._replace(heading=WITHHELD)
-    resume = host and host.resume.format(shlex.quote(halt.session))
+    resume = resume_command(host, halt.session)
     return report._replace(
         project=halt.project,
         host=host.title if host else halt.host,
@@ -108,6 +108,10 @@ def located(halt: store.Halt, spent: str = "") -> Report:
         spent=spent or report.spent or _spent_until(halt, halt.time),
         resume=f"cd {shlex.quote(halt.project)} && {resume}" if resume else "",
     )
+
+
+def resume_command(host: Host | None, session: str) -> str:
+    return host.resume.format(shlex.quote(session)) if host else ""
 
 
 def local_time(moment: float) -> str:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import shlex
 import time
 from collections import defaultdict
 from collections.abc import Sequence
@@ -20,7 +19,7 @@ from unspin.errors import BadInput, Unavailable
 from unspin.hosts.table import HOSTS
 from unspin.live import database, journal, reviews, store
 from unspin.live.journal import Entry, Supervised
-from unspin.reports.halts import BAD_ENDINGS, duration, local_time, run_id, unhalted
+from unspin.reports.halts import BAD_ENDINGS, duration, local_time, resume_command, run_id, unhalted
 from unspin.reports.spending import dollars, shared_out
 
 # A host writes its transcript late, and its own total only when it exits.
@@ -199,7 +198,7 @@ class Nights:
             max(ended - listing.started, 0),
             cost,
             halt.report if halt else None,
-            host.resume.format(shlex.quote(latest.session)) if host and latest else "",
+            resume_command(host, latest.session) if latest else "",
             supervised,
             halt,
             reviews=[(each.question, each.review) for each in asked],
@@ -211,7 +210,6 @@ class Nights:
         """One that has no journal, as when a person is present, in the shape of a night."""
         halts = [halt for halt in self._halts if halt.run == run.name]
         halt = halts[0] if halts else unhalted(run) if run.ending in BAD_ENDINGS else None
-        host = HOSTS.get(run.host)
         return Night(
             run_id(run),
             run.project,
@@ -222,7 +220,7 @@ class Nights:
             run.updated - run.started,
             None,
             halt.report if halt else None,
-            host.resume.format(shlex.quote(run.session)) if host else "",
+            resume_command(HOSTS.get(run.host), run.session),
             halt=halt,
             runs=[run],
             halts=halts[::-1],

@@ -13,6 +13,7 @@ from unspin.engine.sessions.record import total
 from unspin.engine.text import counted
 from unspin.errors import BadInput
 from unspin.hosts.table import HOSTS, Host
+from unspin.reports.halts import resume_command
 from unspin.reports.nights import Night
 from unspin.scan.chains import with_chains
 from unspin.scan.formats import FORMATS
@@ -58,7 +59,7 @@ def reports_in(handle: str, policy: Policy) -> list[tuple[str, Report | None, Ni
 
 def night_of(run: RunResult, report: Report | None) -> Night:
     length = run.halts[0].records if run.halts else len(run.journal)
-    records, host = run.journal[:length], _host_of(run)
+    records = run.journal[:length]
     return Night(
         handle_of(run) or excerpt(run.run, 300),
         excerpt(run.project or "", 500),
@@ -69,13 +70,14 @@ def night_of(run: RunResult, report: Report | None) -> Night:
         total(each.seconds for each in records),
         None if run.unpriced else total(each.cost for each in records),
         report,
-        excerpt(host.resume.format(shlex.quote(_last_session(run))), 500) if host else "",
+        _resume_of(run),
         later=run.journal[length:],
     )
 
 
-def _last_session(run: RunResult) -> str:
-    return run.parent or (run.members[-1][0] if run.members else run.run)
+def _resume_of(run: RunResult) -> str:
+    last_session = run.parent or (run.members[-1][0] if run.members else run.run)
+    return excerpt(resume_command(_host_of(run), last_session), 500)
 
 
 def handle_of(run: RunResult) -> str:
@@ -114,7 +116,7 @@ def placed(report: Report, run: RunResult) -> Report:
         when=time.strftime("%Y-%m-%d %H:%M %Z", time.localtime(run.ended)) if run.ended else "",
         run=handle or shlex.quote(excerpt(run.run, 300)),
         spent=", ".join(str(figure) for figure in (*figures, cost) if figure),
-        resume=excerpt(host.resume.format(shlex.quote(_last_session(run))), 500) if host else "",
+        resume=_resume_of(run),
     )
 
 
