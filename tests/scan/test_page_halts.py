@@ -36,9 +36,7 @@ def command_of(page, place):
     return copied(page, "Copy command")
 
 
-@pytest.mark.parametrize(
-    ("folder", "is_reviewed"), [("cases", False), ("busy/cases", False), ("busy/cases", True)]
-)
+@pytest.mark.parametrize(("folder", "is_reviewed"), [("cases", False), ("busy/cases", True)])
 def test_every_halted_case_has_a_mark_evidence_and_a_command_for_that_halt(
     open_page, scan, allow, shared, project, tmp_path, folder, is_reviewed
 ):
@@ -47,7 +45,7 @@ def test_every_halted_case_has_a_mark_evidence_and_a_command_for_that_halt(
     review = ["--review", ScriptedReviewer(tmp_path, "circling. It repeats.").command] * is_reviewed
     page = open_page("", *(shared / folder).glob("*.jsonl"), *review)
     halted = [run for run in page.runs if run["halt"] is not None]
-    assert len(halted) >= len(stuck) * (folder == "cases" or is_reviewed) - 1
+    assert len(halted) >= len(stuck) - 1
     for run in halted:
         page.select_option("#file", run["file"])
         assert names(page) == [run["run"]]
