@@ -26,7 +26,7 @@ _HEADING = "Findings that unspin lets pass. `unspin allow` adds to them; delete 
 
 def allow_halt(run: str | None, halt_id: str, *, dry_run: bool) -> None:
     """By default, the latest of the run or else of the project."""
-    if (opinion := opinion_named(halt_id)) and not finding.stored_halts(run or "", halt_id):
+    if (opinion := opinion_named(halt_id)) and not finding.stored_halt(run or "", halt_id):
         say("No replay finds a reviewer's halt, so its word and its task are taken from the id.")
         _record_entries([opinion], REVIEW_RULE, working_folder(), dry_run=dry_run)
         return

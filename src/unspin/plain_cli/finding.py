@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from contextlib import nullcontext, suppress
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 from unspin.dispatch.setbacks import Setback
@@ -67,11 +67,11 @@ def halts_named(run: str) -> list[Found]:
     return [each for each in found if not (is_file and each.report and each.report.heading == WARNED)]
 
 
-def stored_halts(run: str, halt_id: str) -> list[Found]:
-    """Those with this id in the night or session that `run` names, the latest first."""
+def stored_halt(run: str, halt_id: str) -> Found | None:
+    """The latest with this id in the night or session that `run` names."""
     latest = None if os.path.exists(run) else halt_of_run(run, working_folder())
     if not latest:
-        return []
+        return None
     halts = [latest]
     if isinstance(latest, store.Halt):
         halts += [
@@ -79,17 +79,19 @@ def stored_halts(run: str, halt_id: str) -> list[Found]:
             for halt in store.halts()
             if halt.run == latest.run or (halt.night and halt.night == latest.night)
         ]
-    return [
-        described(halt)._replace(is_outdated=halt != latest)
-        for halt in halts
-        if halt.report and id_of(halt.report) == halt_id
-    ]
+    named = next((halt for halt in halts if halt.report and id_of(halt.report) == halt_id), None)
+    return named and described(named)._replace(is_outdated=named != latest)
 
 
 def halt_with_id(run: str, halt_id: str) -> Found:
-    found = stored_halts(run, halt_id)
-    with suppress(BadInput) if not found and runs_named(run) else nullcontext():
-        found = found or [each for each in replayed(run) if each.report and id_of(each.report) == halt_id]
+    if stored := stored_halt(run, halt_id):
+        return stored
+    try:
+        found = [each for each in replayed(run) if each.report and id_of(each.report) == halt_id]
+    except BadInput:
+        if not runs_named(run):
+            raise
+        found = []  # A hook knows the run, so it is the halt that is missing.
     if not found:
         raise BadInput(
             f"{one_line(run, 200)} has no halt {one_line(halt_id, 40)} under the settings of this folder. "

@@ -20,7 +20,7 @@ from unspin.engine.report.report import (
 from unspin.engine.secrets import excerpt
 from unspin.engine.sessions.review import SESSIONS
 from unspin.scan.page_night import PageNight, Session, session_text
-from unspin.scan.page_steps import PageSteps, pack_of
+from unspin.scan.page_steps import PageSteps, pack_of, without_blanks
 from unspin.scan.reports import handle_of, placed
 from unspin.scan.results import RunResult
 from unspin.scan.summary import cause_key, stuck_on, verdict_of
@@ -112,7 +112,9 @@ def _with_idle_sessions(run: RunResult, kinds: str) -> str:
 def _with_halts(halts: Sequence[ReplayedHalt], marks: str) -> str:
     """A halt between two steps gives the earlier an `e`, unless a step of the same reply is marked."""
     for halt in halts:
-        if 0 < halt.step <= len(marks) and (halt.sessions or "h" not in marks[: halt.step].rstrip("a")[-1:]):
+        if 0 < halt.step <= len(marks) and (
+            halt.sessions or not marks[: halt.step].rstrip("a").endswith("h")
+        ):
             marks = marks[: halt.step - 1] + "e" + marks[halt.step :]
     return marks
 
@@ -134,7 +136,7 @@ def _evidence(halt: ReplayedHalt, source: Source, *, is_last: bool) -> dict[str,
     numbers = [attempt.number for attempt in report.tries]
     proving = numbers[-1] - numbers[0] + 1 if report.rule == CHAIN_RULE else SESSIONS
     # The session before them shows what the loop did while it still got on.
-    sessions = [session_text(Session(*each)) for each in halt.sessions[-proving - 1 :]]
+    sessions = [without_blanks(session_text(Session(*each))) for each in halt.sessions[-proving - 1 :]]
     # A transcript may lack the steps that a hook saw.
     tries = [{"tool": each.tool, "call": each.call, "output": each.output} for each in report.tries]
     effect = _effect_of_allow(

@@ -136,9 +136,10 @@ def _feed_steps(night: Night, replay: RunReplay) -> tuple[list[Span], list[_Made
             if not since <= (event.time or clock) <= until:
                 continue
             replay.feed(event)
-            if isinstance(event, Step):
-                steps.append(_Made(run.name, clock := max(event.time or 0, clock)))
-            if isinstance(event, Step) and own and clock <= _end_of(own[-1]):
+            if not isinstance(event, Step):
+                continue
+            steps.append(_Made(run.name, clock := max(event.time or 0, clock)))
+            if own and clock <= _end_of(own[-1]):
                 place = own[max(bisect.bisect(starts, clock) - 1, 0)].number - 1
                 spans[place] = Span(spans[place].first if spans[place].last else len(steps), len(steps))
     return spans, steps

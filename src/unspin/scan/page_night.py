@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from functools import reduce
 from itertools import pairwise
-from typing import Any, Literal, NamedTuple, get_args
+from typing import Any, Literal, NamedTuple
 
 from unspin.engine.replay import ReplayedHalt, Span
 from unspin.engine.sessions.record import SessionRecord, total
@@ -43,7 +43,7 @@ class PageNight(NamedTuple):
 
     def shares(self) -> dict[Kind, Cost]:
         """What the sessions of each kind took. The pauses between them are waiting too."""
-        shares = dict.fromkeys(get_args(Kind), Cost())
+        shares = dict.fromkeys(KIND_NAMES, Cost())
         for record, kind in zip(self.records, self._kinds(), strict=True):
             shares[kind] = shares[kind].plus(Cost(0, record.seconds, None, record.cost, 1))
         shares["wait"] = shares["wait"].plus(Cost(seconds=total(_pauses(self.records))))
@@ -66,11 +66,7 @@ class PageNight(NamedTuple):
                 "kind": kind,
                 "result": record.result,
                 "value": measure and getattr(record, measure),
-                "mark": "h"
-                if number in halted
-                else "a"
-                if number > (self.halted_after or number)
-                else "w" * span.is_warned,
+                "mark": "h" if number in halted else self._mark(number, span),
                 "opinion": _opinion(record).word,
                 "objects": _opinion(record).is_bad,
                 "pause": pause,
@@ -102,6 +98,11 @@ class PageNight(NamedTuple):
             session_text(each) | {"sent": sent.get((each.record.number, each.record.review))}
             for each in self.sessions
         ]
+
+    def _mark(self, number: int, span: Span) -> str:
+        if self.halted_after and number > self.halted_after:
+            return "a"
+        return "w" if span.is_warned else ""
 
     def _kinds(self) -> list[Kind]:
         """By each one's result, and by what a reviewer said of it and of those just before it."""

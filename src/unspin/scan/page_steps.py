@@ -168,11 +168,12 @@ class PageStepsBuilder:
 
 
 def pack_of(records: Iterable[dict[str, Any]]) -> bytes:
-    said = [
-        {name: value for name, value in record.items() if value is not None and value is not False}
-        for record in records
-    ]
-    return zlib.compress(json.dumps(said, separators=(",", ":")).encode())
+    return zlib.compress(json.dumps([*map(without_blanks, records)], separators=(",", ":")).encode())
+
+
+def without_blanks(record: dict[str, Any]) -> dict[str, Any]:
+    """The page's scripts take a key that is missing for unknown, or for false."""
+    return {name: value for name, value in record.items() if value is not None and value is not False}
 
 
 def _kind_of(replayed: Replayed, halts: bool) -> str:

@@ -50,7 +50,7 @@ class Spending:
         self.after_halt = Cost()
         self.is_shared_out = False
         """Whether a halt fell within a turn, whose dollars were then shared out."""
-        self.turn_began_halted = False
+        self._turn_began_halted = False
         self._earlier_turns = Cost()
         self._turn_after_halt = _Steps()
         self._turn_is_timed = False
@@ -69,7 +69,7 @@ class Spending:
             self.clock, self._turn_is_timed = max(step.time, self.clock or 0), True
 
     def begin_turn(self, time: float | None, *, halted: bool, fresh: bool) -> None:
-        self.clock, self.turn_began_halted = time or self.clock, halted
+        self.clock, self._turn_began_halted = time or self.clock, halted
         if halted and fresh:
             self.after_halt = self.after_halt.plus(Cost(sessions=1))
 
@@ -81,7 +81,7 @@ class Spending:
         self._earlier_turns = self._earlier_turns.plus(
             Cost(turn.steps, None, total([turn.tokens, rest]), end.cost)
         )
-        if self.turn_began_halted:
+        if self._turn_began_halted:
             seconds = (
                 self._seconds_until(end.time) if self._turn_is_timed or end.seconds is None else end.seconds
             )
@@ -93,7 +93,7 @@ class Spending:
             self.after_halt = self.after_halt.plus(Cost(0, None, rest, end.cost and end.cost * share))
             self.is_shared_out |= bool(end.cost and share)
         self.turn, self._turn_after_halt = _Steps(), _Steps()
-        self.turn_began_halted, self._turn_is_timed = halted, False
+        self._turn_began_halted, self._turn_is_timed = halted, False
         self.clock = max(end.time or 0, self.clock or 0) or None
 
     def _seconds_until(self, time: float | None) -> float | None:

@@ -38,9 +38,7 @@ async function evidenceView(run, texts, at) {
 const evidenceItem = (isProof, ...content) => element("li", { className: isProof ? "proof" : "" }, content);
 
 function provingSessions(run, { sessions, proof }, halt) {
-  return Promise.all(sessions.map(async (stored, position) => {
-    // Packed records have no nulls either.
-    const record = Object.fromEntries(Object.entries(stored).filter(([, value]) => value !== null));
+  return Promise.all(sessions.map(async (record, position) => {
     const isProof = proof.includes(record.n), title = `${capital(run.word)} ${number(record.n)}`;
     const earlier = proof.includes(record.n - 1) ? sessions[position - 1] : undefined;
     return evidenceItem(isProof,

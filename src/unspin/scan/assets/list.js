@@ -78,7 +78,7 @@ function runCard(run) {
   run.anchors = { task, session: chart, step: steps, halt: halts, report: halts };
   const badge = (className, text) => element("span", { className: `badge ${className}` }, text);
   const loop = !night && runsByKey.get(part?.night);
-  return element("article", { className: joined(["run", night && "night"], " ") },
+  return element("article", { className: "run" },
     element("div", { className: "title" },
       run.verdict && badge(run.verdict, run.verdict),
       run.endedOn && badge("ending", `ended ${run.ending}`),
