@@ -232,6 +232,17 @@ def test_only_repeated_refusals_are_slowed_and_by_less_than_a_hooks_time(project
     assert ("refused" in hook.handle(["claude"], payload)[0], 0 < sum(slept) <= 5) == (True, True)
 
 
+def test_a_call_of_a_run_that_has_ended_is_refused_slowly_so_that_its_host_cannot_spin(
+    after_a_halt, project, monkeypatch
+):
+    slept = []
+    monkeypatch.setattr(hook.time, "sleep", slept.append)
+    monkeypatch.setenv("CLAUDE_CODE_SESSION_ATTENDED", "0")
+    call = {"hook_event_name": "PreToolUse", "tool_name": "Bash", "tool_input": {}, "tool_use_id": "1"}
+    payload = json.dumps({**call, "session_id": "late", "cwd": str(project)}).encode()
+    assert ("has been ended" in hook.handle(["claude"], payload)[0], 0 < sum(slept) <= 5) == (True, True)
+
+
 @pytest.mark.parametrize(("files", "is_served"), [(3, True), (3000, False)])
 def test_the_shared_server_leaves_a_large_work_tree_to_that_projects_hook(
     project, monkeypatch, files, is_served

@@ -149,7 +149,8 @@ def _shut_out(name: str, payload: Payload, origin: Origin, night: str) -> Reply 
         session = Session(database, name, origin, Policy(), time.time(), surroundings=around)
         session.run().note(tags=night)
         reply = host_named(name).hook.answer(payload, session)
-    return _delayed(reply, ended.last_used(night) if origin.is_prompt else 0)
+    # Some hosts take a refused call for its result and ask their model again at once, even as they exit.
+    return _delayed(reply, ended.last_used(night) if origin.is_prompt else time.time())
 
 
 def _delayed(reply: Reply | None, refused_before: float) -> Reply | None:
