@@ -20,9 +20,9 @@ test-slow: $(VENV)/.tools
 	$(PYTEST) -m "slow and not real_host"
 
 # Needs HOSTS: the folder in which npm installed the agent hosts, as .ci/run does.
-# Much of their time is waiting. They also have time-outs of their own, so what fails is run again alone.
+# Much of their time is waiting, so four run at once.
 test-hosts: $(VENV)/.tools
-	$(PYTEST) -n 4 -m real_host || $(PYTEST) -n 0 -m real_host --last-failed
+	$(PYTEST) -n 4 -m real_host
 
 lint: $(VENV)/.tools
 	$(BIN)/ruff check .
