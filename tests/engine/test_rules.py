@@ -91,7 +91,7 @@ def test_every_rule_has_its_steps_pinned():
 
 
 def test_the_page_gives_each_rule_with_its_warning_and_its_limit():
-    page = (Path(__file__).parents[2] / "docs/detector.md").read_text(encoding="utf-8")
+    page = (Path(__file__).parents[2] / "docs/reference/detector.md").read_text(encoding="utf-8")
     rows = re.findall(r"^\| (`[a-z`, -]+`) \|[^|]*\| (\d*)[^|]*\| (\d+)[^|]*\|", page, re.MULTILINE)
     listed = {(name.strip("` "), warns, halts) for names, warns, halts in rows for name in names.split(",")}
     table = {
