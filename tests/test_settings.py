@@ -84,7 +84,7 @@ def test_any_text_gives_a_policy_or_a_clear_error(project, text):
 
 
 def test_every_setting_is_documented():
-    page = (Path(__file__).parent.parent / "docs" / "settings.md").read_text(encoding="utf-8")
+    page = (Path(__file__).parent.parent / "docs/reference/settings.md").read_text(encoding="utf-8")
     assert [name for name in Policy.names() if f"| `{name}` |" not in page] == []
 
 

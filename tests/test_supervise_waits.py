@@ -439,7 +439,7 @@ def test_the_recipe_for_a_phone_sends_the_question(agent, project):
             self.send_response(200)
             self.end_headers()
 
-    docs = (Path(__file__).parents[1] / "docs/waiting.md").read_text()
+    docs = (Path(__file__).parents[1] / "docs/reference/unattended.md").read_text()
     with HTTPServer(("127.0.0.1", 0), StandIn) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
         recipe = re.search(r"(?m)^notify = '(.*)https://ntfy\.sh(/.*)'$", docs)
