@@ -50,26 +50,26 @@ class ReplayedHalt(NamedTuple):
     session: int
     report: Report
     records: int
-    """How long the journal was by then."""
+    """The number of records in the journal at the halt."""
     is_in_journal: bool = True
-    """False if it came after the person had lifted the first."""
+    """False for a halt that came after the person had lifted an earlier one."""
     sessions: tuple[tuple[SessionRecord, Span], ...] = ()
-    """The last few before it, unless steps prove it."""
+    """The last few sessions before the halt. Empty for a halt by a step rule."""
 
 
 class Replay:
-    """Feed it one run's events in order, then call `finish`. Each step comes back once, in order."""
+    """Replays one run. Feed it the events in order, then call `finish`. Each step is returned once."""
 
     def __init__(
         self, policy: Policy, ask: Callable[[Question], Review] | None = None, *, is_unattended: bool = False
     ) -> None:
-        """`ask` is the reviewer. `is_unattended`: a prompt in the person's role is a script's."""
+        """`ask` is the reviewer. With `is_unattended`, prompts in the user's role count as a script's."""
         self.breaker = ReviewedBreaker(policy) if ask else Breaker(policy)
         self._ask, self._is_unattended = ask, is_unattended
         self.reviews: list[tuple[Question, Review]] = []
         self._mark_unattended()
         self.halts: list[ReplayedHalt] = []
-        """The first few. Each but the last was lifted by the person."""
+        """The first few halts. The person lifted each but the last."""
         self.last_turn = ALLOW
         """The verdict on the turn that the latest event other than a step ended."""
         self._batch: list[Step] = []
@@ -80,14 +80,14 @@ class Replay:
         self.journal: list[SessionRecord] = []
         """The records of the loop that was halted first, or else of the latest."""
         self.spans: list[Span] = []
-        """One for each of those records."""
+        """The steps of each record in the journal."""
         self._stretch: list[SessionRecord] = []
-        """The records since the person last spoke."""
+        """The records since the person's last prompt."""
         self._stretch_spans: list[Span] = []
         self._steps_before_stretch = 0
         self._is_journal_closed = False
         self._reviewed: dict[int, Review] = {}
-        """By the number of their record in that stretch."""
+        """The reviews of those records, by record number."""
 
     @property
     def halt(self) -> int | None:
@@ -104,7 +104,7 @@ class Replay:
         return self.halts[0].report if self.halts else None
 
     def feed(self, event: Event) -> list[Replayed]:
-        """The steps that this event settles. Any event but a step settles all before it."""
+        """Judge an event, and return the steps now complete. A step waits for the rest of its batch."""
         if isinstance(event, Step):
             self._has_restarted = False
             return self._hold(event)
@@ -150,7 +150,7 @@ class Replay:
             self.breaker.reviewing.is_unattended = self._is_unattended
 
     def _second_opinion(self, time: float | None) -> Judgement | None:
-        """Puts the question that is due, if any, and waits for the answer. None if that changes nothing."""
+        """Ask the reviewer, if a question is due. None if the answer changes nothing."""
         breaker = self.breaker
         if not (self._ask and isinstance(breaker, ReviewedBreaker) and (question := breaker.take_question())):
             return None
@@ -243,7 +243,7 @@ class Replay:
         return Replayed(step, judgement.evidence, judgement.verdict, judgement.diagnosis)
 
     def _after_halt(self, step: Step, seen: Observation) -> Replayed:
-        """What the recorded step showed is still of interest, although it would not have been made."""
+        """Grade a step that was recorded after the halt, so that a report can still show it."""
         played = self._refusal(step, seen) if was_refused(step) else None
         return (played or self._result(step, seen, self.breaker.steps + 1))._replace(ran=False)
 

@@ -31,12 +31,12 @@ _FRAME = LazyPattern(
 
 
 def digest(text: str, start: int = 0) -> int:
-    """The same in every process, unlike `hash`."""
+    """A hash that is the same in every process, unlike `hash`."""
     return zlib.crc32(text.encode("utf-8", "replace"), start)
 
 
 def blurred(text: str) -> str:
-    """What may be hashed into a committed file. Each word, or each part of a long text, leaves 12 bits.
+    """A lossy form of a text whose hash is safe to commit: each word, or part of a long text, keeps 12 bits.
 
     So one in 4,096 of all guesses at a secret fits, and trying them cannot tell which is right.
     """
@@ -58,7 +58,7 @@ def printable(text: str) -> str:
 
 
 def inert(text: str) -> str:
-    """Others' text for a model to read. It cannot close the frame that a host puts around it, or open one."""
+    """Untrusted text, made safe for a model to read: it cannot open or close a host's tags."""
     return _FRAME.regex.sub("&lt;", text) if "<" in text else text
 
 

@@ -42,7 +42,7 @@ class Rights(NamedTuple):
         return [command for right, command in _COMMAND_OF.items() if right not in self.granted]
 
     def gaps(self) -> list[str]:
-        """What no host can enforce."""
+        """The rights that no host can enforce, as sentences."""
         gaps = []
         if self.whole_shell:
             gaps.append(
@@ -59,14 +59,14 @@ class Launch(NamedTuple):
     folder: str = ""
     """Where it must run, if that matters."""
     model: str = ""
-    """Which answers, for a host whose output does not say."""
+    """The model that answers, for a host whose output does not name it."""
 
 
 class Folders(NamedTuple):
     project: Path | None
-    """Where the agent starts in a subfolder, the project that it may also work in."""
+    """The project, if the agent starts in one of its subfolders and may work in all of it."""
     scratch: Path
-    """Lasts as long as the call."""
+    """A temporary folder that lasts as long as the call."""
 
     def project_as(self, option: str) -> list[str]:
         return [option, str(self.project)] if self.project else []
@@ -88,7 +88,7 @@ class Launcher(Protocol):
     def launch(self, rights: Rights, folders: Folders) -> Launch: ...
 
     def gaps(self, rights: Rights) -> Iterator[str]:
-        """What the host cannot be held to, when it acts with these rights."""
+        """The rights that this host cannot enforce, as sentences."""
 
     def result_in(self, kind: str, record: dict[str, Any]) -> HostResult | None:
         """The answer or the error in a record of this `type`, if this host printed it as JSON."""
@@ -100,11 +100,11 @@ class Asking(NamedTuple):
     model: str
     """Empty for the person's default."""
     role: str
-    """In place of the host's system prompt."""
+    """Replaces the host's system prompt."""
     scratch: Path
     """An empty folder, in which the host runs."""
     printed_by: Callable[[Launch], str]
-    """Runs a command there that only looks something up."""
+    """Runs a read-only command in that folder, and returns its output."""
 
     @property
     def model_option(self) -> list[str]:

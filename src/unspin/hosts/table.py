@@ -81,17 +81,17 @@ class Host(NamedTuple):
     session_options: tuple[str, ...] = ()
     """The options that choose a session. One that ends in `=` takes a value."""
     unsaved_options: tuple[str, ...] = ()
-    """With one of them the host keeps no transcript."""
+    """Options with which the host keeps no transcript."""
     unresumable_options: tuple[str, ...] = ()
-    """With one of them it takes its prompts from a program."""
+    """Options with which the host takes its prompts from a program."""
     headless_words: tuple[str, ...] = ("-p", "--prompt")
-    """One of them is among the arguments of a session that nobody watches."""
+    """Arguments that mark a session as unattended."""
     permission_flag: str = ""
-    """How a run that nobody watches is given the permissions that it would ask for."""
+    """The flag that grants an unattended run the permissions that it would ask for."""
     shared: bool = True
     """Whether teams commit the project's file, which must then name no path of this machine."""
     team_file: str = ""
-    """Where they do not: the project's file that they do commit."""
+    """The project file that a team commits, if `project_file` is private."""
     managed_files: tuple[str, ...] = ()
     """Glob patterns of the settings that an administrator writes."""
     ends_on_halt: bool = True

@@ -1,4 +1,4 @@
-"""A child process that has this one's input and output, gets its signals, and does not outlive it."""
+"""A child process that shares this one's input, output and signals, and does not outlive it."""
 
 from __future__ import annotations
 
@@ -45,7 +45,7 @@ class Child:
         self.interruption = 0
         """The latest signal that asked it to end."""
         self.is_held = False
-        """Such a signal is then only noted: whoever holds the child must end it."""
+        """While true, an ending signal is noted but not passed on: whoever holds the child must end it."""
         self._environment, self._watchdog = {**os.environ, **environment}, watchdog
         self._process: subprocess.Popen[bytes] | None = None
         self.suspended: list[psutil.Process] = []
@@ -58,7 +58,7 @@ class Child:
         return self._process.pid if self._process else 0
 
     def start(self, command: Sequence[str], given: bytes | None = None) -> None:
-        """Also again, once it has ended. `given` stands in for this process's input."""
+        """Start the command, or start it again after it has ended. `given` replaces its standard input."""
         self._process = _start(
             command,
             env=self._environment,
@@ -98,12 +98,12 @@ class Child:
         self.resume()
 
     def guard(self, processes: Iterable[psutil.Process]) -> None:
-        """These are ended too if this process is killed, although they may have left the child's group."""
+        """Name the processes outside the child's group that must also end if this process is killed."""
         self._guarded = list(processes)
         self._tell_watchdog()
 
     def suspend(self, processes: Sequence[psutil.Process]) -> None:
-        """Parents first, so that none sees its child stop."""
+        """Suspend the processes, parents first, so that none sees its child stop."""
         self.suspended = list(dict.fromkeys([*self.suspended, *processes]))
         self._tell_watchdog()
         _signal(processes, signal.SIGSTOP)
@@ -145,7 +145,7 @@ class Child:
 
 @contextmanager
 def started(command: Sequence[str], environment: Mapping[str, str], mark: str = "") -> Iterator[Child]:
-    """`environment` adds to this process's. The file `mark` is made if this process is killed."""
+    """Run a child. `environment` adds to this one's. The file `mark` is created if this process is killed."""
     with ExitStack() as cleanup:
         relay = cleanup.enter_context(closing(Relay()))
         watchdog = _start(

@@ -47,7 +47,7 @@ class Finished(NamedTuple):
     cut: bool = False
     """The middle of stdout is missing, because it was longer than `keeper.MAX_OUTPUT_BYTES`."""
     passed_up: str = ""
-    """What an unspin inside the command passed up, for `inner_halts.inner_halt`."""
+    """The halts that a nested unspin reported, for `inner_halts.inner_halt`."""
 
     @property
     def ok(self) -> bool:
@@ -55,7 +55,7 @@ class Finished(NamedTuple):
 
     @property
     def was_cut_off(self) -> bool:
-        """Ended from outside, as at a shutdown, and not by a fault of its own or by its timeout."""
+        """Whether something outside ended the command, such as a shutdown, and not its timeout."""
         if self.ending == "exited":
             return -self.exit_code in (signal.SIGHUP, signal.SIGINT, signal.SIGKILL, signal.SIGTERM)
         return self.ending in ("called-off", "lost")
@@ -82,12 +82,12 @@ class Running:
             return 0
 
     def call_off(self) -> None:
-        """Have the command asked to end, and killed after its grace period."""
+        """Ask the command to end. It is killed after its grace period."""
         with contextlib.suppress(OSError):
             (self.folder / keeper.CALL_OFF_FILE).touch()
 
     def wait(self, unless: Callable[[], bool] = lambda: False) -> Finished:
-        """`unless` is asked a few times a second, and has the command called off by answering yes."""
+        """Wait for the command. `unless` is called a few times a second, and cancels it by returning true."""
         while not self._outwait(_POLL_SECONDS):
             if unless():
                 self.call_off()
@@ -242,13 +242,13 @@ def start_command(
 
 
 def _folder_holding(package: str) -> str:
-    """The keeper starts faster without Python's own search for installed packages."""
+    """The folder that holds a package. Given that, the keeper starts without Python's slow search."""
     found = find_spec(package)
     return str(Path(found.origin).parents[1]) if found and found.origin else os.devnull
 
 
 def _unstarted(folder: Path, message: str, error: Exception) -> Running:
-    """Leaves the files that the keeper would have left."""
+    """Write the result files of a command that could not be started."""
     (folder / "stderr").write_bytes(as_bytes(f"{message}: {getattr(error, 'strerror', error)}\n"))
     keeper.write_ending(str(folder), "unstarted", keeper.UNSTARTED, 0)
     return Running(folder)

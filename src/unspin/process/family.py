@@ -27,7 +27,7 @@ def line_of(pid: int) -> list[psutil.Process]:
 
 
 def parents_of(pid: int) -> list[psutil.Process]:
-    """The nearest first."""
+    """The ancestors of a process, nearest first."""
     try:
         return psutil.Process(pid).parents()
     except (psutil.Error, ValueError, OverflowError):

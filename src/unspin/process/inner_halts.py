@@ -26,7 +26,7 @@ _OWN_WORDS = re.compile(
 
 
 def pass_up(report: Report, folder: str | os.PathLike[str]) -> bool:
-    """Hand a halt in `folder` to the unspin above, and say whether there is one, which then notifies."""
+    """Report a halt in `folder` to the enclosing unspin, which then notifies. Return whether there is one."""
     path = os.environ.get(VARIABLE, "")
     # The folder is gone once that unspin has stopped listening.
     if not os.path.isdir(os.path.dirname(path)):
@@ -52,7 +52,7 @@ def inner_halt(passed_up: str, folder: str | os.PathLike[str], exit_code: int) -
 
 
 def tells_of_a_stop(output: str) -> bool:
-    """Whether unspin stopped something by its own words, for when no file could carry that, as over ssh."""
+    """Whether the output holds unspin's message of a halt, for when no file can carry it, as over ssh."""
     return _OWN_WORDS.search(output) is not None
 
 

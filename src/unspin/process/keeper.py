@@ -16,15 +16,15 @@ from contextlib import suppress
 from unspin.process.stopping import ProcessTree
 
 MAX_OUTPUT_BYTES = 32 << 20
-"""Of a longer stream only this much of the start, and the end, are kept."""
+"""Of a longer stream, only this much of the start is kept, and the end."""
 ENDING_FILE = "ending"
 """Holds `HOW EXIT_CODE SECONDS`, once nothing of the command runs any more."""
 CALL_OFF_FILE = "call-off"
-"""Whoever makes this file has the command ended."""
+"""Creating this file cancels the command."""
 STARTED_FILE = "started"
-"""Holds `PID DEADLINE GRACE` for whoever must stand in, and is locked for as long as the keeper lives."""
+"""Holds `PID DEADLINE GRACE`, in case the keeper is killed. It is locked while the keeper lives."""
 RESERVE_FILE = "reserve"
-"""Takes up room that is given back at the end, so that a full disk loses no ending and no short output."""
+"""Reserves disk space that is freed at the end, so that a full disk loses no result or short output."""
 UNSTARTED = 127
 
 _POLL_SECONDS = 0.2
@@ -167,7 +167,7 @@ def write_ending(folder: str, how: str, exit_code: int, seconds: float, *, is_fi
 
 
 def _adopt_orphans() -> None:
-    """Agents start their shells in new sessions. On Linux those stay ours when their parent ends."""
+    """On Linux, become the parent of orphaned descendants. Agents start their shells in new sessions."""
     if sys.platform == "linux":
         try:
             import ctypes

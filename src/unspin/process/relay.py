@@ -25,7 +25,7 @@ class Relay:
 
     def __init__(self) -> None:
         self.last_printed = 0.0
-        """By `time.monotonic`."""
+        """When the child last printed, by `time.monotonic`."""
         self._chunks: deque[tuple[float, bytes]] = deque(maxlen=_CHUNKS_KEPT)
         self._inlets: dict[int, int] = {}
         self._tees: list[subprocess.Popen[bytes]] = []
@@ -59,7 +59,7 @@ class Relay:
                 termios.tcsetwinsize(inlet, termios.tcgetwinsize(target))
 
     def close(self) -> None:
-        """Returns when all is passed on, unless something that the child started still holds an inlet."""
+        """Wait until all output is passed on, unless a descendant of the child still holds the pipe open."""
         for inlet in self._inlets:
             os.close(inlet)
         self._reader.join(_FLUSH_SECONDS)

@@ -46,9 +46,9 @@ class ProcessTree:
             self.add(each for *_, each in table.values() if variables_of(each).get(variable) == value)
 
     def stop(self, grace: float, first: int | None = None, is_deaf: Callable[[], bool] = bool) -> None:
-        """Send the signal `first`, then SIGTERM, then SIGKILL, for as long as `grace` seconds do not do.
+        """Send `first`, then SIGTERM, then SIGKILL, waiting up to `grace` seconds after each.
 
-        A child that `is_deaf`, as one that begins new work, gets no more time.
+        The wait ends early if `is_deaf` returns true, as when the child starts new work.
         """
         if sys.platform == "win32":
             import subprocess
@@ -118,7 +118,7 @@ def send(target: int, number: int) -> bool:
 
 
 def _has_only_zombies(group: int) -> bool:
-    """In a container whose first process reaps nobody, a group never goes away."""
+    """Whether a group holds only zombies. In a container whose first process reaps none, they stay."""
     table = _process_table()
     return bool(table) and all(own != group for _, own, _ in table.values())
 

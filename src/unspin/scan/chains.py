@@ -28,11 +28,11 @@ class _Member(NamedTuple):
     ended: float
     is_halted: bool
     position: int
-    """Of its result on the shelf."""
+    """The position of its result in the temporary file."""
 
 
 class _Shelf:
-    """Results that wait on disk, since the last file may still add a session to their chain."""
+    """Results kept in a temporary file, since the last input may still add a session to their chain."""
 
     def __init__(self) -> None:
         self._file = TemporaryFile()  # noqa: SIM115 - `close` does it
@@ -56,7 +56,7 @@ class _Shelf:
 
 
 _Replaced = dict[int, RunResult | None]
-"""By position on the shelf: the chain that stands there instead, or None for its other sessions."""
+"""By position: the chain that replaces that result, or None for the chain's other sessions."""
 _Helpers = dict[tuple[str, str], list[str]]
 """By session, the files that its sub-agents wrote."""
 
@@ -64,11 +64,11 @@ _Helpers = dict[tuple[str, str], list[str]]
 def with_chains(
     runs: Iterable[RunResult], request: Request, logs: LoopLogs | None = None
 ) -> Iterator[RunResult]:
-    """The runs in their order, but for a chain, which stands in the place of its first session.
+    """The runs in order, with each chain in the place of its first session.
 
-    With `request.chain` all sessions are one chain. Otherwise chains are sought: printed output by what
-    `logs` makes of its files, and saved sessions by their prompts and times. Of these, the sessions of one
-    that would not have been halted stay runs of their own.
+    With `request.chain`, all sessions are one chain. Otherwise printed output is grouped by `logs`, and
+    saved sessions by their prompts and times. Saved sessions whose chain would not have been halted stay
+    separate runs.
     """
     logs = logs or LoopLogs()
     loops: dict[object, list[_Member]] = defaultdict(list)
@@ -103,7 +103,7 @@ def with_chains(
 
 
 def _is_only_for_a_loop(run: RunResult, request: Request) -> bool:
-    """Any text could be taken for a session's, so it is no run of its own unless that was asked for."""
+    """Whether a result is plain text, which counts only in a loop unless that format was asked for."""
     return run.format == PlainText.name and (is_blank(run) or not (request.chain or request.format))
 
 
@@ -140,12 +140,12 @@ def _loop_of(iterations: list[Iteration], shelf: _Shelf, helpers: _Helpers, requ
 
 
 def _session_key(run: RunResult, session: str) -> tuple[str, str]:
-    """Printed output holds its sub-agents, and a resumed session prints the same id in another file."""
+    """What identifies a session. Printed output includes sub-agents, and a resumed one repeats its id."""
     return session, run.file if FORMATS[run.format].is_printed else ""
 
 
 def _loops_among(members: list[_Member], shelf: _Shelf, request: Request) -> list[list[_Member]]:
-    """As hooks would have found them. Nothing follows a session that is halted by itself."""
+    """Group saved sessions into loops as the hooks would have. A session halted by a step rule ends one."""
     loops: list[list[_Member]] = []
     for member in sorted(members):
         loop = loops[-1] if loops else []
@@ -168,7 +168,7 @@ def _loops_among(members: list[_Member], shelf: _Shelf, request: Request) -> lis
 
 
 def _only_tidies(guest: _Member, loop: list[_Member], prompt: str, shelf: _Shelf, request: Request) -> bool:
-    """Whether it came between two sessions of this loop, of which the second has this prompt."""
+    """Whether a session is a runner's tidying step between two sessions of this loop."""
     last = loop[-1]
     if last.is_halted or not follows(len(loop), last.started, last.ended, guest.started, request.policy):
         return False
@@ -193,7 +193,7 @@ def _alone(session: RunResult, request: Request) -> Chain:
 def _replayed(
     sessions: Iterable[list[RunResult]], helpers: _Helpers, request: Request, ends: list[int] | None = None
 ) -> RunResult:
-    """Each of `sessions` is the processes of one iteration. `ends` gets the journal's length after each."""
+    """Replay a loop. Each of `sessions` is one iteration's processes; `ends` gets the journal's lengths."""
     replay, whole = RunReplay(request), LoggedRun("")
     members: list[tuple[str, str]] = []
     formats: Counter[str] = Counter()
@@ -222,7 +222,7 @@ def _recording_of(session: RunResult) -> Recording:
 
 
 def _each_once(sessions: Iterable[RunResult]) -> Iterator[RunResult]:
-    """Loop scripts often save a session's stream, and also its result or a copy. The fuller stays."""
+    """Drop duplicate logs of a session, keeping the fuller. Scripts often save both stream and result."""
     held: RunResult | None = None
     for session in sessions:
         if held and _is_same_session(held, session):
@@ -236,7 +236,7 @@ def _each_once(sessions: Iterable[RunResult]) -> Iterator[RunResult]:
 
 
 def _is_same_session(one: RunResult, other: RunResult) -> bool:
-    """A resumed session has the same name, and may well end with the same words."""
+    """Whether two logs are of one session. A resumed one has the same name, and maybe the same last words."""
     ours, theirs = _recording_of(one), _recording_of(other)
     if one.format == other.format:
         return (
@@ -249,7 +249,7 @@ def _is_same_session(one: RunResult, other: RunResult) -> bool:
 
 
 def _without_copies(logs: list[RunResult]) -> list[RunResult]:
-    """The processes in the logs of one iteration. A stream that was cut short takes its twin's result."""
+    """The distinct processes of one iteration. A stream that was cut short takes the result of its copy."""
     copies: dict[str, list[RunResult]] = defaultdict(list)
     for log in [log for log in logs if log.format != PlainText.name] or logs[:1]:
         copies[log.run].append(log)
@@ -274,7 +274,7 @@ def _fullness(session: RunResult) -> tuple[int, bool, bool]:
 
 
 def _as_driven(parts: list[RunResult], position: int, helpers: _Helpers) -> Iterator[Event]:
-    """A session's events, with the loop's prompt as a program's, and one end for all its processes."""
+    """A session's events, with its prompt marked as a program's, and one end for all its processes."""
     end: TurnEnd | None = None
     has_begun = False
     for number, part in enumerate(parts):

@@ -92,7 +92,7 @@ class Transcript:
         self.format = next((reader.name for reader in READERS if reader.recognises_text(head)), None)
 
     def _may_be_words(self, head: str) -> bool:
-        """Whether it is worth reading as plain text. It counts only if it proves to be part of a loop."""
+        """Whether the file is worth reading as plain text. It counts only if it is part of a loop."""
         name = log_name(self.path)
         has_place = name.suggests_loop and (name.time or name.number is not None)
         lines = pairwise(["", *filter(None, head.splitlines())])
@@ -158,7 +158,7 @@ def _read(reader: Reader, record: Any) -> None:
 
 
 def _reader_for(record: Any, readers: Sequence[type[Reader]]) -> type[Reader] | None:
-    """A list is a run, as a list of messages is, or else a list of records."""
+    """The reader that recognises a record. A list may be one run, or a list of records."""
     candidates = [record, *record[:MAX_RECORDS_BEFORE_KNOWN]] if isinstance(record, list) else [record]
     return next((reader for value in candidates for reader in readers if _recognises(reader, value)), None)
 

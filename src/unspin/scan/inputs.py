@@ -21,7 +21,7 @@ class Input(NamedTuple):
     size: int
     changed: float | None
     named: bool
-    """Given by its own name, so it must be a transcript."""
+    """Whether it was named on the command line, and so must be a transcript."""
 
 
 def find_inputs(arguments: Sequence[str], *, by_number: bool = False) -> list[Input]:
@@ -42,7 +42,7 @@ def find_inputs(arguments: Sequence[str], *, by_number: bool = False) -> list[In
 
 
 def out_of_order(paths: list[str]) -> tuple[str, str] | None:
-    """Two files that a shell has sorted by letter against their numbers, if it has."""
+    """Two files that the shell's alphabetical order has put out of numerical order, if any."""
     pairs = pairwise(paths) if paths == sorted(paths) else ()
     return next(((one, other) for one, other in pairs if _numbered(one) > _numbered(other)), None)
 
@@ -96,7 +96,7 @@ def _history() -> Iterator[tuple[str, bool]]:
 
 
 def _holds_data(path: str) -> bool:
-    """An empty file is a session that has only just been opened."""
+    """Whether a file has content. An empty one is a session that has only just begun."""
     try:
         return os.path.isfile(path) and os.path.getsize(path) > 0
     except OSError:

@@ -29,16 +29,16 @@ class LogName(NamedTuple):
     series: str
     """What the names of one loop's logs have in common, which includes the runner's id if they hold it."""
     time: float | None
-    """By the runner's clock, whose zone is unknown."""
+    """The time in the name, in the runner's unknown time zone."""
     number: int | None
     suggests_loop: bool
-    """The name or its folder speaks of a loop or of an agent, and not of a benchmark."""
+    """Whether the name or its folder mentions a loop or an agent, and no benchmark."""
     names_loop: bool
-    """It speaks of a loop in particular."""
+    """Whether it mentions a loop in particular."""
     is_trial: bool
-    """They speak of a benchmark, whose runs look alike and have nothing to do with each other."""
+    """Whether it mentions a benchmark, whose runs look alike but are independent."""
     may_be_words: bool
-    """As plain text it could be what a session printed, unlike a prompt or a page of notes."""
+    """Whether, as plain text, it could be a session's output, unlike a prompt or a page of notes."""
 
 
 def log_name(path: str) -> LogName:

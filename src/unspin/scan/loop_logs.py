@@ -30,12 +30,12 @@ class Log(NamedTuple):
     """What one process of a host printed."""
 
     position: int
-    """Of its result among all of the scan."""
+    """The position of its result in the scan."""
     file: str
     name: LogName
     header: Header | None
     session: str | None
-    """The host's id. Plain text has none."""
+    """The host's session id. Plain text has none."""
     project: str | None
     started: float | None
     seconds: float | None
@@ -60,9 +60,9 @@ Iteration = list[Log]
 class LoopLogs:
     def __init__(self) -> None:
         self.folders: set[str] = set()
-        """Those in which a loop was found."""
+        """The folders in which a loop was found."""
         self.files: set[str] = set()
-        """Those that proved to be a loop's sessions."""
+        """The files that proved to be a loop's sessions."""
         self._logs: dict[str, list[Log]] = defaultdict(list)
         self._runner_logs: dict[str, list[RunnerLog]] = defaultdict(list)
         self._named: set[str] = set()
@@ -85,7 +85,7 @@ class LoopLogs:
         return os.path.dirname(os.path.abspath(path)) in self.folders
 
     def loops(self) -> Iterator[list[Iteration]]:
-        """One for each start of a runner. Blank logs are still among them."""
+        """The loops in the logs, one for each start of a runner. Blank logs are still included."""
         series: dict[tuple[str, str], list[Log]] = defaultdict(list)
         appended: list[list[Log]] = []
         for file, logs in self._logs.items():
@@ -162,7 +162,7 @@ def _is_resumed(iterations: list[Iteration]) -> bool:
 
 
 def _in_one_project(iterations: list[Iteration]) -> bool:
-    """A project may be moved now and then, but a batch of jobs has a folder for each."""
+    """Whether the logs belong to one project, which may have moved, and not to a batch with a folder each."""
     projects = [logs[0].project for logs in iterations if logs[0].project]
     return len(set(projects)) <= max(len(projects) / 2, 1)
 
@@ -195,7 +195,7 @@ def _split(iterations: list[Iteration], starts: list[float], watched_until: floa
 
 
 def _begins_anew(last: Log, log: Log, starts: list[float], watched_until: float) -> bool:
-    """Up to `watched_until` the runner's log tells its `starts`, so a long pause there is only a wait."""
+    """Whether the runner was restarted here. Until `watched_until`, its own log's `starts` decide."""
     ended = (last.header and last.header.ended) or last.time
     pause = log.time - ended if log.time and ended else 0
     if log.number is not None and last.number is not None:

@@ -36,7 +36,7 @@ def scan_file(path: str, request: Request, on_progress: Callable[[int], None] | 
 
 
 def replay_file(path: str, request: Request, on_progress: Callable[[int], None] | None = None) -> FileResult:
-    """Raises `Unreadable`."""
+    """Replay the runs in one file. Raises `Unreadable`."""
     hide_values(os.environ)
     place = path if path == STDIN else os.path.join(request.folder, path)
     if place != STDIN and os.path.isfile(place):  # Unlike a pipe, it can be read a second time.

@@ -182,7 +182,7 @@ def _cluster(address: str) -> Iterator[Executor]:
 
 
 def _check_version(client: Any) -> None:
-    """Another version could give other verdicts."""
+    """Refuse workers with another version of unspin, which could give other verdicts."""
     from importlib.metadata import version
 
     ours = version("unspin")

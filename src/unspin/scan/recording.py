@@ -15,12 +15,12 @@ _EVENTS_PER_PACK = 200
 class Recording:
     def __init__(self) -> None:
         self.prompts = 0
-        """How often a person, or a program in a person's place, spoke."""
+        """How many prompts came in the user's role."""
         self.prompt = ""
-        """The first."""
+        """The first prompt."""
         self.started: float | None = None
         self.end: TurnEnd | None = None
-        """Of the last turn."""
+        """The end of the last turn."""
         self.header: Header | None = None
         self.first_reply_id: object = None
         self._packs: list[bytes] = []

@@ -30,9 +30,9 @@ class Request(NamedTuple):
     page_steps: bool = False
     warning_report: bool = False
     chain: bool = False
-    """All the sessions in the files are one chain, in their order."""
+    """Treat all the sessions in the files as one chain, in their order."""
     whole_loops: bool = False
-    """A loop in a host's history is one run also if it would not have been halted."""
+    """List a loop in a host's history as one run, even if it would not have been halted."""
     is_reviewed: bool = False
     """Keep each run's events, so that it can be replayed with a reviewer."""
     folder: str = ""
@@ -84,13 +84,13 @@ class RunResult(NamedTuple):
     halts: list[ReplayedHalt]
     ending: Ending
     ending_report: Report | None
-    """Of a run that ended stuck or bypassed."""
+    """The report on a run that ended stuck or bypassed."""
     warning_report: Report | None
-    """Of the latest warning, if it was asked for and there is no other report."""
+    """The report on the latest warning, if it was asked for and there is no other."""
     after_halt: Cost
-    """What the run spent while it would have stood halted: until the person next spoke, or it ended."""
+    """What the run spent after the halt, until the person's next prompt or its end."""
     journal: list[SessionRecord]
-    """Of a loop, also beyond its halt; or of a run that is halted."""
+    """The sessions of a loop, also those after its halt, or of a run that was halted."""
     spans: list[Span]
     """The steps of each of those records."""
     outcome: str | None
@@ -98,16 +98,16 @@ class RunResult(NamedTuple):
     unpriced: tuple[str, ...]
     """Models whose price is unknown, and which the dollars therefore leave out."""
     written: tuple[str, ...]
-    """Of a sub-agent: the first files that it wrote, notes included."""
+    """For a sub-agent: the first files that it wrote, notes included."""
     timeline: Timeline | None
     page_steps: PageSteps | None
     recording: Recording | None
     members: tuple[tuple[str, str], ...] = ()
-    """Of a chain that was put together from several runs: the name and the file of each."""
+    """For a chain that was put together from several runs: the name and the file of each."""
     is_given_as_chain: bool = False
-    """Only `--chain` has made it one, so no later replay finds it."""
+    """Whether only `--chain` made it a chain, so that a later replay would not find it."""
     loop: str | None = None
-    """Of a session that is listed alone, since its loop was not halted: that loop's first session."""
+    """For a session that is listed alone because its loop was not halted: that loop's first session."""
     source: tuple[LoggedRun, Recording] | None = None
     """All that a replay with a reviewer needs."""
     reviews: Sequence[tuple[Question, Review]] = ()

@@ -113,7 +113,7 @@ class RunReplay:
 
     @property
     def records(self) -> int:
-        """How long the journal is so far."""
+        """The number of records in the journal so far."""
         return len(self._replay.journal if self._replay else self._journal)
 
     def finish(self) -> None:

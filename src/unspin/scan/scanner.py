@@ -50,7 +50,7 @@ class Scanner:
         on_progress: OnProgress,
         review: Callable[[Iterator[RunResult]], Iterator[RunResult]] = iter,
     ) -> Iterator[RunResult]:
-        """`review` has the last word on the runs."""
+        """The runs of all files, in order. `review` may replace each with its reviewed replay."""
         runs = with_chains(self._runs_of_files(jobs, cluster, on_progress), self._request, self._logs)
         for run in review(runs):
             self.summary.add_run(run)

@@ -23,7 +23,7 @@ class Selection(NamedTuple):
     """Set instead, if the project was given as a bare name that is no folder here."""
 
     def wants(self, ended: float | None, project: str | None) -> bool:
-        """A run without times counts as recent, since its file was."""
+        """Whether a run is selected. One without times counts as recent, since its file is."""
         if self.since is not None and ended is not None and ended < self.since:
             return False
         if not self.folders and not self.folder_name:

@@ -36,20 +36,20 @@ _HELD_POLL_SECONDS = 0.25
 
 
 class Stop(NamedTuple):
-    """How the night came to its end."""
+    """How a supervised run ended."""
 
     time: float
-    """Ending the processes may take longer, and is no part of the night."""
+    """When it ended. The time that it takes to stop the processes is not counted."""
     exit_code: int | None
-    """The command's, if it ended first."""
+    """The command's exit code, if it ended first."""
     halt: store.Halt | None
-    """A hook's."""
+    """The halt that a hook made."""
     report: Report | None
-    """Of a halt of the supervisor's own."""
+    """The report on a halt that the supervisor made."""
     overrun: Overrun | None
-    """If that is for a limit."""
+    """The limit that was reached, if that was the reason."""
     has_asked: bool
-    """The owner has been asked, and has let the time pass or has ended the wait."""
+    """Whether the owner was asked, and did not answer in time or interrupted the wait."""
 
 
 class Attendant:
@@ -98,7 +98,7 @@ class Attendant:
                     waiting.announce(self._notify_meanwhile)
 
     def _exit_code(self) -> int | None:
-        """None while the run goes on. A runner may move its loop into tmux or the background, and exit."""
+        """The command's exit code, or None while it or a loop that it left in the background runs."""
         exit_code, descendants = self._child.wait(0), self._plan.descendants
         goes_on = descendants.goes_on(self._child.pid if exit_code is None else 0)
         if exit_code is None or not (goes_on and self._plan.is_wrapper) or self._child.interruption:
@@ -124,7 +124,7 @@ class Attendant:
             self._background.submit(running.end)
 
     def _admit(self, knock: Knock | None) -> None:
-        """Let the sessions begin that are about to, or hold them."""
+        """Let new sessions begin, or hold them."""
         knocking = knock and self._sessions.admit(knock)
         if knocking:
             self._errors.began(knocking)
@@ -177,7 +177,7 @@ class Attendant:
         return waiting.is_overdue if waiting.what_for == "answer" else bool(self._halt)
 
     def _is_any_at_work(self) -> bool:
-        """Sessions that run beside those that have failed may be healthy."""
+        """Whether another session is still running, which may be healthy although some have failed."""
         runs = map(self._sessions.run_of, self._sessions.at_work(but=self._holding.held))
         return any(run and not run.ending for run in runs)
 
@@ -244,7 +244,7 @@ class Attendant:
         self._child.end(first, descendants.at_work, has_begun_another)
 
     def _unhooked(self) -> store.Halt | None:
-        """An agent that has taken the hooks out is guarded to the end of its session, but the next is not."""
+        """A halt, if an agent has removed the hooks. The next session would run unguarded."""
         for run in self._watch.runs() if self._plan.is_wrapper else ():
             if run.ending == "bypassed" and run.name not in self._bypasses:
                 self._bypasses.add(run.name)
@@ -255,7 +255,7 @@ class Attendant:
         return None
 
     def _let_host_finish(self, gate: Gate) -> Knock | None:
-        """Until the next session, whose knock it returns if it has not seen that one start."""
+        """Give a halted host time to exit. Returns the request of a next session that starts meanwhile."""
         deadline = time.monotonic() + (_WRAPPERS_SECONDS_TO_END if self._plan.is_wrapper else _SECONDS_TO_END)
         while self._exit_code() is None and time.monotonic() < deadline:
             # A host that is ended in the middle of its prompt's hook may still send that prompt.

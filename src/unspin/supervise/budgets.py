@@ -53,7 +53,7 @@ class Overrun(NamedTuple):
 
 
 def overtime(max_minutes: float | None, seconds: float, watch: Watch, policy: Policy) -> Overrun | None:
-    """For a host that makes no call. At one, a hook enforces the limit, with a better report."""
+    """The overrun of `--max-minutes` by a host that makes no call. Otherwise the hook enforces it."""
     allowed = (max_minutes or math.inf) * 60
     over = seconds - allowed - min(allowed * _OVERTIME_SHARE, _MOST_OVERTIME_SECONDS)
     if over <= 0:
@@ -99,7 +99,7 @@ class Budgets:
         return None
 
     def in_the_end(self, overrun: Overrun) -> Overrun:
-        """With the final figure. The requests that were under way have been answered since."""
+        """The overrun with the final figure, which includes the requests that were still under way."""
         is_spent = overrun.cause is LIMIT and overrun.rule in ("max-cost", "max-tokens")
         return self._overrun_of(overrun.rule) if is_spent else overrun
 

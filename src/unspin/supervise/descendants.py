@@ -16,9 +16,9 @@ from unspin.process import family
 
 _LOOK_SECONDS = 0.2
 _SECONDS_TO_BEGIN = 3.0
-"""For a loop that the command has sent to the background as it exits."""
+"""How long to wait for a loop that the command sends to the background as it exits."""
 _LONGEST_PAUSE_SECONDS = 2 * 3600
-"""Between two sessions of such a loop, which may sleep through a limit."""
+"""The longest pause between two sessions of such a loop, which may sleep through a usage limit."""
 _FOLDER_OPTIONS = ("-C", "--cd", "--dir")
 _HOST_OF_PROGRAM = {host.program: host for host in HOSTS.values()}
 
@@ -30,9 +30,9 @@ class HostProcess:
     words: list[str]
     variables: dict[str, str]
     folders: list[str]
-    """Where it has worked, the latest last. It may move, as into a worktree."""
+    """The folders in which it has worked, the latest last. It may move, as into a worktree."""
     since: float
-    """It was not there yet at this time."""
+    """A time before the process started."""
     has_knocked: bool = False
 
     @property
@@ -41,7 +41,7 @@ class HostProcess:
 
     @property
     def has_one_prompt(self) -> bool:
-        """Not if a person or a program may give it more, in further sessions too."""
+        """Whether it runs one prompt only, so that no person or program can start further sessions in it."""
         return self.is_headless and not self.option_among(self.host.unresumable_options)
 
     @property
@@ -50,7 +50,7 @@ class HostProcess:
 
     @property
     def may_resume(self) -> bool:
-        """A host that has overwritten its arguments may too."""
+        """Whether it may be resuming a session. That is assumed if it has overwritten its arguments."""
         options = tuple(option.removesuffix("=") for option in self.host.session_options)
         return not self.words or bool(self.option_among(options))
 
@@ -62,12 +62,12 @@ class Descendants:
     def __init__(self, watch: Watch) -> None:
         self._watch = watch
         self.hosts: list[HostProcess] = []
-        """Every one so far. unspin's own reviewer is none."""
+        """Every host process seen so far, except unspin's own reviewer."""
         self.runners: list[psutil.Process] = []
-        """The scripts and shells that have started those of them that nobody watches."""
+        """The scripts and shells that started the unattended hosts."""
         self._living: dict[psutil.Process, HostProcess | None] = {}
         self._parts: set[psutil.Process] = set()
-        """They have a host's name, and are no session, even once their parent has gone."""
+        """Processes that have a host's name but are only part of one, such as its launcher's child."""
         self._command = -1
         self._foreign = set(psutil.pids())
         self._looked = self._at_work = self._in_session = time.time()
@@ -106,17 +106,17 @@ class Descendants:
 
     @property
     def at_work(self) -> list[psutil.Process]:
-        """What a halt ends beside the command. A terminal that it has opened may be a person's by now."""
+        """The processes that a halt ends besides the command. Terminals are spared: a person may use one."""
         hosts = [each for each, host in self._living.items() if host and host.is_headless]
         return [*self.runners, *hosts]
 
     @property
     def left(self) -> list[psutil.Process]:
-        """Those that still run, but for unspin's own."""
+        """The descendants that still run, except unspin's own."""
         return [each for each in self._living if not _is_unspins(each)]
 
     def goes_on(self, command: int) -> bool:
-        """Whether the run does. Its loop may outlive the command, whose process id is then 0."""
+        """Whether the run continues. `command` is its process id, or 0 once it has exited."""
         has_changed, self._command = command != self._command, command
         self.look(now=has_changed)
         now, at_work = time.time(), self.at_work
@@ -151,7 +151,7 @@ class Descendants:
         return next(filter(None, map(self._living.get, family.parents_of(pid))), None)
 
     def _note_runners(self, host: psutil.Process) -> None:
-        """Up to a shell that a person could type in, or a terminal's server."""
+        """Record the scripts above a host, up to an interactive shell or a terminal's server."""
         parents = family.parents_of(host.pid)
 
         def is_runner(process: psutil.Process) -> bool:
@@ -190,6 +190,6 @@ def _has_other_terminal(host: psutil.Process, parent: psutil.Process) -> bool:
 
 
 def _is_unspins(process: psutil.Process) -> bool:
-    """A hook, its server, or what a hook has left behind."""
+    """Whether a process is a hook, its server, or a background task that a hook started."""
     words = family.words_of(process)
     return not words or any(word.startswith("unspin.") for word in words) or "hook" in words[1:-1]

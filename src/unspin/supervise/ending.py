@@ -27,7 +27,7 @@ CHECK_SECONDS = 3600
 
 
 def save(run: Supervised) -> None:
-    """A night is guarded and summed up even if it cannot be stored."""
+    """Store the run. It is guarded and summed up even if that fails."""
     with suppress(Unavailable), database.writing() as connection:
         journal.save_supervised(connection, run)
 
@@ -37,7 +37,7 @@ def was_killed(exit_code: int | None) -> bool:
 
 
 def shut_out_the_rest(plan: Plan, *, is_halted: bool, tell: Callable[[str], None]) -> None:
-    """For what has outlived a halt, or a run whose limits nobody counts any more."""
+    """Make the hooks refuse the processes that outlive a halt or a run with limits."""
     plan.descendants.look(now=True)
     left, night = plan.descendants.left, plan.night.name
     is_shut_out = (is_halted or bool(left)) and ended.end(night)
@@ -58,7 +58,7 @@ def conclude(
     notify: Callable[[str, str], None] | None,
     tell: Callable[[str], None],
 ) -> int:
-    """Decide the outcome, print the summary, and return the exit code. No `notify`, if the owner knows."""
+    """Decide the outcome, print the summary, and return the exit code. No `notify` if the owner knows."""
     save(run := run._replace(outcome=halt.report.outcome if halt else run.outcome or "finished"))
     if options.done_when and run.outcome in ("done", "idle"):
         run = _checked(run, options.done_when, tell)

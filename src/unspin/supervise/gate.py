@@ -1,4 +1,4 @@
-"""The socket on which hooks ask whether a session may begin. `live/gate.py` is their side."""
+"""The socket on which hooks ask whether a session may begin. `live/gate.py` is the client."""
 
 from __future__ import annotations
 
@@ -24,11 +24,11 @@ class Knock(NamedTuple):
     session: str
     transcript: str
     pid: int
-    """The hook's."""
+    """The hook's process id."""
     connection: socket.socket
 
     def processes(self) -> tuple[list[psutil.Process], list[psutil.Process]]:
-        """The hook with any shell that only runs it, and the line of parents above those."""
+        """The hook's processes (with any shell that only runs it), and their ancestors."""
         line = family.line_of(self.pid)
         own = list(takewhile(self._is_hook, line))
         return own, line[len(own) :]
@@ -45,19 +45,19 @@ class Knock(NamedTuple):
             self.connection.sendall(word)
 
     def answer(self, word: bytes) -> None:
-        """After a last `WAIT`, the hook refuses its prompt."""
+        """Send a last word and close. If that is `WAIT`, the hook refuses its prompt."""
         self.say(word)
         self.connection.close()
 
     def refuse(self) -> None:
-        """A host whose hook is ended before it has answered may still send the prompt."""
+        """Refuse the prompt, and wait for the hook to exit. Killed first, it would let the prompt by."""
         hooks = self.processes()[0]
         self.answer(WAIT)
         family.wait_for(hooks, _SECONDS_TO_REFUSE)
 
 
 class Gate:
-    """If it cannot be made, hooks find none, and sessions begin unasked."""
+    """The listening socket. If it cannot be created, sessions begin without asking."""
 
     def __init__(self, night: str) -> None:
         self._path = os.path.join(folder(), night)

@@ -34,7 +34,7 @@ class Holding:
         """Each `timeout` above a session that was held, and when it may run again."""
 
     def hold(self, running: Running, knock: Knock | None, others: list[Running]) -> None:
-        """`others` run beside it, so what they have above them is not suspended."""
+        """Suspend a session and its runner, except for the processes that the `others` still need."""
         if knock:
             knock.say(WAIT)
             self._knocks.append(knock)
@@ -47,7 +47,7 @@ class Holding:
 
     @contextmanager
     def runner_suspended(self, sessions: list[Running]) -> Iterator[None]:
-        """For slow work, during which a host that was started would not be seen in time."""
+        """Suspend the runner during slow work, in which a new host would not be noticed in time."""
         before = self._child.suspended
         hosts = [running.process for running in sessions if running.process]
         with _database_locked():
@@ -59,7 +59,7 @@ class Holding:
         self._child.resume(but=before)
 
     def release(self) -> None:
-        """A `timeout` would end its session at once, so it stays suspended for the time that it grants."""
+        """Resume what was held. A `timeout` stays suspended for its whole time, or it would fire at once."""
         self._let_hooks_answer()
         for running in self.held:
             for process in family.line_of(running.process.pid) if running.process else ():
@@ -69,7 +69,7 @@ class Holding:
         self._child.resume(but=self._timers)
 
     def _let_hooks_answer(self) -> None:
-        """Their time may have run out, so their hosts would end them before they store their prompts."""
+        """Let waiting hooks finish before their hosts resume, which would kill them for being overdue."""
         hooks = [each for knock in self._knocks for each in knock.processes()[0]]
         for knock in self._knocks:
             knock.say(GO_LATE)
@@ -83,7 +83,7 @@ class Holding:
             self._child.resume(but=self._timers)
 
     def drop(self) -> None:
-        """A hook that has been told to wait refuses its prompt, if it runs again without a word."""
+        """Stop holding without letting the sessions begin: their waiting hooks refuse the prompts."""
         for knock in self._knocks:
             knock.connection.close()
         self.held, self._knocks = [], []
@@ -91,7 +91,7 @@ class Holding:
 
 @contextmanager
 def _database_locked() -> Iterator[None]:
-    """No hook may be suspended while it holds the database."""
+    """Hold the database's lock, so that no hook is suspended while it has it."""
     with ExitStack() as lock:
         with suppress(Unavailable):
             lock.enter_context(database.writing())

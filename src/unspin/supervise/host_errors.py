@@ -1,4 +1,4 @@
-"""The errors on which sessions have ended since one last ran, and whether to wait or to halt for them."""
+"""The host errors since the last session that ran, and whether to wait or to halt for them."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ from unspin.retry.waits import wait_in_text
 from unspin.supervise.sessions import Account, Running
 
 FIRST_PAUSE_SECONDS = 15.0
-"""Each further one is four times as long, since every try uses up one of the runner's rounds."""
+"""Each further pause is four times as long, since every try uses up one of the runner's rounds."""
 _LONGEST_PAUSE_SECONDS = 3600.0
 _MARGIN_SECONDS = 2.0
 _TRIES = 2
@@ -44,13 +44,13 @@ class HostErrors:
     def __init__(self, watch: Watch, *, is_strict: bool) -> None:
         self._watch, self._is_strict = watch, is_strict
         self._failures: dict[int, Failure] = {}
-        """By their places in the journal."""
+        """The failures, by their position in the journal."""
         self._sessions: dict[tuple[str, str], Running] = {}
         self._latest = 0, 0.0
         """The place and the time of the latest entry that was read."""
         self._unhooked: list[Failure] = []
         self.waited = 0.0
-        """Seconds."""
+        """Seconds waited since the last session that ran."""
         self.is_untried = False
         """Whether no session has been let through since the latest failure."""
 
@@ -74,7 +74,7 @@ class HostErrors:
                 self._add_unhooked(running)
 
     def pause_for(self, account: Account) -> Pause | None:
-        """Where the runner has fallen back on other hosts in vain, until the first of them may work."""
+        """How long to hold an account. If fall-back hosts failed too, until the first of them may work."""
         failures = self.failures
         own = [place for place, each in enumerate(failures) if each.account == account]
         if not (self.is_untried and own and failures[own[-1]].kind != "other"):
@@ -86,7 +86,7 @@ class HostErrors:
 
     @property
     def outages(self) -> int:
-        """How many in a row the host of the latest failure has met."""
+        """How many outages in a row the host of the latest failure has met."""
         own = [each for each in self.failures if each.account == self.failures[-1].account]
         return len(list(takewhile(lambda each: each.kind == "outage", reversed(own))))
 
@@ -135,7 +135,7 @@ class HostErrors:
             self._clear()
 
     def _clear(self, only: Account | None = None) -> None:
-        """A session has run. With `only`, the limits and outages of other accounts stand."""
+        """Forget the failures after a session has run. With `only`, other accounts keep their waits."""
         self._failures = {
             place: each
             for place, each in self._failures.items()

@@ -14,7 +14,7 @@ _LONGEST_WAIT_IN_CI_SECONDS = 600
 
 
 class SuperviseOptions(NamedTuple):
-    """Each is named as its flag is."""
+    """The options, each named after its flag."""
 
     max_cost: float | None = None
     max_tokens: int | None = None
@@ -31,7 +31,7 @@ class SuperviseOptions(NamedTuple):
     wait_for_answer: str | None = None
 
     def seconds(self, name: str) -> float:
-        """Of an option that is a duration, or 0 if it is not given."""
+        """The value of a duration option in seconds, or 0 if it is not given."""
         given, flag = getattr(self, name), f"--{name.replace('_', '-')}"
         return 0 if given is None else duration_in(given, f"{flag}: ", may_be_zero=name == "max_wait")
 

@@ -48,7 +48,7 @@ def _check_report_file(path: str | None) -> None:
 
 
 def reviewer_of(given: str | None, settings: Settings) -> Reviewer | None:
-    """The one given for this run, or else that of the person's settings."""
+    """The reviewer from `--review`, or else from the user's settings."""
     name = settings.review if given is None else given
     try:
         return None if name is None else Reviewer(name, settings.review_seconds, given is None).checked()

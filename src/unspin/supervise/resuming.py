@@ -48,7 +48,7 @@ class Resuming:
         return self.is_due
 
     def _halt_at_exit(self, exit_code: int, may_wait: bool) -> Report | None:
-        """Without `--max-wait`, the command's own exit code tells of an error, unless that is 0."""
+        """The halt for a host error, if any. Without `--max-wait`, only if the command exited 0."""
         if not (self._errors.is_untried and self._plan.may_step_in):
             return None
         last = self._errors.failures[-1]
@@ -76,7 +76,7 @@ class Resuming:
 
 
 def resumed(host: Host, command: Sequence[str], session: str) -> list[str]:
-    """It keeps its flags and its prompt. The choice of this session replaces any other, or comes last."""
+    """The command that resumes a session, with the same flags and prompt."""
     end = command.index("--") if "--" in command else len(command)
     kept: list[str] = []
     place, takes_value = None, False
@@ -95,7 +95,7 @@ def resumed(host: Host, command: Sequence[str], session: str) -> list[str]:
 
 
 def _input() -> bytes | None:
-    """A prompt that came on stdin has been read, and the session knows it."""
+    """The standard input for a resumed host. The session already knows a prompt that came that way."""
     with suppress(OSError):
         if not stat.S_ISCHR(os.fstat(0).st_mode):
             return _GO_ON

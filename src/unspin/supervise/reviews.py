@@ -18,7 +18,7 @@ from unspin.review.reviewer import Reviewer
 
 _POLL_SECONDS = 0.05
 _LAST_SECONDS = 5.0
-"""For an answer that is under way when the command ends. It can halt nothing, but tells of the night."""
+"""How long to wait for an answer that is still due when the command ends. It only informs the summary."""
 
 
 class NightReviews:
@@ -44,7 +44,7 @@ class NightReviews:
         self._is_over.set()
 
     def on_the_ending(self, run: store.RunRecord, policy: Policy) -> Report | None:
-        """Asks about the last session. A report, if the answer is that it ended stuck."""
+        """Ask about the last session. Returns a report if the reviewer says that it ended stuck."""
         with suppress(Unavailable, KeyboardInterrupt):  # The summary is still wanted.
             with database.writing() as connection:
                 breaker = reviewed_breaker_of(store.load_run(connection, run.name) or run, policy)
@@ -57,7 +57,7 @@ class NightReviews:
         return None
 
     def _poll(self, executor: ThreadPoolExecutor) -> None:
-        """Each project that the night reaches may have a question out."""
+        """Collect answers and put new questions, one at a time for each project of the run."""
         futures, is_last = {}, False
         while not is_last:
             is_last = self._is_ending.wait(_POLL_SECONDS)

@@ -40,7 +40,7 @@ _LONGEST_COMMAND = 100_000
 
 @ending_own_servers()
 def supervise(command: Sequence[str], options: SuperviseOptions, tell: Callable[[str], None]) -> int:
-    """Run the command to its end or its halt, and return the exit code. `tell` gets all for stderr."""
+    """Run the command to its end or its halt, and return the exit code. `tell` prints on stderr."""
     children.check_platform()
     hide_values(os.environ)
     limits = {name: getattr(options, name) for name in ("max_steps", "max_minutes", *Limits._fields)}
@@ -105,7 +105,7 @@ def supervise(command: Sequence[str], options: SuperviseOptions, tell: Callable[
 
 
 def _mark_if_killed(plan: Plan) -> str:
-    """Nobody counts for a `supervise` that is gone."""
+    """The file that marks the run as ended if `supervise` is killed, since nobody counts its budget then."""
     with suppress(Unavailable):
         return ended.mark_of(plan.night.name) * plan.budgets.is_set
     return ""
@@ -126,7 +126,7 @@ def _closed(plan: Plan, stop: Stop) -> store.Halt | None:
 
 
 def _held_against_ending(plan: Plan, reviews: NightReviews) -> store.Halt | None:
-    """What the reviewer holds against the last session, as far as the mode lets it."""
+    """The reviewer's report against the last session, unless the mode holds it back."""
     sessions = _sessions(plan)
     if not sessions or paused_until(sessions[-1].project):
         return None
@@ -135,7 +135,7 @@ def _held_against_ending(plan: Plan, reviews: NightReviews) -> store.Halt | None
 
 
 def _saved(plan: Plan, report: Report) -> store.Halt:
-    """A halt of the supervisor's own is stored as a hook's is, for the next morning."""
+    """Store the supervisor's own halt like a hook's, so that `unspin report` finds it."""
     sessions, night = _sessions(plan), plan.night.name
     if report.rule == "max-sessions" and len(sessions) > 1 and not sessions[-1].chain:
         del sessions[-1]  # it was refused, so there is nothing in it to resume

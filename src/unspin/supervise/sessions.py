@@ -1,4 +1,4 @@
-"""The processes of a night's sessions: which is about to begin, and which has gone without a word."""
+"""The processes of a supervised run's sessions: which is about to begin, and which has exited."""
 
 from __future__ import annotations
 
@@ -27,7 +27,7 @@ from unspin.process.stopping import GRACE_SECONDS, ProcessTree
 from unspin.supervise.gate import Knock
 
 Account = tuple[str, ...]
-"""A host with what chooses its model and its login. A limit on one says nothing of another."""
+"""A host with its model and its login. A usage limit on one account says nothing of another."""
 
 _MODEL_OPTIONS = ("--model", "-m", "--profile", "--provider", "--settings")
 _LOGIN_VARIABLE = re.compile(
@@ -38,7 +38,7 @@ _LAST_WORDS_SECONDS = 2.0
 _BRIEF_SECONDS = 15.0
 _FLUSH_SECONDS = 0.05
 _EXEC_SECONDS = 0.3
-"""A new process is a copy of its parent at first."""
+"""How long a new process may still look like its parent, before it has run its own program."""
 
 
 @dataclass(eq=False)
@@ -50,15 +50,15 @@ class Running:
     """None if it is not below the command, as in a container or in tmux."""
     account: Account
     options: frozenset[str]
-    """The names of those that it was started with."""
+    """The names of the options that it was started with."""
     prints_here: bool
     session: str = ""
-    """Empty until its hook has knocked."""
+    """The session's id. Empty until its hook has asked to begin."""
     seen: float = field(default_factory=time.monotonic)
     ended_for: str = ""
     """Why `supervise` has ended it."""
     error: str = ""
-    """An error that was printed as it went. That may be a tool's or the runner's, so it decides no wait."""
+    """An error that was printed as it exited. It may be a tool's or the runner's, so it causes no wait."""
 
     @property
     def is_alive(self) -> bool:
@@ -69,7 +69,7 @@ class Running:
         return time.monotonic() - self.seen < _BRIEF_SECONDS
 
     def end(self) -> None:
-        """SIGINT would end the shell that loops it too."""
+        """End the host with SIGTERM. SIGINT would end the shell loop around it too."""
         if self.process:
             ProcessTree(self.process.pid, lambda: self.is_alive).stop(GRACE_SECONDS, signal.SIGTERM)
 
@@ -79,9 +79,9 @@ class Sessions:
         self._watch, self._child, self._policy, self._review_seconds = watch, child, policy, review_seconds
         self.running: list[Running] = []
         self.latest: Running | None = None
-        """The latest that has knocked."""
+        """The latest session whose hook asked to begin."""
         self._hosts = {host.program: name for name, host in HOSTS.items()}
-        """By the names of their programs. A knock may show another."""
+        """Hosts by the names of their programs. A hook's request may reveal another name."""
         self._known_options: set[frozenset[str]] = set()
         self._pids: set[int] = set()
         self._changed = 0.0
@@ -93,7 +93,7 @@ class Sessions:
         return next((run for run in own if not run.agent), None) if running.session else None
 
     def admit(self, knock: Knock) -> Running | None:
-        """None for an agent that a session has started, and for a prompt in the middle of a turn."""
+        """The session that asks to begin. None for a nested agent, or a prompt in mid-turn."""
         if knock.host not in HOSTS:
             return None
         line = knock.processes()[1]
@@ -116,7 +116,7 @@ class Sessions:
         return running
 
     def newcomers(self) -> list[Running]:
-        """Hosts that have only just started. Held that early, none of their own timers runs out."""
+        """Hosts that have only just started. If held that early, none of their own timers runs out."""
         if any(each.process for each in self.running):
             return []
         now, pids = time.monotonic(), set(psutil.pids())
@@ -139,7 +139,7 @@ class Sessions:
         return [each for each in self.running if each.process and each.session and each not in but]
 
     def reap(self, *, is_last: bool) -> list[Running]:
-        """Those that have gone. One that has left its turn open gets its record here."""
+        """The sessions that have exited. One that left its turn open gets its record here."""
         gone = [each for each in self.running if not each.is_alive]
         for running in gone:
             self.running.remove(running)

@@ -25,7 +25,7 @@ _LONGEST_TICK_SECONDS = 5.0
 
 class Silence:
     def __init__(self, plan: Plan, child: Child, sessions: Sessions, notice: Callable[[float], None]) -> None:
-        """`notice` hears how long a silence has lasted."""
+        """`notice` is called with the length of a silence."""
         self._watch, self._child, self._sessions, self._notice = plan.watch, child, sessions, notice
         self._limit = plan.options.seconds("max_silence")
         self._signs: list[object] = []
@@ -36,7 +36,7 @@ class Silence:
         self.halt: Report | None = None
 
     def sessions_to_end(self, *, is_waiting: bool) -> list[Running]:
-        """Those that have been silent for too long. If that ends the night, `halt` says so."""
+        """The sessions that have been silent for too long. If that ends the run, `halt` is set."""
         if (gap := time.monotonic() - self._looked) < _LOOK_SECONDS:
             return []
         self._looked, signs = time.monotonic(), self._signs_of_life()
@@ -83,7 +83,7 @@ class Silence:
         return report._replace(outcome="silent")
 
     def _is_at_work(self, running: Running) -> bool:
-        """Where its process cannot be seen, only an open turn shows that it is still there."""
+        """Whether a session is running. If its process cannot be seen, only an open turn shows that."""
         return bool(running.process or ((run := self._sessions.run_of(running)) and not run.ending))
 
     def _signs_of_life(self) -> list[object]:

@@ -1,7 +1,7 @@
-"""What a night has used so far. It is kept in memory, since the database may fail or be deleted.
+"""What a supervised run has used so far. It is kept in memory, since the database may fail.
 
-A session is known from the database, from its hook's knock, or else from its process and the transcript that
-this writes. Any one of the three will do.
+A session is known from the database, from its hook's request to begin, or from its process and transcript.
+Any one of the three will do.
 """
 
 from __future__ import annotations
@@ -36,7 +36,7 @@ class Tally:
         self._meters: dict[tuple[str, str, str], Meter] = {}
         self._held: set[Meter] = set()
         self._out_of_sight: list[Meter] = []
-        """Of the latest knock whose process cannot be seen, as in a container."""
+        """The session that last asked to begin from a process that cannot be seen, as in a container."""
         self._runs: dict[Meter, store.RunRecord] = {}
         self._checks: dict[Meter, _CrossCheck] = {}
         self._read = 0.0
@@ -54,7 +54,7 @@ class Tally:
 
     @property
     def sessions(self) -> int:
-        """A loop may also resume one session again and again."""
+        """The number of sessions so far. Each time that one is resumed counts."""
         return max(len(self._stored), self._chained, len(self._knocked)) + len(self.unhooked)
 
     def lost_sessions(self) -> int:
@@ -64,7 +64,7 @@ class Tally:
 
     @property
     def spent(self) -> Spent:
-        """With the reviewer."""
+        """What has been spent, the reviewer included."""
         spent, answers = self._spending.spent, self._reviews.values()
         cost, tokens = sum(cost for cost, _ in answers), sum(tokens for _, tokens in answers)
         return spent._replace(cost=spent.cost + cost, tokens=spent.tokens + tokens)
@@ -90,7 +90,7 @@ class Tally:
             self._out_of_sight = [meter]
 
     def update(self, *, is_last: bool = False) -> None:
-        """`is_last`: every session has ended."""
+        """Count what is new. `is_last`: every session has ended."""
         now, traces = time.time(), self._traces
         traces.follow(self._descendants.hosts)
         gone = [each for each in traces.processes if is_last or not each.is_alive]
@@ -148,12 +148,12 @@ class _CrossCheck:
     """Whether a transcript keeps up with the replies that the session's hook shows."""
 
     def __init__(self, earlier_steps: int) -> None:
-        """Those of a resumed session were paid for before this night."""
+        """The replies that a resumed session already had were paid for before this run."""
         self._earlier_steps = self._steps_read = earlier_steps
         self._last_read = self._lacking_since = 0.0
 
     def lack_of(self, meter: Meter, run: store.RunRecord, is_last: bool) -> str:
-        """Some hosts write their counts late, but not into a file that is not there."""
+        """What the transcript lacks, if anything. Counts may come late, but the file must exist."""
         if meter.last_read != self._last_read:
             self._last_read, self._steps_read = meter.last_read, run.steps
         has_ended_well = run.ending not in ("", "halted") and not run.last_error

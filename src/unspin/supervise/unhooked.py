@@ -1,4 +1,4 @@
-"""Finding what a host's process writes, for as long as no hook has said so."""
+"""Finding the transcript of a host's process when no hook has named it."""
 
 from __future__ import annotations
 
@@ -15,13 +15,13 @@ from unspin.supervise.descendants import HostProcess
 from unspin.transcripts.meter import Meter
 
 SECONDS_TO_SHOW = 60.0
-"""A host that has been online for so long has fired a hook or saved a transcript, if it ever will."""
+"""A host that has been online this long has fired a hook or saved a transcript, if it ever will."""
 _SEARCH_SECONDS = 0.2
 _SHARE_OF_TIME_FOR_SEARCHES = 0.1
 _LONGEST_TICK_SECONDS = 5.0
 _STAMP_SECONDS = 0.5
 _SECONDS_TO_BEGIN = 15.0
-"""A session that begins in a host's folder later than this, and after another, is someone else's."""
+"""A further session that begins in a host's folder later than this is someone else's."""
 _UNSEEN = "has been online with neither a hook nor a transcript"
 
 
@@ -33,7 +33,7 @@ class _Trace:
 
 
 class HostTraces:
-    """Follows each process until it is forgotten. `cannot_count` hears a host's name, and the cause."""
+    """Finds each host process's transcripts. `cannot_count` is called with a host's name and the cause."""
 
     def __init__(
         self,
@@ -47,7 +47,7 @@ class HostTraces:
         self._seen = self._traceless = 0
         self._searched = self._next_search = time.time()
         self.unhooked: list[HostProcess] = []
-        """Those that have spent something without a hook."""
+        """The processes that have spent something without a hook."""
 
     @property
     def processes(self) -> list[HostProcess]:
@@ -65,13 +65,13 @@ class HostTraces:
                 self._cannot_count(process.host.name, f"was started with {option}, so it saves no transcript")
 
     def knocked(self, process: HostProcess, meter: Meter) -> None:
-        """The hook knows better than a search, unless it is that of an agent which this one has started."""
+        """Take the transcript that a hook names. Keep one already counted: the hook may be a child's."""
         self._traces[process] = _Trace(
             {meter, *(self._traces[process].meters if process in self.unhooked else ())}
         )
 
     def is_search_due(self, gone: list[HostProcess]) -> bool:
-        """A long history is slow to search."""
+        """Whether it is time to search again. A long history is slow to search."""
         return any(
             not each.has_knocked for each in (self._traces if time.time() >= self._next_search else gone)
         )
@@ -98,7 +98,7 @@ class HostTraces:
         self._next_search = now + max(_SEARCH_SECONDS, (time.time() - now) / _SHARE_OF_TIME_FOR_SEARCHES)
 
     def credit(self, meter: Meter) -> None:
-        """For a new request of a session that no hook knows. Several processes may have found its file."""
+        """Note a new request of a session that no hook knows. Several processes may have found its file."""
         finders = [process for process, trace in self._traces.items() if meter in trace.meters]
         writer = next((process for process in finders if process not in self.unhooked), None)
         if writer and self._writers.get(meter) not in finders:
@@ -106,7 +106,7 @@ class HostTraces:
             self.unhooked.append(writer)
 
     def forget(self, process: HostProcess) -> None:
-        """One host that has left no trace may have failed to start."""
+        """Stop following a process. A single one that left no transcript may just have failed to start."""
         trace = self._traces.pop(process)
         if trace.online and not (trace.meters or process.has_knocked):
             self._traceless += 1
@@ -114,7 +114,7 @@ class HostTraces:
                 self._cannot_count(process.host.name, _UNSEEN)
 
     def _begun_with(self, process: HostProcess, *, has_one: bool) -> set[Meter]:
-        """The sessions that have begun in its folder as it did, but not those of another run."""
+        """The sessions that began in a process's folder as it started, except those of another run."""
         host, since = process.host, process.since
         earliest = 0 if process.may_resume else since - _STAMP_SECONDS
         latest = since + _SECONDS_TO_BEGIN if has_one and process.has_one_prompt else math.inf
@@ -132,6 +132,6 @@ class HostTraces:
 
 
 def _is_online(process: HostProcess) -> bool:
-    """A host may also wait for its input, or be held."""
+    """Whether a host is using the network, and not waiting for input or held."""
     is_waiting = not process.has_one_prompt or family.is_suspended(process.process)
     return not is_waiting and family.is_connected(process.process)

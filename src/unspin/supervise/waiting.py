@@ -21,7 +21,7 @@ from unspin.supervise.sessions import Account
 
 
 class Waiting:
-    """Its times are the wall's, which go on while the machine sleeps."""
+    """The current wait. It goes by the wall clock, which runs on while the machine sleeps."""
 
     def __init__(self, plan: Plan, errors: HostErrors, tell: Callable[[str], None]) -> None:
         self._night, self._options, self._errors, self._tell = plan.night, plan.options, errors, tell
@@ -74,13 +74,13 @@ class Waiting:
             self.has_news = errors.outages == 2
 
     def ask(self, halt: store.Halt | None, since: float = 0) -> None:
-        """Without `halt` the host has ended on a question. Any answer `since` its session began will do."""
+        """Wait for an answer to a halt or, without one, for any answer given after the time `since`."""
         self._asked_by, self._since = halt, since
         self._begin("answer", time.time() + self._options.seconds("wait_for_answer"))
         self.has_news = True
 
     def announce(self, notify: Callable[[str, str], None]) -> None:
-        """This reads the night's transcripts, which is slow."""
+        """Tell the owner of the wait. This reads the run's transcripts, which is slow."""
         self.has_news, is_asking = False, self.what_for == "answer"
         night = ending.night_of(self._night, self._asked_by if is_asking else None)
         if is_asking:
@@ -100,7 +100,7 @@ class Waiting:
         return True
 
     def _is_answered(self) -> bool:
-        """`unspin allow` lifts a halt too."""
+        """Whether the owner has answered, or has lifted the halt with `unspin allow`."""
         with suppress(Unavailable), database.reading() as connection:
             if self._asked_by:
                 run = store.load_run(connection, self._asked_by.run)

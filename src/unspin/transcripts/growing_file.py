@@ -23,7 +23,7 @@ class GrowingFile:
         """How far each was read, and what stood just before that place."""
 
     def new_lines(self, *, hold: bool) -> Iterator[bytes]:
-        """With `hold` the file stays open until a call without it."""
+        """The lines written since the last call. With `hold`, the file stays open until a call without it."""
         with suppress(OSError, ValueError):
             facts = os.stat(self._path)
             identity = facts.st_dev, facts.st_ino

@@ -26,7 +26,7 @@ _NOT_JSON = (ValueError, RecursionError)
 
 
 def json_records(text: TextIO, skips: Skips) -> Iterator[Record]:
-    """Bad lines are noted in `skips`, except a last one that is cut short: the host may still be writing."""
+    """The values in a text. Bad lines go to `skips`, except a cut last one, which may still be written."""
     lines = numbered_lines(text, skips)
     for number, line in lines:
         if _OPENS_DOCUMENT.match(line) and not _is_json(line.rstrip().removesuffix(",")):
@@ -57,7 +57,7 @@ def numbered_lines(text: TextIO, skips: Skips) -> Iterator[tuple[int, str]]:
 
 
 def plain(line: str) -> str:
-    """Without what a terminal, or `script` in its place, has added."""
+    """A line without the codes that a terminal or `script` has added."""
     return without_terminal_codes(line).removeprefix("^D").lstrip("\x04\x08")
 
 
@@ -95,13 +95,13 @@ def _opening(lines: Iterator[tuple[int, str]]) -> list[tuple[int, str]]:
 
 
 def _is_damaged_log(opening: list[str]) -> bool:
-    """In a document, no whole object stands on a line right after another, or ends the file."""
+    """Whether these are damaged JSON lines. A document never has two whole objects on adjacent lines."""
     whole = [line.startswith("{") and _is_json(line) for line in opening]
     return any(map(all, pairwise([*whole, len(opening) <= _LINES_TO_TELL])))
 
 
 def _joined(lines: list[tuple[int, str]]) -> str:
-    """With the blank lines between them, so that a fault gets its true number."""
+    """The lines as one text, with their blank lines restored so that an error gets its true line number."""
     return lines[0][1] + "".join(
         "\n" * (after - before - 1) + line for (before, _), (after, line) in pairwise(lines)
     )

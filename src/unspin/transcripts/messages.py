@@ -73,7 +73,7 @@ class OpenAIMessages(Reader):
 
 
 class AnthropicMessages(OpenAIMessages):
-    """The two look alike until the first call, so one reader takes both and changes its name there."""
+    """Anthropic's messages. They look like OpenAI's until the first call, so one reader takes both."""
 
     name = "anthropic-messages"
 

@@ -64,16 +64,13 @@ class Meter:
             self.requests[name] = usage._replace(time=seconds)
 
     def count_compaction(self, name: object, last: Usage | None, written: int = 0) -> None:
-        """For a host that does not record this request. It reads what the `last` one did, at least."""
+        """Estimate an unrecorded compaction: it reads at least what the `last` request did."""
         if last:
             self.count(f"compaction {name}", last.time, last._replace(output=written or last.output))
 
     @classmethod
     def sessions_in(cls, path: str, folders: Collection[str], since: float) -> dict[str, float]:
-        """Those in this file of the host's history that are in one of the folders, and went on since.
-
-        Each with the time at which it began.
-        """
+        """The sessions in a history file that ran in these folders after `since`, with their starts."""
         with suppress(OSError):
             if os.path.getmtime(path) >= since:
                 with open(path, "rb") as file:
@@ -109,6 +106,6 @@ def tokens_at(record: object, *path: str) -> int:
 
 
 def dollars_at(record: object, *path: str) -> float | None:
-    """A host's own cost. Hosts write 0 for a model whose price they do not know, so that is None."""
+    """The cost that a host gives. Hosts write 0 for a model whose price they do not know, so that is None."""
     value = field(record, *path)
     return float(value) if isinstance(value, int | float) and 0 < value < 1e9 else None

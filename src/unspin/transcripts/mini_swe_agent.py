@@ -63,7 +63,7 @@ def _messages_in(record: Any) -> Any:
 
 
 def _actions_in(text: str) -> list[dict[str, str]]:
-    """The agent runs a reply's command only if there is exactly one."""
+    """The commands of a reply. The agent runs one only if there is exactly one."""
     commands: list[dict[str, str]] = []
     for fence in _FENCES:
         rest = text

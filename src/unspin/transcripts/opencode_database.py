@@ -87,7 +87,7 @@ def _statements(text: TextIO, skips: Skips) -> Iterator[tuple[int, str]]:
 
 
 def _may_load(action: int, first: str | None, second: str | None, *_: str | None) -> int:
-    """A dump is input, not a program: it may fill tables with values and nothing else."""
+    """Allow a SQL dump to fill tables with values, and nothing else."""
     if action == sqlite3.SQLITE_FUNCTION:
         allowed = second in ("replace", "char", "unistr")
     else:

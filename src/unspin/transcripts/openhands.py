@@ -93,7 +93,7 @@ def _is_event(event: Any) -> bool:
 
 
 def _events_in(history: list[Any]) -> list[Any]:
-    """Old versions keep an action and its observation as a pair."""
+    """The events in a list. Old versions keep an action and its observation as a pair."""
     return [event for entry in history for event in (entry if isinstance(entry, list) else [entry])]
 
 

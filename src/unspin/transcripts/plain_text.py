@@ -26,7 +26,7 @@ _PART = re.compile(r"--- (RAW OUTPUT|STDERR|SUBAGENT TRACE) ---")
 
 
 class PlainText(Reader):
-    """Any text could be this, so it is never recognised: it is asked for, or stands in a loop."""
+    """Reads plain text. Any text could be this, so it must be asked for or be part of a loop."""
 
     name = "text"
     is_printed = is_text = True
@@ -54,7 +54,7 @@ class PlainText(Reader):
         self._line_before = line or self._line_before
 
     def _begin_part(self, part: str) -> None:
-        """Of a log by ralph-tui. What went to stderr counts only if the agent said nothing."""
+        """Begin a section of a ralph-tui log. Its stderr counts only if the agent said nothing."""
         if part == "RAW OUTPUT":
             self._words.clear()
             self._calls = 0
@@ -70,7 +70,7 @@ class PlainText(Reader):
         self._calls, self.run.header = 0, Header(iteration)
 
     def finish(self) -> None:
-        """A session without a word is told too, since its place in the loop counts."""
+        """End the session, even one without output, since it still counts in its loop."""
         text = "\n".join(self._words).strip()
         end = text if len(text) < _ERROR_WITHIN else text.rpartition("\n")[2]
         self.add_words(text[-_LONGEST_ANSWER:], error=bool(_ERROR.search(end)))

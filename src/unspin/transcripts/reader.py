@@ -38,14 +38,14 @@ class LoggedTurn:
     time: float | None = None
     tokens: int | None = None
     cost: float | None = None
-    """By the host's own account."""
+    """The cost that the host gives."""
     usages: dict[object, Usage] = field(default_factory=dict)
-    """By reply. They are priced if the host gives no cost."""
+    """The tokens of each reply. They are priced if the host gives no cost."""
     seconds: float | None = None
     unlisted: bool = False
-    """The log leaves out the turn's calls."""
+    """Whether the log leaves out the turn's calls."""
     calls: int | None = None
-    """How many those were."""
+    """The number of calls that the log leaves out."""
     denied: tuple[str, ...] = ()
 
 
@@ -58,22 +58,22 @@ class LoggedRun:
         self.project: str | None = None
         """The folder that the agent worked in."""
         self.loose_tokens: int | None = None
-        """Spent, but on no step yet. The next step takes them."""
+        """Tokens that were spent since the last step. They are added to the next."""
         self.unattended: bool | None = None
         """Whether a program started the host, where the log says."""
         self.prompt: str | None = None
-        """The person's latest."""
+        """The person's latest prompt."""
         self.header: Header | None = None
-        """What a loop's runner wrote above it."""
+        """What a loop's runner wrote above the session."""
         self.turn = LoggedTurn()
         self.turns = 0
         self.last_turn: TurnEnd | None = None
-        """Since the person's latest prompt."""
+        """The latest turn since the person's last prompt."""
         self.cost_is_estimate = False
         self.unpriced: set[str] = set()
         """Models whose price is unknown. A turn that used one has no cost."""
         self.calls: dict[object, LoggedCall] = {}
-        """Those that await a result."""
+        """The calls that await a result."""
         self.answered: list[tuple[int, Step]] = []
         self.reply = 0
         self.reply_id: object = None
@@ -114,7 +114,7 @@ class Reader:
         return False
 
     def read(self, record: Any) -> None:
-        """May raise any of `WRONG_SHAPE`, which skips the record."""
+        """Read one record. Raising any of `WRONG_SHAPE` skips it."""
         raise NotImplementedError
 
     def finish(self) -> None:
@@ -140,7 +140,7 @@ class Reader:
         self._skips.line(self.line, place + cause)
 
     def is_copy(self, key: object) -> bool:
-        """Hosts write some records again. Read twice, they would look like a loop."""
+        """Whether a record was seen before. Hosts write some twice, which would look like a loop."""
         if key is None:
             return False
         if key in self._seen:
@@ -151,7 +151,7 @@ class Reader:
         return False
 
     def start_run(self, name: object = None, parent: object = None, project: object = None) -> None:
-        """For formats in which one run follows another."""
+        """Begin the next run, in formats where one run follows another."""
         self.end_turn()
         self.run = LoggedRun(self.numbered(name), _name_of(parent))
         self.run.project = _name_of(project)
@@ -163,7 +163,7 @@ class Reader:
         return base if self._names[base] == 1 else f"{base}#{self._names[base]}"
 
     def switch_run(self, name: object, parent: object = None, project: object = None) -> None:
-        """For formats in which the records of several runs are mixed."""
+        """Turn to another run, in formats where the records of several are mixed."""
         key = _name_of(name) or self.stem
         if key not in self._runs:
             self._runs[key] = LoggedRun(key, _name_of(parent))
@@ -194,14 +194,14 @@ class Reader:
         self.run.calls[key] = LoggedCall(tool, arguments, self._order)
 
     def close_call(self, call_id: object) -> LoggedCall | None:
-        """A result whose call was never seen is no step. One without an id answers the oldest call."""
+        """Pair a result with its call, or without an id with the oldest. With no call it is dropped."""
         calls = self.run.calls
         if call_id in (None, ""):
             call_id = next(iter(calls), None)
         return calls.pop(call_id, None)
 
     def add_step(self, step: Step, call: LoggedCall | None = None) -> None:
-        """Held until the reply is over, since results come in any order and hooks see them in the calls'."""
+        """Add a step. It is held until the reply is over, since results come in any order."""
         check_nesting(step.input)
         self._order += 1
         self.run.answered.append((call.order if call else self._order, step))
@@ -219,20 +219,20 @@ class Reader:
             self.add_step(Step(call.tool, call.arguments, output, exit_code, error, time), call)
 
     def add_words(self, text: str, time: float | None = None, *, error: bool = False) -> None:
-        """Call it for every reply, also one without text. The last words of a turn are kept."""
+        """Note a reply's text. Call it for every reply, even an empty one: a turn keeps its last words."""
         turn = self.run.turn
         turn.is_open, turn.error, turn.time = True, error, time or turn.time
         if text.strip():
             turn.words = text
 
     def add_usage(self, usage: Usage | None, reply_id: object = None) -> None:
-        """A later one under the same id replaces the earlier."""
+        """Note a reply's tokens. A later count under the same id replaces the earlier."""
         if usage and (usage.tokens or usage.cost):
             usages = self.run.turn.usages
             usages[len(usages) if reply_id is None else reply_id] = usage
 
     def end_turn(self) -> None:
-        """A prompt and the end of the run do this too."""
+        """End the current turn. A prompt and the end of the run do this too."""
         self._settle()
         run, turn = self.run, self.run.turn
         if turn.is_open:
@@ -252,7 +252,7 @@ class Reader:
         return sum(cost or 0 for _, cost in costs)
 
     def add_person(self, text: str, time: float | None = None) -> None:
-        """A prompt in the person's role. It is a program's if it only says the last one again, unattended."""
+        """Add a prompt in the user's role. Unattended, one that repeats the last counts as a program's."""
         run = self.run
         if run.parent and run.reply:
             return  # After its task, a sub-agent hears only from its parent.

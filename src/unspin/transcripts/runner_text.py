@@ -42,14 +42,14 @@ class Header(NamedTuple):
 
 
 class RunnerLog(NamedTuple):
-    """Its times are those of the runner's own clock, like the times in the names of its files."""
+    """A runner's own log. Its times are local to the runner, like those in the names of its files."""
 
     starts: tuple[float, ...]
     end: float
 
 
 def header_in(head: str) -> Header | None:
-    """ralph-tui's, at the top of a session's log."""
+    """The header that ralph-tui writes at the top of a session's log."""
     found = _HEADER.match(head.lstrip())
     return found and Header(int(found[1]), seconds_of(found[2]), seconds_of(found[3]))
 

@@ -12,7 +12,7 @@ PLAIN_LINE = "not a JSON object"
 
 
 class Unreadable(Exception):
-    """Nothing can be made of this file."""
+    """Raised for a file that cannot be read at all."""
 
     def __init__(self, cause: str, line: int | None = None) -> None:
         super().__init__(cause)
@@ -31,7 +31,7 @@ class Skips:
     def __init__(self) -> None:
         self.named: list[Skip] = []
         self.count = 0
-        """Of lines. Only the first few are named."""
+        """The number of skipped lines. Only the first few are named."""
         self.cut_short: Skip | None = None
         """Why the file was not read to its end."""
         self._misreads: dict[str, tuple[Skip, int]] = {}
@@ -60,7 +60,7 @@ class Skips:
             self.line(number, PLAIN_LINE)
 
     def expect_plain_lines(self) -> None:
-        """For captured output, where the program's own messages stand between the records."""
+        """Allow lines that are not JSON, as in captured output with the program's own messages."""
         self._plain_is_normal = True
         self.count -= self._plain_lines
         self.named = [skip for skip in self.named if skip.cause != PLAIN_LINE]

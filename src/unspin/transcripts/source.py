@@ -38,7 +38,7 @@ def open_file(path: str) -> io.BufferedReader:
 
 
 def text_head(path: str) -> str | None:
-    """The start of a text file. None for JSON, for what is no text, and for what can be read only once."""
+    """The start of a text file. None for JSON, binary data, or a stream that can be read only once."""
     if path == STDIN or not os.path.isfile(path):
         return None
     head = None

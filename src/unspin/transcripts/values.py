@@ -32,14 +32,14 @@ def label(value: Any) -> str:
 
 
 def role_in(value: Any, roles: tuple[str, ...]) -> str:
-    """For formats that have no other roles. Passing over an unknown one would lose steps without a word."""
+    """The role, which must be one of these. Skipping an unknown one would lose steps silently."""
     if (role := label(value)) not in roles:
         raise ValueError(f"unknown role {one_line(excerpt(str(value), 300), 40)!r}")
     return role
 
 
 def arguments_of(value: Any) -> object:
-    """Model APIs pass arguments as JSON in a string."""
+    """A call's arguments, decoded if they are JSON in a string, as model APIs pass them."""
     if isinstance(value, str) and value.lstrip().startswith("{"):
         try:
             return json.loads(value, strict=False)

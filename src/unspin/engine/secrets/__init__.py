@@ -42,9 +42,10 @@ def hide_values(variables: Mapping[str, str]) -> None:
 
 
 def masked(text: str, source: str = "", known: Iterable[str] = ()) -> str:
-    """`source` is the longer text that this was taken from, which may tell that it is a secret.
+    """The text with its secrets masked.
 
-    `known` are secrets that were found elsewhere, as by `secrets_of_call`.
+    `source` is the longer text that it was cut from, which may show that a value is a secret. `known` are
+    secrets found elsewhere, as by `secrets_of_call`.
     """
     elsewhere = (span for span in _by_value(text, known) if _is_whole_word(text, *span))
     # Stored text is masked again, and a part of a mask may pass for a secret.
@@ -52,7 +53,7 @@ def masked(text: str, source: str = "", known: Iterable[str] = ()) -> str:
 
 
 def secrets_of_call(command: str, output: str) -> set[str]:
-    """What one of the two shows to be a secret, which it then is in the other too."""
+    """The secrets found in a command or its output, to be masked in both."""
     command, output = _both_ends(command), _both_ends(output)
     found = (text[start:end].strip("\\\"'") for text in (command, output) for start, end in _spans(text, ""))
     printed = (output[start:end] for start, end in printed_secrets(_shadow(command), _shadow(output)))
@@ -79,7 +80,7 @@ def excerpt_of_value(value: object, limit: int, known: Iterable[str] = ()) -> st
 
 
 def short_mark(text: str) -> str:
-    """Tells two texts apart that are alike once masked. It is too short to give either away."""
+    """A hash that tells apart two texts which are equal once masked. It is too short to reveal either."""
     return f"{digest(text) & 0xFFF:03x}"
 
 
@@ -120,7 +121,7 @@ def _both_ends(text: str) -> str:
 
 
 def _is_worth_following(value: str) -> bool:
-    """A plain word, or a name in code that was taken for a secret, would blank ordinary text."""
+    """Whether to mask this value wherever it occurs. A plain word or identifier would blank ordinary text."""
     is_plain = _PLAIN_NAME.regex.fullmatch(value) or (value.isidentifier() and not is_secret_like(value))
     # A random word is found wherever it stands, unless it is named as an id.
     return MASK not in value and _is_telling(value) and not is_plain and not any(random_words(value))
@@ -151,19 +152,19 @@ def _hidden_values() -> set[str]:
 
 
 def _is_key(name: str, value: str) -> bool:
-    """Hosts put the id of their session into the environment, and reports must show it."""
+    """Whether a variable holds a key. A session id does not count, since reports must show it."""
     return "session" not in name.lower() and is_machine_made(value)
 
 
 def _is_telling(value: str) -> bool:
-    """A password such as `postgres`, or a path or a number, also stands in text that holds no secret."""
+    """Whether a value is unusual enough to mask everywhere. `postgres`, a path or a number is not."""
     is_word = len(value) <= _LONGEST_PLAIN_WORD and (value.isdigit() or (value.isalpha() and value.islower()))
     is_path = value.startswith(("/", "~/", "./")) and not any(random_words(f" {value[1:]}"))
     return len(value) >= _LEAST_VALUE and not (is_word or is_path or is_stand_in(value))
 
 
 def _shadow(text: str) -> str:
-    """The text with escaped white space set free. Its length is kept, so that places in it hold for both."""
+    """The text with escaped white space turned into real white space, at the same positions."""
     if "\\" in text:
         for escape, space in (("\\\\n", "\n  "), ("\\r\\n", "\n   "), ("\\n", "\n "), ("\\t", " \t")):
             text = text.replace(escape, space)

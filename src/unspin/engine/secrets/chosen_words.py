@@ -1,4 +1,4 @@
-"""Words that look like a password, by their look alone or in the company of words about logging in."""
+"""Finding words that look like a password, alone or near words about logging in."""
 
 from __future__ import annotations
 
@@ -66,27 +66,27 @@ def refused_words(command: str, output: str) -> Iterator[str]:
 
 
 def _is_clear(value: str) -> bool:
-    """Whether its look alone gives it away."""
+    """Whether a word looks like a password without any context."""
     is_strewn = _STREWN.regex.match(value) and is_random(value, 8)
     return bool(is_strewn or _OF_ALL_FOUR.regex.match(value) or _JOINED.regex.match(value))
 
 
 def _is_quoted_word(text: str, start: int, value: str) -> bool:
-    """A lower-case word with a number. A user's name looks the same, so it must not be called one."""
+    """Whether this is a quoted lower-case word with a number, and not labelled as a user's name."""
     lead = text[max(0, start - 12) : start].lower()
     is_name = any(map(lead.__contains__, ("user", "name", "for ", "role", "host", "database")))
     return lead.endswith(("'", '"')) and not is_name and _NUMBERED.regex.match(value) is not None
 
 
 def _is_in_company(text: str, start: int) -> bool:
-    """A cue counts on the same line and the next. One that speaks of passwords reaches a line further."""
+    """Whether a word about logging in is on this line or the one before; "password" reaches one further."""
     lines = text[max(0, start - _REACH) : start].lower().split("\n")
     lines[-1] += text[start : start + _REACH // 4].lower().partition("\n")[0].partition(" ")[2]
     return _has_cue(" ".join(lines[-2:]), _CUES) or _has_cue(" ".join(lines[-3:]), _SURE_CUES)
 
 
 def _has_cue(lowered: str, cues: tuple[str, ...]) -> bool:
-    """The folder that holds everyone's home is none."""
+    """Whether the text has a word about logging in. A path to the home folders does not count."""
     return any(
         map(lowered.replace("/users/", "").replace("/user/", "").replace("author", "").__contains__, cues)
     )

@@ -59,13 +59,13 @@ _LEAD = 300
 class _Call(NamedTuple):
     start: int
     end: int
-    """Of the words that say what it does."""
+    """Where the words that name the command end."""
     is_sure: bool
-    """Else, as with `config set`, a value must itself look like a secret."""
+    """False if, as with `config set`, a value is masked only when it looks like a secret."""
 
 
 def given_secrets(text: str, lowered: str) -> Iterator[Span]:
-    """Where each starts and ends. The name under which a secret is stored stays."""
+    """The spans of the secrets passed to such commands. A secret's name is not masked."""
     text = text.replace("', '", "    ").replace('", "', "    ")  # A list of arguments, as Python shows one.
     calls, done = sorted(_subcommands(text, lowered)), 0
     for call in calls:
@@ -165,7 +165,7 @@ def _marked_values(argument: re.Match[str], before: str) -> list[Span]:
 
 
 def _printer(lead: str) -> int:
-    """Where the words start that the last line of `lead` prints. -1 if it prints none."""
+    """Where the text starts that the last line of `lead` prints, as with `echo`. -1 if there is none."""
     start = lead.rfind("\n", 0, len(lead.rstrip())) + 1
     # An escaped line end within quotes has been set free.
     while (

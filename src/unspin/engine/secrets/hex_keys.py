@@ -1,4 +1,4 @@
-"""Keys that are all hexadecimal. They look like hashes and ids, so their place must tell."""
+"""Finding hexadecimal keys. They look like hashes and ids, so only their context gives them away."""
 
 from __future__ import annotations
 
@@ -28,12 +28,12 @@ _ABOUT_ACCESS = LazyPattern(
 _HASH_LENGTHS = (40, 64)
 _USUAL_KEY = 32
 _LEAST_DIGITS = 8
-"""So many different ones. Fewer make a pattern, not a key."""
+"""A key has at least this many different digits."""
 _LEAD = 300
 
 
 def hex_keys(text: str) -> Iterator[Span]:
-    """Where each starts and ends."""
+    """The spans of the hexadecimal keys in the text."""
     for found in _HEX.regex.finditer(text):
         word, (start, end) = found[1], found.span(1)
         if word.isdigit() or len(set(word)) < _LEAST_DIGITS:

@@ -26,7 +26,7 @@ _LABELS = (*NO_VALUE, *split_words("host id name path port role server user user
 
 
 def login_passwords(text: str, lowered: str) -> Iterator[Span]:
-    """Where each starts and ends. The user's name stays."""
+    """The spans of the passwords. The user name is not masked."""
     for found in matches_near(_PLAIN_USER, text, lowered, (" / ", "admin:", "root:", "administrator:")):
         if is_odd(found[1]):
             yield found.span(1)

@@ -91,7 +91,7 @@ def _bare_word(line: str) -> str:
 
 
 class _Assignment:
-    """A name, and the link that may give it a value."""
+    """A name, and the separator (such as `=` or `:`) that may give it a value."""
 
     def __init__(self, name: re.Match[str], link: re.Match[str]) -> None:
         self.text, self.name, self.link, self.kind = name.string, name[0], link, link.lastgroup
@@ -119,7 +119,7 @@ class _Assignment:
         return Suspicion.LIKELY if name == "--key" else suspicion_of(self.name)
 
     def _most_for_link(self) -> Suspicion:
-        """Some links are as common in prose and code as in settings."""
+        """The highest suspicion that a separator allows, since some are common in prose and code."""
         name = self.name
         is_in_path = self.lead.endswith("/") and not f" {self.lead}".endswith(("//", "</", " /"))
         if (name.endswith(".") and not name.endswith("..")) or (
@@ -196,7 +196,7 @@ class _Assignment:
             yield start, end
 
     def _bare_text(self, start: int) -> str:
-        """Where a value without quotes ends depends on what it stands in."""
+        """A value without quotes. Where it ends depends on the syntax around it."""
         line, link = self._line(start), self.link[0]
         if link.rstrip().endswith((">", "CDATA[")) and self.kind != "equals":
             return self.text[start : start + self.reach].partition("</")[0].partition("]]>")[0]

@@ -17,9 +17,9 @@ class Suspicion(IntEnum):
     FAINT = 1
     """Only a value that looks made by a machine is masked."""
     LIKELY = 2
-    """So is one that mixes letters with digits or signs."""
+    """A value that mixes letters with digits or signs is masked too."""
     SURE = 3
-    """So is any."""
+    """Any value is masked."""
 
 
 def split_words(text: str) -> tuple[str, ...]:

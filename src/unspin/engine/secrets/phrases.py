@@ -72,7 +72,7 @@ _MOST_WORDS_BEFORE = 7
 
 
 def told_values(text: str, lowered: str) -> Iterator[Span]:
-    """Where each starts and ends."""
+    """The spans of the secrets that sentences name."""
     for noun in matches_near(_NOUN, text, lowered, _HINTS):
         yield from _after(noun)
         yield from _before(noun)
@@ -83,7 +83,7 @@ def told_values(text: str, lowered: str) -> Iterator[Span]:
 
 
 def _after(noun: re.Match[str]) -> Iterator[Span]:
-    """The sentence goes on to the next line with words, if it ends in a colon."""
+    """The secret that follows the noun, on the next line if the sentence ends in a colon."""
     text, end, before = noun.string, noun.end(), ""
     for count, word in enumerate(_WORD.regex.finditer(text, end, end + _REACH)):
         is_below = "\n" in text[end : word.start()]
@@ -105,7 +105,7 @@ def _after(noun: re.Match[str]) -> Iterator[Span]:
 
 
 def _fits(noun: re.Match[str], word: re.Match[str], span: Span, before: str, distance: int) -> bool:
-    """The surer the noun and the link, the less the word must itself look like a secret."""
+    """Whether the word passes for a secret. The clearer the sentence, the less it must look like one."""
     value, is_linked = noun.string[slice(*span)], before.endswith(":") or before in _LINKS
     if noun["faint"]:
         return (
@@ -122,7 +122,7 @@ def _fits(noun: re.Match[str], word: re.Match[str], span: Span, before: str, dis
 
 
 def _before(noun: re.Match[str]) -> Iterator[Span]:
-    """As in "… is not a valid API key" and "use … as the password"."""
+    """The secret that precedes the noun, as in "… is not a valid API key"."""
     text, first = noun.string, max(0, noun.start() - _REACH // 2)
     first = max(first, text.rfind("\n", first, noun.start()) + 1)
     if not _NAMING.regex.search(text, first, noun.start()):
@@ -138,7 +138,7 @@ def _before(noun: re.Match[str]) -> Iterator[Span]:
 
 
 def _is_handed_over(noun: re.Match[str]) -> bool:
-    """As in "with the password …", and not in "password reset-form"."""
+    """Whether the sentence gives a password, as in "with the password …" but not "password reset-form"."""
     leads = tuple(f" {word} " for word in ("with", "and", "using", "with the", "use the"))
     return bool(noun["password"]) and noun.string.endswith(leads, 0, noun.start())
 

@@ -45,7 +45,7 @@ _ABOUT = LazyPattern(
 
 
 def printed_secrets(command: str, output: str) -> Iterator[Span]:
-    """Where each starts and ends in the output. Names stay, and so does what reads as a message."""
+    """The spans of the secrets in the output. Names and messages are not masked."""
     if not (suspicion := _asks_for_secrets(command)):
         return
     for found in (*_VALUE.regex.finditer(output), *_IN_JSON.regex.finditer(output)):
@@ -57,7 +57,7 @@ def printed_secrets(command: str, output: str) -> Iterator[Span]:
 
 
 def printed_below_prompts(text: str) -> Iterator[Span]:
-    """The same in a text that shows commands with their output, such as the log of a build."""
+    """`printed_secrets` for a text that shows commands with their output, such as a build log."""
     for found in _PROMPT.regex.finditer(text) if "\n" in text else ():
         for start, end in printed_secrets(found[1], found[2]):
             yield found.start(2) + start, found.start(2) + end

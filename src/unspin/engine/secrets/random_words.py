@@ -64,7 +64,7 @@ def random_words(text: str) -> Iterator[tuple[int, int]]:
 
 
 def is_machine_made(value: str) -> bool:
-    """For the value of a name that may speak of a secret. There, what looks like a hash counts too."""
+    """Whether the value of a suspicious name looks generated. Here a hash counts too."""
     value = value[:_ENOUGH]
     if not _TOKEN.regex.fullmatch(value) or len(value) < _LEAST_NAMED:
         return False

@@ -29,7 +29,7 @@ def remasked(stored: Any, known: frozenset[str] = frozenset()) -> Any:
 
 
 def _is_safe(key: str, value: object) -> bool:
-    """A fingerprint after a name such as `test_password` would be taken for its value."""
+    """Whether a field is kept as it is. A fingerprint after `test_password` would be masked."""
     return key in _KEPT or (key in ("finding", "exemption") and " #v" in str(value))
 
 

@@ -146,7 +146,7 @@ def _stopped(payload: Payload, session: Session) -> Reply | None:
 
 
 def _exited(payload: Payload, session: Session) -> Reply | None:
-    """Unseen by hooks, the host drops the fifth identical call and ends the run at the sixth."""
+    """End the session. Unseen by hooks, the host drops a fifth identical call and exits at a sixth."""
     record = session.run().record
     turns.exited(session, None if record.ending else last_error(record))
     session.notes.pop("stopped", None)
@@ -174,14 +174,14 @@ def _follow_transcript(payload: Payload, session: Session) -> str | None:
 
 
 def _count_if_denied(failed: FailedCall, session: Session) -> None:
-    """A call that a policy or the person denies fires no hook afterwards."""
+    """Count a call that a policy or the person denied, since no hook fires for its result."""
     call = _take_begun(session, failed.tool, failed.arguments)
     if call and not call.agent:
         session.run().after(step_of(*failed, is_error=True), call.call_id)
 
 
 def _caller(tool: str, begun: list[_Begun]) -> str | None:
-    """Empty for the main agent. None while several sub-agents run: mixed up, they could look stuck."""
+    """Which agent makes a call: empty for the main one, None if several sub-agents run and it is unknown."""
     agents = [call.call_id for call in begun if call.starts_agent]
     if not agents or tool == _START_AGENT:
         return ""
@@ -219,7 +219,7 @@ def _digest(tool: str, arguments: object) -> int:
 
 
 def _words(verdict: Verdict, agent: str) -> str:
-    """No reply can end a sub-agent, so it is told to end itself."""
+    """The verdict's message. A hook cannot end a sub-agent, so a halted one is told to end itself."""
     stops_agent = agent and verdict.action == "halt"
     return verdict.message.replace(END, f"{_STOP_AGENT} {END}") if stops_agent else verdict.message
 

@@ -30,7 +30,7 @@ class RecentHistory(NamedTuple):
     reply: str | None
     """The id of the model's latest reply."""
     failed_calls: Sequence[FailedCall] = ()
-    """Those of the reply that was known before."""
+    """The failed calls of the reply that was already known."""
     compacted: bool = False
 
 
@@ -79,7 +79,7 @@ def last_typed(transcript: str, session: str) -> str:
 
 
 def reported_error(project: str, since: float) -> HostError | None:
-    """No hook or transcript has it. The host leaves a report, whose copy of the history names the folder."""
+    """The error that ended a run. No hook or transcript has it, only a report in the temporary folder."""
     folder = next(filter(None, map(os.environ.get, ("TMPDIR", "TMP", "TEMP"))), "/tmp")
     with suppress(OSError, ValueError, RecursionError), os.scandir(folder) as entries:
         names = [
@@ -97,7 +97,7 @@ def reported_error(project: str, since: float) -> HostError | None:
 
 
 def _is_own(report: os.DirEntry[str], since: float) -> bool:
-    """Anyone may write to that folder."""
+    """Whether this user wrote the file, since anyone may write to the temporary folder."""
     status = report.stat(follow_symlinks=False)
     return status.st_mtime >= since and (os.name != "posix" or status.st_uid == os.geteuid())
 

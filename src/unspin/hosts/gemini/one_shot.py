@@ -27,7 +27,7 @@ _SETTINGS = {
 
 @contextmanager
 def prepared(asking: Asking) -> Iterator[Launch]:
-    """It keeps a list of every folder that it has run in, so this is always the same one."""
+    """The command for one question. It always runs in the same folder, since the host lists each it sees."""
     folder, role, session = Path(state_folder(), "reviewer"), asking.scratch / "role.md", str(uuid.uuid4())
     for each in (folder.parent, folder, folder / ".gemini"):
         each.mkdir(mode=0o700, parents=True, exist_ok=True)

@@ -38,10 +38,10 @@ def step_of(
 
 
 def own_words(prompt: str) -> str:
-    """Without what hooks have added before or after it, which may differ from one session to the next."""
+    """A prompt without the text that hooks added, which may differ from one session to the next."""
     return _HOOK_CONTEXT.regex.sub("", prompt).strip()
 
 
 def is_from_person(prompt: str) -> bool:
-    """The host also speaks in the person's role."""
+    """Whether the person wrote this prompt. The host also sends text in the user's role."""
     return not prompt.lstrip().startswith(_NOT_THE_PERSON) and prompt.strip() != "Please continue."

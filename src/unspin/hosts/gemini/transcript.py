@@ -65,7 +65,7 @@ class Gemini(Reader):
 
 
 def _words_in(message: dict[str, Any]) -> str:
-    """Empty for the copies of results that are sent back in the person's role."""
+    """The text of a message. Empty for tool results that are sent back in the user's role."""
     content = message.get("content")
     if not isinstance(content, list):
         return text_of(content)
