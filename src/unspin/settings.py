@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from unspin.engine.policy import Policy
 from unspin.engine.text import unknown_name
 from unspin.errors import BadInput, Unavailable
-from unspin.support.files import parse_toml, read_text
+from unspin.support.files import parse_toml, read_settings_text
 from unspin.support.paths import SETTINGS_NAME, main_checkout, project_folder, user_settings_file
 
 REVIEW_SECONDS = 120.0
@@ -88,7 +88,7 @@ def _settings_files(folder: str) -> list[tuple[str, bool]]:
 
 
 def _read_settings(path: str, trusted: bool) -> dict[str, Any]:
-    text = read_text(path)
+    text = read_settings_text(path)
     values = {}
     for key, value in parse_toml(text, path).items():
         name = key.lower().replace("-", "_")

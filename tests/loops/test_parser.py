@@ -84,12 +84,18 @@ def test_a_default_cycle_holds_only_for_later_definitions():
     ]
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
-def test_a_file_saved_on_windows_reads_like_a_clean_one(tmp_path, encoding):
+def test_a_file_saved_on_windows_reads_like_a_clean_one(tmp_path):
     text = HEAD + '\n  done when "tést" passes\n'
-    (tmp_path / "a.loop").write_bytes(text.replace("\n", "\r\n").encode(encoding))
+    (tmp_path / "a.loop").write_bytes(text.replace("\n", "\r\n").encode("utf-8-sig"))
 
     assert outline_json(load_loop_file(str(tmp_path / "a.loop")))["loops"] == parsed(text)["loops"]
+
+
+def test_a_file_in_utf_16_is_refused_with_the_way_to_save_it(tmp_path):
+    (tmp_path / "a.loop").write_bytes(HEAD.encode("utf-16"))
+
+    with pytest.raises(BadInput, match=r"a\.loop:1: this is not UTF-8 text; save the file as UTF-8"):
+        load_loop_file(str(tmp_path / "a.loop"))
 
 
 @pytest.mark.parametrize(

@@ -57,9 +57,10 @@ def test_an_error_never_echoes_the_input(text, cause):
     assert "private" not in str(error.value).lower()
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
-def test_a_log_as_windows_saves_it_reads_like_a_clean_one(tmp_path, encoding):
-    (path := tmp_path / "log").write_bytes(f"{LINE}\n{LINE}".strip().replace("\n", "\r\n").encode(encoding))
+def test_a_log_as_windows_saves_it_reads_like_a_clean_one(tmp_path):
+    (path := tmp_path / "log").write_bytes(
+        f"{LINE}\n{LINE}".strip().replace("\n", "\r\n").encode("utf-8-sig")
+    )
     assert read_attempts(str(path)) == [json.loads(LINE)] * 2
 
 

@@ -34,12 +34,10 @@ def test_any_text_is_added_and_every_character_of_the_file_stays(tmp_path_factor
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
-def test_the_encoding_and_the_line_ends_stay(tmp_path, encoding):
+def test_the_file_is_saved_as_utf_8_with_its_own_line_ends(tmp_path, encoding):
     (file := tmp_path / "unspin.toml").write_bytes("# é\r\nexpected = ['a']\r\n".encode(encoding))
     add(file, 'say "é"')
-    assert file.read_bytes() == "# é\r\nexpected = ['a',\r\n    'say \"é\"',  # today\r\n]\r\n".encode(
-        encoding
-    )
+    assert file.read_bytes() == "# é\r\nexpected = ['a',\r\n    'say \"é\"',  # today\r\n]\r\n".encode()
 
 
 @pytest.mark.parametrize("text", ['expected = "a"', "[table]\n", "expected = ["])

@@ -11,7 +11,6 @@ import sys
 from collections.abc import Sequence
 from contextlib import suppress
 from glob import glob
-from pathlib import Path
 from typing import NamedTuple
 
 from unspin.engine.policy import Policy
@@ -21,7 +20,7 @@ from unspin.hosts.table import HOSTS, Host, host_named
 from unspin.install import hook_command, hook_files
 from unspin.install.plugin import enabled_plugin
 from unspin.install.switches import switched_off
-from unspin.support.files import encoding_of, read_text, remove_file, write_atomically
+from unspin.support.files import decode_text, read_bytes, remove_file, write_atomically
 from unspin.support.paths import main_checkout, project_folder
 
 
@@ -266,10 +265,8 @@ def _current_text(file: str) -> str | None:
     """The file's text with its line ends and byte order mark as they are, or `None` for no file."""
     if not os.path.exists(file):
         return None
-    read_text(file)  # refuses, with the reason, what is unreadable, too large or not text
-    data = Path(file).read_bytes()
-    if encoding_of(data) == "utf-16":
-        raise BadInput(f"{file}: this is UTF-16, which hosts cannot read; save the file as UTF-8")
+    data = read_bytes(file)
+    decode_text(data, file)  # refuses, with the line, what is not UTF-8
     return data.decode()
 
 

@@ -8,7 +8,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from unspin.engine.text import unknown_name
-from unspin.errors import Unavailable
+from unspin.errors import BadInput, Unavailable
+from unspin.support.files import decode_text
 from unspin.support.json_values import text_field
 
 Entry = dict[str, Any]
@@ -85,15 +86,10 @@ def _too_large(path: str) -> Unavailable:
 
 
 def _decoded(data: bytes, path: str) -> str:
-    if b"\r" in data:
-        data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
     try:
-        return data.decode("utf-8")
-    except UnicodeDecodeError as error:
-        number = data.count(b"\n", 0, error.start) + 1
-        raise Unavailable(
-            f"{path}:{number}: this is not UTF-8 text. Save the file as UTF-8, or delete a torn line."
-        ) from None
+        return decode_text(data, path)
+    except BadInput as error:
+        raise Unavailable(f"{error}, or delete a torn line.") from None
 
 
 def _is_entry(value: Any) -> bool:

@@ -20,21 +20,21 @@ StrPath = str | os.PathLike[str]
 
 
 def encoding_of(start: bytes) -> str:
-    """The encoding of text that starts with these bytes: UTF-8, or UTF-16 with its mark."""
+    """The encoding of a log or a settings file that starts with these bytes: UTF-8, or UTF-16 by its BOM."""
     return "utf-16" if start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else "utf-8-sig"
 
 
-def decode_text(data: bytes, name: object) -> str:
-    """Decode a file as editors save it. Line ends become `\\n`."""
+def decode_text(data: bytes, name: object, encoding: str = "utf-8-sig") -> str:
+    """Decode UTF-8, with or without a BOM. Line ends become `\\n`."""
     try:
-        text = data.decode(encoding_of(data))
+        text = data.decode(encoding)
     except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
+        line = error.object.count(b"\n", 0, error.start) + 1
         raise BadInput(f"{name}:{line}: this is not UTF-8 text; save the file as UTF-8") from None
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
-def read_text(path: StrPath, limit: int = MAX_WRITTEN_BYTES) -> str:
+def read_bytes(path: StrPath, limit: int = MAX_WRITTEN_BYTES) -> bytes:
     try:
         with open(path, "rb") as file:
             data = file.read(limit + 1)
@@ -42,7 +42,17 @@ def read_text(path: StrPath, limit: int = MAX_WRITTEN_BYTES) -> str:
         raise BadInput(f"{path}: cannot be read: {error.strerror}") from None
     if len(data) > limit:
         raise BadInput(f"{path}: larger than the limit of {limit // 1024:,} KiB")
-    return decode_text(data, path)
+    return data
+
+
+def read_text(path: StrPath, limit: int = MAX_WRITTEN_BYTES) -> str:
+    return decode_text(read_bytes(path, limit), path)
+
+
+def read_settings_text(path: StrPath) -> str:
+    """The text of an `unspin.toml`. It may be UTF-16, since earlier releases stored `expected` entries so."""
+    data = read_bytes(path)
+    return decode_text(data, path, encoding_of(data))
 
 
 def parse_toml(text: str, name: object) -> dict[str, Any]:

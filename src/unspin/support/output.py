@@ -35,16 +35,16 @@ def with_prefix(text: str) -> str:
 
 
 def tolerate_any_encoding() -> None:
-    """Have a character that stdout cannot encode printed as `?`, whoever prints it."""
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="replace")
+    """Print `?` for any character that stdout or stderr cannot encode."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="replace")
 
 
 def _write(stream: TextIO | None, text: str) -> None:
     if stream is None:  # started with it closed
         return
-    encoding = stream.encoding or "utf-8"
     try:
-        print(printable(text).encode(encoding, "replace").decode(encoding), file=stream, flush=True)
+        print(printable(text), file=stream, flush=True)
     except BrokenPipeError:
         discard_output(stream.fileno())

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import codecs
 import json
 import os
 import re
@@ -12,7 +11,7 @@ from contextlib import closing, contextmanager
 from typing import Any
 
 from unspin.errors import BadInput, Unavailable
-from unspin.support.files import encoding_of, parse_toml, read_text, write_atomically
+from unspin.support.files import parse_toml, read_bytes, read_settings_text, write_atomically
 from unspin.support.paths import state_folder
 
 _TURN_SECONDS = 30
@@ -22,7 +21,6 @@ _TOKEN = re.compile(
     r"""|'''.*?'{3,5}|"(?:[^"\\]|\\.)*"|'[^']*'|[\w-]+|\S""",
     re.DOTALL,
 )
-_MARKS = ((codecs.BOM_UTF8, "utf-8"), (codecs.BOM_UTF16_LE, "utf-16-le"), (codecs.BOM_UTF16_BE, "utf-16-be"))
 
 
 @contextmanager
@@ -68,7 +66,7 @@ def set_number(path: str, key: str, number: str, *, note: str) -> None:
 
 def _opened(path: str, key: str) -> tuple[str, dict[str, Any], str]:
     """The file's text and values, and the key as it is written there."""
-    text = read_text(path) if os.path.exists(path) else ""
+    text = read_settings_text(path) if os.path.exists(path) else ""
     values = parse_toml(text, path)
     return text, values, next((name for name in values if name.lower().replace("-", "_") == key), key)
 
@@ -78,14 +76,9 @@ def _followed_by(text: str, lines: str) -> str:
 
 
 def _save(path: str, text: str) -> None:
-    """In the encoding and with the line ends that the file has."""
-    data = b""
-    if os.path.exists(path):
-        with open(path, "rb") as file:
-            data = file.read()
-    mark, encoding = next((pair for pair in _MARKS if data.startswith(pair[0])), (b"", "utf-8"))
-    line_end = "\r\n" if "\r\n" in data.decode(encoding_of(data)) else "\n"
-    write_atomically(path, mark + text.replace("\n", line_end).encode(encoding))
+    """Write the file as UTF-8, with the line ends that it had."""
+    is_crlf = os.path.exists(path) and b"\r" in read_bytes(path)
+    write_atomically(path, text.replace("\n", "\r\n") if is_crlf else text)
 
 
 def _quoted(entry: str) -> str:
