@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from unspin.engine.policy import Policy
 from unspin.engine.text import unknown_name
 from unspin.errors import BadInput, Unavailable
-from unspin.support.files import parse_toml, read_settings_text
+from unspin.support.files import folded_key, parse_toml, read_settings_text
 from unspin.support.paths import SETTINGS_NAME, main_checkout, project_folder, user_settings_file
 
 REVIEW_SECONDS = 120.0
@@ -91,7 +91,7 @@ def _read_settings(path: str, trusted: bool) -> dict[str, Any]:
     text = read_settings_text(path)
     values = {}
     for key, value in parse_toml(text, path).items():
-        name = key.lower().replace("-", "_")
+        name = folded_key(key)
         place = _place_of(key, text, path)
         if name in values:
             raise BadInput(f"{place}: {name} is set twice")

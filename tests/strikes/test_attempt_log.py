@@ -29,7 +29,7 @@ def test_invalid_input_exits_2_with_the_line_and_the_cause(unspin, project):
     (project / "attempts.jsonl").write_text(LINE + "\n" + LINE.replace('"goal"', '"gaol"') + LINE * 40)
     done = unspin("check", "attempts.jsonl")
     assert (done.returncode, done.stdout) == (2, "")
-    assert done.stderr == "unspin: attempts.jsonl: line 3: unknown field; did you mean 'goal'?\n"
+    assert done.stderr == "unspin: attempts.jsonl:3: unknown field; did you mean 'goal'?\n"
 
 
 def test_more_than_a_mebibyte_on_stdin_is_refused(unspin):
@@ -52,7 +52,7 @@ def test_more_than_a_mebibyte_on_stdin_is_refused(unspin):
     ],
 )
 def test_an_error_never_echoes_the_input(text, cause):
-    with pytest.raises(BadInput, match=f"log: line 2: .*{cause}") as error:
+    with pytest.raises(BadInput, match=f"log:2: .*{cause}") as error:
         parse_attempts(LINE + text, "log")
     assert "private" not in str(error.value).lower()
 

@@ -13,7 +13,7 @@ from unspin.dispatch.jobs import Job, Plan, checked_names
 from unspin.engine.text import unknown_name
 from unspin.errors import BadInput
 from unspin.retry.tries import Backoff
-from unspin.support.files import StrPath, parse_toml, read_text
+from unspin.support.files import StrPath, folded_key, parse_toml, read_text
 from unspin.support.validation import BadValue
 
 _PLAN_KEYS = ("parallel", "backoff", "max_wait", "grace", "job", "council", "incident_log")
@@ -68,7 +68,7 @@ def _known(table: object, title: str, keys: Sequence[str], required: Sequence[st
         raise BadValue(f"this must be a table, under a line {title}")
     values = {}
     for written, value in table.items():
-        key = _normal(written)
+        key = folded_key(written)
         if key not in keys:
             raise BadValue(_unknown_key(written, title, keys), key)
         if key in values:
@@ -81,15 +81,11 @@ def _known(table: object, title: str, keys: Sequence[str], required: Sequence[st
 
 
 def _unknown_key(written: str, title: str, keys: Sequence[str]) -> str:
-    if _normal(written) in _PLAN_KEYS:
+    if folded_key(written) in _PLAN_KEYS:
         return f"{written} is no key of {title}; move it to the top of the plan, above every table"
-    if _normal(written) in _JOB_KEYS:
+    if folded_key(written) in _JOB_KEYS:
         return f"{written} is no key of {title}; it belongs under a [[job]]"
     return unknown_name("key", written, keys)
-
-
-def _normal(key: str) -> str:
-    return key.lower().replace("-", "_")
 
 
 class _Lines:
@@ -101,13 +97,13 @@ class _Lines:
         table, counts, open_quotes = _TOP, dict[str, int](), ""
         for number, line in enumerate(text.split("\n"), 1):
             if not open_quotes and (header := _HEADER.match(line)):
-                title = _normal(header[2])
+                title = folded_key(header[2])
                 counts[title] = counts.get(title, -1) + 1
                 table = (title, counts[title])
                 self.numbers[table, ""] = number
                 self.numbers.setdefault((_TOP, title), number)
             elif not open_quotes and (key := _KEY.match(line)):
-                self.numbers[table, _normal(key[1])] = number
+                self.numbers[table, folded_key(key[1])] = number
             for quotes in re.findall("\"\"\"|'''", line):
                 open_quotes = "" if quotes == open_quotes else open_quotes or quotes
 

@@ -36,7 +36,7 @@ def parse_attempts(text: str, name: str) -> list[dict[str, object]]:
             if line.strip():
                 attempts.append(_parse_attempt(line))
         except BadInput as cause:
-            raise BadInput(f"{name}: line {number}: {cause}") from None
+            raise BadInput(f"{name}:{number}: {cause}") from None
     return attempts
 
 

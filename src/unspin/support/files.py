@@ -5,6 +5,7 @@ from __future__ import annotations
 import codecs
 import contextlib
 import os
+import re
 import stat
 from typing import Any
 
@@ -65,9 +66,20 @@ def parse_toml(text: str, name: object) -> dict[str, Any]:
     try:
         return tomllib.loads(text)
     except ValueError as error:
-        raise BadInput(f"{name}: not valid TOML: {error}") from None
+        # Before Python 3.14, only the message has the place.
+        found = re.fullmatch(r"(.*) \(at line (\d+), (column \d+)\)", str(error))
+        if found:
+            raise BadInput(f"{name}:{found[2]}: not valid TOML: {found[1]} (at {found[3]})") from None
+        last_line = text.rstrip().count("\n") + 1
+        place = f"{name}:{last_line}" if str(error).endswith("(at end of document)") else name
+        raise BadInput(f"{place}: not valid TOML: {error}") from None
     except RecursionError:
         raise BadInput(f"{name}: not valid TOML: nested too deeply") from None
+
+
+def folded_key(key: str) -> str:
+    """A TOML key in lower case and with `_` for `-`, so that `Max-Steps` is `max_steps`."""
+    return key.lower().replace("-", "_")
 
 
 def write_atomically(path: StrPath, content: str | bytes, *, private: bool = False) -> None:

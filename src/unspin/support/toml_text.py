@@ -11,7 +11,7 @@ from contextlib import closing, contextmanager
 from typing import Any
 
 from unspin.errors import BadInput, Unavailable
-from unspin.support.files import parse_toml, read_bytes, read_settings_text, write_atomically
+from unspin.support.files import folded_key, parse_toml, read_bytes, read_settings_text, write_atomically
 from unspin.support.paths import state_folder
 
 _TURN_SECONDS = 30
@@ -68,7 +68,7 @@ def _opened(path: str, key: str) -> tuple[str, dict[str, Any], str]:
     """The file's text and values, and the key as it is written there."""
     text = read_settings_text(path) if os.path.exists(path) else ""
     values = parse_toml(text, path)
-    return text, values, next((name for name in values if name.lower().replace("-", "_") == key), key)
+    return text, values, next((name for name in values if folded_key(name) == key), key)
 
 
 def _followed_by(text: str, lines: str) -> str:
