@@ -139,14 +139,10 @@ def _check_command(place: str, name: str, value: object, trusted: bool) -> None:
         raise BadInput(f"{place}: {name} must be a command in quotes")
 
 
-def _check_review_seconds(place: str, value: object, trusted: bool) -> None:
+def _check_review_seconds(place: str, value: Any, trusted: bool) -> None:
     if not trusted:
         raise BadInput(f"{place}: review_seconds belongs beside review, in your own settings file")
-    if (
-        isinstance(value, bool)
-        or not isinstance(value, int | float)
-        or not 0 < value <= LONGEST_REVIEW_SECONDS
-    ):
+    if type(value) not in (int, float) or not 0 < value <= LONGEST_REVIEW_SECONDS:
         raise BadInput(
             f"{place}: review_seconds must be a number above 0 and at most {LONGEST_REVIEW_SECONDS}"
         )

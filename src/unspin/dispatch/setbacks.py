@@ -90,15 +90,8 @@ def placed(report: Report, folder: StrPath, run: str, seconds: float, resume: st
 
 
 def setback_of(source: str, place: str, report: Report, when: float | None, details: str = "") -> Setback:
-    error = _error_in(report)
-    return Setback(
-        when,
-        source,
-        one_line(excerpt(place, 1000)),
-        _one_cause(report.rule, error),
-        error,
-        details,
-    )
+    place, error = one_line(excerpt(place, 1000)), _error_in(report)
+    return Setback(when, source, place, _one_cause(report.rule, error), error, details)
 
 
 def log_setback(folder: StrPath, source: str, place: str, report: Report, details: str) -> None:

@@ -16,7 +16,7 @@ import os
 import shutil
 import threading
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any
 
@@ -34,13 +34,12 @@ VERSION = 1
 STATES = ("never-started", "in-flight", *STATUSES, "failed", "returned-nothing", "held", "skipped")
 """A `held` job waits for a person. A `skipped` one is ruled out by the council's decision."""
 _MOST_JOBS_INDENTED = 50
-# The stored keys, in the order of the fields that they hold.
-_JOB_KEYS = ("digest", "state", "tries", "note", "cause", "what", "error", "is_json", "work")
-_STATE_KEYS = ("plan", "digest", "folder", "outcome", "jobs", "halts", "ruling")
 
 
 @dataclass
 class JobRecord:
+    """One job in `state.json`. The names of the fields are the stored keys, here and in `StateFile`."""
+
     digest: str
     """A hash of the job as the plan had it. Commands may hold secrets, so they are not stored."""
     state: str = "never-started"
@@ -93,7 +92,8 @@ class DispatchState:
         with self._saving:
             # Indenting takes ten times as long, and a large plan is saved twice for each of its jobs.
             indent = 1 if len(self.saved.jobs) <= _MOST_JOBS_INDENTED else None
-            self.write("state.json", json.dumps(self.saved, default=_stored, indent=indent))
+            stored = {"version": VERSION, **vars(self.saved)}
+            self.write("state.json", json.dumps(stored, default=vars, indent=indent))
 
     def write(self, name: str | Path, text: str) -> None:
         write_atomically(self.folder / name, as_bytes(text), private=True)
@@ -204,21 +204,13 @@ def _locked(path: Path, refusal: str) -> Iterator[None]:
         lock.release()
 
 
-def _stored(value: StateFile | JobRecord) -> dict[str, Any]:
-    if isinstance(value, JobRecord):
-        return dict(zip(_JOB_KEYS, vars(value).values(), strict=True))
-    return {"version": VERSION, **dict(zip(_STATE_KEYS, vars(value).values(), strict=True))}
-
-
 def _read_state(path: Path) -> StateFile:
     try:
         stored = json.loads(path.read_bytes())
         if (version := stored.pop("version")) > VERSION:
             raise Unavailable(f"{path}: is of version {version}, from a newer unspin; upgrade to resume it")
-        jobs = {name: remasked(job) for name, job in stored["jobs"].items()}
-        stored["jobs"] = {name: JobRecord(*map(job.pop, _JOB_KEYS)) for name, job in jobs.items()}
-        stored.setdefault("ruling", "")
-        state = StateFile(*map(stored.pop, _STATE_KEYS))
+        jobs = {name: _restored(JobRecord, remasked(job)) for name, job in stored["jobs"].items()}
+        state: StateFile | None = _restored(StateFile, {"ruling": "", **stored, "jobs": jobs})
     except OSError as error:
         raise Unavailable(f"{path}: cannot be read: {error.strerror}") from None
     except (ValueError, TypeError, KeyError, AttributeError, RecursionError):
@@ -226,6 +218,10 @@ def _read_state(path: Path) -> StateFile:
     if state is None or not _is_sound(state):
         raise Unavailable(f"{path}: is damaged; the deliveries beside it are untouched")
     return state
+
+
+def _restored(kind: type, stored: dict[str, Any]) -> Any:
+    return kind(*(stored[each.name] for each in fields(kind)))
 
 
 def _is_sound(state: StateFile) -> bool:

@@ -32,7 +32,7 @@ def last_error_in(printed: str) -> str:
     ]
     ends = range(len(lines), max(len(lines) - _LAST_LINES, 0), -1)
     if result := next(filter(None, (host_result("\n".join(lines[:end])) for end in ends)), None):
-        return result.text * result.is_error
+        return result.text if result.is_error else ""
     own = [line.strip() for line in lines[-_LAST_LINES:] if not line.startswith(("{", "unspin"))]
     return next((line for line in own if _ERROR.search(line) or classify_failure(line)), "")
 

@@ -8,7 +8,7 @@ import re
 import shutil
 import subprocess
 import sys
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from glob import glob
 from typing import NamedTuple
@@ -19,8 +19,7 @@ from unspin.errors import BadInput, Unavailable, UnspinError
 from unspin.hosts.table import HOSTS, Host, host_named
 from unspin.install import hook_command, hook_files
 from unspin.install.plugin import enabled_plugin
-from unspin.install.switches import switched_off
-from unspin.support.files import decode_text, read_bytes, remove_file, write_atomically
+from unspin.support.files import decode_text, read_bytes, read_object, remove_file, write_atomically
 from unspin.support.paths import main_checkout, project_folder
 
 
@@ -71,21 +70,20 @@ def install(
         )
     mode = _checked_mode(mode)
     changes, lines = [], []
-    for host in _named(hosts) or _hosts_on_this_machine():
-        setup = host_named(host)
-        change, *others = _installing(setup, folder, user, shared, mode)
+    for host in map(host_named, _named(hosts) or _hosts_on_this_machine()):
+        change, *others = _installing(host, folder, user, shared, mode)
         changes += [other for other in (*others, change) if other not in changes]
         done = ("would install" if dry_run else "installed") if change.needed else "already installed"
-        lines.append(f"{setup.title}: {done} in {change.file}{f', in {mode} mode' if mode else ''}")
-        if setup.next_steps and not dry_run:
-            lines.append(f"  {setup.next_steps}")
+        lines.append(f"{host.title}: {done} in {change.file}{f', in {mode} mode' if mode else ''}")
+        if host.next_steps and not dry_run:
+            lines.append(f"  {host.next_steps}")
         if shared and not dry_run:
             lines.append(
                 "  Commit the file. It protects whoever has unspin, and does nothing for the others."
             )
         lines += [
             f"  Also installed in {other.file}, in another mode; the milder one holds."
-            for other in installations(folder, [host])
+            for other in installations(folder, [host.name])
             if other.file != change.file and other.mode != mode and not other.problem
         ]
     if dry_run:
@@ -103,21 +101,20 @@ def uninstall(
 ) -> list[str]:
     """Remove the hooks of the hosts named, or of all. Returns lines for the person."""
     changes, lines = [], []
-    for host in _named(hosts) or HOSTS:
-        setup = host_named(host)
-        found = installations(folder, [host])
-        file = _hook_file(setup, folder, user, shared)
+    for host in map(host_named, _named(hosts) or HOSTS):
+        found = installations(folder, [host.name])
+        file = _hook_file(host, folder, user, shared)
         # Unless its host was named, a broken file that makes no mention of unspin is none of our business.
         relevant = hosts or any(installation.file == file for installation in found)
-        if relevant and (removal := _removal(file, setup)).needed:
+        if relevant and (removal := _removal(file, host)).needed:
             changes.append(removal)
             if not (user or shared):
-                changes += _git_exclusion(project_of(folder), setup.project_file, wanted=False)
-            lines.append(f"{setup.title}: {'would remove' if dry_run else 'removed'} from {file}")
+                changes += _git_exclusion(project_of(folder), host.project_file, wanted=False)
+            lines.append(f"{host.title}: {'would remove' if dry_run else 'removed'} from {file}")
         elif hosts and not any(other.file == file and other.by_hand for other in found):
-            lines.append(f"{setup.title}: not installed in {file}")
+            lines.append(f"{host.title}: not installed in {file}")
         lines += [
-            f"{setup.title}: still installed in {other.file}; {_way_to_remove(other, folder)}"
+            f"{host.title}: still installed in {other.file}; {_way_to_remove(other, folder)}"
             for other in found
             if other.file != file or other.by_hand or other.level == "plugin"
         ]
@@ -138,7 +135,7 @@ def installations(folder: str, hosts: Sequence[str] = ()) -> list[Installation]:
                 found.append(Installation(host.name, "plugin", plugin.file, None, plugin.problem))
         for hook in filter(None, found):
             is_managed = files.get(hook.file) == "managed"
-            hooks.append(hook._replace(problem=hook.problem or switched_off(files, is_managed=is_managed)))
+            hooks.append(hook._replace(problem=hook.problem or _switched_off(files, is_managed=is_managed)))
     return hooks
 
 
@@ -175,9 +172,9 @@ def _installing(host: Host, folder: str, user: bool, shared: bool, mode: str | N
     return [_FileChange(file, old, hook_files.with_hook(old, file, host.hooks, command)), *others]
 
 
-def _removal(file: str, setup: Host) -> _FileChange:
+def _removal(file: str, host: Host) -> _FileChange:
     old = _current_text(file)
-    new = old and hook_files.without_hook(old, file, setup.hooks)
+    new = old and hook_files.without_hook(old, file, host.hooks)
     if new is None and os.path.islink(file) and file.endswith(".json"):
         new = "{}\n"  # removing the link would leave the hook in its target
     return _FileChange(file, old, new)
@@ -212,6 +209,26 @@ def _settings_files(host: Host, folder: str) -> dict[str, str]:
     with suppress(Unavailable):
         files[host.user_file()] = "user"  # where the project is the home folder, two levels are one file
     return {os.path.normpath(file): level for file, level in files.items()}
+
+
+def _switched_off(files: Mapping[str, str], *, is_managed: bool) -> str | None:
+    """Why a host's setting keeps the hook from firing, if one does. `files` is from `_settings_files`."""
+    managed = [file for file, level in files.items() if level == "managed"]
+    if not is_managed and (file := _file_that_sets("allowManagedHooksOnly", managed)):
+        return (
+            f"{file} sets allowManagedHooksOnly, so only hooks in the managed settings fire; "
+            "ask your administrator to add unspin's hook or plugin there"
+        )
+    if file := _file_that_sets("disableAllHooks", managed if is_managed else list(files)):
+        return f"{file} sets disableAllHooks, so unspin's hook does not fire; take that setting out"
+    return None
+
+
+def _file_that_sets(switch: str, files: list[str]) -> str | None:
+    for file in files:
+        if isinstance(value := read_object(file).get(switch), bool):
+            return file if value else None
+    return None
 
 
 def _hook_file(host: Host, folder: str, user: bool, shared: bool) -> str:

@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-import json
 import os
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
 from typing import Any, NamedTuple
 
-from unspin.errors import BadInput
 from unspin.hosts.table import Host
-from unspin.support.files import parse_toml, read_text
+from unspin.support.files import read_object
 from unspin.support.json_values import field, object_at
 
 
@@ -35,22 +33,24 @@ def enabled_plugin(host: Host, project: str, settings_files: Sequence[str]) -> E
 
 def _in_claude(folder: str, settings_files: Sequence[str]) -> EnabledPlugin | None:
     # A project's settings may name a plugin that this person has never installed.
-    if not _ours(object_at(_read(os.path.join(folder, "plugins", "installed_plugins.json")), "plugins")):
+    if not _ours(
+        object_at(read_object(os.path.join(folder, "plugins", "installed_plugins.json")), "plugins")
+    ):
         return None
     for file in settings_files:
-        if switches := _ours(object_at(_read(file), "enabledPlugins")):
+        if switches := _ours(object_at(read_object(file), "enabledPlugins")):
             return EnabledPlugin(file) if any(switches) else None
     return None
 
 
 def _in_codex(file: str) -> EnabledPlugin | None:
-    entries = _ours(object_at(_read(file), "plugins"))
+    entries = _ours(object_at(read_object(file), "plugins"))
     return EnabledPlugin(file) if any(field(entry, "enabled") for entry in entries) else None
 
 
 def _in_gemini(extensions: str, project: str) -> EnabledPlugin | None:
     folder = os.path.join(extensions, "unspin")
-    rules = field(_read(os.path.join(extensions, "extension-enablement.json")), "unspin", "overrides")
+    rules = field(read_object(os.path.join(extensions, "extension-enablement.json")), "unspin", "overrides")
     # Each rule is a pattern of folders, with `!` for off, and the last that matches holds.
     rules = [str(rule) for rule in rules] if isinstance(rules, list) else []
     matching = [rule for rule in rules if fnmatchcase(f"{project}/", rule.removeprefix("!"))]
@@ -66,11 +66,3 @@ def _in_gemini(extensions: str, project: str) -> EnabledPlugin | None:
 def _ours(plugins: dict[str, Any]) -> list[Any]:
     """The values for unspin, from whichever marketplace."""
     return [value for name, value in plugins.items() if name.startswith("unspin@")]
-
-
-def _read(file: str) -> object:
-    try:
-        text = read_text(file)
-        return parse_toml(text, file) if file.endswith(".toml") else json.loads(text)
-    except (BadInput, ValueError, RecursionError):
-        return None

@@ -28,7 +28,7 @@ from unspin.retry.causes import CAUSES
 from unspin.strikes.evasion import find_evasion
 from unspin.strikes.ledger import Ledger
 from unspin.strikes.reports import report_of_stop
-from unspin.support.paths import project_folder
+from unspin.support.paths import holds_home, project_folder
 
 _ANSWER_LIMIT = 20_000
 _WAY_ON = "Once the stop is lifted, run the loop again."
@@ -129,8 +129,7 @@ def _project_around(folder: Path) -> Path | None:
     """A home that is kept in git is no project: an agent must not get all of it."""
     here = folder.resolve()
     project = Path(project_folder(str(here)))
-    holds_home = Path(os.path.realpath(os.path.expanduser("~"))).is_relative_to(project)
-    return None if project == here or holds_home else project
+    return None if project == here or holds_home(str(project)) else project
 
 
 class Interrupted(Exception):

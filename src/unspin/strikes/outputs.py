@@ -12,7 +12,7 @@ from unspin.engine.report.attempts import Attempt
 from unspin.engine.secrets.stored import remasked
 from unspin.errors import UnspinError
 from unspin.support.files import read_text, write_atomically
-from unspin.support.paths import state_folder
+from unspin.support.paths import make_private, state_folder
 
 VERSION = 1
 _KEPT_SECONDS = 30 * 24 * 3600
@@ -24,8 +24,7 @@ def keep_output(attempt: Attempt) -> str | None:
     output_id = os.urandom(8).hex()
     stored = {"version": VERSION, **{name: getattr(attempt, name) for name in _TEXTS}}
     try:
-        for folder in (state_folder(), _folder()):
-            os.makedirs(folder, mode=0o700, exist_ok=True)
+        make_private(_folder())
         write_atomically(_path(output_id), json.dumps(stored), private=True)
         _forget_old_outputs()
     except (OSError, UnspinError):

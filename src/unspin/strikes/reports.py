@@ -15,7 +15,7 @@ from unspin.strikes.entries import Entry
 from unspin.strikes.ledger import Ledger
 from unspin.strikes.outputs import kept_output
 from unspin.strikes.wording import ledger_option, safe_name, shown_name
-from unspin.support.json_values import text_field
+from unspin.support.json_values import integer_at, text_field
 from unspin.support.paths import project_folder
 
 RULE = "two-strikes"
@@ -98,7 +98,7 @@ def report_of_stop(
 
 
 def _attempt_of_strike(strike: Entry, number: int) -> Attempt:
-    exit_code = strike.get("exit_code") if type(strike.get("exit_code")) is int else None
+    exit_code = integer_at(strike, "exit_code")
     attempt = kept_output(text_field(strike, "output_id"), number) or failed_attempt(
         text_field(strike, "command") or NO_COMMAND, text_field(strike, "note"), exit_code, number
     )

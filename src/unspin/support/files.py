@@ -11,6 +11,7 @@ from typing import Any
 
 from unspin.engine.text import LazyPattern
 from unspin.errors import BadInput, Unavailable
+from unspin.support.json_values import json_object
 
 MAX_WRITTEN_BYTES = 1 << 20
 _DEEPEST_KEY = 100
@@ -54,6 +55,15 @@ def read_settings_text(path: StrPath) -> str:
     """The text of an `unspin.toml`. It may be UTF-16, since earlier releases stored `expected` entries so."""
     data = read_bytes(path)
     return decode_text(data, path, encoding_of(data))
+
+
+def read_object(path: str, limit: int = MAX_WRITTEN_BYTES) -> dict[str, Any]:
+    """The object in another program's JSON or `.toml` file, or an empty one if it cannot be read."""
+    try:
+        text = read_text(path, limit) if os.path.isfile(path) else ""
+        return parse_toml(text, path) if path.endswith(".toml") else json_object(text)
+    except BadInput:
+        return {}
 
 
 def parse_toml(text: str, name: object) -> dict[str, Any]:

@@ -2,7 +2,16 @@
 
 from __future__ import annotations
 
+import json
 from typing import Any
+
+
+def json_object(text: str | bytes) -> dict[str, Any]:
+    """The object in this JSON text, or an empty one."""
+    try:
+        return object_at(json.loads(text))
+    except (ValueError, TypeError, RecursionError):
+        return {}
 
 
 def field(value: Any, *path: str) -> Any:
@@ -37,6 +46,11 @@ def is_nested_deeper(value: object, limit: int) -> bool:
         if not level:
             return False
     return True
+
+
+def integer_at(record: object, *path: str) -> int | None:
+    value = field(record, *path)
+    return value if type(value) is int else None
 
 
 def number_at(record: object, *path: str) -> float | None:

@@ -57,9 +57,8 @@ def is_project(folder: str) -> bool:
 
 def holds_home(folder: str) -> bool:
     """Whether this is the home folder or one above it. A file there would make one project of all below."""
-    return os.path.join(os.path.realpath(home_folder()), "").startswith(
-        os.path.join(os.path.realpath(folder), "")
-    )
+    home = os.path.realpath(os.path.expanduser("~"))
+    return os.path.join(home, "").startswith(os.path.join(os.path.realpath(folder), ""))
 
 
 def main_checkout(project: str) -> str:

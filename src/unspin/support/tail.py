@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-import json
 import os
 from collections.abc import Iterator
 from itertools import islice
 from typing import Any
+
+from unspin.support.json_values import json_object
 
 MAX_TAIL_BYTES = 8 << 20
 MAX_TAIL_LINES = 20_000
@@ -16,13 +17,15 @@ _LINE_START = 1000
 
 
 def records_from_end(path: object, *marks: bytes) -> Iterator[dict[str, Any]]:
-    """The JSON lines with one of `marks` near their start, newest first. None of an unreadable file."""
+    """The JSON lines with one of `marks` near their start, newest first. Broken lines are skipped."""
     if not isinstance(path, str) or not os.path.isfile(path):
         return
     try:
         for line in islice(_lines_from_end(path), MAX_TAIL_LINES):
             start = line[:_LINE_START]
-            if any(mark in start for mark in marks) and (record := _record(line)):
+            if any(mark in start for mark in marks) and (
+                record := json_object(line.decode(errors="replace"))
+            ):
                 yield record
     except OSError:
         return
@@ -40,12 +43,3 @@ def _lines_from_end(path: str) -> Iterator[bytes]:
             size *= 2
         if not floor:
             yield unfinished
-
-
-def _record(line: bytes) -> dict[str, Any] | None:
-    """The line's JSON object, or `None` if the host is still writing it."""
-    try:
-        record = json.loads(line.decode(errors="replace"))
-    except (ValueError, RecursionError):
-        return None
-    return record if isinstance(record, dict) else None

@@ -16,16 +16,9 @@ from unspin.transcripts.meter import dollars_at
 @contextmanager
 def prepared(asking: Asking) -> Iterator[Launch]:
     # `--bare` would ignore a subscription's login.
-    command = [
-        "claude",
-        "-p",
-        "--safe-mode",
-        "--tools",
-        "",
-        "--strict-mcp-config",
-        "--disable-slash-commands",
-    ]
-    command += ["--no-session-persistence", "--system-prompt", asking.role, "--output-format", "json"]
+    command = ["claude", "-p", "--safe-mode", "--tools", "", "--strict-mcp-config"]
+    command += ["--disable-slash-commands", "--no-session-persistence"]
+    command += ["--system-prompt", asking.role, "--output-format", "json"]
     yield Launch([*command, *asking.model_option], {"CLAUDE_CODE_DISABLE_ATTACHMENTS": "1"})
 
 

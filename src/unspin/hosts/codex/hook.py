@@ -21,7 +21,7 @@ from unspin.live.run import LiveRun
 from unspin.live.session import Origin, Session
 from unspin.live.store import RunRecord
 from unspin.support.content_blocks import text_of
-from unspin.support.json_values import object_at, text_field
+from unspin.support.json_values import integer_at, object_at, text_field
 
 _TOOL_NAMES = {"Bash": SHELL}
 
@@ -76,8 +76,7 @@ def _after_call(payload: Payload, session: Session, run: LiveRun) -> Reply | Non
     folder = steps.folder_of(item.get("cwd")) if begun.folder is None else begun.folder
     arguments = call._replace(folder=folder, escalated=begun.escalated).arguments(text_field(payload, "cwd"))
     output = text_of(response)
-    exit_code = steps.exit_code_in(output) if call.tool == PATCH else item.get("exit_code")
-    exit_code = exit_code if type(exit_code) is int else None
+    exit_code = steps.exit_code_in(output) if call.tool == PATCH else integer_at(item, "exit_code")
     error = True if object_at(response).get("isError") else None
     verdict = run.after(Step(call.tool, arguments, output, exit_code, error, batch=begun.reply), call_id)
     if not payload.get("agent_id"):

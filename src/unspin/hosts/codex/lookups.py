@@ -9,13 +9,12 @@ from typing import Any, NamedTuple
 from unspin.engine.events import HostError
 from unspin.engine.observe.own_text import is_refusal
 from unspin.engine.text import LazyPattern
-from unspin.hosts.codex.steps import ESCALATED, SHELL, rejection_in
+from unspin.hosts.codex.steps import ESCALATED, OUTPUT_TYPES, SHELL, rejection_in
 from unspin.support.content_blocks import text_of
 from unspin.support.json_values import number_at, object_at, text_field
 from unspin.support.tail import records_from_end
 
 _CALLS = ("function_call", "custom_tool_call")
-_OUTPUTS = ("function_call_output", "custom_tool_call_output")
 _HEADER_BYTES = 4096
 _WORKDIR = LazyPattern(r"""workdir["']?\s*:\s*(["'`])([^"'`$\\\n]{0,1000})\1\s*[,}]""")
 
@@ -56,7 +55,7 @@ def model_replies(path: object) -> Iterator[ModelReply]:
     reply = ModelReply({}, [])
     for record in records_from_end(path, b'"function_call', b'"custom_tool_call'):
         item = object_at(record, "payload")
-        if item.get("type") in _OUTPUTS:
+        if item.get("type") in OUTPUT_TYPES:
             if reply.calls:
                 yield reply
                 reply = ModelReply({}, [])

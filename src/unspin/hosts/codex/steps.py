@@ -10,6 +10,7 @@ SHELL = "exec_command"
 """Hooks call it `Bash`."""
 PATCH = "apply_patch"
 ESCALATED = "require_escalated"
+OUTPUT_TYPES = ("function_call_output", "custom_tool_call_output")
 
 _SCRIPT_ERROR = "Script error:\n"
 _REJECTIONS = (

@@ -10,6 +10,7 @@ from typing import Any
 
 from unspin.engine.events import Step
 from unspin.hosts.codex import traces
+from unspin.hosts.codex.steps import OUTPUT_TYPES
 from unspin.hosts.codex.usage import is_fast_in, usage_of
 from unspin.support.content_blocks import text_of
 from unspin.support.json_values import field
@@ -18,7 +19,6 @@ from unspin.transcripts.values import arguments_of, seconds_of, token_sum, whole
 
 _LINES = ("session_meta", "response_item", "event_msg", "turn_context")
 _CALLS = ("function_call", "custom_tool_call", "local_shell_call")
-_OUTPUTS = ("function_call_output", "custom_tool_call_output")
 _SCRIPT = "exec"
 
 
@@ -59,7 +59,7 @@ class Codex(Reader):
 
     def _read_response(self, item: dict[str, Any], time: float | None) -> None:
         kind = item["type"]
-        if kind in _OUTPUTS:
+        if kind in OUTPUT_TYPES:
             self._reply_is_over = True
             if call := self.close_call(item["call_id"]):
                 self._read_output(call, item.get("output"), time)

@@ -8,9 +8,9 @@ import time
 from contextlib import suppress
 from typing import Any
 
-from unspin.support.json_values import field, object_at, text_field
+from unspin.support.json_values import field, json_object, object_at, text_field
 from unspin.support.prices import Usage
-from unspin.transcripts.meter import Meter, json_object, tokens_at
+from unspin.transcripts.meter import Meter, tokens_at
 
 
 def usage_of(counts: object, model: str, *, is_fast: bool = False) -> Usage:

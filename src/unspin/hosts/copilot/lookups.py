@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-import json
 import os
 import time
 from collections.abc import Iterator
-from contextlib import suppress
 from itertools import islice
 from typing import Any
 
@@ -14,6 +12,7 @@ from unspin.engine.events import HostError, Step
 from unspin.engine.observe.own_text import is_refusal
 from unspin.hosts.copilot.steps import step_of
 from unspin.hosts.table import COPILOT_SESSIONS
+from unspin.support.files import read_object
 from unspin.support.json_values import field, object_at, status_at, text_field
 from unspin.support.tail import records_from_end
 
@@ -95,8 +94,4 @@ def _latest_turn(transcript: str, *marks: bytes) -> Iterator[dict[str, Any]]:
 
 
 def _state(name: str) -> dict[str, Any]:
-    path = os.path.join(os.path.dirname(COPILOT_SESSIONS()), name)
-    if os.path.isfile(path):
-        with suppress(OSError, ValueError, RecursionError), open(path, "rb") as file:
-            return object_at(json.loads(file.read(_LARGEST_STATE)))
-    return {}
+    return read_object(os.path.join(os.path.dirname(COPILOT_SESSIONS()), name), _LARGEST_STATE)

@@ -9,7 +9,8 @@ from typing import Any
 
 from unspin.errors import BadInput
 from unspin.hosts.launching import OWN_RULES_GIVE_WAY, Folders, HostResult, Launch, Rights, error_result
-from unspin.support.json_values import object_at, text_field
+from unspin.hosts.opencode.steps import error_in
+from unspin.support.json_values import field, text_field
 
 
 def launch(rights: Rights, folders: Folders) -> Launch:
@@ -50,6 +51,4 @@ def result_in(kind: str, record: dict[str, Any]) -> HostResult | None:
         return HostResult(text_field(record.get("part"), "text"))
     if kind != "error" or "sessionID" not in record:
         return None
-    error = object_at(record, "error")
-    data = object_at(error, "data")
-    return error_result(text_field(data, "message") or text_field(error, "name"), data.get("statusCode"))
+    return error_result(error_in(record), field(record, "error", "data", "statusCode"))

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from typing import Any
 
+from unspin.hosts.opencode.steps import error_in
 from unspin.hosts.opencode.transcript import OpenCode
 from unspin.hosts.opencode.usage import usage_in
 from unspin.support.content_blocks import text_of
-from unspin.support.json_values import field
 from unspin.transcripts.values import seconds_of
 
 _KINDS = ("step_start", "step_finish", "text", "tool_use", "error")
@@ -35,8 +35,7 @@ class OpenCodeRun(OpenCode):
         turn = self.run.turn
         turn.seconds = time - self._started if time and self._started else None
         if kind == "error":
-            failure = field(record, "error", "data", "message") or field(record, "error", "name")
-            self.add_words(text_of(failure), time, error=True)
+            self.add_words(error_in(record), time, error=True)
             self._has_stopped = True
             return
         part = record["part"]

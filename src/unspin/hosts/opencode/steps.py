@@ -6,6 +6,8 @@ from collections.abc import Mapping
 from typing import Any
 
 from unspin.engine.events import Step
+from unspin.support.content_blocks import text_of
+from unspin.support.json_values import field, integer_at
 
 _UNKNOWN_TOOL = "invalid"
 
@@ -17,18 +19,14 @@ def step_of(
     arguments = state.get("input")
     if state.get("status") == "error":
         return Step(tool, arguments, str(state.get("error") or ""), None, True, time, batch=batch)
-    metadata = state.get("metadata")
-    exit_code = metadata.get("exit") if isinstance(metadata, dict) else None
-    return Step(
-        tool,
-        arguments,
-        str(state.get("output") or ""),
-        exit_code if type(exit_code) is int else None,
-        # The host runs a call of an unknown tool as a successful call of this one.
-        tool == _UNKNOWN_TOOL,
-        time,
-        batch=batch,
-    )
+    output, exit_code = str(state.get("output") or ""), integer_at(state.get("metadata"), "exit")
+    # The host runs a call of an unknown tool as a successful call of this one.
+    return Step(tool, arguments, output, exit_code, tool == _UNKNOWN_TOOL, time, batch=batch)
+
+
+def error_in(record: object) -> str:
+    """The message of the `error` in an event or in a message's `info`, or else its name."""
+    return text_of(field(record, "error", "data", "message") or field(record, "error", "name"))
 
 
 def words_of_person(parts: list[Any]) -> str | None:

@@ -42,8 +42,8 @@ class OpenCode(Reader):
             if not field(tokens, "total"):
                 self.spend(token_sum(field(tokens, "cache"), "read", "write"))
             self.add_usage(usage_in(info))
-            failure = field(info, "error", "data", "message") or field(info, "error", "name")
-            words = text_of(failure or blocks_of(parts, "text"))
+            failure = steps.error_in(info)
+            words = failure or text_of(blocks_of(parts, "text"))
             self.add_words(words, seconds_of(field(info, "time", "completed")) or time, error=bool(failure))
             self.each(blocks_of(parts, "tool"), self._read_call)
         elif blocks_of(parts, "compaction"):

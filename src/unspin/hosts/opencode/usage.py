@@ -7,9 +7,9 @@ from collections.abc import Collection
 from contextlib import closing, suppress
 
 from unspin.hosts.table import host_named
-from unspin.support.json_values import object_at, text_field
+from unspin.support.json_values import json_object, object_at, text_field
 from unspin.support.prices import Usage
-from unspin.transcripts.meter import Meter, dollars_at, json_object, tokens_at
+from unspin.transcripts.meter import Meter, dollars_at, tokens_at
 from unspin.transcripts.opencode_database import connect
 
 _SESSIONS = "SELECT id, directory, time_created FROM session WHERE parent_id IS NULL AND time_updated >= ?"

@@ -6,7 +6,7 @@ from unspin.engine.events import Step
 from unspin.engine.observe.own_text import without_warning
 from unspin.engine.text import LazyPattern
 from unspin.support.content_blocks import text_of
-from unspin.support.json_values import field, text_field
+from unspin.support.json_values import field, integer_at, text_field
 
 _SHELLS = ("bash", "powershell")
 _EXIT_CODE = LazyPattern(r"Command exited with code (-?[0-9]{1,10})\Z")
@@ -18,12 +18,10 @@ def step_of(
     """`result` is a message in the role `toolResult`. OpenClaw's have the exit code in their `details`."""
     output = without_warning(text_of(field(result, "content")))
     error = bool(field(result, "isError")) or field(result, "details", "status") == "error"
-    exit_code = field(result, "details", "exitCode")
+    exit_code = integer_at(result, "details", "exitCode")
     if error and tool in _SHELLS and (closing := _EXIT_CODE.regex.search(output[-100:])):
         exit_code = int(closing[1])
-    return Step(
-        tool, arguments, output, exit_code if type(exit_code) is int else None, error, time, batch=batch
-    )
+    return Step(tool, arguments, output, exit_code, error, time, batch=batch)
 
 
 def error_in(reply: object) -> str:
