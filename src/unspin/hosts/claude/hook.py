@@ -7,12 +7,12 @@ which calls came from one reply, and carries the same text as the transcript.
 from __future__ import annotations
 
 import os
+import stat
 from contextlib import suppress
 
 from unspin.engine.events import HostError
 from unspin.engine.text import joined
 from unspin.errors import BadInput, UnspinError
-from unspin.hosts.claude.host_stderr import write_to_host_stderr
 from unspin.hosts.claude.steps import is_from_person, is_notification, step_of
 from unspin.hosts.protocol import Payload, Reply, for_model, reply_to, stop, with_notices
 from unspin.live import briefing, turns
@@ -184,9 +184,40 @@ def _exited(payload: Payload, session: Session) -> Reply | None:
     turns.exited(session, last_error(run.record))
     if not (run.halted and _is_unattended()) or session.watched or session.seen(f"exit {run.record.steps}"):
         return None
-    if write_to_host_stderr(run.stop_reason()):
+    if _write_to_host_stderr(run.stop_reason()):
         return None
     return Reply(stderr=f"{_NOT_A_FAULT}\n{run.stop_reason()}")
+
+
+def _write_to_host_stderr(text: str) -> bool:
+    """Write to Claude Code's own stderr, since it shows a hook's stderr only as that hook's failure.
+
+    Returns False where this is not safe: anywhere but on Linux, and to a socket.
+    """
+    process = f"/proc/{os.environ.get('CLAUDE_PID', '')}"
+    try:
+        if _would_be_overwritten(process):
+            return False
+        handle = os.open(f"{process}/fd/2", os.O_WRONLY | os.O_APPEND | os.O_NONBLOCK | os.O_NOCTTY)
+        with open(handle, "w", encoding="utf-8", errors="replace") as stderr:
+            print(text, file=stderr)
+    except (OSError, ValueError, KeyError):
+        return False
+    return True
+
+
+def _would_be_overwritten(process: str) -> bool:
+    """Whether stderr is a loop's log opened with `>`, whose next line would be written over ours."""
+    target = os.stat(f"{process}/fd/2")
+    if not stat.S_ISREG(target.st_mode) or int(_proc_fields(f"{process}/fdinfo/2")["flags"], 8) & os.O_APPEND:
+        return False
+    parent = f"/proc/{int(_proc_fields(f'{process}/status')['PPid'])}"
+    return any(os.path.samestat(target, os.stat(f"{parent}/fd/{number}")) for number in (1, 2))
+
+
+def _proc_fields(path: str) -> dict[str, str]:
+    with open(path, encoding="utf-8", errors="replace") as file:
+        return dict(line.partition(":")[::2] for line in file)
 
 
 def _is_unattended() -> bool:
