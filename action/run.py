@@ -29,7 +29,7 @@ def main() -> int:
         arguments = supervise_arguments(inputs, report)
         unspin = inputs.get("program") or install_package(folder / "environment")
         with hooks_installed(unspin, inputs.get("host", "").replace(",", " ").lower().split()):
-            exit_code = attend([unspin, *arguments])
+            exit_code = run_with_signals([unspin, *arguments])
             runs = status(unspin)["runs"]
         # `supervise` writes the file only at a halt.
         summary = (
@@ -86,7 +86,7 @@ def hooks_installed(unspin: str, hosts: list[str]):
             launcher.write_bytes(earlier_launcher)
 
 
-def attend(command: list[str]) -> int:
+def run_with_signals(command: list[str]) -> int:
     """Run the command, and pass on the signals with which a job is cancelled."""
     with subprocess.Popen(command) as child:
         for number in (signal.SIGINT, signal.SIGTERM):

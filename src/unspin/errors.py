@@ -17,7 +17,7 @@ class Exit(IntEnum):
 
 
 class UnspinError(Exception):
-    """A fault that the command line shows as one message, without a traceback."""
+    """An error that the command line shows as one message, without a traceback."""
 
     exit_code = Exit.WORK_FAILED
 

@@ -15,14 +15,14 @@ from unspin.support.paths import SETTINGS_NAME, main_checkout, project_folder, u
 REVIEW_SECONDS = 120.0
 LONGEST_REVIEW_SECONDS = 900
 
-_BESIDE_POLICY = ("notify", "resident", "review", "review_seconds")
+_OTHER_SETTINGS = ("notify", "resident", "review", "review_seconds")
 _ENVIRONMENT = {"UNSPIN_PRESET": "preset", "UNSPIN_MODE": "mode"}
 # A project's entries must not hide the person's own.
-_ADDED_UP = {"expected", "extra_notes"}
+_MERGED_LISTS = {"expected", "extra_notes"}
 
 
 class Limits(NamedTuple):
-    """On all that runs under one `supervise`."""
+    """The budgets for everything that runs under one `supervise`."""
 
     max_cost: float | None = None
     max_tokens: int | None = None
@@ -50,7 +50,7 @@ def load_settings(folder: str, **overrides: object) -> Settings:
     for path, trusted in _settings_files(folder):
         if os.path.isfile(path):
             found = _read_settings(path, trusted)
-            for name in _ADDED_UP & found.keys():
+            for name in _MERGED_LISTS & found.keys():
                 found[name] = [*values.get(name, ()), *found[name]]
             for name in found.keys() & values.keys() & set(Limits._fields):  # A project can only lower it.
                 found[name] = min(found[name], values[name])
@@ -66,7 +66,7 @@ def load_settings(folder: str, **overrides: object) -> Settings:
             _check(f"--{name.replace('_', '-')}", name, override)
             values[name] = override
     notify = values.pop("notify", None)
-    others = {name: values.pop(name) for name in _BESIDE_POLICY if name in values}
+    others = {name: values.pop(name) for name in _OTHER_SETTINGS if name in values}
     limits = Limits(*(values.pop(name, None) for name in Limits._fields))
     return Settings(Policy(**values), notify, tuple(sources), **others, limits=limits)
 
@@ -92,7 +92,7 @@ def _read_settings(path: str, trusted: bool) -> dict[str, Any]:
     values = {}
     for key, value in parse_toml(text, path).items():
         name = folded_key(key)
-        place = _place_of(key, text, path)
+        place = _file_and_line(key, text, path)
         if name in values:
             raise BadInput(f"{place}: {name} is set twice")
         if name in ("notify", "review"):
@@ -105,13 +105,13 @@ def _read_settings(path: str, trusted: bool) -> dict[str, Any]:
         elif name in (*Policy.names(), *Limits._fields):
             _check(place, name, value)
         else:
-            known = [*Policy.names(), *_BESIDE_POLICY, *Limits._fields]
+            known = [*Policy.names(), *_OTHER_SETTINGS, *Limits._fields]
             raise BadInput(f"{place}: {unknown_name('setting', key, known)}")
         values[name] = value
     return values
 
 
-def _place_of(key: str, text: str, path: str) -> str:
+def _file_and_line(key: str, text: str, path: str) -> str:
     for number, line in enumerate(text.split("\n"), 1):
         if key in line and re.split(r"[=.\]]", line, maxsplit=1)[0].strip(" \t[\"'") == key:
             return f"{path}:{number}"

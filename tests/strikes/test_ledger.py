@@ -114,7 +114,7 @@ def test_a_folder_or_a_device_is_not_taken_for_an_empty_ledger(tmp_path):
 
 
 def test_a_writer_that_hangs_on_to_the_lock_is_not_waited_for_without_end(ledger, monkeypatch):
-    monkeypatch.setattr("unspin.strikes.ledger._TURN_SECONDS", 0.05)
+    monkeypatch.setattr("unspin.strikes.ledger._LOCK_SECONDS", 0.05)
     with FileLock(f"{ledger.path}.lock"), pytest.raises(Unavailable, match="another writer"):
         ledger.append("pass", "a")
 

@@ -1,1 +1,1 @@
-"""Jobs under the halt policy."""
+"""Running a plan of jobs, with one retry for a network or provider error and a halt for any other."""

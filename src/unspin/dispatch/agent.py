@@ -1,4 +1,4 @@
-"""Running one agent's command under the halt policy, from start to end."""
+"""Running one agent's command, retrying it once, and finding out whether it failed."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ import time
 from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
-from unspin.dispatch.deliveries import Expect, failure_of_run, is_own_account, parsed_or_none
+from unspin.dispatch.deliveries import Expect, failure_of_run, has_status_or_vote, parsed_or_none
 from unspin.engine.observe.transport import TAIL, Fault, classify_failure, classify_host_error
 from unspin.errors import Halted
 from unspin.hosts.results import host_result
@@ -42,12 +42,12 @@ class Delivered(NamedTuple):
     text: str
     """What the command printed on stdout, not yet masked."""
     note: str
-    """Says so if the retry was needed."""
+    """What went wrong at first, if the retry was needed."""
     seconds: float
 
 
 class HookWatch:
-    """What the hooks, and any unspin inside it, make of one try of an agent in `folder`."""
+    """Finds out whether one try of an agent failed, or was halted by a hook or an unspin inside it."""
 
     def __init__(self, folder: StrPath, tag: str | None = None) -> None:
         self._folder = folder
@@ -55,8 +55,8 @@ class HookWatch:
         self.environment = self._watch.environment
         self._halted_at: float | None = None
 
-    def is_overstaying(self) -> bool:
-        """No hook can make Codex end. Halted, it has every call refused, and may keep asking its model."""
+    def runs_past_halt(self) -> bool:
+        """Whether the agent still runs some seconds after a halt, as Codex does: no hook can end it."""
         if self._halted_at is None and self._watch.halt():
             self._halted_at = time.monotonic()
         return self._halted_at is not None and time.monotonic() - self._halted_at > _LAST_WORDS_SECONDS
@@ -82,7 +82,7 @@ def run_agent(
     tell: Callable[[str], None],
     halting: threading.Event,
 ) -> Delivered:
-    """The agent's delivery, or `Halted`, of which the caller must tell the person's notify command.
+    """Run the agent and return its output. Raises `Halted`, and leaves notifying to the caller.
 
     `name` begins the report's sentences. `tell` hears of the retry, which `halting` calls off.
     """
@@ -91,7 +91,7 @@ def run_agent(
         watch = HookWatch(cwd)
         environment = {**env, **watch.environment}
         finished = run_command(
-            command, cwd=cwd, timeout=timeout, stdin=stdin, env=environment, unless=watch.is_overstaying
+            command, cwd=cwd, timeout=timeout, stdin=stdin, env=environment, unless=watch.runs_past_halt
         )
         failure = watch.failure(tries.call, finished, "text")
         if failure is None:
@@ -131,7 +131,7 @@ def _failure_of_silent_curl(finished: Finished) -> Failure | None:
 
 
 def _printed_error(finished: Finished, is_curl: bool) -> Failure | None:
-    """A service's error must not pass for a delivery, and a delivery that speaks of errors must."""
+    """The failure, if the output is an HTTP error page or body. Text that only mentions errors is none."""
     start = finished.stdout[:TAIL]
     status = _ERROR_HEAD.match(start) or (is_curl and start.lstrip()[:1] == "<" and _ERROR_PAGE.search(start))
     if not status and not _is_error_body(parsed_or_none(start, around=0), is_curl):
@@ -142,6 +142,6 @@ def _printed_error(finished: Finished, is_curl: bool) -> Failure | None:
 
 
 def _is_error_body(body: object, is_curl: bool) -> bool:
-    if not isinstance(body, dict) or not body.get("error") or is_own_account(body):
+    if not isinstance(body, dict) or not body.get("error") or has_status_or_vote(body):
         return False
     return is_curl or {re.sub("[_-]", "", key.lower()) for key in body} <= _ERROR_KEYS

@@ -1,4 +1,4 @@
-"""`unspin.run_jobs`: many agents under the halt policy, from Python."""
+"""`unspin.run_jobs`: running commands and functions as a plan of jobs, from Python."""
 
 from __future__ import annotations
 
@@ -33,7 +33,7 @@ class JobResults:
     states: Mapping[str, str]
     deliveries: Mapping[str, Any]
     notes: Mapping[str, str]
-    """For each job that needed its retry, or is held or skipped."""
+    """A note for each job that needed its retry, or is held or skipped."""
     votes: Mapping[str, str | None]
     decision: str | None
 

@@ -15,7 +15,7 @@ ANY = "any"
 
 
 def as_vote(words: str) -> str:
-    """Votes, decisions and rulings are compared without regard to letter case and space, and are shown."""
+    """A vote, decision or ruling as it is compared and shown: on one line, in lower case, and masked."""
     vote = one_line(excerpt(words, 1000), 1000).casefold().strip()
     if vote.count(MASK) > words.count(MASK):  # Votes that differ only under the mask are still two.
         vote += f" #{short_mark(' '.join(words.casefold().split()))}"
@@ -24,7 +24,7 @@ def as_vote(words: str) -> str:
 
 class Council(NamedTuple):
     votes: Mapping[str, str | None]
-    """Every member of the roster. `None` for one that has not voted."""
+    """The vote of each member, or `None` for one that has not voted."""
     ruling: str | None = None
     """What the person has decided in the council's place."""
 

@@ -1,4 +1,4 @@
-"""Whether what a job returned is a delivery, and what it says of itself."""
+"""Checking what a job returned, and reading its status and its vote."""
 
 from __future__ import annotations
 
@@ -41,7 +41,7 @@ _YET_DONE = re.compile(
 
 
 def failure_of_run(finished: Finished, expect: Expect) -> Failure | None:
-    """Why a finished command has not delivered."""
+    """Why a finished command's output cannot be used, or None if it can."""
     if failure := failure_of_command(finished):
         return failure
     if finished.cut:
@@ -68,7 +68,7 @@ def failure_of_delivery(text: str, expect: Expect) -> Failure | None:
 
 
 def parsed(text: str, around: float = math.inf) -> Any:
-    """The JSON value of a delivery, which may stand in one code fence with so many characters `around`."""
+    """Parse a job's output as JSON. It may be in one code fence, with at most `around` other characters."""
     text = text.removeprefix("\ufeff").strip()
     fenced = _FENCE.match(text, max(0, text.find("```")))
     if fenced and (len(text) - len(fenced[0]) > around or "\n```" in fenced[1]):
@@ -87,24 +87,24 @@ def value_of(text: str, is_json: bool) -> Any:
 
 
 def status_of(text: str, is_json: bool = False) -> str:
-    words = _own_words(text)
+    words = _agent_text(text)
     stated = _stated_status(words, is_json)
     return _status_in(stated) or ("could-not" if _opens_with_could_not(words) else "done")
 
 
 def is_unplanned(text: str) -> bool:
-    """Whether a job that could not said so without the status `could-not`, which a plan may foresee."""
-    return _stated_status(_own_words(text), is_json=True) != "could-not"
+    """Whether a job that gave up said so in other words than the status `could-not`, which plans expect."""
+    return _stated_status(_agent_text(text), is_json=True) != "could-not"
 
 
 def vote_of(text: str) -> str | None:
-    vote = field(parsed_or_none(_own_words(text)), "vote")
+    vote = field(parsed_or_none(_agent_text(text)), "vote")
     return None if vote is None or isinstance(vote, list | dict) else as_vote(str(vote)) or None
 
 
-def is_own_account(value: object) -> bool:
-    """Whether a JSON value has a status or a vote, as only a job's own words do."""
-    return _spelt(str(field(value, "status"))) in STATUSES or field(value, "vote") is not None
+def has_status_or_vote(value: object) -> bool:
+    """Whether a JSON value has a job's status or a vote, and so is no service's error body."""
+    return _normalised(str(field(value, "status"))) in STATUSES or field(value, "vote") is not None
 
 
 def parsed_or_none(text: str, around: float = math.inf) -> object:
@@ -114,7 +114,7 @@ def parsed_or_none(text: str, around: float = math.inf) -> object:
         return None
 
 
-def _own_words(text: str) -> str:
+def _agent_text(text: str) -> str:
     result = host_result(text)
     return result.text if result else text
 
@@ -126,13 +126,15 @@ def _opens_with_could_not(text: str) -> bool:
 
 
 def _stated_status(text: str, is_json: bool) -> str:
-    return _spelt(str(field(parsed_or_none(text, math.inf if is_json else _SENTENCE_CHARACTERS), "status")))
+    return _normalised(
+        str(field(parsed_or_none(text, math.inf if is_json else _SENTENCE_CHARACTERS), "status"))
+    )
 
 
 def _status_in(word: str) -> str | None:
-    status = _spelt(word)
+    status = _normalised(word)
     return status if status in STATUSES else "could-not" if status in _FAILED else None
 
 
-def _spelt(word: str) -> str:
+def _normalised(word: str) -> str:
     return re.sub(r"[ _]", "-", word.strip().lower())

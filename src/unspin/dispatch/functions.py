@@ -23,7 +23,7 @@ class Returned(NamedTuple):
 
 
 def start_thread(target: Callable[..., None], *arguments: object) -> None:
-    """It sees the caller's context variables, as tracing libraries expect."""
+    """Start a daemon thread with the caller's context variables, which tracing libraries expect."""
     threading.Thread(target=contextvars.copy_context().run, args=(target, *arguments), daemon=True).start()
 
 
@@ -70,7 +70,7 @@ class FunctionCall:
 
 
 def delivery_of(value: object, job: Job) -> Returned | Failure:
-    """Text stays as it is. Any other value is kept as JSON, so that a resume finds the same."""
+    """A function's result as it is stored for a resume: text as it is, and any other value as JSON."""
     if value is None or isinstance(value, str):
         returned = Returned(value or "", job.expect == "json")
     else:

@@ -1,4 +1,4 @@
-"""Jobs, and what makes a set of them fit to run."""
+"""Jobs and plans, and the checks that they must pass before anything runs."""
 
 from __future__ import annotations
 
@@ -42,7 +42,7 @@ class Job:
     needs: Sequence[str] = ()
     expect: Expect = "text"
     verify: Command | Callable[[Any], object] | None = None
-    """Gets the delivery. It rejects it by exiting non-zero, raising, or returning `False`."""
+    """A check of the job's result, which it rejects by exiting non-zero, raising, or returning `False`."""
     on_decision: str | None = None
     """The job waits for the council, and is skipped unless this is its decision, or is `"any"`.
 
@@ -71,7 +71,7 @@ class Job:
 @dataclass(frozen=True)
 class Plan:
     source: str
-    """What a resume knows the plan by: its file, or the Python program."""
+    """The plan's file or the Python program's name, by which a resume finds the earlier run."""
     jobs: Sequence[Job]
     parallel: int = 1
     council: Sequence[str] = ()
@@ -91,7 +91,7 @@ class Plan:
 
     @cached_property
     def before_decision(self) -> frozenset[str]:
-        """The members, and all jobs that they wait for."""
+        """The names of the council's members, and of all jobs that they wait for."""
         needs = {job.name: job.needs for job in self.jobs}
         before, pending = set(self.council), list(self.council)
         for name in pending:
@@ -198,7 +198,7 @@ def _check_order(jobs: Sequence[Job]) -> None:
 
 
 def _check_decisions(plan: Plan) -> None:
-    """No job may run on a rejection unless the plan says so."""
+    """Refuse a plan in which a job that follows a vote does not say on which decision it runs."""
     members = set(plan.council)
     for index, job in enumerate(plan.jobs):
         if job.on_decision and (not members or job.name in plan.before_decision):

@@ -50,13 +50,13 @@ def explain_unstarted(plan: Plan, dispatch: DispatchState, *, is_halted: bool) -
 
 
 def _unmet_decisions(job: Job, plan: Plan, decision: str) -> list[str]:
-    """A model may end its vote as a sentence."""
+    """The decisions that the job needs and the council did not make. A closing `.` or `!` is ignored."""
     asked = sorted(plan.decisions.get(job.name, ()))
     return [each for each in asked if each != ANY and each.rstrip(".!") != decision.rstrip(".!")]
 
 
 def _is_met(need: str, plan: Plan, dispatch: DispatchState) -> bool:
-    """A ruling also stands in for a member that could not."""
+    """Whether a needed job is done, or is a member of the council that gave up and was overruled."""
     state = dispatch.saved.jobs[need].state
     is_overruled = state == "could-not" and need in plan.council and bool(dispatch.saved.ruling)
     return state in ("done", "finding") or is_overruled

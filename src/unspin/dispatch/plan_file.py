@@ -33,37 +33,39 @@ def read_plan(path: StrPath) -> Plan:
 def parse_plan(text: str, name: str) -> Plan:
     document = parse_toml(text, name)
     lines = _Lines(text, name)
-    with lines.blaming(_TOP):
-        values = _known(document, "the plan", _PLAN_KEYS)
+    with lines.naming_the_line(_TOP):
+        values = _checked_keys(document, "the plan", _PLAN_KEYS)
         tables = values.pop("job", [])
         if not isinstance(tables, list) or not tables:
             raise BadValue("a plan needs jobs, each under a line [[job]], in double brackets", "job")
         backoff = Backoff(**{key: values.pop(key) for key in ("backoff", "max_wait") if key in values})
     jobs = []
     for index, table in enumerate(tables):
-        with lines.blaming(("job", index)):
-            jobs.append(Job(**_known(table, "[[job]]", _JOB_KEYS, required=("name", "command"))))
+        with lines.naming_the_line(("job", index)):
+            jobs.append(Job(**_checked_keys(table, "[[job]]", _JOB_KEYS, required=("name", "command"))))
     if "council" in values:
-        with lines.blaming(("council", 0)):
+        with lines.naming_the_line(("council", 0)):
             values["council"] = _members(values["council"])
     if "incident_log" in values:
-        with lines.blaming(("incident_log", 0)):
+        with lines.naming_the_line(("incident_log", 0)):
             keys = ("file", "template")
             values["incident_log"] = IncidentLog(
-                **_known(values["incident_log"], "[incident_log]", keys, keys)
+                **_checked_keys(values["incident_log"], "[incident_log]", keys, keys)
             )
-    with lines.blaming(_TOP, ("council", 0)):
+    with lines.naming_the_line(_TOP, ("council", 0)):
         return Plan(os.path.realpath(name), jobs, backoff=backoff, **values)
 
 
 def _members(table: object) -> Sequence[str]:
-    members = checked_names("members", _known(table, "[council]", ["members"], ["members"])["members"])
+    members = checked_names("members", _checked_keys(table, "[council]", ["members"], ["members"])["members"])
     if not members:
         raise BadValue("a council needs members", "members")
     return members
 
 
-def _known(table: object, title: str, keys: Sequence[str], required: Sequence[str] = ()) -> dict[str, Any]:
+def _checked_keys(
+    table: object, title: str, keys: Sequence[str], required: Sequence[str] = ()
+) -> dict[str, Any]:
     if not isinstance(table, dict):
         raise BadValue(f"this must be a table, under a line {title}")
     values = {}
@@ -89,7 +91,7 @@ def _unknown_key(written: str, title: str, keys: Sequence[str]) -> str:
 
 
 class _Lines:
-    """Where tables and keys stand, which `tomllib` does not tell."""
+    """The line number of each table and key, which `tomllib` does not give."""
 
     def __init__(self, text: str, name: str) -> None:
         self.name = name
@@ -108,7 +110,7 @@ class _Lines:
                 open_quotes = "" if quotes == open_quotes else open_quotes or quotes
 
     @contextlib.contextmanager
-    def blaming(self, *tables: _Table) -> Iterator[None]:
+    def naming_the_line(self, *tables: _Table) -> Iterator[None]:
         try:
             yield
         except BadValue as error:

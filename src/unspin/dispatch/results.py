@@ -1,4 +1,4 @@
-"""How a dispatch has ended, for a person and for a program."""
+"""The result of a dispatch, as Markdown and as JSON."""
 
 from __future__ import annotations
 
@@ -80,7 +80,7 @@ def resume_command(plan: Plan, dispatch: DispatchState) -> str:
     return shlex.join(words)
 
 
-def way_on(plan: Plan, dispatch: DispatchState) -> str:
+def resume_advice(plan: Plan, dispatch: DispatchState) -> str:
     if plan.is_file:
         return f"To run only what is left: `{resume_command(plan, dispatch)}`"
     return f'To run only what is left, call `run_jobs` again with `resume="{dispatch.id}"`.'
@@ -97,7 +97,7 @@ def result_of(plan: Plan, dispatch: DispatchState, halt: DispatchHalt | None) ->
 
 
 def _is_held(records: dict[str, JobRecord], plan: Plan, dispatch: DispatchState) -> bool:
-    """Whether a job waits for a person. A ruling has answered for the members."""
+    """Whether any job waits for a person. After a ruling, the council's members do not."""
     overruled = plan.council if dispatch.saved.ruling else ()
     return any(
         record.state == "held"
@@ -132,7 +132,7 @@ def _paragraphs(result: DispatchResult, plan: Plan) -> Iterator[str]:
         or (council and council.missing)
         or "could-not" in (r.state for r in records.values())
     ):
-        yield f"Once the obstacle is gone, a resume tries again. {way_on(plan, dispatch)}"
+        yield f"Once the obstacle is gone, a resume tries again. {resume_advice(plan, dispatch)}"
     if is_undecided:
         command = resume_command(plan, dispatch)
         how = f"`{command} --ruling DECISION`" if command else f'`resume="{dispatch.id}", ruling="DECISION"`'

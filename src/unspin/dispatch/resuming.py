@@ -9,7 +9,7 @@ from dataclasses import replace
 
 from unspin.dispatch.deliveries import failure_of_delivery, is_unplanned, status_of
 from unspin.dispatch.jobs import Job, Plan, digest_of
-from unspin.dispatch.results import way_on
+from unspin.dispatch.results import resume_advice
 from unspin.dispatch.state import DispatchState, DispatchStore, JobRecord
 from unspin.engine.text import counted, one_line
 from unspin.errors import BadInput, Unavailable
@@ -19,7 +19,7 @@ _LOST = "output-lost"
 
 
 def latest_dispatch(plan: Plan, source: str, store: DispatchStore) -> DispatchState | None:
-    """A program may run several sets of jobs, which only their names tell apart."""
+    """The latest dispatch of this plan. From Python, it must also share a job's name with it."""
     for dispatch in store.of_plan(source):
         if plan.is_file or any(job.name in dispatch.saved.jobs for job in plan.jobs):
             return dispatch
@@ -40,17 +40,17 @@ def check_fresh_start(plan: Plan, source: str, store: DispatchStore, warn: Calla
         if record.work and not Running(dispatch.work_folder(record.work)).is_over()
     ]
     # One program may well run the same jobs in several threads.
-    if running and (plan.is_file or not dispatch.is_attended()):
+    if running and (plan.is_file or not dispatch.is_running()):
         raise BadInput(
             f"dispatch {dispatch.id} was killed, and these of its jobs still run: {', '.join(running)}. "
-            + way_on(plan, dispatch)
+            + resume_advice(plan, dispatch)
         )
     records = [(job.name, dispatch.saved.jobs.get(job.name)) for job in plan.jobs]
     again = [name for name, old in records if old and (old.has_delivered or old.work or old.cause == _LOST)]
-    if again and dispatch.saved.outcome != "done" and (plan.is_file or not dispatch.is_attended()):
+    if again and dispatch.saved.outcome != "done" and (plan.is_file or not dispatch.is_running()):
         warn(
             f"Dispatch {dispatch.id} of this plan did not finish. This is a new one, so these jobs will run "
-            f"again: {one_line(', '.join(again), 600)}. {way_on(plan, dispatch)}"
+            f"again: {one_line(', '.join(again), 600)}. {resume_advice(plan, dispatch)}"
         )
 
 
@@ -61,7 +61,7 @@ def prepare_resume(
     if changes := _changes(plan, source, dispatch):
         warn(f"The plan has changed since dispatch {dispatch.id} last ran: {'; '.join(changes)}.")
     for name in state.jobs.keys() - {job.name for job in plan.jobs}:
-        _outwait(name, dispatch, tell)
+        _wait_for_removed_job(name, dispatch, tell)
     for job in plan.jobs:
         record = state.jobs.get(job.name)
         if record and record.cause == _LOST and not record.has_delivered:
@@ -76,7 +76,7 @@ def prepare_resume(
 
 
 def _after_lost_output(job: Job, record: JobRecord, dispatch: DispatchState) -> JobRecord:
-    """The job exited 0, so only a person may have it run again."""
+    """The record of a job that exited 0 but whose output was lost. It is held once before it runs again."""
     file = dispatch.delivery_file(job.name)
     if file.exists() and not failure_of_delivery(text := dispatch.delivery(job.name), job.expect):
         is_json = job.expect == "json"
@@ -119,8 +119,8 @@ def _changes(plan: Plan, source: str, dispatch: DispatchState) -> list[str]:
     return changes + ([] if state.digest == plan.digest() else ["its settings differ"])
 
 
-def _outwait(name: str, dispatch: DispatchState, tell: Callable[[str], None]) -> None:
-    """A job that has left the plan may only have a new name, so it must not run beside the rest."""
+def _wait_for_removed_job(name: str, dispatch: DispatchState, tell: Callable[[str], None]) -> None:
+    """Wait for a running job that is no longer in the plan, since it may only have been renamed."""
     record = dispatch.saved.jobs[name]
     record.digest = ""
     if record.work:

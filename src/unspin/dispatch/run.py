@@ -14,7 +14,7 @@ from typing import NamedTuple
 from unspin.dispatch.council import as_vote
 from unspin.dispatch.jobs import Plan, digest_of
 from unspin.dispatch.order import explain_unstarted
-from unspin.dispatch.results import DispatchHalt, DispatchResult, result_of, resume_command, way_on
+from unspin.dispatch.results import DispatchHalt, DispatchResult, result_of, resume_advice, resume_command
 from unspin.dispatch.resuming import check_fresh_start, latest_dispatch, prepare_resume
 from unspin.dispatch.scheduler import HaltCause, Scheduler
 from unspin.dispatch.setbacks import log_setback, placed
@@ -32,24 +32,24 @@ from unspin.retry.tries import Tries
 
 class Listeners(NamedTuple):
     tell: Callable[[str], None]
-    """Hears of the progress."""
+    """Called with each line of progress."""
     warn: Callable[[str], None]
     own_notify: str | None
-    """The command in the person's settings."""
+    """The `notify` command in the user's settings."""
     given_notify: str | None = None
 
 
 def run_plan(
     plan: Plan, folder: Path, resume: bool | str, ruling: str | None, listeners: Listeners
 ) -> DispatchResult:
-    """`resume` is the id of a dispatch, or `True` for the plan's latest."""
+    """Run the plan. `resume` is the id of a dispatch, or `True` for the plan's latest."""
     _check_use(plan, resume, ruling)
     store = DispatchStore(folder)
     source = os.path.relpath(plan.source, store.project) if plan.is_file else plan.source
     with contextlib.ExitStack() as held:
         if plan.is_file:
-            held.enter_context(store.alone_with(source))
-        dispatch = held.enter_context(_opening(plan, source, folder, store, resume, listeners))
+            held.enter_context(store.lock_plan(source))
+        dispatch = held.enter_context(_open_dispatch(plan, source, folder, store, resume, listeners))
         dispatch.saved.ruling = as_vote(ruling or "") or dispatch.saved.ruling
         if resume is False:
             listeners.tell(f"Dispatch {dispatch.id} starts")
@@ -74,7 +74,7 @@ def _check_use(plan: Plan, resume: bool | str, ruling: str | None) -> None:
         require_posix()
 
 
-def _opening(
+def _open_dispatch(
     plan: Plan, source: str, folder: Path, store: DispatchStore, resume: bool | str, listeners: Listeners
 ) -> contextlib.AbstractContextManager[DispatchState]:
     if resume is False:
@@ -105,7 +105,7 @@ def _run(context: WorkerContext, listeners: Listeners) -> DispatchResult:
         if recorder.halt:
             dispatch.write(recorder.halt.file, result.text)
     except Unavailable as error:
-        message = f"dispatch {dispatch.id} cannot go on: {error}. {way_on(plan, dispatch)}"
+        message = f"dispatch {dispatch.id} cannot go on: {error}. {resume_advice(plan, dispatch)}"
         halt = f"\n{recorder.halt.report.markdown()}" if recorder.halt else ""
         _notify(
             f"# Halted: state-unavailable\n\nIn {cwd}, {message}\n{halt}",
@@ -126,7 +126,7 @@ def _notify(text: str, subject: Subject, listeners: Listeners) -> None:
 
 
 class HaltRecorder:
-    """Puts a halt on record at once, before the work in flight has finished."""
+    """Records a halt at once, before the running jobs have finished."""
 
     def __init__(self, context: WorkerContext) -> None:
         self.halt: DispatchHalt | None = None
@@ -137,7 +137,7 @@ class HaltRecorder:
         plan, dispatch, cwd, *_ = self._context
         worker = stop.worker
         report = (worker.tries if worker else self._tries_of_signal(stop.signal)).report(
-            way_on(plan, dispatch)
+            resume_advice(plan, dispatch)
         )
         command = resume_command(plan, dispatch)
         resume = command and f"cd {shlex.quote(os.getcwd())} && {command}"
@@ -153,7 +153,7 @@ class HaltRecorder:
         self._log(place, report, os.path.join(".agentic", "convenes", dispatch.id, self.halt.file))
 
     def _log(self, place: str, report: Report, report_file: str) -> None:
-        """A log that cannot be written must not keep the person from hearing of the halt."""
+        """Add the halt to the logs. A failure to write is only printed, so the halt is still reported."""
         plan, dispatch, cwd, _, tell = self._context
         try:
             log_setback(cwd, "dispatch", place, report, report_file)

@@ -20,7 +20,7 @@ from unspin.errors import Unavailable
 from unspin.process.commands import Running
 
 # Under a wrapper that passes signals on, one Ctrl-C arrives twice.
-_ECHO_SECONDS = 0.3
+_SAME_CTRL_C_SECONDS = 0.3
 
 
 class HaltCause(NamedTuple):
@@ -32,7 +32,7 @@ class HaltCause(NamedTuple):
 
 
 class Scheduler:
-    """Workers and signal handlers only post events. The thread that calls `run` acts on them."""
+    """Runs a plan's jobs. Workers and signal handlers post events, which the thread of `run` handles."""
 
     def __init__(self, context: WorkerContext, on_stop: Callable[[HaltCause], None]) -> None:
         self._context = context
@@ -56,7 +56,7 @@ class Scheduler:
             raise self._fault
 
     def _take_over(self) -> None:
-        """Collect what an earlier dispatcher left, so that a failure in it is known before any start."""
+        """Collect the jobs that a killed dispatch left, so that their failures are known before any start."""
         left = [job for job in self._waiting if self._records[job.name].state == "in-flight"]
         folder_of = self._context.dispatch.work_folder
         over = {job.name for job in left if Running(folder_of(self._records[job.name].work)).is_over()}
@@ -66,7 +66,7 @@ class Scheduler:
             self._next_event()
 
     def _start_what_is_ready(self) -> bool:
-        """Start every job that may start, and say whether anything is in flight."""
+        """Start every job that may start, and return whether any job is running."""
         for job in ready_jobs(list(self._waiting), self._context.plan, self._context.dispatch):
             if self._context.halting.is_set() or len(self._in_flight) >= self._context.plan.parallel:
                 break
@@ -103,7 +103,7 @@ class Scheduler:
             self._note_fault(error)
 
     def _note_fault(self, error: BaseException) -> None:
-        """Even if unspin itself fails, the work in flight is left to finish."""
+        """Keep an error of unspin's own for later, and start no more jobs. Running ones may finish."""
         self._fault = self._fault or error
         self._context.halting.set()
 
@@ -127,7 +127,7 @@ class Scheduler:
             self._context.tell(f"Nothing new starts. Waiting for {', '.join(names)}; {keys} ends them.")
 
     def _on_signal(self, number: int, when: float) -> None:
-        is_again = number == signal.SIGINT and when - self._first_interrupt > _ECHO_SECONDS
+        is_again = number == signal.SIGINT and when - self._first_interrupt > _SAME_CTRL_C_SECONDS
         if number == signal.SIGINT:
             self._first_interrupt = min(self._first_interrupt, when)
         self._stop(None, signal.Signals(number).name)

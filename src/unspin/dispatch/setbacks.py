@@ -42,7 +42,7 @@ class Setback(NamedTuple):
     """The job, loop, check or call."""
     cause: str
     error: str
-    """The line of the error that says most. The log has only a safe name, and the report gives the line."""
+    """The error's most telling line, from the report. The log itself holds only a name for it."""
     details: str = ""
     """The file or command that shows the whole report."""
     report: Report | None = None

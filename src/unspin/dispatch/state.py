@@ -116,14 +116,14 @@ class DispatchState:
     def vote(self, name: str) -> str | None:
         return vote_of(self.delivery(name)) if self.saved.jobs[name].state in ("done", "finding") else None
 
-    def is_attended(self) -> bool:
-        """Whether a dispatcher runs it now."""
-        with contextlib.suppress(BadInput), _alone_in(self.folder):
+    def is_running(self) -> bool:
+        """Whether a process is running this dispatch now."""
+        with contextlib.suppress(BadInput), _lock_dispatch(self.folder):
             return False
         return True
 
     def drop_collected_work(self) -> None:
-        """A dispatcher that was killed may have left the raw output of a try that it had recorded."""
+        """Delete the unmasked output of finished tries, which a killed dispatch may have left."""
         in_flight = {record.work for record in self.saved.jobs.values()}
         for folder in self.folder.glob("work/*"):
             if folder.name not in in_flight:
@@ -145,7 +145,7 @@ class DispatchStore:
         return sorted(path.parent.name for path in self.folder.glob("*/state.json"))
 
     def of_plan(self, plan: str) -> Iterator[DispatchState]:
-        """The dispatches of a plan, latest first, and only to be read."""
+        """The dispatches of a plan, latest first. They are not locked, so they must not be changed."""
         for dispatch_id in reversed(self.ids()):
             path = self.folder / dispatch_id / "state.json"
             try:
@@ -160,7 +160,7 @@ class DispatchStore:
                 yield DispatchState(path.parent, state)
 
     @contextlib.contextmanager
-    def alone_with(self, plan: str) -> Iterator[None]:
+    def lock_plan(self, plan: str) -> Iterator[None]:
         """Keep every other dispatch of this plan from starting."""
         folder = ignored_folder(self.folder)
         lock = folder / f".{hashlib.sha256(as_bytes(plan)).hexdigest()[:16]}.lock"
@@ -170,7 +170,7 @@ class DispatchStore:
     @contextlib.contextmanager
     def create(self, state: StateFile) -> Iterator[DispatchState]:
         folder = make_run_folder(self.folder / new_run_id())
-        with _alone_in(folder):
+        with _lock_dispatch(folder):
             yield DispatchState(folder, state)
 
     @contextlib.contextmanager
@@ -181,11 +181,11 @@ class DispatchStore:
             )
             raise BadInput(f"{self.folder}: {known}")
         folder = self.folder / dispatch_id
-        with _alone_in(folder):
+        with _lock_dispatch(folder):
             yield DispatchState(folder, _read_state(folder / "state.json"))
 
 
-def _alone_in(folder: Path) -> contextlib.AbstractContextManager[None]:
+def _lock_dispatch(folder: Path) -> contextlib.AbstractContextManager[None]:
     return _locked(folder / "lock", f"dispatch {folder.name} is still being run by another process")
 
 
@@ -215,7 +215,7 @@ def _read_state(path: Path) -> StateFile:
         raise Unavailable(f"{path}: cannot be read: {error.strerror}") from None
     except (ValueError, TypeError, KeyError, AttributeError, RecursionError):
         state = None
-    if state is None or not _is_sound(state):
+    if state is None or not _is_valid(state):
         raise Unavailable(f"{path}: is damaged; the deliveries beside it are untouched")
     return state
 
@@ -224,7 +224,7 @@ def _restored(kind: type, stored: dict[str, Any]) -> Any:
     return kind(*(stored[each.name] for each in fields(kind)))
 
 
-def _is_sound(state: StateFile) -> bool:
+def _is_valid(state: StateFile) -> bool:
     def is_like(value: object, model: object) -> bool:
         return all(type(vars(value)[key]) is type(example) for key, example in vars(model).items())
 

@@ -1,4 +1,4 @@
-"""Seeing one job through: its try, its one retry, the check of its delivery, and the record of each."""
+"""Running one job: its try, its one retry, the check of its result, and the record of each."""
 
 from __future__ import annotations
 
@@ -23,13 +23,13 @@ from unspin.retry.failures import Failure, failure_of_command, failure_of_halt
 from unspin.retry.tries import Tries
 
 _CHECK_BROKE = ("cannot-start", "crash", "ended", "lost", "timeout")
-"""Causes that say nothing about the delivery."""
+"""Failures of a check itself, which say nothing about the job's result."""
 _NOTES_KEY = ".notes"
-"""No job can have this name."""
+"""The key of the notes in a job's input. No job can have this name."""
 
 
 class Deliveries(dict[str, Any]):
-    """What a job needs, by name."""
+    """The results of the jobs that a job needs, by name."""
 
     notes: dict[str, str]
     """For each of them that needed its retry, what went wrong at first."""
@@ -57,7 +57,7 @@ class Worker:
         self._current: Running | FunctionCall | None = None
 
     def run(self, on_failure: Callable[[Worker], None], *, adopting: bool) -> None:
-        """`on_failure` is called as soon as it is known that the job has failed for good."""
+        """Run the job. `on_failure` is called as soon as it has failed with no retry left."""
         result = self._adopt() if adopting else self._try()
         halting, tell = self._context.halting, self._context.tell
         while isinstance(result, Failure) and self.tries.may_retry(result, halting, tell):
@@ -76,19 +76,19 @@ class Worker:
             self._current.call_off()
 
     def _adopt(self) -> Returned | Failure | None:
-        """The result of the try that an earlier dispatcher left in flight, if it has one."""
+        """The result of a try that a killed dispatch left running, if it has one."""
         record = self._record
         running = self._current = Running(self._dispatch.work_folder(record.work))
         if not running.is_over():
             self._context.tell(f"{self.tries.name} still runs from before; waiting for it")
         watch = HookWatch(self._context.cwd, record.work)
-        finished = running.wait(watch.is_overstaying)
+        finished = running.wait(watch.runs_past_halt)
         for folder in running.folder.glob("verify-*"):
             Running(folder).wait()
         result = self._result_of(finished, watch)
         if finished.was_cut_off and not (isinstance(result, Failure) and result.report):
             self._context.tell(f"{self.tries.name} was cut off and left no result")
-            self._settle(state="never-started", tries=0)
+            self._save_record(state="never-started", tries=0)
             return None
         if record.tries > 1:
             self.tries.failed(Failure(record.cause, record.what, record.error, transport=True))
@@ -98,7 +98,9 @@ class Worker:
         if self._context.halting.is_set():
             return None
         work = os.urandom(8).hex()
-        self._settle(state="in-flight", work=work, tries=len(self.tries.failures) + 1, **self._last_failure())
+        self._save_record(
+            state="in-flight", work=work, tries=len(self.tries.failures) + 1, **self._last_failure()
+        )
         if not self.tries.failures:
             self._context.tell(f"{self.tries.name} starts")
         needs = Deliveries({name: self._delivery_of(name) for name in self.job.needs})
@@ -110,7 +112,7 @@ class Worker:
         stdin = json.dumps(given, ensure_ascii=False) + "\n" if needs else ""
         watch = HookWatch(self._context.cwd, work)
         running = self._start(self.job.command, self._dispatch.work_folder(work), stdin, watch.environment)
-        return self._result_of(running.wait(watch.is_overstaying), watch)
+        return self._result_of(running.wait(watch.runs_past_halt), watch)
 
     def _result_of(self, finished: Finished, watch: HookWatch) -> Returned | Failure:
         failure = watch.failure(self.tries.call, finished, self.job.expect)
@@ -167,19 +169,19 @@ class Worker:
     def _record_delivery(self, returned: Returned) -> None:
         status, note = status_of(*returned), self.tries.note()
         self._dispatch.deliver(self.job.name, returned.text)
-        self._settle(state=status, note=note, is_json=returned.is_json)
+        self._save_record(state=status, note=note, is_json=returned.is_json)
         self._context.tell(f"{self.tries.name} has delivered: {status}" + (f"; it {note}" if note else ""))
 
     def _record_failure(self) -> None:
         is_empty = self.tries.failures[-1].cause == "empty-return"
-        self._settle(state="returned-nothing" if is_empty else "failed", **self._last_failure())
+        self._save_record(state="returned-nothing" if is_empty else "failed", **self._last_failure())
 
     def _last_failure(self) -> dict[str, str]:
         last = self.tries.failures[-1] if self.tries.failures else Failure("", "", "")
         return {"cause": last.cause, "what": last.what, "error": last.error}
 
-    def _settle(self, *, work: str = "", **changes: object) -> None:
-        """JobRecord the changes, then drop the files of the last try, whose output is not masked."""
+    def _save_record(self, *, work: str = "", **changes: object) -> None:
+        """Save the changes, then delete the files of the last try, whose output is not masked."""
         before = self._record.work
         self._dispatch.update(self.job.name, work=work, **changes)
         if before:

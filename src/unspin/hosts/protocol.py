@@ -1,4 +1,4 @@
-"""What a host's `hook.py` provides. It translates; the session behind it decides."""
+"""What a host's `hook.py` provides. It translates events and replies; the session decides."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ Payload = dict[str, Any]
 class Reply(NamedTuple):
     stdout: Mapping[str, object] | None = None
     stderr: str = ""
-    """For the person. The hook then exits 3, and a host that sees a failure shows the text."""
+    """Text for the user. The hook then exits 3, since hosts show the stderr of a hook that fails."""
     interim: Mapping[str, object] | None = None
     """A line to print before `stdout`, for a host that takes what it shows the person in that way."""
     delay: float = 0.0
@@ -25,17 +25,17 @@ class Reply(NamedTuple):
 
 class HookModule(Protocol):
     def origin(self, payload: Payload) -> Origin | None:
-        """`None` for a payload that is none of unspin's business."""
+        """The session that a payload belongs to, or `None` if unspin should ignore it."""
 
     def answer(self, payload: Payload, session: Session) -> Reply | None:
-        """Tell the session what happened, and put its verdict in the host's words."""
+        """Pass the event to the session, and return its verdict in the host's format."""
 
     def last_error(self, run: RunRecord) -> HostError | None:
         """The error on which the run's latest turn ended, if the host's own files hold one."""
 
 
 def with_notices(reply: Reply | None, session: Session, key: str = "systemMessage") -> Reply | None:
-    """Add the person's lines about this event, under the key that the host shows."""
+    """Add this event's notices for the user to the reply, under the key that the host shows."""
     if not (notices := session.notices()):
         return reply
     reply = reply or Reply()
@@ -43,7 +43,7 @@ def with_notices(reply: Reply | None, session: Session, key: str = "systemMessag
 
 
 def stop(reason: str) -> dict[str, object]:
-    """Ends a turn, in the words that Claude Code, Codex and Gemini CLI share."""
+    """The reply that ends a turn, in the format that Claude Code, Codex and Gemini CLI share."""
     return {"continue": False, "stopReason": reason}
 
 
@@ -52,7 +52,7 @@ def for_model(payload: Payload, **fields: str) -> dict[str, object]:
 
 
 def reply_to(payload: Payload, ruling: Ruling, *, at_end: bool = False) -> Reply | None:
-    """A ruling on a prompt or on a turn's end, in the same shared words."""
+    """The reply to a prompt or to a turn's end, in the format of Claude Code, Codex and Gemini CLI."""
     if ruling.stop:
         return Reply(stop(ruling.stop))
     if not ruling.tell:

@@ -21,7 +21,7 @@ _ERROR = re.compile(r"(?i)error\b|\b(?:fatal|panic|segmentation fault|killed|abo
 
 
 def host_result(printed: str) -> HostResult | None:
-    """None if this is no host's JSON. The last result decides, since hosts retry by themselves."""
+    """The last result in a host's JSON output, or None. Earlier ones may be errors that it retried."""
     return next(filter(None, map(_result_in, reversed(last_records(printed.strip())))), None)
 
 
@@ -38,7 +38,7 @@ def last_error_in(printed: str) -> str:
 
 
 def last_records(text: str) -> list[Any]:
-    """One document, which may follow a log, or else a record on each line."""
+    """The last JSON records of an output: one document, which may follow a log, or one on each line."""
     if not text.endswith(("}", "]")):
         return []
     records: list[Any] = []

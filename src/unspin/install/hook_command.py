@@ -1,4 +1,4 @@
-"""The shell command that a host runs. It outlives the package: without unspin it succeeds in silence."""
+"""The shell command that a host runs as its hook. If unspin is uninstalled, it succeeds silently."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ _LAUNCHER = ".local/share/unspin/unspin"
 # -P keeps the agent's working folder off the import path, and -E its PYTHONPATH. `-m` would cost half more.
 _START = "-E -P -c 'import sys, unspin.__main__ as unspin; sys.exit(unspin.main())'"
 _FIRST_RELEASE_START = "-E -P -m unspin"
-_FAILS_ONLY_TO_SPEAK = f"; [ $? != {Exit.HALTED:d} ]"
+_FAILS_ONLY_ON_EXIT_3 = f"; [ $? != {Exit.HALTED:d} ]"
 _NEVER_FAILS = " 2>/dev/null || true"
 _CALL = re.compile(
     r"""(?:(?:^|[\s/\\])unspin(?:\.exe)?["']?|unspin\.main\(\)\)') hook ([a-z]+)(?: --mode[ =](\w+))?"""
@@ -47,14 +47,14 @@ def team_command(host: str, mode: str | None) -> str:
     arguments = _arguments(host, mode)
     return (
         f"if [ -f ~/{_LAUNCHER} ]; then sh ~/{_LAUNCHER} {arguments}; "
-        f"elif command -v unspin >/dev/null; then unspin {arguments}; fi{_FAILS_ONLY_TO_SPEAK}"
+        f"elif command -v unspin >/dev/null; then unspin {arguments}; fi{_FAILS_ONLY_ON_EXIT_3}"
     )
 
 
 def plugin_command(host: Host, folder: str, slash_prefix: str) -> str:
     """The command in the plugin, whose `folder` the host fills in."""
     prefix = slash_prefix and f"UNSPIN_COMMAND_PREFIX={slash_prefix} "
-    ending = _NEVER_FAILS if host.shared else _FAILS_ONLY_TO_SPEAK
+    ending = _NEVER_FAILS if host.shared else _FAILS_ONLY_ON_EXIT_3
     return f'{prefix}sh "{folder}/plugin/unspin" hook {host.name}{ending}'
 
 
@@ -77,7 +77,7 @@ def calls_hook(command: object) -> bool:
 
 
 def is_ours(command: object) -> bool:
-    """Whether a release of unspin wrote this very command. One with any word more is the person's."""
+    """Whether a release of unspin wrote exactly this command. An edited one counts as the user's."""
     if not isinstance(command, str) or not (call := _CALL.search(command)):
         return False
     host, mode = call.groups()
@@ -97,7 +97,7 @@ def inspect_command(command: str) -> InstalledCommand:
 
 
 def _direct(python: str, start: str, arguments: str) -> str:
-    return f"{shlex.quote(python)} {start} {arguments}{_FAILS_ONLY_TO_SPEAK}"
+    return f"{shlex.quote(python)} {start} {arguments}{_FAILS_ONLY_ON_EXIT_3}"
 
 
 def _arguments(host: str, mode: str | None) -> str:

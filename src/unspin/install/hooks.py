@@ -148,14 +148,14 @@ def install_command_for(installation: Installation) -> str:
 
 
 def project_of(folder: str) -> str:
-    """The project that `folder` lies in. A home under version control is none: hosts don't look there."""
+    """The project that `folder` lies in. The home folder never counts, since hosts do not look there."""
     project = project_folder(folder)
     is_home = os.path.realpath(project) == os.path.realpath(os.path.expanduser("~"))
     return os.path.abspath(folder) if is_home else project
 
 
 def _installing(host: Host, folder: str, user: bool, shared: bool, mode: str | None) -> list[_FileChange]:
-    """The change to the host's file, then those that go with it."""
+    """The change to the host's file, then any to the launcher or to git's ignore list."""
     file, project = _hook_file(host, folder, user, shared), project_of(folder)
     others = []
     if shared and host.team_file:
@@ -190,7 +190,7 @@ def _installation(host: Host, level: str, file: str) -> Installation | None:
         mode, gone = hook_command.inspect_command(hook.command)
     except UnspinError as error:
         return found._replace(problem=str(error))
-    cure = "mend it" if hook.by_hand else f"run `{install_command_for(found)}`"
+    cure = "fix it" if hook.by_hand else f"run `{install_command_for(found)}`"
     problem = gone and f"{file}: its hook needs {gone}, which is gone; {cure}"
     return found._replace(
         mode=mode, problem=problem, missing_events=hook.missing_events, by_hand=hook.by_hand

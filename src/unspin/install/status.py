@@ -1,4 +1,4 @@
-"""What `unspin status` shows. Looking changes nothing."""
+"""What `unspin status` shows. Reading it changes nothing."""
 
 from __future__ import annotations
 
@@ -79,7 +79,7 @@ class Status(NamedTuple):
     problems: list[str]
     """What is wrong now."""
     faults: list[HookFault]
-    """What hooks have met lately."""
+    """The recent errors of the hooks themselves."""
     runs: list[store.RunRecord]
     """The latest, newest first. If there are too many, other projects' are left out first."""
     nights: list[NightStatus]
@@ -131,7 +131,7 @@ def read_status(folder: str, *, fold_chains: bool = False) -> Status:
         if settings.review:
             Reviewer(settings.review, settings.review_seconds, at_home=True).checked()
     except Unavailable as error:
-        problems.append(f"{error} (until this is mended, the rules decide alone)")
+        problems.append(f"{error} (until this is fixed, the rules decide alone)")
     hooks, is_readable = [HookStatus(installation, None) for installation in found], False
     runs: list[store.RunRecord] = []
     nights: list[NightStatus] = []
@@ -139,7 +139,7 @@ def read_status(folder: str, *, fold_chains: bool = False) -> Status:
     try:
         _check_room()
     except Unavailable as error:
-        problems.append(f"{error} (no run is watched until this is mended)")
+        problems.append(f"{error} (no run is watched until this is fixed)")
     try:
         hooks = [HookStatus(installation, _last_fired(installation, project)) for installation in found]
         stored = Nights()
@@ -152,10 +152,10 @@ def read_status(folder: str, *, fold_chains: bool = False) -> Status:
         database.check()
     except database.Damaged as error:
         problems.append(
-            f"{error} (the first hook to meet the damage sets the file aside and starts a new one)"
+            f"{error} (the first hook that finds the damage moves the file aside and starts a new one)"
         )
     except Unavailable as error:
-        problems.append(f"{error} (no run is watched until this is mended)")
+        problems.append(f"{error} (no run is watched until this is fixed)")
     if runs and runs[0].updated > time.time() + clock.SLACK_SECONDS:
         problems.append("the clock has been set back: the latest run lies in the future (hooks still work)")
     try:
@@ -210,11 +210,11 @@ def _last_fired(installation: Installation, project: str) -> float | None:
 
 
 def _check_room() -> None:
-    """A hook that cannot write cannot record that either, so try it here."""
+    """Raise if the state folder cannot be written, which a hook has no way to record."""
     folder = Path(state_folder())
     existing = next(path for path in (folder, *folder.parents) if os.path.exists(path))
     try:
-        with tempfile.TemporaryFile(dir=existing) as probe:
-            probe.write(bytes(_ROOM_NEEDED))
+        with tempfile.TemporaryFile(dir=existing) as scratch:
+            scratch.write(bytes(_ROOM_NEEDED))
     except OSError as error:
         raise Unavailable(f"{folder}: cannot be written: {error.strerror}") from None

@@ -77,11 +77,11 @@ class GuardedClient(ClaudeSDKClient):
 
 class _TurnHalted(Halted):
     result: ResultMessage
-    """With the turn's cost and the session's id."""
+    """The turn's result, with its cost and the session's id."""
 
 
 class _Hooks:
-    """Those of one client. No exception gets out of a hook, so a halt is kept until its turn's result."""
+    """The hooks of one client. A hook cannot raise, so a halt is kept until the turn's result."""
 
     def __init__(self, policy: Policy | None, on_verdict: OnVerdict | None) -> None:
         check_settings(policy, on_verdict)
@@ -100,7 +100,7 @@ class _Hooks:
         return replace(options, hooks=hooks)
 
     async def until_halted(self, messages: AsyncIterator[Message]) -> AsyncIterator[Message]:
-        """The halt takes the place of the result, which reads as a success and ends many a caller's loop."""
+        """Yield the messages, but raise `Halted` for a halted turn's result, which reads as a success."""
         async with aclosing(cast(AsyncGenerator[Message, None], messages)):
             async for message in messages:
                 if isinstance(message, ResultMessage) and self._has_stopped_turn and self._report:

@@ -34,7 +34,7 @@ _Result = ToolMessage | Command[Any]
 
 
 class _GraphHalted(Halted, GraphBubbleUp):
-    """LangGraph's retries and error handlers let this kind of exception through."""
+    """A halt that LangGraph's retries and error handlers let through."""
 
 
 class _State(AgentState[Any]):
@@ -82,7 +82,7 @@ class GuardMiddleware(AgentMiddleware[Any, Any, Any]):
         return call.refusal or call.advised(await handler(request))
 
     def _call(self, request: ToolCallRequest) -> _ToolCall | None:
-        """None after a fault."""
+        """The call with its verdict, or None if unspin itself failed."""
         with FailingOpen():
             saved, messages = _field(request.state, "unspin"), _messages(request.state)
             place = _place_of_reply(messages)
@@ -211,7 +211,7 @@ def _first_unread(saved: Mapping[str, Any] | None, messages: Sequence[BaseMessag
 
 
 def _place_of_reply(messages: Sequence[BaseMessage]) -> int:
-    """Of the model's latest reply; past the end if there is none."""
+    """The index of the model's latest reply, or the number of messages if there is none."""
     places = reversed(range(len(messages)))
     return next((place for place in places if isinstance(messages[place], AIMessage)), len(messages))
 

@@ -108,7 +108,7 @@ class _Team:
 
 
 class _GuardedAgent:
-    """Goes before the agent's own class."""
+    """A mixin for an agent's class that adds the guard to its tools and hooks."""
 
     _team: ClassVar[_Team]
 
@@ -123,7 +123,7 @@ class _GuardedAgent:
         return [run.watched(tool) if isinstance(tool, FunctionTool) else tool for tool in tools]
 
     def as_tool(self, *args: Any, **kwargs: Any) -> FunctionTool:
-        """The SDK would turn this agent's halt into a line of text for the agent that called it."""
+        """The agent as a tool whose halt is raised. The SDK would turn it into text for the calling agent."""
         if describe := kwargs.get("failure_error_function", default_tool_error_function):
 
             def describe_unless_halted(context: RunContextWrapper[Any], error: Exception) -> Any:
@@ -165,10 +165,10 @@ class _Hooks(AgentHooks[Any]):
 
 
 class _RunHalted(Halted, AgentsException):
-    """The SDK wraps any other kind of exception that passes through a tool."""
+    """A halt that the SDK lets through a tool. It wraps any other kind of exception."""
 
     def __reduce__(self) -> tuple[Any, ...]:
-        """Without the `run_data` that the SDK adds, which cannot be pickled."""
+        """Pickle the halt without the `run_data` that the SDK adds, which cannot be pickled."""
         return type(self), (self.report,)
 
 
@@ -190,7 +190,7 @@ class _Run:
         self._handoffs_since_work: set[str] = set()
 
     def model_asked(self, items: Sequence[Any]) -> None:
-        """A halt is raised here, when no tool is in mid-call and every call has its answer."""
+        """Record the latest results. A halt is raised here, when every call has its answer."""
         follows_calls, self._awaits_results = self._awaits_results, False
         # A caller may hand one context wrapper, which is all that tells runs apart, to several of them.
         if not follows_calls and items and items[-1].get("role") == "user":
@@ -200,7 +200,7 @@ class _Run:
         results = {item.get("call_id"): item["output"] for item in items if "output" in item}
         for call_id, call in self._unanswered.items():
             if call.verdict.action == "allow" and call_id in results:
-                self._after_unless_passing_on(call, text_of(as_json(results[call_id])))
+                self._after_unless_first_handoff(call, text_of(as_json(results[call_id])))
         self._unanswered.clear()
         try:
             self._guard.raise_if_halted()
@@ -227,7 +227,7 @@ class _Run:
                 self._unanswered[call_id] = call._replace(verdict=verdict)
 
     def watched(self, tool: FunctionTool) -> FunctionTool:
-        """Our guardrails come last, so that they cannot keep the user's own from running."""
+        """A copy of the tool with our guardrails, which come last so that the user's own always run."""
         tool = copy.copy(tool)
         refuse = ToolInputGuardrail[Any](self._refuse, name="unspin")
         advise = ToolOutputGuardrail[Any](self._advise, name="unspin")
@@ -275,8 +275,8 @@ class _Run:
             cast(str, [*parts, ToolOutputText(text=verdict.message)])
         )
 
-    def _after_unless_passing_on(self, call: _Call, output: str) -> None:
-        """A team goes through the same handoffs for each piece of work. One counts if none came between."""
+    def _after_unless_first_handoff(self, call: _Call, output: str) -> None:
+        """Record a result. A handoff counts only if it repeats with no work in between."""
         if not output.startswith(_HANDOFF_RESULT):
             self._after(call, output)
         elif call.tool in self._handoffs_since_work:
@@ -290,7 +290,7 @@ class _Run:
 
 
 class _ErrorCatcher:
-    """The SDK shows every exception of a tool as one fixed sentence. Only its formatter gets the real one."""
+    """An error formatter that keeps each tool's exception, which the SDK shows as one fixed sentence."""
 
     def __init__(self, formatter: ToolErrorFormatter | None) -> None:
         self._formatter = formatter

@@ -58,7 +58,7 @@ class GuardCapability(AbstractCapability[Any]):
         self._run = _Run(RecallingGuard(self.policy, on_verdict=self.on_verdict))
 
     def get_ordering(self) -> CapabilityOrdering:
-        """Outermost, so that it sees each result as the model will."""
+        """Run outermost, so as to see each result as the model will."""
         return CapabilityOrdering(position="outermost")
 
     async def for_run(self, ctx: RunContext[Any]) -> Self:
@@ -74,7 +74,7 @@ class GuardCapability(AbstractCapability[Any]):
     async def before_model_request(
         self, ctx: RunContext[Any], request_context: ModelRequestContext
     ) -> ModelRequestContext:
-        """A halt is raised here, when no tool is in mid-call and every call has its answer."""
+        """Add any warnings to the request. A halt is raised here, when every call has its answer."""
         with FailingOpen():
             verdicts = self._run.model_asked(request_context.messages)
             self._run.guard.raise_if_halted()
@@ -135,7 +135,7 @@ def _shown(result: object) -> object:
 
 
 def _result_with_warning(result: Any, warning: Verdict) -> object:
-    """A value that is not text stays as it is, and the warning follows it."""
+    """The result with the warning added. A value that is not text stays as it is."""
     if isinstance(result, str):
         return with_warning(result, warning)
     if not isinstance(result, ToolReturn):
@@ -189,7 +189,7 @@ class _Run:
                 self.guard.after(call.tool_name, call.args, part.content, batch=self._replies)
 
     def recall(self, history: Sequence[ModelMessage]) -> None:
-        """Catches up on all since the person last spoke, for a run that goes on where another ended."""
+        """Replay the messages since the user's last prompt, for a run that continues an earlier one."""
         prompts = [place for place, message in enumerate(history) if _prompt_in(message)]
         for message in history[prompts[-1] if prompts else 0 :]:
             with self.guard.recalling(message.timestamp.timestamp() if message.timestamp else None):
@@ -213,7 +213,7 @@ class _Run:
 
 
 def _prompt_in(message: ModelMessage) -> str:
-    """Beside a tool's result, such a part holds more of that result, or a warning."""
+    """The user's prompt in a message. Empty beside a tool's result, where such a part is no prompt."""
     if any(isinstance(part, ToolReturnPart) for part in message.parts):
         return ""
     return "\n".join(

@@ -1,4 +1,4 @@
-"""Who does a loop's work, and with what rights."""
+"""The agent that does a loop's work, and its permissions."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ READ_ONLY = Rights()
 class Agent(NamedTuple):
     launch: Callable[[Rights, Folders], Launch]
     gaps: Callable[[Rights], Iterator[str]]
-    """What this agent cannot be held to, when it acts with these rights."""
+    """Describes the limits that cannot be enforced on this agent, when it has these rights."""
     program: str = ""
     """What must be on the PATH."""
 
@@ -45,7 +45,7 @@ def chosen_agent(host: str | None, command: str | None) -> Agent | None:
 
 
 def rights_to_act(loop: Loop, approved: Collection[str]) -> Rights:
-    """`approved` holds the `ask me before` rights that a person granted. Asking outranks `allow`."""
+    """The rights of the act step. One under `ask me before` must be in `approved`, even if `allow` has it."""
     withheld = dict.fromkeys(right for right in loop.ask_before if right not in approved)
     granted = dict.fromkeys(right for right in ("edit", *loop.allow, *approved) if right not in withheld)
     return Rights(tuple(granted), tuple(withheld))

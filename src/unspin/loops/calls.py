@@ -36,12 +36,12 @@ _WAY_ON = "Once the stop is lifted, run the loop again."
 
 class LoopOptions(NamedTuple):
     agent: Agent | None
-    """A file whose loops only observe needs none."""
+    """None for a file whose loops only run checks."""
     agent_timeout: float
     check_timeout: float
     stop_early: bool
     command_line: str
-    """What starts this run again, from any folder."""
+    """The command that starts this run again, from any folder."""
 
 
 class LoopCalls:
@@ -53,7 +53,7 @@ class LoopCalls:
         """The time spent so far. Waiting for a person is not counted."""
 
     def agent(self, phase: str, prompt: str, rights: Rights) -> str:
-        """The agent's answer. Raises Halted under the halt policy, or Interrupted."""
+        """Run the agent and return its answer. Raises Halted if it fails, or Interrupted."""
         agent = self._options.agent
         assert agent, "a file that needs an agent is refused without one"
         with (
@@ -65,7 +65,7 @@ class LoopCalls:
                 launch.command,
                 name=f"The agent's {phase} step",
                 way_on=f"The agent ran in {self._folder}, and any edits are still there. "
-                "Once the cause is mended, run the loop again.",
+                "Once the cause is fixed, run the loop again.",
                 cwd=self._folder,
                 timeout=self._options.agent_timeout,
                 stdin=prompt,
@@ -126,7 +126,7 @@ def _halt_of_check(command: str, output: str, exit_code: int) -> Halted:
 
 
 def _project_around(folder: Path) -> Path | None:
-    """A home that is kept in git is no project: an agent must not get all of it."""
+    """The project above this folder, if any. Never the home folder: an agent must not get all of that."""
     here = folder.resolve()
     project = Path(project_folder(str(here)))
     return None if project == here or holds_home(str(project)) else project
@@ -138,7 +138,7 @@ class Interrupted(Exception):
 
 @contextlib.contextmanager
 def _deferring_ctrl_c(tell: Callable[[str], None]) -> Iterator[threading.Event]:
-    """The first Ctrl-C only sets the event, so that no file is left half written. The second raises."""
+    """Make the first Ctrl-C only set an event, so that no file is left half written. The second raises."""
     pressed = threading.Event()
     usual = signal.getsignal(signal.SIGINT)
 

@@ -1,4 +1,4 @@
-"""The constructs beyond the core. They parse, so that `lint` reads any file and `run` can name them."""
+"""The `.loop` constructs that unspin does not run. They parse, so that `lint` and `run` can name them."""
 
 from __future__ import annotations
 

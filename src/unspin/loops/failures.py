@@ -62,7 +62,7 @@ def cannot_start(failure: FailedTry, tries: Sequence[Attempt], *, may_install: b
 
 
 def diagnosis_of(loop: Loop, tries: Sequence[Attempt]) -> Diagnosis:
-    """Where an agent acts between the checks, a failure that stays has outlasted its changes."""
+    """The diagnosis of a loop's failed tries, which allows for the agent's edits between them."""
     return diagnose(tries, rule="thrash" if loop.acts else "")
 
 
@@ -71,7 +71,7 @@ def like_the_last(tries: Sequence[Attempt]) -> list[Attempt]:
 
 
 def stall_in(tries: Sequence[Attempt]) -> str | None:
-    """The engine's reason, if it finds the tries stalled. A person who says no is not a stall."""
+    """Why the tries count as stalled, if they do. A person's refusals are not counted."""
     labelled: list[dict[str, object]] = []
     first_seen: dict[tuple[str, str], int] = {}
     for attempt in tries:
@@ -90,5 +90,5 @@ def stall_in(tries: Sequence[Attempt]) -> str | None:
 
 
 def _identity(attempt: Attempt) -> tuple[str, str]:
-    """Two checks that fail without a word have one fingerprint, yet are not the same failure."""
+    """What tells failures apart: the command too, since all empty outputs have one fingerprint."""
     return attempt.call, attempt.fingerprint

@@ -31,7 +31,7 @@ class Line(NamedTuple):
 
 
 def match_words(pattern: str, text: str) -> re.Match[str] | None:
-    """Keywords ignore case."""
+    """Match the whole text, in any letter case."""
     return re.fullmatch(pattern, text, re.IGNORECASE)
 
 
@@ -58,7 +58,7 @@ def statements(text: str) -> deque[Line]:
 
 
 def _with_plain_spaces(code: str) -> str:
-    """Text pasted from a page often has no-break spaces. Those in quotes are left alone."""
+    """Replace no-break spaces outside quotes, which text pasted from a web page often has."""
     parts = code.split('"')
     parts[::2] = [part.replace("\xa0", " ") for part in parts[::2]]
     return '"'.join(parts)

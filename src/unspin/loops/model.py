@@ -24,7 +24,7 @@ class Check:
     """The command, or the name of the test or skill, or what a person is to confirm."""
     times: int = 1
     lacks_bar: bool = False
-    """A skill judges the trajectory, and no `the bar:` tells it by what."""
+    """Whether this is a skill check `on the trajectory` with no `the bar:` line beneath it."""
 
 
 @dataclass(frozen=True)
@@ -110,7 +110,7 @@ class Loop:
 
     @property
     def ends_in_review(self) -> bool:
-        """With no check and no plan to approve, only a person can say that the loop is done."""
+        """Whether a person must confirm the end: the loop says so, or has no check and no plan to approve."""
         return self.human_review or not (self.checks or self.human_plan)
 
     @property
@@ -142,7 +142,7 @@ class Definition:
 
 @dataclass(frozen=True)
 class Extension:
-    """One use of a construct beyond the core: recognised, and never run."""
+    """One use of a construct that unspin parses but does not run."""
 
     line: int
     name: str

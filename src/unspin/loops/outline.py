@@ -66,7 +66,7 @@ def outline_text(file: LoopFile) -> str:
     ]
     if file.extensions:
         uses = (f"  line {extension.line}: {extension.name}" for extension in file.extensions)
-        parts.append("\n".join(["Beyond the core, so `unspin loop run` refuses this file:", *uses]))
+        parts.append("\n".join(["Not supported, so `unspin loop run` refuses this file:", *uses]))
     return masked("\n\n".join(parts)) or "The file defines no loop or pipeline."
 
 

@@ -24,7 +24,7 @@ def load_loop_file(path: str) -> LoopFile:
 
 
 def parse_loop_file(text: str, path: str) -> LoopFile:
-    """Raises BadInput, with the place, at the first error."""
+    """Parse a `.loop` file's text. Raises BadInput, with the line, at the first error."""
     parser = _Parser()
     try:
         parser.read(statements(text))

@@ -13,7 +13,7 @@ _NO = ("n", "no")
 
 
 class NobodyToAsk(Exception):
-    """A gate was reached with no terminal. The text is the question."""
+    """A person must answer, and there is no terminal. The text is the question."""
 
 
 class PersonReply(NamedTuple):
@@ -35,7 +35,7 @@ class Person:
         return self._ask(question, "[type a hint, or just Enter to go on]")
 
     def grants(self, question: str) -> bool:
-        """No terminal is a no."""
+        """Whether the person says yes. False if there is no terminal."""
         try:
             return _word(self._ask(question, "[y/N]")) in _YES
         except NobodyToAsk:

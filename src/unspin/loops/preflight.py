@@ -18,7 +18,9 @@ _SAID_BY_RUN = ("cut-text", "no-guard", "implicit-retry", "guard-never-stops")
 def refuse_unrunnable(file: LoopFile, options: LoopOptions) -> None:
     if file.extensions:
         uses = (f"{file.path}:{use.line}: `{use.name}` is not supported" for use in file.extensions)
-        raise BadInput("\n".join(["only the core of the language is run, so nothing was started", *uses]))
+        raise BadInput(
+            "\n".join(["the file uses constructs that unspin does not run, so nothing was started", *uses])
+        )
     if not file.loops:
         raise BadInput(f"{file.path}: defines no loop or pipeline")
     for loop in file.loops:
@@ -42,7 +44,7 @@ def _require(agent: Agent | None) -> None:
 
 
 def notices(file: LoopFile, agent: Agent | None, *, attended: bool) -> list[str]:
-    """What to say before the start. In a terminal, the person may yet grant or withhold a right."""
+    """The warnings to print before the start. `attended` is whether there is a terminal to ask on."""
     found = [f"{file.path}:{line}: {message}" for line, code, message in lint(file) if code in _SAID_BY_RUN]
     for loop in file.loops:
         if agent and loop.needs_agent:
@@ -57,7 +59,7 @@ def notices(file: LoopFile, agent: Agent | None, *, attended: bool) -> list[str]
 def _without_terminal(loop: Loop) -> list[str]:
     found = []
     if loop.acts and loop.ask_before:
-        found.append(f"there is no terminal to ask on, so act may not: {', '.join(loop.ask_before)}")
+        found.append(f"there is no terminal to ask on, so the agent may not: {', '.join(loop.ask_before)}")
     confirms = any(check.kind == "human" for check in loop.checks)
     if loop.gate or loop.human_plan or loop.ends_in_review or confirms:
         found.append(f"there is no terminal, so the run will end when {loop.title} needs a person")

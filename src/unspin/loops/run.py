@@ -26,10 +26,10 @@ Sayer = Callable[[Loop, LoopEnding, str | None], None]
 
 
 def run_file(file: LoopFile, options: LoopOptions, *, say: Sayer, tell: Printer) -> Exit:
-    """`say` gets each loop's ending and the file that keeps it, and `tell` the progress and questions."""
+    """Run the file. `say` gets each loop's ending and its report's file, and `tell` the progress."""
     refuse_unrunnable(file, options)
     folder = Path(file.path).absolute().parent
-    handoff = _Handoff(folder, options.command_line, tell)
+    recorder = _StopRecorder(folder, options.command_line, tell)
     person = Person(tell)
     for notice in notices(file, options.agent, attended=person.present):
         tell(masked(f"Note: {notice}."))
@@ -45,9 +45,9 @@ def run_file(file: LoopFile, options: LoopOptions, *, say: Sayer, tell: Printer)
             with termination_as_exit():
                 ending = LoopRun(loop, folder, options, person, tell).run()
             if ending.report or ending.outcome == "escalated":
-                ending, kept = handoff.keep(loop, ending, time.monotonic() - started)
+                ending, kept = recorder.keep(loop, ending, time.monotonic() - started)
                 say(loop, ending, kept)
-                handoff.announce(ending)
+                recorder.announce(ending)
             else:
                 say(loop, ending, None)
             worst = max(worst, ending.code)
@@ -55,15 +55,15 @@ def run_file(file: LoopFile, options: LoopOptions, *, say: Sayer, tell: Printer)
     return worst
 
 
-class _Handoff:
-    """What the person finds later of a loop that stopped. A failure here must not hide the stop itself."""
+class _StopRecorder:
+    """Saves the report of a loop that stopped, and notifies the user. Its own failures are only printed."""
 
     def __init__(self, folder: Path, command_line: str, tell: Printer) -> None:
         self._folder, self._command_line, self._tell = folder, command_line, tell
         self._notify_command = load_settings(str(folder)).notify
 
     def keep(self, loop: Loop, ending: LoopEnding, seconds: float) -> tuple[LoopEnding, str | None]:
-        """The ending with its place and time, and the file that holds it."""
+        """Save the ending. Returns it with its place and time, and the file that holds it."""
         agentic = agentic_folder(self._folder)
         file = agentic / "loops" / new_run_id() / "report.md"
         report = ending.report and placed(

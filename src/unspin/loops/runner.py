@@ -1,4 +1,4 @@
-"""Running one loop or stage: its tries, its rules and its gates."""
+"""Running one loop or stage: its tries, its rules and its questions to a person."""
 
 from __future__ import annotations
 
@@ -41,7 +41,7 @@ class LoopRun:
         try:
             if loop.gate and not self._person.decide(f"Go ahead with this: {loop.gate}?").yes:
                 return endings.refused(loop, self._memory, loop.gate)
-            self._rights = self._settle_rights()
+            self._rights = self._ask_for_rights()
             return self._make_tries()
         except NobodyToAsk as question:
             return endings.unanswered(loop, self._memory, str(question))
@@ -50,21 +50,23 @@ class LoopRun:
         except Interrupted:
             return endings.interrupted(loop, self._memory)
 
-    def _settle_rights(self) -> Rights:
+    def _ask_for_rights(self) -> Rights:
         asked = dict.fromkeys(self._loop.ask_before if self._loop.acts else ())
         approved = [right for right in asked if self._person.grants(f"Allow this in the loop: {right}?")]
         return rights_to_act(self._loop, approved)
 
     def _make_tries(self) -> LoopEnding:
-        is_priced = False
+        has_estimated = False
         while True:
             before = self._calls.seconds
             if ending := self._next_try():
                 return ending
             # A try that ended at a refused plan says nothing of what a whole one costs.
-            if not is_priced and not self._needs_approval:
-                self._tell(_price(self._memory.number, self._calls.seconds - before, self._loop.ceiling))
-                is_priced = True
+            if not has_estimated and not self._needs_approval:
+                self._tell(
+                    _time_estimate(self._memory.number, self._calls.seconds - before, self._loop.ceiling)
+                )
+                has_estimated = True
 
     def _next_try(self) -> LoopEnding | None:
         memory = self._memory
@@ -85,7 +87,7 @@ class LoopRun:
         return self._after_failure(failure)
 
     def _cycle(self) -> FailedTry | None:
-        """Take the steps as written. A pass counts only if the checks saw the work as it now stands."""
+        """Run one cycle's steps. The checks run again at the end if the agent acted after them."""
         failure, observed = None, False
         for phase in self._loop.cycle:
             if phase == "observe":
@@ -160,7 +162,7 @@ class LoopRun:
         return None
 
     def _follow(self, rule: LoopRule | None) -> None:
-        """Do the rule's actions up to a `stop`. Steps named there are labels: each try is a whole cycle."""
+        """Do the rule's actions up to a `stop`. `plan` and `act` are skipped: each try is a whole cycle."""
         if rule is None:
             return
         memory = self._memory
@@ -186,12 +188,12 @@ class LoopRun:
 
 
 def _guard_due(loop: Loop, number: int) -> LoopRule | None:
-    """A guard that only asks or reflects never hides one that stops."""
+    """The `after N tries` rule that applies after this try. One that stops comes before any other."""
     due = [guard for guard in loop.guards if guard.tries <= number]
     return max(due, key=lambda guard: (guard.stops, guard.tries), default=None)
 
 
-def _price(number: int, seconds: float, ceiling: int) -> str:
+def _time_estimate(number: int, seconds: float, ceiling: int) -> str:
     left = ceiling - number
     return (
         f"Try {number} took {_duration(seconds)}; "

@@ -47,20 +47,20 @@ CAUSES = {
     ),
     "malformed-return": Cause(
         "MISSING_CONTEXT",
-        "The order does not hold the job to the form of delivery that is expected",
-        "State the form in the order, or change what is expected.",
-        "The delivery, or the error about it, is shown above.",
+        "The job's prompt or command does not ask for the format that is expected",
+        "Ask the job for that format, or change its `expect`.",
+        "What it returned, or the error about it, is shown above.",
     ),
     "contradicts-order": Cause(
         "SCOPE_CREEP",
-        "The job did something other than what was ordered, or the check is too strict",
-        "Read the rejected delivery and see what the job has changed, then mend the order or the check.",
-        "The check fails on that delivery when you run it yourself.",
+        "The job did something other than what was asked, or the check is too strict",
+        "Read the rejected result and see what the job has changed, then fix the job or the check.",
+        "The check fails on that result when you run it yourself.",
     ),
     "unverified": Cause(
         "WRONG_TOOL",
-        "The check itself does not work, so nothing is known about the delivery",
-        "Mend the check.",
+        "The check itself does not work, so nothing is known about the job's result",
+        "Fix the check.",
         "The check fails in the same way on any input.",
     ),
 }

@@ -1,4 +1,4 @@
-"""`unspin.retry_once`: the halt policy for one Python function."""
+"""`unspin.retry_once`: one retry of a Python function after a network or provider error."""
 
 from __future__ import annotations
 
@@ -101,7 +101,7 @@ class _RetriedCall:
             raise error
         wait = self.tries.failed(failure_of_exception(error))
         if wait is None:
-            raise Halted(self.tries.report("Once the cause is mended, make the call again.")) from error
+            raise Halted(self.tries.report("Once the cause is fixed, make the call again.")) from error
         return wait
 
     def _noted(self, result: Any) -> Any:

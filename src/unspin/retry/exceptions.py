@@ -45,7 +45,7 @@ def failure_of_exception(error: BaseException) -> Failure:
     for link in chain:
         if isinstance(link, Halted):
             return failure_of_halt(link.report)
-    text = "\n".join(map(_words, reversed(chain)))
+    text = "\n".join(map(_error_text, reversed(chain)))
     if not isinstance(error, _BUGS) and not tells_of_a_stop(_printed(error) or text):
         status = next(filter(None, map(_status, chain)), None)
         fault = classify_failure(text, status=status, presumed=_fault_of_class(chain))
@@ -66,7 +66,7 @@ def _causes(error: BaseException) -> Iterator[BaseException]:
             link = link.__cause__ or _attribute(link, "reason")
 
 
-def _words(error: BaseException) -> str:
+def _error_text(error: BaseException) -> str:
     """The exception as Python prints it, with what its client leaves out: the error's code and body."""
     words = "".join(traceback.format_exception_only(error)).rstrip()
     for extra in (_attribute(error, "code"), _body(error)):
@@ -121,7 +121,7 @@ def _fault_of_class(chain: list[BaseException]) -> Fault | None:
 
 
 def _attribute(owner: object, name: str) -> Any:
-    """A property may raise anything, as `text` does on a response that was streamed."""
+    """The attribute, or None if it is missing or raises, as `text` does on a streamed response."""
     try:
         return getattr(owner, name, None)
     except Exception:

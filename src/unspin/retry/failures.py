@@ -33,14 +33,14 @@ _FAULT_WORDS = {
 
 class Failure(NamedTuple):
     cause: str
-    """A short name under which setbacks are grouped, such as `http-503`, `crash` or `empty-return`."""
+    """A short name by which `unspin setbacks` groups halts, such as `http-503` or `crash`."""
     what: str
-    """The rest of a sentence that begins with the name of the job."""
+    """What happened, worded to follow the job's name: "exited with code 1"."""
     error: str
     """The error word for word, not yet masked."""
     transport: bool = False
     wait: float | None = None
-    """The seconds that the service asked for."""
+    """The seconds that the service asked to wait before a retry."""
     exit_code: int | None = None
     report: Report | None = None
     """The report of whatever has halted the work already, such as a hook."""
@@ -89,7 +89,7 @@ def _fault_of(finished: Finished) -> Fault | None:
 
 
 def is_test_result(fault: Fault, output: str) -> bool:
-    """Whether a test runner counted failures after the fault, which is then what a test found."""
+    """Whether a test runner reports failures after this error, so that it is a test's result."""
     tail = without_terminal_codes(output[-TAIL:])
     return _FAILED_TESTS.search(tail, max(0, tail.rfind(fault.line) if fault.line else 0)) is not None
 

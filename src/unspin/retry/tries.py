@@ -1,4 +1,4 @@
-"""The halt policy itself: one retry for a transport failure, and a halt for anything else."""
+"""The retry rule: one retry for a network or provider error, and a halt for anything else."""
 
 from __future__ import annotations
 
@@ -59,7 +59,7 @@ class Tries:
         return self.backoff.seconds(failure.wait) if failure.transport and len(self.failures) == 1 else None
 
     def may_retry(self, failure: Failure, halting: threading.Event, tell: Callable[[str], None]) -> bool:
-        """Count the failure and sit out the wait, which a halt elsewhere cuts short."""
+        """Record the failure and wait for the retry. False if there is none, or if `halting` is set."""
         wait = self.failed(failure)
         if wait is None or halting.is_set():
             return False
@@ -67,7 +67,7 @@ class Tries:
         return not halting.wait(wait)
 
     def note(self) -> str:
-        """What to say of work that has succeeded. Empty if it did so at once."""
+        """A note for work that succeeded on its retry. Empty if the first try succeeded."""
         if not self.failures:
             return ""
         said = f": {gist}" if (gist := self._attempt(1).gist) else ""

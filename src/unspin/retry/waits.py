@@ -1,4 +1,4 @@
-"""How long a service asks to be left alone: by a header, a length of time, or the time of a reset."""
+"""How long a service asks to wait before a retry: by a header, a duration or the time of a reset."""
 
 from __future__ import annotations
 
@@ -24,13 +24,13 @@ _CLOCK = re.compile(
 )
 _EPOCH = re.compile(r"(?i)limit reached\|(\d{10})\b")
 _DROPPED_SECONDS = 60
-"""A clock's wording leaves them out."""
+"""Added to a time of reset, which messages give without its seconds."""
 _JUST_PAST_SECONDS = 1800
-"""A reset of a moment ago does not mean tomorrow's."""
+"""A time of reset that passed this recently means now, and not tomorrow."""
 
 
 def wait_in_headers(after: str | None, after_ms: str | None) -> float | None:
-    """From the values of `Retry-After` and `retry-after-ms`. Junk counts as no value."""
+    """The seconds to wait, from the headers `Retry-After` and `retry-after-ms`. None if neither parses."""
     for value, unit in ((after_ms, 0.001), (after, 1)):
         if value and re.fullmatch(NUMBER, value.strip()):
             return float(value) * unit
@@ -42,7 +42,7 @@ def wait_in_headers(after: str | None, after_ms: str | None) -> float | None:
 
 
 def wait_in_text(text: str, now: float | None = None) -> float | None:
-    """From a printed header, a field of the body, or a provider's words. `now` is when they were said."""
+    """The seconds to wait that an error's text asks for, if any. `now` is when the error came."""
     tail, now = text[-TAIL:], time.time() if now is None else now
     headers = {suffix.lower(): value for suffix, value in _HEADER.findall(tail)}
     if (wait := wait_in_headers(headers.get(""), headers.get("-ms"))) is not None:
@@ -56,7 +56,7 @@ def wait_in_text(text: str, now: float | None = None) -> float | None:
 
 
 def _moment_of(clock: re.Match[str], now: float) -> float:
-    """The next time that the clock shows this."""
+    """The next moment, in seconds since the epoch, that fits the matched date and time."""
     zone = _zone_of(clock)
     hour, today = int(clock["hour"]), datetime.fromtimestamp(now, zone)
     if clock["half"]:
@@ -80,7 +80,7 @@ def _moment_of(clock: re.Match[str], now: float) -> float:
 
 
 def _zone_of(clock: re.Match[str]) -> tzinfo | None:
-    """None for this machine's. A short name such as `PST` is known only if it is that."""
+    """The matched time zone, or None for the local one. A name such as `PST` is known only if local."""
     if clock["offset"]:
         return datetime.strptime(clock["offset"], "%z").tzinfo
     name = clock["zone"] or clock["short"]

@@ -18,7 +18,7 @@ class _DuplicateKey(Exception):
 
 
 def read_attempts(path: str) -> list[dict[str, object]]:
-    """From a file, or from stdin for `-`."""
+    """The attempts in a file, or on stdin for `-`."""
     if path != "-":
         return parse_attempts(read_text(path, MAX_BYTES), path)
     data = sys.stdin.buffer.read(MAX_BYTES + 1) if sys.stdin else b""

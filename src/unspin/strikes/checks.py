@@ -45,14 +45,14 @@ class CheckReply(NamedTuple):
 
 def record_strike(ledger: Ledger, name: str, note: str = "") -> CheckReply:
     _require_name(name, ledger)
-    told = _told(note) if note.strip() else None
-    check = ledger.append("strike", name, name_of_failure(note), **_kept(told))
-    return _answer_to_strike(check, ledger, Exit.FINE, told)
+    noted = _attempt_of_note(note) if note.strip() else None
+    check = ledger.append("strike", name, name_of_failure(note), **_output_reference(noted))
+    return _answer_to_strike(check, ledger, Exit.FINE, noted)
 
 
 def record_pass(ledger: Ledger, name: str, note: str = "") -> CheckReply:
     _require_name(name, ledger)
-    ledger.append("pass", name, **_kept(_told(note) if note.strip() else None))
+    ledger.append("pass", name, **_output_reference(_attempt_of_note(note) if note.strip() else None))
     return CheckReply(f"pass recorded for {shown_name(name)}")
 
 
@@ -65,7 +65,7 @@ def record_reset(ledger: Ledger, name: str, note: str) -> CheckReply:
     ledger.append("reset", name, _stored(note))
     if known:
         return CheckReply(f"reset recorded for {shown_name(name)}; its count starts again")
-    # Most likely a slip of the pen, which must not leave the person thinking that the stop is lifted.
+    # Most likely a typo, which must not leave the person thinking that the stop is lifted.
     stopped = ", ".join(shown_name(check.name) for check in tally.stopped()[:_MAX_NAMES_SHOWN]) or "none"
     return CheckReply(
         f"reset recorded, but the ledger had no check {shown_name(name)}. Stopped checks: {stopped}"
@@ -88,7 +88,7 @@ def run_check(ledger: Ledger, name: str, arguments: Sequence[str]) -> CheckReply
         "command": f"{name_of_command(script_of(list(arguments)))} …",
         "command_id": command_id(arguments, folder, ledger.folder),
         "exit_code": finished.exit_code,
-        **_kept(attempt),
+        **_output_reference(attempt),
     }
     note = name_of_failure(finished.output) or f"exit code {finished.exit_code}"
     check = ledger.append("strike", name, note, **details)
@@ -100,7 +100,9 @@ def _refusal(ledger: Ledger, name: str, arguments: Sequence[str], folder: str) -
     if (check := tally.find(name)) and check.stopped:
         reason = f"The check {shown_name(check.name)} is stopped."
     elif check := tally.stopped_running(command_ids_in(commands_in(arguments, folder), ledger.folder)):
-        reason = f"This is the command of the stopped check {shown_name(check.name)}; renaming is no way out."
+        reason = (
+            f"This is the command of the stopped check {shown_name(check.name)}; a new name does not help."
+        )
     else:
         return None
     message = f"Refused, and nothing was run. {reason}\n{report_and_wait(check.name, ledger.chosen)}"
@@ -143,13 +145,13 @@ def _stored(note: str) -> str:
     return excerpt(note, MAX_NOTE_CHARACTERS)
 
 
-def _told(note: str) -> Attempt:
-    """An agent's note often quotes a tool, so it is kept as an output is."""
+def _attempt_of_note(note: str) -> Attempt:
+    """An agent's note as a failed attempt, to be stored like an output, since it often quotes one."""
     return failed_attempt(NO_COMMAND, _stored(note))
 
 
-def _kept(attempt: Attempt | None) -> dict[str, str]:
-    """The ledger is committed and masking can miss a secret, so it only points to the text."""
+def _output_reference(attempt: Attempt | None) -> dict[str, str]:
+    """Store the output and return the ledger's key for it. The ledger is committed, so it gets no text."""
     return {"output_id": output_id} if attempt and (output_id := keep_output(attempt)) else {}
 
 

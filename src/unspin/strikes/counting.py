@@ -11,7 +11,7 @@ STOP_AT = 2
 
 
 def check_key(name: str) -> str:
-    """Names with the same key are the same check."""
+    """The name without its whitespace and letter case. Names with the same key are the same check."""
     key = "".join(name.split()).casefold()
     if key.isascii():
         return key

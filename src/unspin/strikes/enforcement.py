@@ -1,4 +1,4 @@
-"""What the hook asks before a shell call. While no check is stopped it reads no shell, and imports little."""
+"""The hook's test of a shell command against the stopped checks. It is quick while none is stopped."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ _MAX_COUNTED_BYTES = 400_000
 
 
 def refusal(command: str | Sequence[str], folder: str) -> str | None:
-    """What to tell an agent whose `command`, run in `folder`, would get round a stop. None if it would not.
+    """The refusal for a `command` that would bypass a stopped check when run in `folder`, or None.
 
     Raises Unavailable if a ledger that matters to the command is damaged.
     """
@@ -30,7 +30,7 @@ def refusal(command: str | Sequence[str], folder: str) -> str | None:
 
 
 def _folders_named(line: str, folder: str) -> list[str]:
-    """A rough guess at where the line goes, good enough to rule out that a ledger matters."""
+    """The folders that a shell line may `cd` to. It is rough, and only rules out that a ledger matters."""
     folders = [folder]
     for rest in line.split("cd ", _MAX_FOLDERS)[1:]:
         rest = rest[:1000].lstrip()

@@ -13,7 +13,7 @@ from unspin.support.files import decode_text
 from unspin.support.json_values import text_field
 
 Entry = dict[str, Any]
-"""`kind` and `check` are known to be sound. Any other key may be missing, or of any type."""
+"""One line of a ledger. `kind` and `check` are valid; any other key may be missing, or of any type."""
 
 VERSION = 2
 KINDS = ("strike", "pass", "reset")
@@ -22,8 +22,8 @@ MAX_LINES = 500_000
 MAX_LINE_CHARACTERS = 1 << 20
 
 _MERGE_MARKERS = ("<<<<<<<", "|||||||", "=======", ">>>>>>>")
-_MEND = "Repair or delete that line; nothing is counted until then."
-_MEND_MERGE = (
+_ADVICE = "Repair or delete that line; nothing is counted until then."
+_MERGE_ADVICE = (
     "Delete the marker lines and keep the entries of both sides. "
     "`strikes.jsonl merge=union` in .gitattributes prevents this."
 )
@@ -34,7 +34,7 @@ class _NoEntry(Exception):
 
 
 def read_bytes(path: str) -> bytes:
-    """A ledger that does not exist yet is empty."""
+    """The ledger's content, which is empty if there is no such file yet."""
     try:
         with open(path, "rb") as file:
             data = file.read(MAX_LEDGER_BYTES + 1)
@@ -48,7 +48,7 @@ def read_bytes(path: str) -> bytes:
 
 
 def parse_entries(data: bytes, path: str) -> Iterator[Entry]:
-    """Raises Unavailable at the first line that is no entry, since skipping it could give a wrong count."""
+    """The entries in order. Raises Unavailable at a bad line, since skipping it could give a wrong count."""
     decode = json.JSONDecoder().raw_decode
     lines = _decoded(data, path).removesuffix("\n").split("\n", MAX_LINES)
     if len(lines) > MAX_LINES:
@@ -65,11 +65,11 @@ def parse_entries(data: bytes, path: str) -> Iterator[Entry]:
                 raise _NoEntry("more text follows the JSON value")
             entry = value if _is_entry(value) else _tidied(value)
         except _NoEntry as cause:
-            raise Unavailable(f"{path}:{number}: this line is no entry ({cause}). {_MEND}") from None
+            raise Unavailable(f"{path}:{number}: this line is not an entry ({cause}). {_ADVICE}") from None
         except (ValueError, RecursionError):
             if line.startswith(_MERGE_MARKERS):
-                raise Unavailable(f"{path}:{number}: this line is a merge marker. {_MEND_MERGE}") from None
-            raise Unavailable(f"{path}:{number}: this line is torn, or is not JSON. {_MEND}") from None
+                raise Unavailable(f"{path}:{number}: this line is a merge marker. {_MERGE_ADVICE}") from None
+            raise Unavailable(f"{path}:{number}: this line is torn, or is not JSON. {_ADVICE}") from None
         yield entry
 
 
@@ -102,7 +102,7 @@ def _is_entry(value: Any) -> bool:
 
 
 def _tidied(value: object) -> Entry:
-    """An entry as a person may have typed it, in another letter case."""
+    """Normalise a hand-typed entry, whose keys and kind may be in another letter case."""
     if not isinstance(value, dict):
         raise _NoEntry("it is not a JSON object")
     entry = {key.strip().lower(): item for key, item in value.items()}

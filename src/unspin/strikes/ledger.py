@@ -1,4 +1,4 @@
-"""The ledger file. It is only ever appended to, and its writers take turns."""
+"""The ledger file, which is only ever appended to, under a lock."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from unspin.strikes.counting import NamedCheck, StrikeCounts
 from unspin.strikes.entries import VERSION, Entry, line_to_append, parse_entries, read_bytes
 from unspin.support.paths import LEDGER_NAME, project_folder, working_folder
 
-_TURN_SECONDS = 30
+_LOCK_SECONDS = 30
 _POLL_SECONDS = 0.025
 _APPEND_SECONDS = 0.1
 
@@ -32,7 +32,7 @@ class Ledger:
         self._counted = b"", StrikeCounts()
 
     def read(self) -> StrikeCounts:
-        """Takes no turn, so that a read-only checkout can be read."""
+        """Count the entries. It takes no lock, so that a read-only checkout can be read."""
         data = read_bytes(self.path)
         if data and not data.endswith(b"\n"):
             time.sleep(_APPEND_SECONDS)  # The last line may be on its way.
@@ -40,16 +40,16 @@ class Ledger:
         return self._count(data)
 
     def require_writable(self) -> None:
-        """Lets `run` fail before its command, not after it."""
-        with self._turn():
+        """Raise if the ledger cannot be written, so that `run` fails before it starts its command."""
+        with self._locked():
             if os.path.exists(self.path):
                 open(self.path, "ab").close()
 
     def append(self, kind: str, name: str, note: str = "", **details: object) -> NamedCheck:
-        """The check just after this entry, which no other writer can have come between."""
-        with suppress(Unavailable):  # Counted beforehand, so that a long ledger does not make a long turn.
+        """Add an entry, and return the state of its check right after it."""
+        with suppress(Unavailable):  # Counted beforehand, so that a long ledger does not hold the lock long.
             self._count(read_bytes(self.path))
-        with self._turn():
+        with self._locked():
             data = read_bytes(self.path)
             tally = self._count(data)
             now = datetime.now(UTC).isoformat(timespec="seconds")
@@ -59,7 +59,7 @@ class Ledger:
         return tally.add(entry)
 
     def _count(self, data: bytes) -> StrikeCounts:
-        """Parses only what was appended since the last count."""
+        """Count the entries in `data`, parsing only what was appended since the last count."""
         known, tally = self._counted
         added = None
         if known.endswith(b"\n") and data.startswith(known):
@@ -84,7 +84,7 @@ class Ledger:
                 raise
 
     @contextmanager
-    def _turn(self) -> Iterator[None]:
+    def _locked(self) -> Iterator[None]:
         try:
             os.makedirs(os.path.dirname(self.path), exist_ok=True)
             with self._acquire():
@@ -95,13 +95,13 @@ class Ledger:
             ) from None
 
     def _acquire(self) -> AbstractContextManager[object]:
-        """Waits for as long as the other writers get on with their work."""
+        """Take the lock, waiting for as long as other writers keep adding entries."""
         from filelock import FileLock, Timeout  # Slow to import, and readers do without it.
 
         lock, size = FileLock(f"{self.path}.lock"), None
         while size != (size := os.path.getsize(self.path) if os.path.exists(self.path) else 0):
             with suppress(Timeout):
-                return lock.acquire(_TURN_SECONDS, _POLL_SECONDS)
+                return lock.acquire(_LOCK_SECONDS, _POLL_SECONDS)
         raise Unavailable(
-            f"{self.path}: another writer has held it for {_TURN_SECONDS} seconds. Nothing was recorded."
+            f"{self.path}: another writer has held it for {_LOCK_SECONDS} seconds. Nothing was recorded."
         )

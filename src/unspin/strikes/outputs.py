@@ -1,4 +1,4 @@
-"""What a failed `run` printed, or an agent noted. It is kept in the state folder: the ledger is committed."""
+"""The output of failed checks. It is kept in the state folder, because the ledger is committed."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ _TEXTS = ("tool", "call", "outcome", "output", "gist", "fingerprint")
 
 
 def keep_output(attempt: Attempt) -> str | None:
-    """The id to find it by. None if it cannot be kept, as in a sandbox; the strike counts all the same."""
+    """Store the output and return its id, or None if it cannot be stored, as in a sandbox."""
     output_id = os.urandom(8).hex()
     stored = {"version": VERSION, **{name: getattr(attempt, name) for name in _TEXTS}}
     try:
@@ -33,7 +33,7 @@ def keep_output(attempt: Attempt) -> str | None:
 
 
 def kept_output(output_id: str, number: int) -> Attempt | None:
-    """None if it has expired, is damaged, or was kept on another machine."""
+    """The stored output, or None if it has expired, is damaged, or is on another machine."""
     if not re.fullmatch("[0-9a-f]{16}", output_id):
         return None
     try:

@@ -69,7 +69,7 @@ def _known_check(name: str, tally: StrikeCounts, ledger: Ledger) -> NamedCheck:
 def report_of_stop(
     check: NamedCheck, strikes: list[Entry], ledger: Ledger, latest: Attempt | None = None
 ) -> Report:
-    """`latest` is the last strike as `run` just saw it, which may not have been kept."""
+    """The report of one stop. `latest` is the failure that `run` just saw, which may not be stored."""
     numbered = list(enumerate(strikes, 1))
     del numbered[1 : 1 - _MAX_TRIES]
     tries = [_attempt_of_strike(strike, number) for number, strike in numbered]
@@ -109,7 +109,7 @@ def _attempt_of_strike(strike: Entry, number: int) -> Attempt:
 
 
 def _outputs(tries: list[Attempt]) -> str:
-    """The two strikes may have had different causes, so the report shows both."""
+    """The output of the last two failures, or of one if they are the same."""
     both = tries[-2:]
     if both[0].output == both[1].output:
         return both[1].output

@@ -1,4 +1,4 @@
-"""Proof that counting works with this code on this Python, before anything is counted."""
+"""A self-test of the counting of failures, run once for each version of this code and of Python."""
 
 from __future__ import annotations
 
@@ -54,7 +54,7 @@ class CaseResult(NamedTuple):
 
 
 def run_self_test() -> list[CaseResult]:
-    """Every case, each on a scratch ledger. Leaves the marker if all pass, and removes it otherwise."""
+    """Run every case on a scratch ledger. A marker file records that all have passed."""
     try:
         with tempfile.TemporaryDirectory(prefix="unspin-scratch-", ignore_cleanup_errors=True) as folder:
             results = [

@@ -14,7 +14,7 @@ MAX_NAME_CHARACTERS = 300
 
 
 def safe_name(name: str) -> str:
-    """A name on one line. Another tool may have let a secret into it."""
+    """A check's name on one line, with any secret masked."""
     return one_line(excerpt(name, MAX_NAME_CHARACTERS) if holds_secret(name) else name, MAX_NAME_CHARACTERS)
 
 
@@ -34,7 +34,7 @@ def quoted(text: str) -> str:
 
 
 def shown_command(arguments: Sequence[str]) -> str:
-    """Masked word by word too, since quoting can hide what gives a secret away."""
+    """A command as a shell line. Each argument is also masked alone, since quoting can hide a secret."""
     words: list[str] = []
     for argument in arguments:
         option = f" {words[-1]} " if words and words[-1].startswith("-") else ""
@@ -51,7 +51,7 @@ def ledger_option(ledger: str | None) -> str:
 
 
 def report_command(name: str, ledger: str | None = None) -> str:
-    """`ledger` is the path of one that is not the project's own."""
+    """The command that prints a check's report. `ledger` is given only if it is not the project's own."""
     return f"unspin report --check {shown_name(name)}{ledger_option(ledger)}"
 
 

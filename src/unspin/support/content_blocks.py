@@ -1,4 +1,4 @@
-"""The text of a message or a result, given as it is, as content blocks, or as other JSON."""
+"""Turning a message or a tool's result into text, whether it is a string, content blocks or other JSON."""
 
 from __future__ import annotations
 

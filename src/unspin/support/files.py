@@ -1,4 +1,4 @@
-"""Reading the files that people write, and changing files without ever leaving half of one."""
+"""Reading the files that people write, and writing files atomically."""
 
 from __future__ import annotations
 
@@ -115,7 +115,7 @@ def write_atomically(path: StrPath, content: str | bytes, *, private: bool = Fal
 
 
 def append_entry(path: StrPath, entry: str) -> None:
-    """Add the entry in one write, on a line of its own, with the line ends that the file has."""
+    """Append the entry in one write, on a line of its own and with the file's line ends."""
     data = entry.encode("utf-8", "replace")
     try:
         os.makedirs(os.path.dirname(path) or os.curdir, exist_ok=True)

@@ -32,7 +32,7 @@ def object_at(record: object, *path: str) -> dict[str, Any]:
 
 
 def is_nested_deeper(value: object, limit: int) -> bool:
-    """Whether a value nests past `limit`. What Python could only just parse would overflow a later stack."""
+    """Whether a value is nested deeper than `limit`, so that recursing over it could overflow the stack."""
     if not isinstance(value, (dict, list)):
         return False
     level: list[Any] = [value]
@@ -54,12 +54,12 @@ def integer_at(record: object, *path: str) -> int | None:
 
 
 def number_at(record: object, *path: str) -> float | None:
-    """A number above 0 that could be a count, a share or a time."""
+    """The number at this path, if it is above 0 and small enough to be a count or a time."""
     value = field(record, *path)
     return float(value) if isinstance(value, int | float) and 0 < value < 1e11 else None
 
 
 def status_at(record: object, *path: str) -> int | None:
-    """The HTTP status of an error."""
+    """The number at this path, if it is an HTTP error status."""
     value = field(record, *path)
     return value if isinstance(value, int) and 400 <= value < 600 else None

@@ -1,4 +1,4 @@
-"""Printing. Whatever came from a user, an agent or a tool stays text here."""
+"""Printing to the terminal, without the control codes that a user, an agent or a tool may have written."""
 
 from __future__ import annotations
 
@@ -27,7 +27,7 @@ def say_json(value: object) -> None:
 
 
 def with_prefix(text: str) -> str:
-    """Name commands as the person can run them: with only the plugin, there is no `unspin` on the PATH."""
+    """Rewrite the `unspin` commands in a message for a user who has only the plugin, and no such program."""
     if prefix := os.environ.get("UNSPIN_COMMAND_PREFIX"):
         for command in ("report", "allow", "answer", "pause"):
             text = text.replace(f"unspin {command}", prefix + command)

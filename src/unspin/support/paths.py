@@ -32,7 +32,7 @@ def state_folder() -> str:
 
 
 def make_private(folder: str) -> None:
-    """Make a folder inside the state folder. `makedirs` alone would leave that one open to others."""
+    """Make a folder inside the state folder, both readable only by their owner."""
     for each in (os.path.dirname(folder), folder):
         os.makedirs(each, mode=0o700, exist_ok=True)
 
@@ -56,7 +56,7 @@ def is_project(folder: str) -> bool:
 
 
 def holds_home(folder: str) -> bool:
-    """Whether this is the home folder or one above it. A file there would make one project of all below."""
+    """Whether this is the home folder or one above it."""
     home = os.path.realpath(os.path.expanduser("~"))
     return os.path.join(home, "").startswith(os.path.join(os.path.realpath(folder), ""))
 
@@ -96,7 +96,7 @@ def _user_folder(xdg_variable: str, windows_variable: str, *under_home: str) -> 
 
 
 def socket_in(folder: str, name: str, *, listen: bool = False) -> _socket.socket:
-    """Connect to a socket, or make it. Refused unless the folder is this user's alone."""
+    """Connect to a Unix socket, or listen on it. Raises unless only this user can open the folder."""
     here = os.getcwd()
     os.chdir(folder)  # a socket's path is limited to about 100 bytes
     opened = _socket.socket(_socket.AF_UNIX)

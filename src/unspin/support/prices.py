@@ -14,7 +14,7 @@ _FAST_FACTORS = (("opus-4-6", 6), ("opus-4-7", 6), ("gpt-5-3", 2), ("gpt-5-4", 2
 
 
 class Usage(NamedTuple):
-    """One model request. No token is in two of the counts, except that `cache_write` has the long writes."""
+    """The tokens of one model request. No counts overlap, but `cache_write` includes `long_cache_write`."""
 
     model: str = ""
     input: int = 0

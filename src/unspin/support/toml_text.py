@@ -14,7 +14,7 @@ from unspin.errors import BadInput, Unavailable
 from unspin.support.files import folded_key, parse_toml, read_bytes, read_settings_text, write_atomically
 from unspin.support.paths import state_folder
 
-_TURN_SECONDS = 30
+_LOCK_SECONDS = 30
 _TOKEN = re.compile(
     r"""#[^\n]*"""
     r'''|"""(?:[^\\]|\\.)*?"{3,5}'''
@@ -25,11 +25,11 @@ _TOKEN = re.compile(
 
 @contextmanager
 def turn_to_write() -> Iterator[None]:
-    """Writers of settings take turns. SQLite's lock works everywhere, and ends with its process."""
+    """Lock the settings against other writers. It uses SQLite, since the plugin has no `filelock`."""
     path = os.path.join(state_folder(), "settings.lock")
     try:
         os.makedirs(state_folder(), mode=0o700, exist_ok=True)
-        with closing(sqlite3.connect(path, _TURN_SECONDS, isolation_level=None)) as lock:
+        with closing(sqlite3.connect(path, _LOCK_SECONDS, isolation_level=None)) as lock:
             lock.execute("BEGIN EXCLUSIVE")
             yield
     except (OSError, sqlite3.Error) as error:
@@ -38,12 +38,12 @@ def turn_to_write() -> Iterator[None]:
 
 def add_to_list(path: str, key: str, entries: Sequence[str], *, note: str, heading: str) -> None:
     """Add texts to the top-level list `key`, each with the comment `note`. A new list gets `heading`."""
-    text, before, name = _opened(path, key)
+    text, before, name = _load(path, key)
     lines = "".join(f"    {_quoted(entry)},  # {note}\n" for entry in entries)
     if name in before:
-        text = _extended(text, name, lines)
+        text = _with_list_extended(text, name, lines)
     else:
-        text = _followed_by(text, f"# {heading}\n{key} = [\n{lines}]\n")
+        text = _with_lines_appended(text, f"# {heading}\n{key} = [\n{lines}]\n")
     old = before.get(name, [])
     if not isinstance(old, list) or parse_toml(text, path) != {**before, name: [*old, *entries]}:
         raise BadInput(
@@ -54,24 +54,24 @@ def add_to_list(path: str, key: str, entries: Sequence[str], *, note: str, headi
 
 def set_number(path: str, key: str, number: str, *, note: str) -> None:
     """Give the top-level `key` this value. A new line gets the comment `note`."""
-    text, before, name = _opened(path, key)
+    text, before, name = _load(path, key)
     if name in before:
         text = re.sub(rf"""(?m)^(\s*["']?{name}["']?\s*=\s*)[^\s#]+""", rf"\g<1>{number}", text, count=1)
     else:
-        text = _followed_by(text, f"{key} = {number}  # {note}\n")
+        text = _with_lines_appended(text, f"{key} = {number}  # {note}\n")
     if parse_toml(text, path) != {**before, name: float(number)}:
         raise BadInput(f"{path}: `{key}` is not a plain number here, so set it to {number} by hand")
     _save(path, text)
 
 
-def _opened(path: str, key: str) -> tuple[str, dict[str, Any], str]:
+def _load(path: str, key: str) -> tuple[str, dict[str, Any], str]:
     """The file's text and values, and the key as it is written there."""
     text = read_settings_text(path) if os.path.exists(path) else ""
     values = parse_toml(text, path)
     return text, values, next((name for name in values if folded_key(name) == key), key)
 
 
-def _followed_by(text: str, lines: str) -> str:
+def _with_lines_appended(text: str, lines: str) -> str:
     return text + ("" if not text.strip() else "\n" if text.endswith("\n") else "\n\n") + lines
 
 
@@ -87,7 +87,7 @@ def _quoted(entry: str) -> str:
     return json.dumps(entry, ensure_ascii=False).replace("\x7f", "\\u007f")
 
 
-def _extended(text: str, name: str, lines: str) -> str:
+def _with_list_extended(text: str, name: str, lines: str) -> str:
     tokens = [token for token in _TOKEN.finditer(text) if not token[0].startswith("#")]
     words = [token[0] for token in tokens]
     for start, word in enumerate(words):

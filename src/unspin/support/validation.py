@@ -1,4 +1,4 @@
-"""Refusing a value that a plan, a flag or a program has given."""
+"""Checking the values that a plan, a flag or a program gives."""
 
 from __future__ import annotations
 

@@ -30,7 +30,7 @@ _TURN_EDGES = ("UserPromptSubmit", "Stop", "StopFailure")
 _SCHEDULERS = ("ScheduleWakeup", "CronCreate")
 _MOST_SCHEDULED = 16
 _STATUS_OF_ERROR = {"rate_limit": 429, "server_error": 500, "overloaded": 529}
-_NOT_A_FAULT = "(no fault: this is the only way to show a hook's words here)"
+_NOT_A_FAULT = "(the hook did not fail: this is the only way for it to show a message here)"
 
 
 def origin(payload: Payload) -> Origin | None:
@@ -132,7 +132,7 @@ def _note_schedule(payload: Payload, session: Session) -> None:
 
 
 def _is_wake_up(payload: Payload, session: Session) -> bool:
-    """It has the fields of a typed prompt. Only the transcript marks it, and that may be written too late."""
+    """Whether the agent scheduled this prompt. Only the transcript marks that, and perhaps too late."""
     prompt_id, text = text_field(payload, "prompt_id"), digest(text_field(payload, "prompt").strip())
     scheduled = session.notes.get("scheduled", [])
     for entry in scheduled:
@@ -154,7 +154,7 @@ def _stopped(payload: Payload, session: Session) -> Reply | None:
 
 
 def _model_failed(payload: Payload, session: Session) -> None:
-    """The host does not wait for this hook, so it may come after the exit, or never."""
+    """Record a failed model request. The host does not wait for this hook, so it may come late or never."""
     is_late = session.run().record.ending and not session.conversation.in_process
     if not (text_field(payload, "agent_id") or is_late):
         kind = text_field(payload, "error")
@@ -163,7 +163,7 @@ def _model_failed(payload: Payload, session: Session) -> None:
 
 
 def _settings_changed(payload: Payload, session: Session) -> Reply | None:
-    """The host reloads its hooks in mid-run, so an agent that was warned could take unspin's out."""
+    """Block a change of settings by which an agent that was warned would remove unspin's hooks."""
     if not session.holds_settings or not text_field(payload, "source").endswith("_settings"):
         return None
     text = ""
@@ -171,7 +171,7 @@ def _settings_changed(payload: Payload, session: Session) -> Reply | None:
         text = read_text(text_field(payload, "file_path"))
     if "unspin" in text and "disableAllHooks" not in text:
         return None
-    return Reply({"decision": "block", "reason": "unspin keeps its hooks until the person has spoken."})
+    return Reply({"decision": "block", "reason": "unspin keeps its hooks until the user's next message."})
 
 
 def _compacted(payload: Payload, session: Session) -> None:
@@ -179,7 +179,7 @@ def _compacted(payload: Payload, session: Session) -> None:
 
 
 def _exited(payload: Payload, session: Session) -> Reply | None:
-    """`claude -p` prints no word of a halt, but it does pass on what a failing last hook wrote."""
+    """End the session, and show any halt on stderr, since `claude -p` itself does not mention one."""
     run = session.run()
     turns.exited(session, last_error(run.record))
     if not (run.halted and _is_unattended()) or session.watched or session.seen(f"exit {run.record.steps}"):

@@ -41,7 +41,7 @@ def step_of(
     time: float | None = None,
     batch: str | int | None = None,
 ) -> Step:
-    """`content` is what the model reads: a `tool_result`'s content, or a batch's `tool_response`."""
+    """The step for a call. `content` is a `tool_result`'s content, or a batch's `tool_response`."""
     output = text_of(content)
     error = is_error or output.startswith(_REJECTIONS) or (tool in _SHELLS and _lacks_approval(output))
     exit_code = None
@@ -60,12 +60,12 @@ def step_of(
 
 
 def is_from_person(prompt: str) -> bool:
-    """Finished background work and local commands also arrive as prompts."""
+    """Whether a person wrote the prompt. Finished background work and local commands also send prompts."""
     return not prompt.lstrip().startswith(_NOT_THE_PERSON)
 
 
 def is_notification(prompt: str) -> bool:
-    """Of a command or a sub-agent that has ended in the background."""
+    """Whether the prompt says that a background command or sub-agent has ended."""
     return prompt.lstrip().startswith(_NOTIFICATION)
 
 

@@ -70,7 +70,7 @@ class ClaudeCode(Reader):
             self.run.unattended = entrypoint.startswith("sdk")
 
     def _read_cost(self, record: dict[str, Any]) -> None:
-        """The session's total so far, sub-agents included. It is the turn's own only in the first turn."""
+        """Read the session's total cost, sub-agents included. It is a turn's cost only in the first turn."""
         self.switch_run(record.get("sessionId"))
         if not self.run.turns and not record.get("hasUnknownModelCost"):
             self.run.turn.cost = amount(record.get("totalCostUSD"))
@@ -122,12 +122,12 @@ class _Process:
         self.totals: tuple[float, int] | None = None
         """The dollars and tokens of its latest result. Unlike `usage`, they run on from result to result."""
         self.is_notified = False
-        """A background task has ended since the agent last replied."""
+        """Whether a background task has ended since the agent last replied."""
         self.held: list[tuple[int | None, Any]] = []
         """The records since a further `init`, until a result shows whose they are."""
 
     def goes_on_with(self, result: dict[str, Any] | None) -> bool:
-        """A background task wakes the same process, which then prints `init` and a result once more."""
+        """Whether this result is from the same process, which prints `init` again when a task wakes it."""
         if result is None or self.totals is None:
             return self.is_notified
         growth = _model_tokens(result) - self.totals[1]
@@ -141,9 +141,9 @@ class ClaudeCodeStream(ClaudeCode):
     def __init__(self, path: str, stem: str, skips: Skips) -> None:
         super().__init__(path, stem, skips)
         self._processes: dict[object, _Process] = {}
-        """The latest under each session id."""
+        """The latest process of each session id."""
         self._resting: _Process | None = None
-        """The one that printed the latest result. Its turn stays open, since it may be woken."""
+        """The process that printed the latest result. Its turn stays open, since it may be woken."""
 
     @staticmethod
     def recognises(record: Any) -> bool:

@@ -41,7 +41,7 @@ class SessionMeter(Meter):
     def __init__(self, *arguments: Any, **times: Any) -> None:
         super().__init__(*arguments, **times)
         self._began: float | None = None
-        """A fork begins with copies of requests that are older than this."""
+        """When the session began. Older requests in its transcript are a fork's copies."""
         self._last: dict[str, Usage] = {}
         """The latest request in each file."""
         self._before: tuple[float, int] | None = (0.0, 0)
@@ -88,12 +88,12 @@ class SessionMeter(Meter):
         ]
         if self._before and self.since <= end <= self.until and not record.get("hasUnknownModelCost"):
             spent = Usage(input=tokens - self._before[1], cost=cost - self._before[0], time=end)
-            self._settle(name, own, spent)
+            self._apply_total(name, own, spent)
         self._before = cost, tokens
         self._closed |= {name, *own}
 
-    def _settle(self, name: str, own: list[str], spent: Usage) -> None:
-        """What the total has beyond the transcript went to compactions and the host's own requests."""
+    def _apply_total(self, name: str, own: list[str], spent: Usage) -> None:
+        """Replace these requests' prices with the host's total, which also covers requests it did not log."""
         recorded = [request for request in own if not request.startswith("compaction ")]
         rest = spent.input - sum(self.requests[request].tokens for request in recorded)
         # A total that falls short began again at zero, or lacks a process that was killed.

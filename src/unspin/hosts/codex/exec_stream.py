@@ -55,7 +55,7 @@ def _step_of(item: dict[str, Any], place: str) -> Step | None:
 
 
 def edit_step(paths: Iterable[str], place: str) -> Step:
-    """Only the paths are printed. Without its `place`, two edits of a file would look like a repeat."""
+    """The step for an edit of which only the paths are known. `place` keeps two edits from looking alike."""
     mark = digest(place)
     files = "".join(f"*** Update File: {path}\n+{mark:x} (not in the log)\n" for path in paths)
     return Step(PATCH, patch_input(f"*** Begin Patch\n{files}*** End Patch"), "")

@@ -48,7 +48,7 @@ class CodexText(Reader):
             self._body.append(line)
 
     def _may_begin(self, head: str) -> bool:
-        """The same words may stand in a command's output."""
+        """Whether this line can begin a block here. A command's output may hold the same words."""
         if head == "user":
             return bool(_BANNER.match(self._head))
         if head.startswith("mcp"):

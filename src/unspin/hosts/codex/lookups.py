@@ -23,7 +23,7 @@ class ShellOptions(NamedTuple):
     """What decides a command's result besides its text."""
 
     folder: str | None = ""
-    """Empty for the session's own. None if it is in doubt."""
+    """The folder that it runs in: empty for the session's own, and None if unknown."""
     escalated: bool = False
     """Whether it is to run outside the sandbox."""
 
@@ -39,7 +39,7 @@ class ModelReply(NamedTuple):
         return next(reversed(self.calls))
 
     def options_of(self, call_id: str) -> ShellOptions:
-        """From the command's own arguments, or else from the scripts that may have run it."""
+        """A command's options, from its own arguments or else from the scripts that may have run it."""
         scripts = (script for script in self.calls.values() if f"tools.{SHELL}" in script)
         source = self.calls.get(call_id) or "\n".join(scripts)
         return ShellOptions(_folder_in(source) if source else None, ESCALATED in source)
@@ -51,7 +51,7 @@ class ModelReply(NamedTuple):
 
 
 def model_replies(path: object) -> Iterator[ModelReply]:
-    """Newest first. A call that follows an output begins a new reply."""
+    """The model's replies in a transcript, newest first. A call that follows an output begins a new one."""
     reply = ModelReply({}, [])
     for record in records_from_end(path, b'"function_call', b'"custom_tool_call'):
         item = object_at(record, "payload")
@@ -100,7 +100,7 @@ def is_unattended(path: str) -> bool:
 
 
 def _folder_in(source: str) -> str | None:
-    """A script's folder is known only if each of its commands names the same one in plain quotes."""
+    """The folder of a script's commands. None unless each names the same one in plain quotes."""
     if "workdir" not in source:
         return ""
     folders = [match[2] for match in _WORKDIR.regex.finditer(source)]

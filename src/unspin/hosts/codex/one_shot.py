@@ -18,7 +18,7 @@ from unspin.support.prices import Usage
 
 _CONFIG = UserPath("CODEX_HOME", ".codex", "config.toml")
 # The person's settings hold MCP servers and commands, so only these are passed on.
-_OF_THE_LOGIN = (
+_LOGIN_SETTINGS = (
     *("model_provider", "openai_base_url", "chatgpt_base_url", "oss_provider", "analytics"),
     *("cli_auth_credentials_store", "forced_login_method", "forced_chatgpt_workspace_id"),
 )
@@ -48,7 +48,7 @@ def prepared(asking: Asking) -> Iterator[Launch]:
     catalog, role = asking.scratch / "models.json", asking.scratch / "role.md"
     catalog.write_text(json.dumps({"models": [entry | _NO_TOOLS]}), encoding="utf-8")
     role.write_text(asking.role, encoding="utf-8")
-    settings = {name: own[name] for name in _OF_THE_LOGIN if name in own} | _SETTINGS
+    settings = {name: own[name] for name in _LOGIN_SETTINGS if name in own} | _SETTINGS
     settings |= {"model_catalog_json": str(catalog), "model_instructions_file": str(role)}
     name, environment = text_field(own, "model_provider"), dict[str, str]()
     if provider := object_at(own, "model_providers", name):
@@ -65,7 +65,7 @@ def usages_in(record: dict[str, Any], model: str) -> list[Usage]:
 
 
 def _catalog_entry(asking: Asking, model: str) -> dict[str, Any]:
-    """The default model's stands in for one that the catalog lacks."""
+    """The model's entry in Codex's catalog, or a copy of the default model's if it has none."""
     try:
         entries = json.loads(asking.printed_by(Launch(["codex", "debug", "models"], {})))["models"]
         default = min(entries, key=lambda each: (each["visibility"] != "list", each["priority"]))
@@ -76,7 +76,7 @@ def _catalog_entry(asking: Asking, model: str) -> dict[str, Any]:
 
 
 def _without_secrets(provider: dict[str, Any], environment: dict[str, str]) -> dict[str, Any]:
-    """Anyone on the machine can read a command line, so they are moved into the `environment`."""
+    """The provider's settings with its secrets moved into `environment`, since command lines are public."""
 
     def moved(secret: object) -> str:
         environment[variable := f"{_SECRET}{len(environment)}"] = str(secret)

@@ -40,7 +40,7 @@ class CodexCall(NamedTuple):
 
 
 class OpenCalls:
-    """Kept in a run's notes, by call id."""
+    """The calls that have no result yet, kept by id in a run's notes."""
 
     def __init__(self, notes: dict[str, Any]) -> None:
         self._calls: dict[str, Any] = notes.setdefault("begun", {})
@@ -62,7 +62,7 @@ class OpenCalls:
     def take_failed(
         self, current_id: str, reply: str | None, transcript: object, cwd: str
     ) -> dict[str, Step]:
-        """Those that have failed without a word. Any other of an earlier reply may still be running."""
+        """Remove the calls of earlier replies, and return as steps those that failed with no hook."""
         overdue = self._take_overdue(current_id, reply)
         replies = islice(model_replies(transcript), _REPLIES_SEARCHED) if overdue else ()
         rejections = {reply.name: reply.rejections() for reply in replies}
@@ -77,7 +77,7 @@ class OpenCalls:
         return steps
 
     def _take_overdue(self, current_id: str, reply: str | None) -> dict[str, CodexCall]:
-        """Without a transcript, only patches: they never run beside another call."""
+        """Take the calls of earlier replies. Without a transcript, only patches, which always run alone."""
         calls = {
             call_id: CodexCall(*fields) for call_id, fields in self._calls.items() if call_id != current_id
         }

@@ -7,7 +7,7 @@ import os
 from unspin.engine.text import LazyPattern
 
 SHELL = "exec_command"
-"""Hooks call it `Bash`."""
+"""The name of the shell tool, which hooks get as `Bash`."""
 PATCH = "apply_patch"
 ESCALATED = "require_escalated"
 OUTPUT_TYPES = ("function_call_output", "custom_tool_call_output")
@@ -56,13 +56,13 @@ def folder_of(item_cwd: object) -> str | None:
 
 
 def exit_code_in(output: str) -> int | None:
-    """From the header that a direct call's output begins with."""
+    """The exit code in the header that a direct call's output begins with."""
     match = _EXIT_CODE.regex.match(output)
     return int(match[1]) if match else None
 
 
 def rejection_in(output: str) -> str | None:
-    """Codex's words, if it would not run the call. They are all that is recorded of such a call."""
+    """Codex's message, if it refused to run the call. Nothing else is recorded of such a call."""
     if output.startswith("Script failed"):
         output = output.rpartition(_SCRIPT_ERROR)[2]
     return output if output.startswith(_REJECTIONS) else None

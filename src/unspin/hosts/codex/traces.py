@@ -25,7 +25,7 @@ _SCRIPTED_CALL = re.compile(
 
 
 def command_of(words: Any) -> str:
-    """The model's own text, without the shell that Codex wraps it in."""
+    """The command as the model wrote it, without the shell that Codex wraps it in."""
     if isinstance(words, str):
         return words
     return str(words[-1]) if len(words) > 2 and words[-2] in _SHELL_FLAGS else shlex.join(words)
@@ -77,7 +77,7 @@ def mcp_step(item: dict[str, Any]) -> Step:
 
 
 def as_scripted(step: Step, script: str) -> Step:
-    """An item leaves out that the script asked for more rights, and how it worded a patch."""
+    """The step with what only its script shows: a request for more rights, and the text of a patch."""
     if step.tool == SHELL and ESCALATED in script and isinstance(step.input, dict):
         return step._replace(input={**step.input, "sandbox_permissions": ESCALATED})
     if step.tool == PATCH:

@@ -14,14 +14,14 @@ from unspin.transcripts.meter import Meter, tokens_at
 
 
 def usage_of(counts: object, model: str, *, is_fast: bool = False) -> Usage:
-    """Codex's count of input includes the cached tokens, and that of output the reasoning."""
+    """The usage in Codex's counts, whose input includes cached tokens and whose output includes reasoning."""
     read, written = tokens_at(counts, "cached_input_tokens"), tokens_at(counts, "cache_write_input_tokens")
     fresh = max(0, tokens_at(counts, "input_tokens") - read - written)
     return Usage(model, fresh, tokens_at(counts, "output_tokens"), read, written, is_fast=is_fast)
 
 
 def is_fast_in(event: dict[str, Any]) -> bool:
-    """By a `thread_settings_applied`."""
+    """Whether a `thread_settings_applied` event selects the fast or the priority tier."""
     return field(event, "thread_settings", "service_tier") in ("fast", "priority")
 
 
@@ -52,7 +52,7 @@ class SessionMeter(Meter):
         return _Thread(header).session or text_field(header, "id"), text_field(header, "cwd")
 
     def files(self) -> list[str]:
-        """A sub-agent's file lies in the folder of the day on which it began, and names its session."""
+        """The transcript and its sub-agents' files, each in the folder of the day that it began."""
         if not self.transcript:
             return []
         today = time.strftime("%Y/%m/%d", time.localtime(min(self.until, time.time())))

@@ -27,7 +27,7 @@ _HOOK_SECONDS = 5
 _LOCKED_WAIT_SECONDS = 0.5  # Other hooks wait a second for the database.
 # Only the answer to a request for permission can end a run, and a denied call makes no such request. So a
 # halted agent's command is swapped for this one, which does nothing if the request should not come.
-_STAND_IN = {"command": "exit 1", "description": "unspin halted this run"}
+_PLACEHOLDER_COMMAND = {"command": "exit 1", "description": "unspin halted this run"}
 
 
 def origin(payload: Payload) -> Origin | None:
@@ -64,13 +64,13 @@ def _before_call(payload: Payload, session: Session, run: LiveRun) -> Reply | No
     if verdict.action == "allow":
         return Reply({"additionalContext": advice}) if advice else None
     if run.halted and tool in steps.SHELLS:
-        return Reply({"modifiedArgs": _STAND_IN})
+        return Reply({"modifiedArgs": _PLACEHOLDER_COMMAND})
     denial = {"permissionDecision": "deny", "permissionDecisionReason": verdict.message}
     return Reply(denial, interim=_halt_notice(payload, run, verdict))
 
 
 def _close_last_reply(payload: Payload, session: Session, run: LiveRun) -> str:
-    """Denials that are read late count all at once, and the agent would be halted with no warning."""
+    """Count the last reply's denied calls now. Counted late and at once, they could halt with no warning."""
     advice = _count_denied(session, run)
     if any(_reply_of(call_id) == run.notes.get("reply") for call_id in run.open_calls):
         # The database is locked, so wait only while a call has neither a result nor a written denial.
@@ -80,7 +80,7 @@ def _close_last_reply(payload: Payload, session: Session, run: LiveRun) -> str:
 
 
 def _count_denied(session: Session, run: LiveRun) -> str:
-    """A call that a rule or the person denies fires no hook afterwards. Returns the warnings."""
+    """Count the calls that a rule or the user denied, which fire no hook. Returns the warnings."""
     if not (unanswered := run.open_calls):
         return ""
     denied, advice = lookups.denied_calls(session.origin.transcript, run.record.agent), []
@@ -131,7 +131,7 @@ def _prompted(payload: Payload, session: Session, run: LiveRun) -> Reply | None:
 
 
 def _is_from_stop_hook(prompt: str, session: Session) -> bool:
-    """Another hook's "keep going" arrives unmarked, at once after the end of a turn."""
+    """Whether another hook sent this prompt to keep the agent going. The host does not mark that."""
     if (stopped := session.notes.get("stopped")) is None:
         return False
     if session.now - stopped < _HOOK_SECONDS:
@@ -170,7 +170,7 @@ def _compacted(payload: Payload, session: Session, run: LiveRun) -> None:
 
 
 def _halt_notice(payload: Payload, run: LiveRun, verdict: Verdict) -> Payload | None:
-    """For the person, once: a model that obeys the order to stop never reaches a request for permission."""
+    """The user's notice of a new halt. An agent that stops when told never asks for a permission."""
     is_new = run.new_halts and verdict.action == "halt" and not _agent(payload)
     return _shown(run.stop_reason()) if is_new else None
 
@@ -184,7 +184,7 @@ def _call_of(payload: Payload) -> tuple[str, object]:
 
 
 def _call_id(reply: object, tool: str, arguments: object) -> str:
-    """All calls of a reply are announced with one timestamp, and end before the next reply begins."""
+    """An id for a call, from its reply's timestamp, its tool and its arguments."""
     return f"{reply} {digest(json.dumps([tool, arguments], sort_keys=True))}"
 
 

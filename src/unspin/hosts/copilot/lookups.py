@@ -28,7 +28,7 @@ def transcript_of(session: str) -> str:
 
 
 def wait_until_written(transcript: str, fired: object, seconds: float = _LONGEST_LAG_SECONDS) -> None:
-    """The host writes about 0.1 s late. It has caught up once it lists the hook that `fired` at this time."""
+    """Wait until the transcript lists the hook that `fired` at this time. The host writes 0.1 s late."""
     deadline = time.monotonic() + seconds
     while time.monotonic() < deadline:
         hooks = islice(records_from_end(transcript, b'"hook.start"'), _RECENT_RECORDS)
@@ -38,7 +38,7 @@ def wait_until_written(transcript: str, fired: object, seconds: float = _LONGEST
 
 
 def is_attended(session: str) -> bool:
-    """Only the terminal UI runs under a loader, and lists its sessions."""
+    """Whether the session is in the terminal UI, which alone runs under a loader and lists its sessions."""
     return "COPILOT_LOADER_PID" in os.environ or session in _state("open-sessions-state.json")
 
 
@@ -56,7 +56,7 @@ def was_reason_to_go_on(transcript: str, prompt: str) -> bool:
 
 
 def denied_calls(transcript: str, agent: str) -> list[Step]:
-    """Those among the agent's latest calls that got no permission, as far as the host has written them."""
+    """The agent's latest calls that got no permission, as far as the host has written them."""
     records = records_from_end(transcript, b'"tool.execution_start"', b'"tool.execution_complete"')
     own = (object_at(record, "data") for record in records if text_field(record, "agentId") == agent)
     errors, denied = {}, []
@@ -71,7 +71,7 @@ def denied_calls(transcript: str, agent: str) -> list[Step]:
 
 
 def last_words(transcript: str) -> str:
-    """Those of the main agent's latest turn."""
+    """The main agent's last message in its latest turn."""
     for record in _latest_turn(transcript, b'"assistant.message"', b'"session.task_complete"'):
         if words := text_field(record["data"], "content") or text_field(record["data"], "summary"):
             return words

@@ -17,7 +17,7 @@ _AUTOPILOT = "You have not yet marked the task as complete using the task_comple
 def step_of(
     tool: str, arguments: object, text: str, *, is_error: bool = False, time: float | None = None
 ) -> Step:
-    """`text` is what the model reads of a success, or the host's short message for an error."""
+    """The step for a call. `text` is what the model reads of a success, or the host's error message."""
     output = text.partition(f'\n\nTool "{tool}" succeeded. Additional guidance from ')[0]
     closing = _CLOSING_LINE.regex.search(output, max(0, len(output) - _LONGEST_CLOSING_LINE))
     if closing and tool.endswith(SHELLS):
@@ -26,7 +26,7 @@ def step_of(
 
 
 def is_notification(prompt: str) -> bool:
-    """Of a command or a sub-agent that has ended in the background."""
+    """Whether the prompt says that a background command or sub-agent has ended."""
     return prompt.lstrip().startswith(_NOTIFICATION)
 
 

@@ -12,7 +12,7 @@ from unspin.support.json_values import field, text_field
 from unspin.transcripts.reader import Reader
 from unspin.transcripts.values import arguments_of, seconds_of
 
-_PROOF = ("session.start", "user.message", "assistant.message", "tool.execution_complete")
+_TELLTALE_TYPES = ("session.start", "user.message", "assistant.message", "tool.execution_complete")
 _WITHOUT_PERSON = "You are running in non-interactive mode"
 
 
@@ -24,7 +24,7 @@ class Copilot(Reader):
 
     @staticmethod
     def recognises(record: Any) -> bool:
-        return record["type"] in _PROOF and isinstance(record["data"], dict) and "parentId" in record
+        return record["type"] in _TELLTALE_TYPES and isinstance(record["data"], dict) and "parentId" in record
 
     def read(self, record: Any) -> None:
         kind, data, time = record.get("type"), record.get("data"), seconds_of(record.get("timestamp"))
@@ -43,9 +43,9 @@ class Copilot(Reader):
             self.start_reply(field(data, "usage", "apiCallId"), usage.tokens)
             self.add_usage(usage)
         else:
-            self._read_aside(kind, data, time)
+            self._read_other_event(kind, data, time)
 
-    def _read_aside(self, kind: object, data: dict[str, Any], time: float | None) -> None:
+    def _read_other_event(self, kind: object, data: dict[str, Any], time: float | None) -> None:
         if kind in ("session.task_complete", "session.error"):
             words = text_field(data, "summary") or text_field(data, "message")
             self.add_words(words, time, error=kind == "session.error")
@@ -59,7 +59,7 @@ class Copilot(Reader):
             self._hook_prompt = field(data, "output", "reason")
 
     def _choose_run(self, agent: object) -> None:
-        """A printed stream does not name its session until it ends, so it goes by the file's name."""
+        """Switch to this agent's run. A printed stream names its session last, so it gets the file's name."""
         session = self._session or self.stem
         self.switch_run(f"{session}/{agent}" if agent else session, session if agent else None, self._project)
 

@@ -12,7 +12,7 @@ _COUNTS = {"session.usage_record": "usage", "session.compaction_complete": "comp
 
 
 def usage_in(record: dict[str, Any]) -> Usage | None:
-    """The count of input includes the cached tokens. `cost` is in premium requests, and no price."""
+    """The usage in a record. Its input includes cached tokens, and its `cost` is not in dollars."""
     if not (counts := object_at(record, "data", _COUNTS.get(text_field(record, "type"), ""))):
         return None
     read, written = tokens_at(counts, "cacheReadTokens"), tokens_at(counts, "cacheWriteTokens")

@@ -40,7 +40,7 @@ def answer(payload: Payload, session: Session) -> Reply | None:
 
 
 def last_error(run: RunRecord) -> None:
-    """The plugin brings every error with the end of its turn."""
+    """Always None, since the plugin sends every error with the end of its turn."""
 
 
 def _before_call(payload: Payload, session: Session) -> Reply | None:
@@ -106,7 +106,7 @@ def _exited(payload: Payload, session: Session) -> None:
 
 
 def _compacted(payload: Payload, session: Session) -> Reply | None:
-    """The host answers every overflow with a compaction, and never gives up. So it is made to."""
+    """Count a compaction, and end the turn after several in a row: the host would compact for ever."""
     run = session.run(_agent(payload))
     run.compacted()
     count = run.notes["compactions"] = run.notes.get("compactions", 0) + 1
@@ -137,7 +137,7 @@ def _stop(payload: Payload, run: LiveRun) -> dict[str, object]:
 
 
 def _call_id(payload: Payload, call: Payload) -> str:
-    """Some providers number their calls anew in every reply."""
+    """A call's id with its reply's, since some providers number their calls anew in every reply."""
     reply = text_field(call, "messageID") or text_field(payload, "messageID")
     return f"{reply}/{call_id}" if (call_id := text_field(call, "callID")) else ""
 

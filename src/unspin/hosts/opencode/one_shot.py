@@ -14,7 +14,7 @@ from unspin.hosts.opencode.usage import usage_in
 from unspin.support.prices import Usage
 
 _AGENT = "unspin-review"
-_APART = {
+_ISOLATION = {
     "OPENCODE_DB": ":memory:",
     "OPENCODE_DISABLE_PROJECT_CONFIG": "1",
     "OPENCODE_DISABLE_CLAUDE_CODE": "1",
@@ -25,7 +25,7 @@ _APART = {
 @contextmanager
 def prepared(asking: Asking) -> Iterator[Launch]:
     # Each of the person's MCP servers starts unless it is switched off by name.
-    printed = asking.printed_by(Launch(["opencode", "debug", "config", "--pure"], _APART))
+    printed = asking.printed_by(Launch(["opencode", "debug", "config", "--pure"], _ISOLATION))
     try:
         servers = {name: {"enabled": False} for name in json.loads(printed).get("mcp") or ()}
     except (ValueError, AttributeError, TypeError):
@@ -33,7 +33,7 @@ def prepared(asking: Asking) -> Iterator[Launch]:
     agent = {"mode": "primary", "prompt": asking.role, "permission": {"*": "deny"}}
     config = with_config(_AGENT, agent, mcp=servers, snapshot=False, share="disabled")
     command = ["opencode", "run", "--pure", "--agent", _AGENT, "--title", "review", "--format", "json"]
-    yield Launch([*command, *asking.model_option], _APART | config)
+    yield Launch([*command, *asking.model_option], _ISOLATION | config)
 
 
 def usages_in(record: dict[str, Any], model: str) -> list[Usage]:

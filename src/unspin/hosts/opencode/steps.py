@@ -15,7 +15,7 @@ _UNKNOWN_TOOL = "invalid"
 def step_of(
     tool: str, state: Mapping[str, Any], *, time: float | None = None, batch: str | int | None = None
 ) -> Step:
-    """`state` is that of a finished tool part: `input`, then `error`, or `output` and `metadata`."""
+    """The step for a finished tool part, whose `state` has `input`, and `error` or `output`."""
     arguments = state.get("input")
     if state.get("status") == "error":
         return Step(tool, arguments, str(state.get("error") or ""), None, True, time, batch=batch)

@@ -32,7 +32,7 @@ def answer(payload: Payload, session: Session) -> Reply | None:
 
 
 def last_error(run: RunRecord) -> None:
-    """The extension brings every error with the end of its turn."""
+    """Always None, since the extension sends every error with the end of its turn."""
 
 
 def _before_call(payload: Payload, session: Session) -> Reply | None:
@@ -97,7 +97,7 @@ def _stop(session: Session) -> dict[str, object]:
 
 
 def _call_id(payload: Payload, call: Payload) -> str:
-    """Some providers number their calls anew in every reply."""
+    """A call's id with its reply's, since some providers number their calls anew in every reply."""
     call_id = text_field(call, "toolCallId")
     return call_id and f"{text_field(payload, 'reply')}/{call_id}"[-200:]
 

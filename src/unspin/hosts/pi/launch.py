@@ -26,7 +26,7 @@ def gaps(rights: Rights) -> Iterator[str]:
 
 
 def result_in(kind: str, record: dict[str, Any]) -> HostResult | None:
-    """With `--mode json` it exits 0 after an error, whose words begin with the status."""
+    """The answer or the error in a record of `--mode json`. An error's text begins with its HTTP status."""
     reply = object_at(record, "message")
     if kind != "turn_end" or "stopReason" not in reply:
         return None

@@ -15,7 +15,7 @@ _EXIT_CODE = LazyPattern(r"Command exited with code (-?[0-9]{1,10})\Z")
 def step_of(
     tool: str, arguments: object, result: object, *, time: float | None = None, batch: str | None = None
 ) -> Step:
-    """`result` is a message in the role `toolResult`. OpenClaw's have the exit code in their `details`."""
+    """The step for a `toolResult` message. OpenClaw's have the exit code in their `details`."""
     output = without_warning(text_of(field(result, "content")))
     error = bool(field(result, "isError")) or field(result, "details", "status") == "error"
     exit_code = integer_at(result, "details", "exitCode")
