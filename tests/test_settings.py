@@ -59,6 +59,7 @@ def test_a_file_as_people_save_it_reads_like_a_clean_one(project, content):
         ("window = 9\nWindow = 8", "unspin.toml:2: window is set twice"),
         ("\nmode = warn\nwindow = 9", "unspin.toml:2: not valid TOML: Invalid value (at column 8)"),
         ("\nexpected = [\n\n", "unspin.toml:2: not valid TOML: Invalid value (at end of document)"),
+        (b"window =\xc2\xa09", "unspin.toml:1: not valid TOML: a no-break space"),
         (b"\xef\xbb\xbf\n\n\xe9", "unspin.toml:3: this is not UTF-8 text"),
         (b"\n\n\xe9", "unspin.toml:3: this is not UTF-8 text"),
         ("a." * 20_000 + "a = 1", "unspin.toml:1: not valid TOML: nested too deeply"),

@@ -76,15 +76,21 @@ def parse_toml(text: str, name: object) -> dict[str, Any]:
     try:
         return tomllib.loads(text)
     except ValueError as error:
-        # Before Python 3.14, only the message has the place.
-        found = re.fullmatch(r"(.*) \(at line (\d+), (column \d+)\)", str(error))
-        if found:
-            raise BadInput(f"{name}:{found[2]}: not valid TOML: {found[1]} (at {found[3]})") from None
-        last_line = text.rstrip().count("\n") + 1
-        place = f"{name}:{last_line}" if str(error).endswith("(at end of document)") else name
-        raise BadInput(f"{place}: not valid TOML: {error}") from None
+        raise BadInput(_toml_message(str(error), text, name)) from None
     except RecursionError:
         raise BadInput(f"{name}: not valid TOML: nested too deeply") from None
+
+
+def _toml_message(error: str, text: str, name: object) -> str:
+    """The parser's error, beginning with `file:line`. Before Python 3.14 only its text has the place."""
+    if found := re.fullmatch(r"(.*) \(at line (\d+), column (\d+)\)", error):
+        line, column = int(found[2]), int(found[3])
+        is_no_break = text.split("\n")[line - 1].startswith("\xa0", column - 1)
+        cause = "a no-break space stands in place of a plain one" if is_no_break else found[1]
+        return f"{name}:{line}: not valid TOML: {cause} (at column {column})"
+    last_line = text.rstrip().count("\n") + 1
+    place = f"{name}:{last_line}" if error.endswith("(at end of document)") else name
+    return f"{place}: not valid TOML: {error}"
 
 
 def folded_key(key: str) -> str:
