@@ -34,7 +34,7 @@ def test_a_new_name_for_the_command_of_a_stopped_check_is_refused(ledger, projec
     stop(ledger, "tests")
     answer = run_check(ledger, "something else", FAILS)
     assert answer.exit_code == 3
-    assert 'the stopped check "tests"; a new name does not help' in answer.message
+    assert 'the stopped check "tests"; renaming won\'t help' in answer.message
     assert (project / "runs").read_text() == ".."
     assert counts(ledger) == {"tests": 2}
 

@@ -126,9 +126,8 @@ def _opens_with_could_not(text: str) -> bool:
 
 
 def _stated_status(text: str, is_json: bool) -> str:
-    return _normalised(
-        str(field(parsed_or_none(text, math.inf if is_json else _SENTENCE_CHARACTERS), "status"))
-    )
+    value = parsed_or_none(text, math.inf if is_json else _SENTENCE_CHARACTERS)
+    return _normalised(str(field(value, "status")))
 
 
 def _status_in(word: str) -> str | None:

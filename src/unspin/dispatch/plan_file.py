@@ -34,7 +34,7 @@ def parse_plan(text: str, name: str) -> Plan:
     document = parse_toml(text, name)
     lines = _Lines(text, name)
     with lines.naming_the_line(_TOP):
-        values = _checked_keys(document, "the plan", _PLAN_KEYS)
+        values = _checked(document, "the plan", _PLAN_KEYS)
         tables = values.pop("job", [])
         if not isinstance(tables, list) or not tables:
             raise BadValue("a plan needs jobs, each under a line [[job]], in double brackets", "job")
@@ -42,7 +42,7 @@ def parse_plan(text: str, name: str) -> Plan:
     jobs = []
     for index, table in enumerate(tables):
         with lines.naming_the_line(("job", index)):
-            jobs.append(Job(**_checked_keys(table, "[[job]]", _JOB_KEYS, required=("name", "command"))))
+            jobs.append(Job(**_checked(table, "[[job]]", _JOB_KEYS, required=("name", "command"))))
     if "council" in values:
         with lines.naming_the_line(("council", 0)):
             values["council"] = _members(values["council"])
@@ -50,22 +50,20 @@ def parse_plan(text: str, name: str) -> Plan:
         with lines.naming_the_line(("incident_log", 0)):
             keys = ("file", "template")
             values["incident_log"] = IncidentLog(
-                **_checked_keys(values["incident_log"], "[incident_log]", keys, keys)
+                **_checked(values["incident_log"], "[incident_log]", keys, keys)
             )
     with lines.naming_the_line(_TOP, ("council", 0)):
         return Plan(os.path.realpath(name), jobs, backoff=backoff, **values)
 
 
 def _members(table: object) -> Sequence[str]:
-    members = checked_names("members", _checked_keys(table, "[council]", ["members"], ["members"])["members"])
+    members = checked_names("members", _checked(table, "[council]", ["members"], ["members"])["members"])
     if not members:
         raise BadValue("a council needs members", "members")
     return members
 
 
-def _checked_keys(
-    table: object, title: str, keys: Sequence[str], required: Sequence[str] = ()
-) -> dict[str, Any]:
+def _checked(table: object, title: str, keys: Sequence[str], required: Sequence[str] = ()) -> dict[str, Any]:
     if not isinstance(table, dict):
         raise BadValue(f"this must be a table, under a line {title}")
     values = {}

@@ -88,7 +88,7 @@ class Worker:
         result = self._result_of(finished, watch)
         if finished.was_cut_off and not (isinstance(result, Failure) and result.report):
             self._context.tell(f"{self.tries.name} was cut off and left no result")
-            self._save_record(state="never-started", tries=0)
+            self._save(state="never-started", tries=0)
             return None
         if record.tries > 1:
             self.tries.failed(Failure(record.cause, record.what, record.error, transport=True))
@@ -98,9 +98,7 @@ class Worker:
         if self._context.halting.is_set():
             return None
         work = os.urandom(8).hex()
-        self._save_record(
-            state="in-flight", work=work, tries=len(self.tries.failures) + 1, **self._last_failure()
-        )
+        self._save(state="in-flight", work=work, tries=len(self.tries.failures) + 1, **self._last_failure())
         if not self.tries.failures:
             self._context.tell(f"{self.tries.name} starts")
         needs = Deliveries({name: self._delivery_of(name) for name in self.job.needs})
@@ -169,18 +167,18 @@ class Worker:
     def _record_delivery(self, returned: Returned) -> None:
         status, note = status_of(*returned), self.tries.note()
         self._dispatch.deliver(self.job.name, returned.text)
-        self._save_record(state=status, note=note, is_json=returned.is_json)
+        self._save(state=status, note=note, is_json=returned.is_json)
         self._context.tell(f"{self.tries.name} has delivered: {status}" + (f"; it {note}" if note else ""))
 
     def _record_failure(self) -> None:
         is_empty = self.tries.failures[-1].cause == "empty-return"
-        self._save_record(state="returned-nothing" if is_empty else "failed", **self._last_failure())
+        self._save(state="returned-nothing" if is_empty else "failed", **self._last_failure())
 
     def _last_failure(self) -> dict[str, str]:
         last = self.tries.failures[-1] if self.tries.failures else Failure("", "", "")
         return {"cause": last.cause, "what": last.what, "error": last.error}
 
-    def _save_record(self, *, work: str = "", **changes: object) -> None:
+    def _save(self, *, work: str = "", **changes: object) -> None:
         """Save the changes, then delete the files of the last try, whose output is not masked."""
         before = self._record.work
         self._dispatch.update(self.job.name, work=work, **changes)

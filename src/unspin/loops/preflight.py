@@ -18,9 +18,7 @@ _SAID_BY_RUN = ("cut-text", "no-guard", "implicit-retry", "guard-never-stops")
 def refuse_unrunnable(file: LoopFile, options: LoopOptions) -> None:
     if file.extensions:
         uses = (f"{file.path}:{use.line}: `{use.name}` is not supported" for use in file.extensions)
-        raise BadInput(
-            "\n".join(["the file uses constructs that unspin does not run, so nothing was started", *uses])
-        )
+        raise BadInput("\n".join(["the file uses unsupported constructs, so nothing was started", *uses]))
     if not file.loops:
         raise BadInput(f"{file.path}: defines no loop or pipeline")
     for loop in file.loops:

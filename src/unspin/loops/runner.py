@@ -63,9 +63,7 @@ class LoopRun:
                 return ending
             # A try that ended at a refused plan says nothing of what a whole one costs.
             if not has_estimated and not self._needs_approval:
-                self._tell(
-                    _time_estimate(self._memory.number, self._calls.seconds - before, self._loop.ceiling)
-                )
+                self._tell(_estimate(self._memory.number, self._calls.seconds - before, self._loop.ceiling))
                 has_estimated = True
 
     def _next_try(self) -> LoopEnding | None:
@@ -193,7 +191,7 @@ def _guard_due(loop: Loop, number: int) -> LoopRule | None:
     return max(due, key=lambda guard: (guard.stops, guard.tries), default=None)
 
 
-def _time_estimate(number: int, seconds: float, ceiling: int) -> str:
+def _estimate(number: int, seconds: float, ceiling: int) -> str:
     left = ceiling - number
     return (
         f"Try {number} took {_duration(seconds)}; "

@@ -100,9 +100,7 @@ def _refusal(ledger: Ledger, name: str, arguments: Sequence[str], folder: str) -
     if (check := tally.find(name)) and check.stopped:
         reason = f"The check {shown_name(check.name)} is stopped."
     elif check := tally.stopped_running(command_ids_in(commands_in(arguments, folder), ledger.folder)):
-        reason = (
-            f"This is the command of the stopped check {shown_name(check.name)}; a new name does not help."
-        )
+        reason = f"This is the command of the stopped check {shown_name(check.name)}; renaming won't help."
     else:
         return None
     message = f"Refused, and nothing was run. {reason}\n{report_and_wait(check.name, ledger.chosen)}"

@@ -12,16 +12,14 @@ from unspin.support.json_values import field, integer_at
 _UNKNOWN_TOOL = "invalid"
 
 
-def step_of(
-    tool: str, state: Mapping[str, Any], *, time: float | None = None, batch: str | int | None = None
-) -> Step:
+def step_of(tool: str, state: Mapping[str, Any], *, time: float | None = None) -> Step:
     """The step for a finished tool part, whose `state` has `input`, and `error` or `output`."""
     arguments = state.get("input")
     if state.get("status") == "error":
-        return Step(tool, arguments, str(state.get("error") or ""), None, True, time, batch=batch)
+        return Step(tool, arguments, str(state.get("error") or ""), None, True, time)
     output, exit_code = str(state.get("output") or ""), integer_at(state.get("metadata"), "exit")
     # The host runs a call of an unknown tool as a successful call of this one.
-    return Step(tool, arguments, output, exit_code, tool == _UNKNOWN_TOOL, time, batch=batch)
+    return Step(tool, arguments, output, exit_code, tool == _UNKNOWN_TOOL, time)
 
 
 def error_in(record: object) -> str:
