@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import math
 import os
 import time
@@ -11,7 +10,7 @@ from contextlib import suppress
 from itertools import islice
 from typing import Any
 
-from unspin.support.json_values import field
+from unspin.support.json_values import field, json_object
 from unspin.support.prices import Usage
 from unspin.transcripts.growing_file import GrowingFile
 from unspin.transcripts.values import seconds_of, whole_number
@@ -90,15 +89,6 @@ class Meter:
     @staticmethod
     def as_in_header(folder: str) -> str:
         return folder
-
-
-def json_object(text: str | bytes) -> dict[str, Any]:
-    """The object in this JSON text, or an empty one."""
-    try:
-        record = json.loads(text)
-    except (ValueError, TypeError, RecursionError):
-        return {}
-    return record if isinstance(record, dict) else {}
 
 
 def tokens_at(record: object, *path: str) -> int:
