@@ -169,6 +169,8 @@ def test_every_captured_payload_is_understood(shared):
         ("Bash", "Exit code 1 means that nothing matched", False, (None, False)),
         ("Bash", "Permission to use Bash with command rm x has been denied.", False, (None, True)),
         ("Bash", "mv in '/src/a.py' needs approval. The path is inside the project.", False, (None, True)),
+        ("Bash", "Shell expansion syntax in paths requires manual approval", False, (None, True)),
+        ("Bash", "Deployment 41 requires manual approval", False, (None, False)),
         ("Bash", "12: release 'v2' needs approval. Ask Kim.\n13: done", False, (None, False)),
         ("Edit", "<tool_use_error>File has not been read yet.</tool_use_error>", False, (None, True)),
         ("Agent", [{"type": "text", "text": "Exit code 2"}], False, (None, False)),

@@ -30,6 +30,11 @@ _APPROVAL_PROMPTS = (
     "be checked before it runs",
     "Approve only if ",
 )
+# A deployment may require manual approval too, so the line must be about the command's own syntax.
+_UNSAFE_SYNTAX = LazyPattern(
+    r"(?i)\b(?:path|command|validated|redirection|substitution|argument|write target)s?\b"
+    r".{0,200} requires? (?:manual|explicit) approval"
+)
 
 
 def step_of(
@@ -70,4 +75,7 @@ def is_notification(prompt: str) -> bool:
 
 
 def _lacks_approval(output: str) -> bool:
-    return "\n" not in output and any(words in output for words in _APPROVAL_PROMPTS)
+    if "\n" in output:
+        return False
+    is_unsafe = " approval" in output and _UNSAFE_SYNTAX.regex.search(output[:1000])
+    return bool(is_unsafe) or any(words in output for words in _APPROVAL_PROMPTS)
