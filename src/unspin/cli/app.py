@@ -12,33 +12,42 @@ from typer.main import get_command
 
 from unspin.cli.terminal import complain, say
 from unspin.engine.secrets import hide_values
-from unspin.errors import Exit, UnspinError
+from unspin.errors import BadInput, Exit, UnspinError
 from unspin.support.files import discard_output
 from unspin.support.output import tolerate_any_encoding
 
 # For each panel of the help page, its commands and the module of each. A command is that module's
 # `NAME_command`, or else its `command`: a function, or a Typer for a group.
 COMMANDS = {
-    "Protect an agent": {
+    "Leave an agent running overnight": {
+        "supervise": "supervise",
+        "report": "report",
+        "answer": "report",
+        "status": "status",
+        "scan": "scan",
+    },
+    "Set up, and stay in charge": {
         "demo": "demo",
         "install": "install",
         "uninstall": "install",
-        "supervise": "supervise",
-        "hook": "install",
-    },
-    "Stay in charge": {
-        "status": "status",
-        "report": "report",
-        "answer": "report",
         "allow": "report",
         "pause": "report",
+        "hook": "install",
     },
-    "Look back": {"scan": "scan"},
-    "Named checks": dict.fromkeys(
+    "Named checks: if a test that fails twice in a row should stop the work": dict.fromkeys(
         ("run", "strike", "pass", "reset", "ledger", "self-test", "check"), "checks"
     ),
-    "Run agents": {"dispatch": "dispatch", "setbacks": "report", "loop": "loop"},
+    "Dispatch: if you have several jobs, and one failure should halt the rest": {
+        "dispatch": "dispatch",
+        "setbacks": "report",
+    },
+    ".loop files: if one task should be retried until its checks pass": {"loop": "loop"},
 }
+_NO_RESUME = """there is no command `resume`. To go on:
+  after a supervised run         unspin report   (it prints the command that goes on)
+  if the agent asked a question  unspin answer "YOUR ANSWER"
+  if the halt was wrong          unspin allow
+  after a halted dispatch        unspin dispatch PLAN.toml --resume"""
 _WRAPPERS = ("run", "supervise")
 _HELP_FLAGS = ["-h", "--help"]
 _INTERRUPTED = 130
@@ -60,7 +69,12 @@ def _options(
         ),
     ] = False,
 ) -> None:
-    """A circuit breaker for AI agents. Try `unspin demo`, then `unspin install`."""
+    """A circuit breaker for AI agents. To see it work, try `unspin demo`.
+
+    Once:            unspin install
+    In the evening:  unspin supervise --max-cost 20 -- ./night-loop.sh
+    In the morning:  unspin report
+    """
 
 
 def build_app(only: str | None = None) -> typer.Typer:
@@ -90,6 +104,17 @@ def _hide_python_types(command: Any) -> None:
         _hide_python_types(subcommand)
 
 
+def _catch_mistaken_command(arguments: list[str]) -> None:
+    """Point to the command that was meant. The parser's own message would lead further astray."""
+    match arguments:
+        case ["resume", *_]:
+            raise BadInput(_NO_RESUME)
+        case ["run", *words]:
+            from unspin.cli.checks import check_use_of_run
+
+            check_use_of_run(words)
+
+
 def main(arguments: list[str]) -> int:
     tolerate_any_encoding()
     hide_values(os.environ)
@@ -98,6 +123,7 @@ def main(arguments: list[str]) -> int:
     command = get_command(app)
     _hide_python_types(command)
     try:
+        _catch_mistaken_command(arguments)
         command(arguments, prog_name="unspin")
     except UnspinError as error:
         complain(f"unspin: {error}")

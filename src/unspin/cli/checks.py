@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import sys
+from itertools import pairwise
 from typing import Annotated, NoReturn
 
 import typer
@@ -11,18 +11,24 @@ from unspin.cli.terminal import JsonFlag, complain, say, say_json, say_table
 from unspin.engine.checker import assess
 from unspin.engine.report.report import Report
 from unspin.errors import BadInput, Exit, UnspinError
+from unspin.hosts.table import HOSTS
 from unspin.process.inner_halts import pass_up
 from unspin.strikes.attempt_log import read_attempts
 from unspin.strikes.checks import CheckReply, list_checks, record_pass, record_reset, record_strike, run_check
+from unspin.strikes.commands import commands_in, program_of, unwrapped
 from unspin.strikes.self_test import require_passed, run_self_test, tested_ledger
 from unspin.support.paths import working_folder
+
+_SUPERVISE = "unspin supervise -- COMMAND"
 
 CheckName = Annotated[
     str, typer.Argument(metavar="CHECK", help="The name of the check. Case and whitespace are ignored.")
 ]
 LedgerOption = Annotated[
     str | None,
-    typer.Option("--ledger", metavar="PATH", help="Use this ledger, not the project's strikes.jsonl."),
+    typer.Option(
+        "--ledger", metavar="PATH", help="The file of results. Default: the project's strikes.jsonl."
+    ),
 ]
 
 
@@ -34,7 +40,7 @@ def _deliver(answer: CheckReply) -> NoReturn:
 
 
 def _notify(report: Report) -> None:
-    """A failure here must not hide the stop."""
+    """Run the notify command. If that fails, it only complains, so that the stop still shows."""
     from unspin.live.notify import Subject, notify_all  # Only a stop pays for these imports.
     from unspin.settings import load_settings
 
@@ -48,18 +54,49 @@ def _notify(report: Report) -> None:
         complain(f"unspin: {problem}")
 
 
+def check_use_of_run(words: list[str]) -> None:
+    """Refuse a `run` without exactly one name, and point to `supervise` if the command starts an agent.
+
+    It reads the words before the parser does, which drops the `--`: `unspin run -- make test` would run
+    `test` as the check "make".
+    """
+    end = words.index("--") if "--" in words else None
+    own, command = ([], words) if end is None else (words[:end], words[end + 1 :])
+    if {"-h", "--help"} & set(own):
+        return
+    names = [word for before, word in pairwise(["", *own]) if "--ledger" not in (before, word.split("=")[0])]
+    if agent := _agent_started_by(command):
+        advice = f"`run` only records whether a check passes. To run {agent} unattended: {_SUPERVISE}"
+        if len(names) != 1:
+            raise BadInput(f"nothing was started. {advice}")
+        complain(f"unspin: {advice}")  # An agent's command can be a check too, so it still runs.
+    elif end is not None and len(names) != 1:
+        raise BadInput(
+            'give one name, in quotes, then `--`, then the command: unspin run "CHECK" -- COMMAND\n'
+            f"To run an agent, or a script that loops one: {_SUPERVISE}"
+        )
+
+
+def _agent_started_by(words: list[str]) -> str | None:
+    """The title of an agent host that the command starts, also behind `sh -c`, `timeout` and the like."""
+    commands = commands_in(words, None) if words else []
+    commands += [inner for command in commands for layer in unwrapped(command) for inner in layer]
+    programs = {program_of(command.words[0]) for command in commands}
+    return next((host.title for host in HOSTS.values() if host.program in programs), None)
+
+
 def run_command(
     check: CheckName,
     arguments: Annotated[list[str], typer.Argument(metavar="-- COMMAND", help="Run without a shell.")],
     ledger: LedgerOption = None,
 ) -> None:
-    """Run a check and record a pass or a strike. The second strike in a row stops it.
+    """Run a test or a build, and record whether it passed.
+
+    A failure is called a strike. The second in a row stops that check until
+    a person resets it. To run an agent, use `unspin supervise`.
 
     Example: unspin run "unit tests" -- pytest -q
     """
-    # The parser drops the `--`, so that `unspin run -- make test` would run `test` as the check "make".
-    if "--" in sys.argv and sys.argv[sys.argv.index("--") + 1 :] != arguments:
-        raise BadInput('give one name, in quotes, then `--`, then the command: unspin run "CHECK" -- COMMAND')
     answer = run_check(tested_ledger(ledger), check, arguments)
     if answer.exit_code != Exit.FINE:
         _deliver(answer)
@@ -71,7 +108,7 @@ def strike_command(
     note: Annotated[str, typer.Option(metavar="TEXT", help="What was tried, and what it showed.")] = "",
     ledger: LedgerOption = None,
 ) -> None:
-    """Record a failure of a check. The second in a row is a stop.
+    """Record a failure of a check. The second in a row stops it.
 
     Example: unspin strike "unit tests: parser" --note "KeyError on empty input"
     """
@@ -83,7 +120,7 @@ def pass_command(
     note: Annotated[str, typer.Option(metavar="TEXT", help="What made it pass.")] = "",
     ledger: LedgerOption = None,
 ) -> None:
-    """Record a pass of a check, which ends its count.
+    """Record a pass of a check, which clears its failures.
 
     Example: unspin pass "unit tests: parser"
     """
@@ -95,7 +132,9 @@ def reset_command(
     note: Annotated[str, typer.Option(metavar="TEXT", help="What was fixed.")],
     ledger: LedgerOption = None,
 ) -> None:
-    """Start a check's count again. For a person, not for the agent that was stopped.
+    """Let a stopped check run again.
+
+    This is for a person, not for the agent that was stopped.
 
     Example: unspin reset "unit tests: parser" --note "added the missing fixture"
     """
@@ -103,7 +142,9 @@ def reset_command(
 
 
 def ledger_command(ledger: LedgerOption = None, as_json: JsonFlag = False) -> None:
-    """List every check with its failures in a row. Exits 3 if one is stopped.
+    """List every check with its failures in a row.
+
+    Exits 3 if one is stopped.
 
     Example: unspin ledger --json
     """
@@ -127,7 +168,7 @@ def ledger_command(ledger: LedgerOption = None, as_json: JsonFlag = False) -> No
 
 
 def self_test_command(as_json: JsonFlag = False) -> None:
-    """Prove on scratch ledgers that strikes are counted correctly.
+    """Test, in scratch files, that failures are counted correctly.
 
     Example: unspin self-test
     """
@@ -145,7 +186,9 @@ def self_test_command(as_json: JsonFlag = False) -> None:
 def check_command(
     file: Annotated[str, typer.Argument(metavar="FILE", help="One JSON object a line, or - for stdin.")],
 ) -> None:
-    """Decide from a log of attempts whether the work is stalled. Every decision exits 0.
+    """Decide from a log of attempts whether the work is stalled.
+
+    It prints the decision as JSON, and exits 0 whatever that is.
 
     Example: unspin check attempts.jsonl
     """

@@ -23,7 +23,9 @@ _WIDTH = 100
 
 
 def command() -> None:
-    """Watch a scripted night and a stuck agent get halted. Needs no host, key or network.
+    """Watch two scripted agents get stuck and be halted.
+
+    It needs no agent, key or network.
 
     Example: unspin demo
     """

@@ -30,7 +30,7 @@ def command(
     ] = None,
     resume: Annotated[bool, flag("--resume", "Run only what an earlier dispatch has left.")] = False,
     ruling: Annotated[
-        str | None, typer.Option(metavar="DECISION", help="With --resume: decide in the council's place.")
+        str | None, typer.Option(metavar="DECISION", help="With --resume: settle a vote of the jobs.")
     ] = None,
     notify: Annotated[
         str | None,
@@ -40,10 +40,12 @@ def command(
     ] = None,
     as_json: JsonFlag = False,
 ) -> None:
-    """Run a plan's jobs under the halt policy.
+    """Run the jobs that a TOML file lists, until one fails.
 
-    A transport failure is retried once. Anything else halts: nothing new starts, and work in flight finishes.
+    A failure of the network or of the model's server is retried once.
+    Any other halts the plan: nothing new starts, and running jobs finish.
     Exits 3 at a halt, and 4 if a person must decide.
+    For one agent, or a script that loops it, use `unspin supervise`.
 
     Example: unspin dispatch plan.toml --resume
     """
@@ -63,7 +65,7 @@ def command(
 
 
 def _tell(text: str) -> None:
-    """Jobs go on, and are recorded, when the terminal has gone."""
+    """Print on stderr. If the terminal has gone, the jobs still go on and are recorded."""
     with _telling, contextlib.suppress(OSError):
         complain(text)
 

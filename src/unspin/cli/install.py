@@ -34,11 +34,11 @@ def install_command(
     ] = None,
     skill: Annotated[
         list[str] | None,
-        typer.Option(metavar="NAME", help=f"Lay down a skill: {', '.join(SKILLS)}. Alone, it adds no hook."),
+        typer.Option(metavar="NAME", help=f"Install a skill: {', '.join(SKILLS)}. Alone, it adds no hook."),
     ] = None,
     dry_run: DryRunFlag = False,
 ) -> None:
-    """Put unspin's hooks into an agent host's settings.
+    """Add unspin's hooks to Claude Code or another agent host.
 
     Example: unspin install claude --mode warn
     """
@@ -71,7 +71,9 @@ def uninstall_command(
     ] = None,
     dry_run: DryRunFlag = False,
 ) -> None:
-    """Take unspin's hooks out of an agent host's settings, and leave the rest as it was.
+    """Take unspin's hooks out of an agent host's settings.
+
+    The rest of the settings stays as it was.
 
     Example: unspin uninstall claude
     """
@@ -90,7 +92,9 @@ def hook_command(
         typer.Option("--mode", metavar="MODE", help="enforce, warn or log. Default: from your settings."),
     ] = None,
 ) -> None:
-    """Answer one event of a host. Hosts call this; `unspin install` sets that up.
+    """For agent hosts, which call it around each tool call.
+
+    It reads one event on stdin and prints the reply. `unspin install` sets that up.
 
     Example: unspin hook claude < payload.json
     """

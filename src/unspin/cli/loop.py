@@ -23,7 +23,7 @@ from unspin.support.paths import working_folder
 
 command = typer.Typer(
     no_args_is_help=True,
-    help="Show, lint and run .loop files.\n\nExample: unspin loop run fix.loop --agent claude",
+    help="Show, lint and run a .loop file.\n\nExample: unspin loop run fix.loop --agent claude",
 )
 
 _File = Annotated[str, typer.Argument(metavar="FILE", help="A .loop file.")]
@@ -47,7 +47,7 @@ def lint_command(
     files: Annotated[list[str], typer.Argument(metavar="FILE", help="The .loop files.")],
     as_json: JsonFlag = False,
 ) -> None:
-    """Find missing guards and other mistakes. Runs nothing, and exits 1 on findings.
+    """Find mistakes, such as no limit on tries. Runs nothing, and exits 1 on findings.
 
     Example: unspin loop lint *.loop
     """
@@ -91,7 +91,10 @@ def run_command(
     ] = 600,
     as_json: JsonFlag = False,
 ) -> None:
-    """Have an agent work until the checks pass or the guard stops it (exit 3).
+    """Have an agent work on the file's task until its checks pass.
+
+    Exits 3 if it is stopped first, as when the file's tries are used up.
+    For a shell loop of your own, use `unspin supervise`.
 
     Example: unspin loop run fix.loop --agent claude
     """

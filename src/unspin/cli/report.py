@@ -1,4 +1,4 @@
-"""The commands that look up halts and overrule them: `report`, `allow`, `pause` and `setbacks`."""
+"""The commands that look up halts and overrule them: `report`, `answer`, `allow`, `pause`, `setbacks`."""
 
 from __future__ import annotations
 
@@ -31,9 +31,10 @@ def report_command(
         str | None, typer.Option(metavar="FILE", help="Also write a page that shows every session.")
     ] = None,
 ) -> None:
-    """Show the summary of a night, or why a run was halted or warned, and what it needs from you.
+    """Show how the latest run ended, and what it needs from you.
 
-    It covers hooks, supervise, named checks, dispatches and loops, and prints Markdown.
+    It prints Markdown: the summary of a loop, or why a session was halted or
+    warned. It also covers named checks, dispatches and .loop files.
 
     Example: unspin report > halt.md
     """
@@ -48,9 +49,10 @@ def allow_command(
     ] = None,
     dry_run: Annotated[bool, flag("--dry-run", "Show what would be recorded, and change nothing.")] = False,
 ) -> None:
-    """Overrule a wrong halt: lift it, and let that finding pass from now on.
+    """Lift a wrong halt, and let the same thing pass from now on.
 
-    The finding goes into the project's unspin.toml. Any other failure of the same command still counts.
+    The failure is recorded as expected in the project's unspin.toml.
+    Any other failure of the same command still counts.
 
     Example: unspin allow
     """
@@ -65,9 +67,10 @@ def answer_command(
         str | None, typer.Option(metavar="ID", help="The run that asked. Default: this project's latest.")
     ] = None,
 ) -> None:
-    """Answer an agent that is blocked, and lift its halt.
+    """Answer an agent's question, so that its run can go on.
 
-    The sessions that follow are told your words beside the question, until the work has moved on.
+    This lifts its halt. The next sessions are told the question and your
+    answer, until the work has moved on.
 
     Example: unspin answer "Use Parquet."
     """
@@ -88,9 +91,10 @@ def pause_command(
 
 
 def setbacks_command(as_json: JsonFlag = False) -> None:
-    """List this project's halts by place and cause, the recurring ones first.
+    """List this project's past halts, the most frequent first.
 
-    They come from dispatches, loops, strikes and hooks alike.
+    They are grouped by place and cause, and come from dispatches, .loop
+    files, named checks and hooks.
 
     Example: unspin setbacks --json
     """

@@ -66,14 +66,16 @@ def command(
             "-j",
             min=1,
             metavar="N",
-            help="Processes, and questions at once. Default: one a core; 4.",
+            help="Worker processes (default: one a core), and reviews at once (default: 4).",
         ),
     ] = None,
     cluster: Annotated[
         str | None, Option(metavar="ADDRESS", help="Run on the Dask cluster with this scheduler.")
     ] = None,
 ) -> None:
-    """Replay saved runs, and show where they spun and when they would have been halted.
+    """Find where agents got stuck in your saved transcripts.
+
+    It replays each run, and shows when unspin would have halted it.
 
     Example: unspin scan --since 7d --html runs.html
     """

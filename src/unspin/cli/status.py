@@ -27,7 +27,7 @@ _PIPE_WIDTH = 200
 
 
 def command(as_json: JsonFlag = False) -> None:
-    """Show whether unspin is protecting you here, and how recent runs ended.
+    """Show whether the hooks work here, and list recent runs.
 
     Example: unspin status
     """

@@ -40,7 +40,7 @@ def command(
         typer.Option(
             metavar="DURATION",
             help="Wait this long for a usage limit or an outage to pass (default: 6h; in CI, 10m). "
-            "If given, a single host command is resumed too.",
+            "If given, an agent that is run without a loop is resumed too.",
         ),
     ] = None,
     max_silence: Annotated[
@@ -50,13 +50,13 @@ def command(
     wait_for_answer: Annotated[
         str | None,
         typer.Option(
-            metavar="DURATION", help="If the agent is blocked, hold it this long for `unspin answer`."
+            metavar="DURATION", help="If the agent needs a person, wait this long for `unspin answer`."
         ),
     ] = None,
     done_when: Annotated[
         str | None,
         typer.Option(
-            metavar="COMMAND", help="When the loop has gone idle, run this check. If it passes, exit 0."
+            metavar="COMMAND", help="When sessions stop changing anything, run this. If it passes, exit 0."
         ),
     ] = None,
     review: ReviewOption = None,
@@ -71,11 +71,13 @@ def command(
         typer.Option(metavar="COMMAND", help="When you are needed, run this with the summary on stdin."),
     ] = None,
 ) -> None:
-    """Run an agent that nobody watches. At its end, print a summary.
+    """Run an agent or its loop; halt it if stuck or over budget.
 
-    If the command starts the agent again and again, it is halted once the sessions stop getting anywhere.
-    At a usage limit or an outage it is held, and goes on later.
-    A halt exits 3, or 4 if the agent needs a person.
+    A loop is halted once its sessions stop making progress. At a usage limit
+    or an outage it is suspended, and goes on later. A summary is printed at
+    the end. A halt exits 3, or 4 if the agent needs a person.
+
+    Run `unspin install` first: this needs its hooks.
 
     Example: unspin supervise --max-cost 20 -- ./night-loop.sh
     """

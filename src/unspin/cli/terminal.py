@@ -30,7 +30,7 @@ ReviewOption = Annotated[
     str | None,
     typer.Option(
         metavar="REVIEWER",
-        help="Send digests of unattended runs to a model for a second opinion: claude, codex, gemini, "
+        help="Send summaries of unattended runs to a model for a second opinion: claude, codex, gemini, "
         "opencode, HOST:MODEL, or a command that reads stdin. It costs money.",
     ),
 ]
