@@ -19,6 +19,7 @@ from tests.scan.pages import (
     word,
 )
 from tests.transcripts.writers import START, claude_result, claude_session, lines
+from unspin.support.units import dollars, duration
 
 pytestmark = pytest.mark.slow
 
@@ -34,6 +35,14 @@ def night(open_page, project):
 
 def top_of(page, selector):
     return page.locator(selector).first.bounding_box()["y"]
+
+
+def test_the_page_writes_durations_and_dollars_as_the_terminal_does(night):
+    page = night("PI")
+    times = [0, 0.5, 1, 1.5, 119.6, 120, 150, 210, 7199, 7200, 9000, 172_799, 172_800, 1e8]
+    amounts = [0, 1e-6, 0.00425, 0.005, 0.03125, 0.05, 0.0994, 0.0996, 0.1, 0.125, 0.375, 2.675, 1234.5]
+    assert page.evaluate("times => times.map(duration)", times) == [*map(duration, times)]
+    assert page.evaluate("amounts => amounts.map(dollars)", amounts) == [*map(dollars, amounts)]
 
 
 def test_a_blocked_night_leads_with_its_outcome_its_question_and_its_dollars(night):

@@ -14,12 +14,11 @@ from unspin.install.hooks import Installation, install_command_for
 from unspin.install.status import HookStatus, Status, read_status
 from unspin.live import store
 from unspin.live.store import KEEP_DAYS, RunRecord
-from unspin.reports.halts import duration, local_time
 from unspin.reports.nights import reviews_in_words, wait_in_words
-from unspin.reports.spending import dollars
-from unspin.reports.summary import answer_command
+from unspin.reports.summary import answer_command, cost_in_words
 from unspin.strikes.wording import report_command
 from unspin.support.paths import working_folder
+from unspin.support.units import duration, local_time
 
 _VERDICTS = {"allow": "fine", "warn": "warned", "block": "blocked", "halt": "halted"}
 _ID_LENGTH = 8
@@ -128,7 +127,7 @@ def _show_nights(status: Status) -> None:
         facts = [
             counted(night.sessions, "session"),
             f"the last {idle} idle" * bool(idle),
-            "cost unknown" if night.cost is None else f"about {dollars(night.cost)}",
+            cost_in_words(night.cost),
         ]
         _say_row(
             f"  {night.name}  {night.state:<10}  ",

@@ -15,13 +15,10 @@ from unspin.plain_cli import finding, slash
 from unspin.plain_cli.allowing import allow_halt
 from unspin.plain_cli.answering import store_answer
 from unspin.plain_cli.page import write_page
-from unspin.reports.halts import (
-    duration,
-    local_time,
-)
 from unspin.strikes.reports import report_of_check
 from unspin.support.output import complain, say, say_json, tolerate_any_encoding, with_prefix
 from unspin.support.paths import working_folder
+from unspin.support.units import duration, local_time
 from unspin.support.validation import duration_in
 
 # Programs read these keys without asking whether the run was halted.

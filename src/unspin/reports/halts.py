@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import shlex
-import time
 from collections import Counter
 from collections.abc import Callable, Iterator
 from datetime import UTC, datetime
@@ -19,10 +18,10 @@ from unspin.live import store
 from unspin.reports.spending import STAMP_SECONDS, spent_by
 from unspin.strikes.reports import list_stops
 from unspin.strikes.wording import report_command
+from unspin.support.prices import Spent
+from unspin.support.units import dollars, duration, local_time
 
 BAD_ENDINGS = ("stuck", "bypassed")
-
-_UNITS = (("day", 86400), ("hour", 3600), ("minute", 60), ("second", 1))
 
 
 def latest_halt(
@@ -114,16 +113,6 @@ def resume_command(host: Host | None, session: str) -> str:
     return host.resume.format(shlex.quote(session)) if host else ""
 
 
-def local_time(moment: float) -> str:
-    return time.strftime("%Y-%m-%d %H:%M %Z", time.localtime(moment))
-
-
-def duration(seconds: float) -> str:
-    """In the largest unit of which there are at least two."""
-    unit, length = next((pair for pair in _UNITS if seconds >= 2 * pair[1]), _UNITS[-1])
-    return counted(max(0, round(seconds / length)), unit)
-
-
 def _ids(entry: store.Halt | store.RunRecord, runs: dict[str, store.RunRecord]) -> Iterator[str]:
     name = entry[0]
     yield from (name, run_id(entry), entry.agent, runs[name].chain if name in runs else "")
@@ -159,11 +148,18 @@ def _spent_until(halt: store.Halt | store.RunRecord, moment: float) -> str:
         return ""
     spent, steps = spent_by(runs, moment + STAMP_SECONDS), sum(run.steps for run in runs)
     parts = [
-        str(spent) if spent.tokens else "",
+        _cost_and_tokens(spent) if spent.tokens else "",
         counted(steps, "step") if steps else "",
         duration(moment - started),
     ]
     return ", ".join(filter(None, parts))
+
+
+def _cost_and_tokens(spent: Spent) -> str:
+    costs = [f"{dollars(spent.cost)} (an estimate)"] if spent.cost or not spent.unpriced else []
+    if spent.unpriced:
+        costs.append(f"an unknown cost for {', '.join(spent.unpriced)}")
+    return f"{' and '.join(costs)}, {counted(spent.tokens, 'token')}"
 
 
 class SetbackGroup(NamedTuple):

@@ -19,8 +19,9 @@ from unspin.errors import BadInput, Unavailable
 from unspin.hosts.table import HOSTS
 from unspin.live import database, journal, reviews, store
 from unspin.live.journal import Entry, Supervised
-from unspin.reports.halts import BAD_ENDINGS, duration, local_time, resume_command, run_id, unhalted
-from unspin.reports.spending import dollars, shared_out
+from unspin.reports.halts import BAD_ENDINGS, resume_command, run_id, unhalted
+from unspin.reports.spending import shared_out
+from unspin.support.units import dollars, duration, local_time
 
 # A host writes its transcript late, and its own total only when it exits.
 _SETTLED_SECONDS = 30

@@ -3,40 +3,17 @@
 from __future__ import annotations
 
 import bisect
-import functools
 import math
 from collections.abc import Iterable
-from typing import NamedTuple
 
 from unspin.engine.sessions.record import SessionRecord
-from unspin.engine.text import counted
 from unspin.hosts.table import HOSTS
 from unspin.live.store import RunRecord
-from unspin.support.prices import Usage, assumed_cost, cost_of
+from unspin.support.prices import Spent, Usage, spent_on
 from unspin.transcripts.meter import Meter
 
 STAMP_SECONDS = 2
 """A host may stamp a reply a moment after the hook that the reply set off."""
-
-_cost_of = functools.lru_cache(maxsize=1 << 16)(cost_of)
-
-
-class Spent(NamedTuple):
-    tokens: int = 0
-    """All that was read and written, cached input included."""
-    cost: float = 0.0
-    """In dollars, of the requests whose price is known."""
-    assumed_cost: float = 0.0
-    """Of the others, at the assumed price."""
-    unpriced: tuple[str, ...] = ()
-    """The models of those others."""
-
-    def __str__(self) -> str:
-        tokens = counted(self.tokens, "token")
-        if not self.unpriced:
-            return f"{dollars(self.cost)} (an estimate), {tokens}"
-        known = f"{dollars(self.cost)} (an estimate) and an unknown cost" if self.cost else "an unknown cost"
-        return f"{known} for {', '.join(self.unpriced)}, {tokens}"
 
 
 class Spending:
@@ -51,7 +28,7 @@ class Spending:
         requests = {name: usage for meter in meters for name, usage in meter.requests.items()}
         if not requests.items() <= self._counted.items():
             self._counted |= requests
-            self.spent = _total(self._counted.values())
+            self.spent = spent_on(self._counted.values())
         return self.spent
 
 
@@ -79,7 +56,7 @@ def shared_out(run: RunRecord, records: list[SessionRecord]) -> list[SessionReco
         run.session, run.transcript, starts[0] - STAMP_SECONDS * (not is_resumed), until
     )
     meter.update()
-    spent, tokens = _total(meter.requests.values()), [0] * len(records)
+    spent, tokens = spent_on(meter.requests.values()), [0] * len(records)
     if not spent.tokens:
         return records
     for usage in meter.requests.values():
@@ -90,18 +67,3 @@ def shared_out(run: RunRecord, records: list[SessionRecord]) -> list[SessionReco
         )
         for record, own in zip(records, tokens, strict=True)
     ]
-
-
-def dollars(amount: float) -> str:
-    return f"${amount:,.2f}" if amount >= 0.1 or not amount else f"${amount:.2g}"
-
-
-def _total(requests: Iterable[Usage]) -> Spent:
-    priced = [(usage, _cost_of(usage)) for usage in requests]
-    unpriced = [usage for usage, cost in priced if cost is None]
-    return Spent(
-        sum(usage.tokens for usage, _ in priced),
-        sum(cost for _, cost in priced if cost),
-        sum(map(assumed_cost, unpriced)),
-        tuple(dict.fromkeys(usage.model[:80] or "a model without a name" for usage in unpriced)),
-    )

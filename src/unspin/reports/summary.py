@@ -26,9 +26,8 @@ from unspin.engine.sessions.outcomes import first_to_ask
 from unspin.engine.sessions.record import SessionRecord, total
 from unspin.engine.text import counted, one_line, printable
 from unspin.hosts.table import HOSTS
-from unspin.reports.halts import duration, local_time
 from unspin.reports.nights import Night, reviews_in_words, wait_in_words
-from unspin.reports.spending import dollars
+from unspin.support.units import dollars, duration, local_time
 
 _WIDTH = 100
 _MOST_ROWS = 10
@@ -227,12 +226,11 @@ def _totals(night: Night) -> str:
 
 
 def _spent(count: str, seconds: float | None, cost: float | None) -> str:
-    parts = [
-        count,
-        "" if seconds is None else duration(seconds),
-        "cost unknown" if cost is None else f"about {dollars(cost)}",
-    ]
-    return ", ".join(filter(None, parts))
+    return ", ".join(filter(None, [count, "" if seconds is None else duration(seconds), cost_in_words(cost)]))
+
+
+def cost_in_words(cost: float | None) -> str:
+    return "cost unknown" if cost is None else f"about {dollars(cost)}"
 
 
 def _files(records: Sequence[SessionRecord]) -> list[str]:

@@ -22,7 +22,7 @@ from unspin.hosts.table import HOSTS, Host
 from unspin.live.watch import REVIEWERS_ENVIRONMENT
 from unspin.process.commands import Finished, require_posix, run_command
 from unspin.support.paths import home_folder, working_folder
-from unspin.support.prices import Usage, assumed_cost, cost_of
+from unspin.support.prices import Usage, spent_on
 
 LONGEST_ANSWER = 20_000
 
@@ -169,6 +169,5 @@ def _estimate(question: str, answer: str, done: Finished) -> list[Usage]:
 
 
 def _priced(review: Review, usages: list[Usage]) -> Review:
-    prices = ((usage, cost_of(usage) if usage.model or usage.cost is not None else None) for usage in usages)
-    cost = sum(assumed_cost(usage) if price is None else price for usage, price in prices)
-    return review._replace(cost=round(cost, 6), tokens=sum(usage.tokens for usage in usages))
+    spent = spent_on(usages)
+    return review._replace(cost=round(spent.cost + spent.assumed_cost, 6), tokens=spent.tokens)

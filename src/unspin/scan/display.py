@@ -18,6 +18,7 @@ from unspin.engine.text import counted, one_line, printable
 from unspin.scan.reports import handle_of, placed
 from unspin.scan.results import RunResult
 from unspin.scan.summary import Summary, stuck_on, verdict_of
+from unspin.support.units import dollars
 
 _CAUSES = 5
 _BAR_AFTER_SECONDS = 1.0
@@ -117,7 +118,7 @@ def _verdict(run: RunResult) -> str:
 def _after(run: RunResult) -> str:
     after = run.after_halt
     amount = counted(after.sessions, "session") if after.sessions else counted(after.steps, "step")
-    return f"{amount}, {'~' * run.cost_is_estimate}${after.dollars:,.2f}" if after.dollars else amount
+    return f"{amount}, {'~' * run.cost_is_estimate}{dollars(after.dollars)}" if after.dollars else amount
 
 
 def _name(run: RunResult, limit: int) -> str:

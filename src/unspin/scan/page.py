@@ -21,7 +21,8 @@ from unspin.scan.page_night import KIND_NAMES, PageNight, Session, shares_of, to
 from unspin.scan.page_steps import PageSteps
 from unspin.scan.reports import find_runs, night_of, placed
 from unspin.scan.results import RunResult
-from unspin.scan.summary import Summary, dollars, duration, severity
+from unspin.scan.summary import Summary, severity
+from unspin.support.units import dollars, duration
 
 MAX_RUNS = 10_000
 VERDICTS = {"halted": "Halted", "blocked": "Only blocked", "warned": "Only warned", "clear": "Clear"}

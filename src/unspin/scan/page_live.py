@@ -20,7 +20,7 @@ from unspin.engine.sessions.record import SessionRecord, total
 from unspin.engine.text import one_line
 from unspin.hosts.table import HOSTS
 from unspin.live import store
-from unspin.reports.halts import local_time, located, run_id
+from unspin.reports.halts import located, run_id
 from unspin.reports.nights import Night, reviews_in_words
 from unspin.reports.spending import STAMP_SECONDS
 from unspin.reports.summary import spent_in
@@ -33,6 +33,7 @@ from unspin.scan.reports import may_hold
 from unspin.scan.results import Request
 from unspin.scan.run_replay import RunReplay
 from unspin.scan.spending import Cost
+from unspin.support.units import local_time
 from unspin.transcripts.reader import LoggedRun
 from unspin.transcripts.skips import Unreadable
 

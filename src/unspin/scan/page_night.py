@@ -14,7 +14,8 @@ from unspin.engine.text import counted
 from unspin.reports.nights import Night
 from unspin.reports.summary import folded, opening_of, result_and_why
 from unspin.scan.spending import Cost
-from unspin.scan.summary import dollars, listed
+from unspin.scan.summary import counts_of, and_list
+from unspin.support.units import dollars
 
 Kind = Literal["work", "waste", "wait", "busy"]
 KIND_NAMES: dict[Kind, str] = {"work": "Work", "waste": "Waste", "wait": "Waiting", "busy": "Busy but stuck"}
@@ -130,12 +131,8 @@ def totals_sentence(nights: Sequence[PageNight], saved: Cost, is_estimate: bool)
     waste, busy, whole = shares["waste"], shares["busy"], sum(each.cost or 0 for each in records)
     noun = "turn" if any(each.continued for each in records) else "session"
     where = f" in {len(nights):,} loops" * (len(nights) > 1)
-    price = saved.dollars and f"{'about ' * is_estimate}{dollars(saved.dollars)}"
-    spared = [
-        price,
-        saved.sessions and counted(saved.sessions, "session"),
-        saved.steps and counted(saved.steps, "step"),
-    ]
+    spared = [f"{'about ' * is_estimate}{dollars(saved.dollars)}"] if saved.dollars else []
+    spared += counts_of(session=saved.sessions, step=saved.steps)
     sentences = []
     if waste.sessions:
         cost = f": {dollars(waste.dollars or 0)} of {dollars(whole)}" * bool(whole)
@@ -143,8 +140,8 @@ def totals_sentence(nights: Sequence[PageNight], saved: Cost, is_estimate: bool)
     if busy.sessions:
         cost = f": {dollars(busy.dollars)}" if busy.dollars else ""
         sentences.append(f"{counted(busy.sessions, noun)} kept busy but got nowhere{cost}.")
-    if any(spared):
-        sentences.append(f"A halt would have saved {listed([str(each) for each in spared if each])}.")
+    if spared:
+        sentences.append(f"A halt would have saved {and_list(spared)}.")
     return " ".join(sentences) or f"No {noun}{where} went to waste." * bool(records)
 
 

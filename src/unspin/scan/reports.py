@@ -4,13 +4,11 @@ from __future__ import annotations
 
 import os
 import shlex
-import time
 
 from unspin.engine.policy import Policy
 from unspin.engine.report.report import HALTED, REVIEW_RULE, WITHHELD, Report, id_of
 from unspin.engine.secrets import excerpt
 from unspin.engine.sessions.record import total
-from unspin.engine.text import counted
 from unspin.errors import BadInput
 from unspin.hosts.table import HOSTS, Host
 from unspin.reports.halts import resume_command
@@ -21,7 +19,8 @@ from unspin.scan.inputs import find_inputs
 from unspin.scan.one_file import scan_file
 from unspin.scan.results import Request, RunResult
 from unspin.scan.scanner import Scanner
-from unspin.scan.summary import dollars
+from unspin.scan.summary import counts_of
+from unspin.support.units import dollars, local_time
 
 _ID_IN_FILE_NAME = 8  # Gemini CLI names a file after only the start of its session's id.
 
@@ -101,21 +100,19 @@ def handle_of(run: RunResult) -> str:
 def placed(report: Report, run: RunResult) -> Report:
     """The report with where and when its run was, and what that spent."""
     host, spent, handle = _host_of(run), run.spent, handle_of(run)
-    cost = spent.dollars and not run.unpriced and "about " * run.cost_is_estimate + dollars(spent.dollars)
-    figures = (
-        spent.sessions > 1 and counted(spent.sessions, "session"),
-        spent.steps and counted(spent.steps, "step"),
-        spent.tokens and counted(spent.tokens, "token"),
-    )
+    sessions = spent.sessions if spent.sessions > 1 else 0
+    figures = counts_of(session=sessions, step=spent.steps, token=spent.tokens or 0)
+    if spent.dollars and not run.unpriced:
+        figures.append("about " * run.cost_is_estimate + dollars(spent.dollars))
     return report._replace(
         heading=WITHHELD if report.heading == HALTED else report.heading,
         finding=report.finding if handle or report.rule == REVIEW_RULE else "",
         halt=id_of(report) if len(run.halts) + bool(run.ending_report) > 1 else "",
         project=excerpt(run.project or "", 500),
         host=host.title if host else run.format,
-        when=time.strftime("%Y-%m-%d %H:%M %Z", time.localtime(run.ended)) if run.ended else "",
+        when=local_time(run.ended) if run.ended else "",
         run=handle or shlex.quote(excerpt(run.run, 300)),
-        spent=", ".join(str(figure) for figure in (*figures, cost) if figure),
+        spent=", ".join(figures),
         resume=_resume_of(run),
     )
 

@@ -12,7 +12,7 @@ from unspin.engine.sessions.record import SessionRecord
 from unspin.scan.page_steps import PageStepsBuilder
 from unspin.scan.recording import Recording
 from unspin.scan.results import Request, RunResult, Timeline
-from unspin.scan.spending import Spending
+from unspin.scan.spending import ReplayCost
 from unspin.transcripts.reader import LoggedRun
 
 MOST_DELEGATED = 50
@@ -40,7 +40,7 @@ class RunReplay:
         is_shown = not (may_be_session and request.chain)
         self._timeline = Timeline() if request.timeline and is_shown else None
         self._page_steps = PageStepsBuilder() if request.page_steps and is_shown else None
-        self._spending = Spending()
+        self._spending = ReplayCost()
         self._failed = 0
         self._warnings: list[int] = []
         self._blocks: list[int] = []

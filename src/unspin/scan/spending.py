@@ -42,7 +42,7 @@ class _Steps:
             self.tokens = (self.tokens or 0) + tokens
 
 
-class Spending:
+class ReplayCost:
     def __init__(self) -> None:
         self.steps = 0
         self.turn = _Steps()

@@ -12,6 +12,7 @@ from unspin.engine.text import counted, one_line
 from unspin.scan.formats import FORMATS
 from unspin.scan.results import FileResult, RunResult
 from unspin.scan.spending import Cost
+from unspin.support.units import dollars, duration
 from unspin.transcripts.plain_text import PlainText
 
 WORST_RUNS = 10
@@ -95,7 +96,7 @@ class Summary:
 
     def scanned(self) -> str:
         sessions = self.sessions if self.sessions > self.runs else 0
-        return _counts((sessions, "session"), (self.steps, "step")) or "0 steps"
+        return and_list(counts_of(session=sessions, step=self.steps)) or "0 steps"
 
     def cost_sentence(self) -> str:
         if not self.verdicts["halted"]:
@@ -109,7 +110,7 @@ class Summary:
         if cost.tokens is not None:
             parts.append(counted(cost.tokens, "token"))
         price = f"{'an estimated ' if self.estimated else ''}{dollars(cost.dollars)}" if cost.dollars else ""
-        return f"After the halt came {listed(parts)}{price and f', which cost {price}'}."
+        return f"After the halt came {and_list(parts)}{price and f', which cost {price}'}."
 
     def notes(self) -> list[str]:
         """What a reader must know to trust the figures."""
@@ -118,14 +119,16 @@ class Summary:
             untold = [name for name, runs in self._untold.items() if runs == count]
             whose = "the halted run" if halted == 1 else f"{count:,} of the {halted:,} halted runs"
             verb = "is" if len(untold) == 1 else "are"
-            notes.append(f"The {listed(untold)} {verb} not in the log of {whose}, and {verb} not estimated.")
+            notes.append(
+                f"The {and_list(untold)} {verb} not in the log of {whose}, and {verb} not estimated."
+            )
         if self.estimated:
             notes.append(
                 "Where a host gives no cost, tokens are priced at list prices; "
                 "a turn's cost is shared out over its steps."
             )
         if self._unpriced:
-            models = one_line(excerpt(listed(sorted(self._unpriced)), 1000), 200)
+            models = one_line(excerpt(and_list(sorted(self._unpriced)), 1000), 200)
             notes.append(f"No price is known for the model {models}, so its cost is missing here.")
         if useful := self._useful_after_halt:
             notes.append(
@@ -141,17 +144,15 @@ class Summary:
             notes.append(
                 f"The mode {self.policy.mode} never halts. --mode enforce shows what would be halted."
             )
-        if left_out := _counts((self.unselected, "run"), (self.old_files, "older file")):
-            notes.append(f"Left out by --since or --project: {left_out}.")
+        if left_out := counts_of(run=self.unselected, older_file=self.old_files):
+            notes.append(f"Left out by --since or --project: {and_list(left_out)}.")
         return notes + ([skipped] if (skipped := self.skipped_sentence()) else [])
 
     def skipped_sentence(self) -> str:
-        skipped = _counts(
-            (self.skipped_files, "file"),
-            (self.skipped_lines, "line"),
-            (self.files_cut_short, "damaged file end"),
+        parts = counts_of(
+            file=self.skipped_files, line=self.skipped_lines, damaged_file_end=self.files_cut_short
         )
-        return f"Skipped {skipped}." if skipped else ""
+        return f"Skipped {and_list(parts)}." if parts else ""
 
 
 def verdict_of(run: RunResult) -> str:
@@ -180,21 +181,11 @@ def stuck_on(report: Report) -> str:
     return report.tries[-1].gist or f"{'no output from ' * is_about_steps(report)}{report.command}"
 
 
-def duration(seconds: float) -> str:
-    if seconds < 90:
-        return counted(round(seconds), "second")
-    return (
-        counted(round(seconds / 60), "minute") if seconds < 36_000 else counted(round(seconds / 3600), "hour")
-    )
+def counts_of(**numbers: int) -> list[str]:
+    """`counts_of(step=2, file=0)` is `["2 steps"]`. An underscore in a noun stands for a space."""
+    return [counted(number, noun.replace("_", " ")) for noun, number in numbers.items() if number]
 
 
-def dollars(amount: float) -> str:
-    return "under $0.01" if 0 < amount < 0.005 else f"${amount:,.2f}"
-
-
-def _counts(*counts: tuple[int, str]) -> str:
-    return listed([counted(number, noun) for number, noun in counts if number])
-
-
-def listed(parts: list[str]) -> str:
+def and_list(parts: list[str]) -> str:
+    """The parts as in a sentence: `a, b and c`."""
     return " and ".join(filter(None, [", ".join(parts[:-1]), *parts[-1:]]))

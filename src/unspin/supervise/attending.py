@@ -14,7 +14,7 @@ from unspin.install.hooks import installations
 from unspin.live import ended, store
 from unspin.live.gate import GO
 from unspin.process.child import KILLED_BY_SIGNAL, Child
-from unspin.reports.halts import duration, unhalted
+from unspin.reports.halts import unhalted
 from unspin.reports.summary import summary_of
 from unspin.supervise import ending
 from unspin.supervise.budgets import Overrun, overtime
@@ -27,6 +27,7 @@ from unspin.supervise.sessions import Running, Sessions
 from unspin.supervise.silence import Silence
 from unspin.supervise.waiting import Waiting
 from unspin.support.paths import working_folder
+from unspin.support.units import duration
 
 # A halted host gets this long to end by itself and print its result. A wrapper may be a loop that never does.
 _SECONDS_TO_END = 10.0

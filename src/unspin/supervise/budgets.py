@@ -18,10 +18,10 @@ from unspin.engine.text import counted, one_line
 from unspin.errors import Unavailable
 from unspin.live.lifting import stored_run
 from unspin.live.watch import Watch
-from unspin.reports.spending import dollars
 from unspin.settings import Limits
 from unspin.supervise.tally import Tally
 from unspin.support.prices import ASSUMED_INPUT_PRICE, ASSUMED_OUTPUT_PRICE, Usage, cost_of
+from unspin.support.units import dollars
 
 FIRST_SESSION_SECONDS = 60.0
 _OVERTIME_SHARE = 0.1

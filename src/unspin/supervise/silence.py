@@ -12,9 +12,9 @@ from unspin.engine.report.attempts import failed_attempt
 from unspin.engine.report.diagnosis import diagnose
 from unspin.engine.report.report import Report, build_report
 from unspin.process.child import Child
-from unspin.reports.halts import duration
 from unspin.supervise.plan import Plan
 from unspin.supervise.sessions import Running, Sessions
+from unspin.support.units import duration
 
 NOTICE_SECONDS = 1800.0
 

@@ -15,10 +15,11 @@ from unspin.hosts.table import HOSTS
 from unspin.live import journal, reviews, store
 from unspin.live.database import reading
 from unspin.live.watch import Watch
-from unspin.reports.spending import Spending, Spent
+from unspin.reports.spending import Spending
 from unspin.supervise.descendants import Descendants, HostProcess
 from unspin.supervise.gate import Knock
 from unspin.supervise.unhooked import HostTraces
+from unspin.support.prices import Spent
 from unspin.transcripts.meter import Meter
 
 # A host writes its transcript late, and may add to it after its turn has ended.

@@ -11,13 +11,13 @@ from unspin.engine.report.report import Report
 from unspin.errors import Unavailable
 from unspin.live import answers, database, store
 from unspin.live.overrule import paused_until
-from unspin.reports.halts import duration, local_time
 from unspin.reports.nights import wait_in_words
 from unspin.reports.summary import notification_of, summary_of
 from unspin.supervise import ending
 from unspin.supervise.host_errors import HostErrors, Pause, report_of
 from unspin.supervise.plan import Plan
 from unspin.supervise.sessions import Account
+from unspin.support.units import duration, local_time
 
 
 class Waiting:

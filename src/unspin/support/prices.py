@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from datetime import UTC, datetime
+from functools import lru_cache
 from typing import NamedTuple
 
 # Dollars a million tokens, for a model whose price is unknown: those of a dear one, so that a budget holds.
@@ -42,6 +44,8 @@ def cost_of(usage: Usage) -> float | None:
     """
     if usage.cost is not None or not usage.tokens:
         return usage.cost or 0.0
+    if not usage.model:
+        return None
     try:
         import genai_prices
     except ImportError:  # as in the plugin, which has only the standard library
@@ -76,3 +80,30 @@ def assumed_cost(usage: Usage) -> float:
 def _factor(usage: Usage) -> float:
     name = usage.model.replace(".", "-")
     return next(factor for part, factor in _FAST_FACTORS if part in name) if usage.is_fast else 1
+
+
+class Spent(NamedTuple):
+    """What some requests used together."""
+
+    tokens: int = 0
+    """All that was read and written, cached input included."""
+    cost: float = 0.0
+    """The dollars of the requests whose price is known."""
+    assumed_cost: float = 0.0
+    """The dollars of the other requests, at the assumed price."""
+    unpriced: tuple[str, ...] = ()
+    """The models whose price is not known."""
+
+
+_cached_cost_of = lru_cache(maxsize=1 << 16)(cost_of)
+
+
+def spent_on(requests: Iterable[Usage]) -> Spent:
+    priced = [(usage, _cached_cost_of(usage)) for usage in requests]
+    unpriced = [usage for usage, cost in priced if cost is None]
+    return Spent(
+        sum(usage.tokens for usage, _ in priced),
+        sum(cost for _, cost in priced if cost),
+        sum(map(assumed_cost, unpriced)),
+        tuple(dict.fromkeys(usage.model[:80] or "a model without a name" for usage in unpriced)),
+    )

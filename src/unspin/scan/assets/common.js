@@ -8,10 +8,23 @@ const capital = (text) => text[0].toUpperCase() + text.slice(1);
 const sentence = (name) => capital(name.toLowerCase().replaceAll("_", " "));
 const joined = (parts, between = " · ") => parts.filter(Boolean).join(between);
 const moment = (seconds) => new Date(seconds * 1000).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
-const duration = (seconds) => (seconds < 90 ? [Math.round(seconds), "s"]
-  : seconds < 5400 ? [Math.round(seconds / 60), "min"] : [number(Math.round(seconds / 360) / 10), "h"]).join("\u00a0");
-const dollars = (value) => (value > 0 && value < 0.005 ? "under $0.01" : value.toLocaleString("en", { style: "currency", currency: "USD" }));
-const priceIn = (run, cost) => (run.estimated && cost >= 0.005 ? `about ${dollars(cost)}` : dollars(cost));
+const priceIn = (run, cost) => (run.estimated && cost ? `about ${dollars(cost)}` : dollars(cost));
+
+// These give the same text as `support/units.py`. Python rounds a number's exact value, and a tie to even.
+function rounding(digits) {
+  const { format } = new Intl.NumberFormat("en", { roundingMode: "halfEven", ...digits });
+  return (value) => format(value.toFixed(30));
+}
+const toWhole = rounding({ maximumFractionDigits: 0 });
+const toCents = rounding({ minimumFractionDigits: 2, maximumFractionDigits: 2 });
+const toTwoDigits = rounding({ maximumSignificantDigits: 2 });
+const dollars = (amount) => `$${amount > 0 && amount.toPrecision(2) < 0.1 ? toTwoDigits(amount) : toCents(amount)}`;
+
+function duration(seconds) {
+  const [unit, length] = [["day", 86400], ["hour", 3600], ["minute", 60]].find(([, each]) => seconds >= 2 * each) ?? ["second", 1];
+  const count = toWhole(seconds / length);
+  return `${count} ${unit}${count === "1" ? "" : "s"}`;
+}
 
 const runs = JSON.parse(byId("data").textContent).map((run, index) => ({ ...run, index }));
 const runsByKey = new Map(runs.map((run) => [run.key, run]));
