@@ -13,11 +13,11 @@ from unspin.engine.secrets import hide_values
 from unspin.errors import BadInput, Exit, UnspinError
 from unspin.hosts.protocol import Payload, Reply
 from unspin.hosts.table import host_named
-from unspin.live import ended, gate
+from unspin.live import ended, gate, journal
 from unspin.live.database import Damaged, in_memory, writing
 from unspin.live.faults import note_fault
 from unspin.live.live_settings import FALLBACK_NOTE, fallback_settings, installed_settings
-from unspin.live.session import Origin, Session, Surroundings, has_small_tree, is_a_persons
+from unspin.live.session import Origin, Session, Surroundings, is_person_present
 from unspin.live.store import Halt
 from unspin.live.watch import Watchers, is_reviewer, restore_environment
 from unspin.settings import Settings
@@ -33,6 +33,7 @@ _FOR_PERSON = ("stopReason", "systemMessage")
 # through, and five may have gone to a server that did not answer.
 _DELAY_SECONDS = 4.0
 _REPEATED_WITHIN_SECONDS = 60.0
+_SMALL_TREE_BYTES = 400_000  # as stored: some 5,000 files
 
 
 class Withdrawn(Exception):
@@ -90,11 +91,14 @@ def respond(
     if origin is None or is_reviewer():
         return None
     project = origin.find_project()
-    watchers, word = _at_the_gate(name, origin, project, may_wait)
-    if watchers.ended and not is_a_persons(name, origin):
+    watchers, word = _ask_supervisor(name, origin, may_wait)
+    if watchers.ended and not is_person_present(name, origin):
         return _shut_out(name, payload, origin, watchers.ended[-1])
+    tree = journal.stored_tree(project, watchers.night) if origin.unattended else None
+    if tree is not None and not may_wait and not 0 < len(tree) < _SMALL_TREE_BYTES:
+        raise Withdrawn  # Reading the files may be slow, and the server has other projects to answer.
     settings = _settings(name, project, mode)
-    around = Surroundings.of(origin, project, watchers.night, settings.policy)._replace(at_gate=word)
+    around = Surroundings.of(project, settings.policy, tree)._replace(at_gate=word)
     # A `supervise` puts the questions of its own night.
     is_reviewed = watchers.night in watchers.reviewed if watchers.night else bool(settings.review)
 
@@ -130,14 +134,13 @@ def respond(
     return reply
 
 
-def _at_the_gate(name: str, origin: Origin, project: str, may_wait: bool) -> tuple[Watchers, bytes]:
+def _ask_supervisor(name: str, origin: Origin, may_wait: bool) -> tuple[Watchers, bytes]:
+    """The processes that watch this run, and the answer of `supervise` if a prompt needs its leave."""
     watchers = Watchers.inherited()
-    knocks = watchers.night and origin.is_prompt and origin.unattended
-    # The server has other projects to answer.
-    if origin.unattended and not may_wait and (knocks or not has_small_tree(project, watchers.night)):
-        raise Withdrawn
-    if not knocks:
+    if not (watchers.night and origin.is_prompt and origin.unattended):
         return watchers, gate.GO
+    if not may_wait:  # The server has other projects to answer.
+        raise Withdrawn
     word = gate.knock(watchers.night, name, origin.session, origin.transcript)
     return Watchers.inherited(), word  # The run may have been ended for this very prompt.
 

@@ -37,7 +37,7 @@ def test_a_stored_run_has_its_task_ending_and_report():
 def test_a_stored_chain_stays_halted_until_its_probe_and_remembers_what_was_tried(monkeypatch):
     (chain,) = store.chains()
     assert (chain.outcome, chain.night) == ("idle", chain.name)
-    assert (chain.sessions, chain.idle, chain.halted, chain.probe_at) == (3, 3, True, WRITTEN + 600)
+    assert (chain.sessions, chain.idle, chain.halted, chain.trial_at) == (3, 3, True, WRITTEN + 600)
     replies = []
     for seconds in (200, 400, 601):
         monkeypatch.setattr(time, "time", lambda seconds=seconds: WRITTEN + seconds)

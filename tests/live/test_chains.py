@@ -285,7 +285,7 @@ def test_under_supervise_all_sessions_are_one_chain_whatever_their_prompts(proje
     replies = [session(project, host, prompt=f"Round {number}. {PROMPT}") for number in range(12)]
     assert admitted(replies) == LIMIT
     assert supervised.halt().report.rule == "fruitless-chain"
-    assert next(each for each in store.chains() if each.night == supervised.tag).probe_at is None
+    assert next(each for each in store.chains() if each.night == supervised.tag).trial_at is None
 
 
 def test_under_supervise_a_session_that_was_killed_in_a_call_does_not_end_the_chain(project, supervised):

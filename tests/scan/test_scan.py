@@ -152,9 +152,9 @@ def test_runs_whose_lines_are_mixed_are_judged_apart_even_if_few_fit_in_memory(s
 def test_a_transcript_gives_the_report_of_each_halt(logs, unspin):
     report = json.loads(unspin("report", "--json", logs / "stuck.jsonl").stdout)
     assert (report["run"], report["command"]) == ("stuck", "pytest -q")
-    assert reports.reports_in(str(logs / "healthy.jsonl"), Policy()) == []
+    assert reports.reports_of(reports.find_runs(str(logs / "healthy.jsonl"), Policy())) == []
     with pytest.raises(BadInput, match="not a transcript"):
-        reports.reports_in(__file__, Policy())
+        reports.find_runs(__file__, Policy())
 
 
 @pytest.fixture

@@ -63,10 +63,7 @@ def _print_version(asked: bool) -> None:
 
 def _options(
     version: Annotated[
-        bool,
-        typer.Option(
-            "--version", metavar="", help="Print the version.", callback=_print_version, is_eager=True
-        ),
+        bool, typer.Option("--version", help="Print the version.", callback=_print_version, is_eager=True)
     ] = False,
 ) -> None:
     """A circuit breaker for AI agents. To see it work, try `unspin demo`.

@@ -49,8 +49,5 @@ def _show(scene: Scene) -> None:
     width = max(20, min(screen.width, _WIDTH) - _MARGIN)
     for line in text.splitlines():
         for part in textwrap.wrap(line, width, subsequent_indent="    ", break_on_hyphens=False):
-            screen.print(
-                f"{label:<{_MARGIN}}{part}".encode(screen.encoding, "replace").decode(screen.encoding),
-                style=style,
-            )
+            screen.print(f"{label:<{_MARGIN}}{part}", style=style)
             label = ""

@@ -21,8 +21,7 @@ _MOST_FOLDED_ROWS = 200
 
 
 def flag(name: str, purpose: str) -> Any:
-    """An option without a value. Typer would show it as taking a `<bool>`."""
-    return typer.Option(name, metavar="", help=purpose)
+    return typer.Option(name, help=purpose)
 
 
 JsonFlag = Annotated[bool, flag("--json", "Print JSON, one object a line.")]

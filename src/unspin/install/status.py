@@ -49,7 +49,7 @@ class NightStatus(NamedTuple):
     @property
     def trial_at(self) -> float | None:
         """When a halted loop is let through for one session."""
-        return next((chain.probe_at for chain in self.listing.chains if chain.halted), None)
+        return next((chain.trial_at for chain in self.listing.chains if chain.halted), None)
 
     def to_dict(self) -> dict[str, Any]:
         listing, night = self.listing, self.night

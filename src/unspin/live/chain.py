@@ -54,7 +54,7 @@ class LiveChain:
         ]
 
     def is_trial_due(self, now: float) -> bool:
-        return self.record.probe_at is not None and now >= self.record.probe_at
+        return self.record.trial_at is not None and now >= self.record.trial_at
 
     def add_session(self, run: LiveRun, now: float) -> None:
         self.state.prompted = now
@@ -64,13 +64,13 @@ class LiveChain:
         """Take over what the breaker of the latest session has found."""
         record = self.record._replace(idle=run.idle, halted=run.halted, outcome=run.outcome, updated=now)
         if not run.halted:
-            record = record._replace(probe_at=None)
+            record = record._replace(trial_at=None)
         elif not self.record.halted and record.open and not record.tags:
-            record = record._replace(probe_at=now + self._next_pause())
+            record = record._replace(trial_at=now + self._next_pause())
         self.record = record
 
     def close(self) -> None:
-        self.record = self.record._replace(open=False, halted=False, probe_at=None)
+        self.record = self.record._replace(open=False, halted=False, trial_at=None)
         self.state, self.tree = ChainState(), TreeMemory()
         self.save()
 

@@ -135,11 +135,12 @@ def _begin(session: Session, text: str) -> str:
 
 def _catch_up(session: Session, chain: LiveChain) -> bool:
     """Look at the work tree. Whether someone other than the loop has changed it since the last session."""
-    look, since = session.take_look(), 0.0
-    if session.latest_of(chain).awaits_its_end:  # No hook fired at the end of that session's turn.
-        since = chain.record.updated
-        session.close_latest(chain, chain.tree.in_session(look, session.policy, until=since))
-    return chain.tree.between_sessions(look, session.policy, since)
+    look = session.take_look()
+    if not session.latest_of(chain).awaits_its_end:
+        return chain.tree.between_sessions(look, session.policy)
+    own_change, has_changed = chain.tree.catch_up(look, session.policy, chain.record.updated)
+    session.close_latest(chain, own_change)
+    return has_changed
 
 
 def _refused(session: Session, chain: LiveChain) -> str:
@@ -153,8 +154,8 @@ def _refused(session: Session, chain: LiveChain) -> str:
     lines = [f"{REFUSED} it belongs to a loop that was halted."]
     if report := session.latest_of(chain).report():
         lines += [report.reason, f"Needed from you: {report.needed}"]
-    if chain.record.probe_at:
-        when = time.strftime("%H:%M", time.localtime(chain.record.probe_at))
+    if chain.record.trial_at:
+        when = time.strftime("%H:%M", time.localtime(chain.record.trial_at))
         lines.append(
             "Another prompt, a change to the project's files or `unspin allow` lifts the halt. "
             f"Otherwise one session is let through at {when}."

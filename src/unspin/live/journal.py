@@ -4,15 +4,17 @@ from __future__ import annotations
 
 import json
 import sqlite3
+from contextlib import suppress
 from typing import NamedTuple
 
 from unspin.engine.secrets.stored import STAMP, remasked
 from unspin.engine.sessions.record import SessionRecord
+from unspin.errors import Unavailable
 from unspin.live import store
 from unspin.live.database import reading
 
 _NIGHT_COLUMNS = (
-    "name, project, command, process, started, ended, exit_code, outcome, cost, tokens, "
+    "name, project, command, process, started, ended, exit_code, outcome, cost, "
     "check_command, check_code, check_output, waits_for, waits_until"
 )
 
@@ -46,7 +48,6 @@ class Supervised(NamedTuple):
     outcome: str = ""
     cost: float | None = None
     """With the agents that its agents started."""
-    tokens: int | None = None
     check_command: str = ""
     """That of `--done-when`, if it was run."""
     check_code: int | None = None
@@ -132,11 +133,12 @@ def is_over(database: sqlite3.Connection, night: str) -> bool:
 
 
 def stored_tree(project: str, night: str) -> str:
-    """The latest look at the project's files: of this `supervise`, or with no `night` of hooks alone."""
-    with reading() as database:
+    """The latest listing of the project's files, or an empty text. `night` is empty without `supervise`."""
+    with suppress(Unavailable), reading() as database:  # The write that follows says what is wrong.
         query = "SELECT files FROM trees WHERE project = ? AND night = ?"
-        row = database.execute(query, (store.storable(project), night)).fetchone()
-    return row[0] if row else ""
+        if row := database.execute(query, (store.storable(project), night)).fetchone():
+            return str(row[0])
+    return ""
 
 
 def save_tree(database: sqlite3.Connection, project: str, night: str, files: str, now: float) -> None:

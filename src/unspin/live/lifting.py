@@ -8,7 +8,7 @@ import time
 from unspin.engine.events import HostError
 from unspin.engine.policy import Policy
 from unspin.errors import BadInput
-from unspin.live import ended, store
+from unspin.live import ended, journal, store
 from unspin.live.chain import LiveChain
 from unspin.live.database import reading, writing
 from unspin.live.run import LiveRun
@@ -25,7 +25,7 @@ def lift(name: str) -> None:
         record = store.load_run(database, chain.record.latest if chain else name)
         if record is None:
             return
-        ended.lift(record.tags.rpartition(" ")[2])
+        ended.lift(record.nearest_tag)
         if chain := chain or LiveChain.named(database, record.chain):
             chain.close()
         origin, policy = Origin(record.session, record.project), _policy_in(record.project)
@@ -76,8 +76,9 @@ def close_session(
         return
     record = run.record
     origin = Origin(record.session, record.project, unattended=run.awaits_its_end)
-    night = record.tags.rpartition(" ")[2]
-    around = Surroundings.of(origin, origin.find_project(), night, policy)._replace(project=record.project)
+    project = origin.find_project()
+    stored_tree = journal.stored_tree(project, record.nearest_tag) if origin.unattended else None
+    around = Surroundings.of(project, policy, stored_tree)._replace(project=record.project)
     with writing() as database:
         session = Session(
             database,
@@ -93,12 +94,10 @@ def close_session(
         run, chain = session.run(), session.chain
         # The record of an earlier session was made when the next began.
         if run.awaits_its_end and (not chain or chain.record.latest == name):
-            look = session.take_look() if chain else None
-            # What changed after its last sign of life is the runner's doing, if that is still at work.
-            until = record.updated if watchers and not halt else 0
-            tree = chain.tree.in_session(look, policy, until) if chain else None
-            if chain and until:
-                chain.tree.between_sessions(look, policy, until)
+            if chain and watchers and not halt:  # The loop goes on, so later changes are its script's.
+                tree, _ = chain.tree.catch_up(session.take_look(), policy, record.updated)
+            else:
+                tree = chain.tree.in_session(session.take_look(), policy) if chain else None
             error = error or (HostError("") if session.conversation.in_process else None)
             run.close_turn(tree, time.time() if halt else record.updated, error, halt)
         session.conversation.in_process, session.conversation.prompt = False, None

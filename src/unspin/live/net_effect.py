@@ -63,6 +63,10 @@ class TreeMemory(Fields):
             look.commits,
         )
 
+    def catch_up(self, look: Look | None, policy: Policy, ended: float) -> tuple[TreeChange | None, bool]:
+        """For a session that ended unseen at that time: `in_session` up to then, `between_sessions` after."""
+        return self.in_session(look, policy, ended), self.between_sessions(look, policy, ended)
+
     def _is_runners(self, file: Touched) -> bool:
         """A file of the work that the runner puts back or formats is still the work."""
         return file.mark in self.runners and file.path not in self.paths

@@ -25,8 +25,6 @@ from unspin.live.work_tree import Look, look_at
 
 _MOST_TOKENS = 64
 _MOST_NEWS = 5
-_SMALL_TREE_BYTES = 400_000
-"""As stored: some 5,000 files."""
 _MODE_OUTLASTS_EVENTS = 8
 _SECONDS_TO_START_REVIEW = 30
 
@@ -63,27 +61,12 @@ class Surroundings(NamedTuple):
     """Why the session may do nothing at all."""
 
     @classmethod
-    def of(cls, origin: Origin, project: str, night: str, policy: Policy) -> Surroundings:
-        paused = overrule.paused_until(project) is not None
-        return cls(project, paused, _look(project, night, policy) if origin.unattended else None)
-
-
-def has_small_tree(project: str, night: str) -> bool:
-    """Whether a look is known to be quick."""
-    try:
-        return 0 < len(journal.stored_tree(project, night)) < _SMALL_TREE_BYTES
-    except Unavailable:
-        return False
-
-
-def _look(project: str, night: str, policy: Policy) -> Look | None:
-    try:
-        stored = journal.stored_tree(project, night)
-    except Unavailable:  # The write that follows says why.
-        stored = ""
-    if look := look_at(project, stored):
-        look.work(policy)  # Now, since other projects wait while the database is locked.
-    return look
+    def of(cls, project: str, policy: Policy, stored_tree: str | None) -> Surroundings:
+        """The work tree is compared with `stored_tree`. With None it is not read."""
+        look = None if stored_tree is None else look_at(project, stored_tree)
+        if look:
+            look.work(policy)  # Now, since other projects wait while the database is locked.
+        return cls(project, overrule.paused_until(project) is not None, look)
 
 
 class Session:
@@ -391,7 +374,7 @@ class Session:
         main.note(tags="" if is_started_by_an_agent else tags, nights=" ".join(watchers.nights))
 
 
-def is_a_persons(host: str, origin: Origin) -> bool:
+def is_person_present(host: str, origin: Origin) -> bool:
     """Whether a person is present in the session. Only prompts tell, so the stored run is asked too."""
     if origin.is_prompt and not origin.unattended:
         return True

@@ -60,6 +60,11 @@ class RunRecord(NamedTuple):
     nights: str = ""
     """Those of every `supervise` above it, whose budgets it counts towards."""
 
+    @property
+    def nearest_tag(self) -> str:
+        """The tag of the process that started the run. If that is `supervise`, it is the night's name."""
+        return self.tags.rpartition(" ")[2]
+
     def parsed_report(self) -> Report | None:
         return _report(self.report)
 
@@ -79,7 +84,7 @@ class ChainRecord(NamedTuple):
     idle: int = 0
     """How many in a row, up to now."""
     halted: bool = False
-    probe_at: float | None = None
+    trial_at: float | None = None
     """From when a halted chain may try one session again."""
     latest: str = ""
     """The run that holds the chain's memory."""
@@ -134,7 +139,7 @@ def recent_runs(limit: int) -> list[RunRecord]:
 
 
 def runs(*, project: str | None = None, tag: str = "", below: str = "") -> list[RunRecord]:
-    """Newest first, and without their bulky `state`. Without `tag`, only those with a task or a step.
+    """Newest first, and without their bulky `state`. Only those with a task or a step.
 
     `below` names a `supervise`: then also the agents that its agents started.
     """
@@ -142,8 +147,8 @@ def runs(*, project: str | None = None, tag: str = "", below: str = "") -> list[
     with reading() as database:
         rows = database.execute(
             f"SELECT {columns} FROM runs WHERE project = coalesce(?, project) AND instr(tags, ?)"
-            " AND instr(nights, ?) AND (steps OR task != '' OR ?) ORDER BY updated DESC",
-            (project and storable(project), tag, below, bool(tag)),
+            " AND instr(nights, ?) AND (steps OR task != '') ORDER BY updated DESC",
+            (project and storable(project), tag, below),
         )
         return [_to_show(RunRecord(*row)) for row in rows]
 
@@ -155,15 +160,10 @@ def chains() -> list[ChainRecord]:
     return [chain._replace(task=remasked(chain.task)) for chain in found]
 
 
-def last_fired(
-    *, host: str | None = None, project: str | None = None, tag: str = "", below: str = ""
-) -> float | None:
+def last_fired(*, host: str | None = None, tag: str = "") -> float | None:
+    query = "SELECT max(updated) FROM runs WHERE host = coalesce(?, host) AND instr(tags, ?)"
     with reading() as database:
-        latest: float | None = database.execute(
-            "SELECT max(updated) FROM runs WHERE host = coalesce(?, host) AND instr(tags, ?)"
-            " AND instr(nights, ?) AND project = coalesce(?, project)",
-            (host, tag, below, project and storable(project)),
-        ).fetchone()[0]
+        latest: float | None = database.execute(query, (host, tag)).fetchone()[0]
         return latest
 
 
@@ -174,14 +174,11 @@ def fired_by_project(host: str) -> list[tuple[str, float]]:
         return database.execute(query, (host,)).fetchall()
 
 
-def halts(*, project: str | None = None, tag: str = "") -> list[Halt]:
+def halts(*, tag: str = "") -> list[Halt]:
     """Newest first, with those of sub-agents and those that were not enforced."""
     with reading() as database:
-        rows = database.execute(
-            f"SELECT {_HALT_COLUMNS} FROM halts"
-            " WHERE project = coalesce(?, project) AND instr(tags, ?) ORDER BY number DESC",
-            (project and storable(project), tag),
-        ).fetchall()
+        query = f"SELECT {_HALT_COLUMNS} FROM halts WHERE instr(tags, ?) ORDER BY number DESC"
+        rows = database.execute(query, (tag,)).fetchall()
     return [
         Halt._make((*row, bool(enforced), with_outcome(report), night))
         for *row, enforced, text, night in rows

@@ -123,10 +123,7 @@ class Watch:
 
 def _runs(*, tag: str = "", below: str = "") -> list[store.RunRecord]:
     try:
-        return sorted(
-            (run for run in store.runs(tag=tag, below=below) if run.task or run.steps),
-            key=lambda run: run.started,
-        )
+        return sorted(store.runs(tag=tag, below=below), key=lambda run: run.started)
     except Unavailable:
         return []
 

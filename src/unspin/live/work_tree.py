@@ -182,19 +182,10 @@ def _ignored(root: str) -> set[str]:
     import subprocess  # Most looks do without it.
 
     # The repository's own settings could name a program to run as a monitor.
-    command = [
-        "git",
-        "-c",
-        "core.fsmonitor=false",
-        "ls-files",
-        "-z",
-        "--others",
-        "--ignored",
-        "--exclude-standard",
-    ]
+    git = ["git", "-c", "core.fsmonitor=false"]
     try:
         done = subprocess.run(
-            [*command, "--directory"],
+            [*git, "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"],
             cwd=root,
             stdin=subprocess.DEVNULL,
             capture_output=True,

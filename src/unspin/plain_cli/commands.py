@@ -7,6 +7,7 @@ import time
 from typing import Any
 
 from unspin.engine.report.markdown import fenced, prose
+from unspin.engine.text import one_line
 from unspin.errors import BadInput, Exit, UnspinError
 from unspin.live import ended, store
 from unspin.live.overrule import paused_until, set_pause
@@ -14,8 +15,9 @@ from unspin.live.watch import Watchers
 from unspin.plain_cli import finding, slash
 from unspin.plain_cli.allowing import allow_halt
 from unspin.plain_cli.answering import store_answer
-from unspin.plain_cli.page import write_page
+from unspin.reports.nights import Night, Nights
 from unspin.strikes.reports import report_of_check
+from unspin.support.files import write_atomically
 from unspin.support.output import complain, say, say_json, tolerate_any_encoding, with_prefix
 from unspin.support.paths import working_folder
 from unspin.support.units import duration, local_time
@@ -44,18 +46,45 @@ def report(
         raise BadInput("give either a run or --check, not both")
     if ledger and not check:
         raise BadInput("--ledger goes with --check NAME")
+    transcripts = finding.Transcripts(run, for_page=html is not None) if run else None
     if check:
         found = [finding.Found("", report_of_check(check, ledger), {})]
-    elif run:
-        found = finding.stored(run) or finding.replayed(run)
+    elif transcripts:
+        found = finding.named(transcripts)
     elif not (found := finding.latest()):
         complain(f"No run has been halted in the last {store.KEEP_DAYS} days, and no loop has run.")
     if html is not None:  # Before the text, whose reader may leave early, as `head` does.
-        write_page(html, found, run)
+        _write_page(html, found, transcripts)
     for each in found:
         _show(each, reviews=reviews, as_json=as_json)
     if html is not None:
         complain(f"Wrote {html}")
+
+
+def _write_page(path: str, found: list[finding.Found], transcripts: finding.Transcripts | None) -> None:
+    try:
+        import jinja2  # noqa: F401 - the page imports it only when it is written
+
+        from unspin.scan.page import check_page_path, page_of_runs  # slow to import
+        from unspin.scan.page_live import page_of_night
+    except ImportError:
+        raise BadInput("--html takes the whole unspin package, not the plugin alone") from None
+    check_page_path(path)
+    if transcripts and all(each.is_replayed for each in found):
+        if not transcripts.runs:
+            name = one_line(transcripts.name, 80)
+            raise BadInput(f"--html finds no transcript of {name!r}, so it has no steps to show")
+        write_atomically(path, page_of_runs(transcripts.runs, transcripts.policy))
+    elif found and (night := found[0].night or _session_of(found[0])):
+        write_atomically(path, page_of_night(night))
+    else:
+        raise BadInput("--html shows a night or an agent's session, and there is none to show")
+
+
+def _session_of(found: finding.Found) -> Night | None:
+    nights = Nights()
+    run = nights.runs.get(found.facts.get("run", ""))
+    return run and nights.read_session(run)
 
 
 def _show(found: finding.Found, *, reviews: bool, as_json: bool) -> None:

@@ -4,35 +4,26 @@ from __future__ import annotations
 
 import os
 from contextlib import suppress
-from typing import Any, NamedTuple
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from unspin.dispatch.setbacks import Setback
 from unspin.engine.policy import Policy
-from unspin.engine.report.report import (
-    HALTED,
-    WARNED,
-    WITHHELD,
-    Report,
-    id_of,
-    is_about_a_call,
-)
+from unspin.engine.report.report import HALTED, WARNED, WITHHELD, Report, id_of, is_about_a_call
 from unspin.engine.secrets import masked
 from unspin.engine.text import one_line
 from unspin.errors import BadInput, Unavailable
 from unspin.live import store
-from unspin.reports.halts import (
-    halt_of_run,
-    latest_halt,
-    located,
-    quiet_run,
-    runs_named,
-)
+from unspin.reports.halts import halt_of_run, latest_halt, located, quiet_run, runs_named
 from unspin.reports.nights import Listing, Night, Nights
 from unspin.reports.summary import spent_in, summary_of
 from unspin.settings import load_settings
 from unspin.support.files import read_text
 from unspin.support.output import complain
 from unspin.support.paths import project_folder, working_folder
+
+if TYPE_CHECKING:
+    from unspin.scan.results import RunResult
 
 
 class Found(NamedTuple):
@@ -51,6 +42,51 @@ class Found(NamedTuple):
     is_replayed: bool = False
 
 
+class Transcripts:
+    """The saved runs that a path or an id names. They are replayed once, when they are first needed."""
+
+    def __init__(self, name: str, *, for_page: bool = False) -> None:
+        self.name, self._for_page = name, for_page
+
+    @cached_property
+    def policy(self) -> Policy:
+        return load_settings(working_folder(), mode="enforce").policy
+
+    @cached_property
+    def runs(self) -> list[RunResult]:
+        try:
+            from unspin.scan.reports import find_runs  # slow to import
+        except ImportError:
+            raise BadInput(
+                f"no hook has seen a run {one_line(self.name, 80)!r}, and to look into transcripts takes "
+                "the whole unspin package, not the plugin alone"
+            ) from None
+        return find_runs(self.name, self.policy, page_steps=self._for_page)
+
+    def found(self) -> list[Found]:
+        runs, is_path = self.runs, os.path.exists(self.name)
+        from unspin.scan.reports import reports_of
+
+        reports = reports_of(runs)
+        if not reports and not is_path:
+            raise BadInput(
+                f"{one_line(self.name, 80)!r} is neither a file nor a run with a halt or a warning; "
+                "`unspin status` and `unspin scan` list runs"
+            )
+        if not reports:
+            complain(f"No run in {self.name} would have been halted or warned.")
+        found = []
+        for name, report, night in reports:
+            facts = {"run": name, **({"file": self.name} if is_path else {}), **night.to_dict()}
+            has_summary = report is night.report and (len(night.journal) > 1 or not report)
+            intro, text = (
+                f"Run {name}, replayed from its transcript:",
+                summary_of(night) if has_summary else "",
+            )
+            found.append(Found(intro, report, facts, text=text, is_replayed=True))
+        return found
+
+
 def has_halt(night: str) -> bool:
     """A night may also have ended without one, or have lost it with the database."""
     with suppress(Unavailable):
@@ -62,7 +98,7 @@ def halts_named(run: str) -> list[Found]:
     """The halts of a run that a hook saw, or else of a transcript or a run in the hosts' history."""
     if not os.path.isfile(run) and (halt := halt_of_run(run, working_folder())):
         return [described(halt)]
-    found = [each for each in replayed(run) if each.report]
+    found = [each for each in Transcripts(run).found() if each.report]
     is_file = os.path.isfile(run)  # `FILE#RUN` allows a warning too
     return [each for each in found if not (is_file and each.report and each.report.heading == WARNED)]
 
@@ -79,15 +115,15 @@ def stored_halt(run: str, halt_id: str) -> Found | None:
             for halt in store.halts()
             if halt.run == latest.run or (halt.night and halt.night == latest.night)
         ]
-    named = next((halt for halt in halts if halt.report and id_of(halt.report) == halt_id), None)
-    return named and described(named)._replace(is_outdated=named != latest)
+    chosen = next((halt for halt in halts if halt.report and id_of(halt.report) == halt_id), None)
+    return chosen and described(chosen)._replace(is_outdated=chosen != latest)
 
 
 def halt_with_id(run: str, halt_id: str) -> Found:
     if stored := stored_halt(run, halt_id):
         return stored
     try:
-        found = [each for each in replayed(run) if each.report and id_of(each.report) == halt_id]
+        found = [each for each in Transcripts(run).found() if each.report and id_of(each.report) == halt_id]
     except BadInput:
         if not runs_named(run):
             raise
@@ -103,26 +139,21 @@ def halt_with_id(run: str, halt_id: str) -> Found:
 def latest() -> list[Found]:
     """This project's latest loop, halt or bad ending. A quiet morning session does not hide the night."""
     nights, is_here = Nights(), store.family_of(working_folder())
-    here = [listing for listing in nights.listings.values() if is_here(listing.project)]
-    loop = next((listing for listing in here if listing.is_loop), None)
+    listings = [listing for listing in nights.listings.values() if is_here(listing.project)]
     halt = latest_halt(working_folder(), complain, with_endings=True)
-    if loop and not (halt and (halt.time or 0) > loop.updated):
-        return [_summed_up(nights, loop)]
-    if halt:
+    if not listings and not halt:  # Then another project's.
+        listings = [listing for listing in nights.listings.values() if listing.is_loop]
+        halt = next(iter(store.halts()), None)
+    loop = next((listing for listing in listings if listing.is_loop), None)
+    if halt and (not loop or (halt.time or 0) > loop.updated):
         return [_with_night(nights, halt)]
-    if here:
-        return [_summed_up(nights, here[0])]
-    elsewhere = next((listing for listing in nights.listings.values() if listing.is_loop), None)
-    halt = next(iter(store.halts()), None)
-    if elsewhere and not (halt and halt.time > elsewhere.updated):
-        return [_summed_up(nights, elsewhere)]
-    return [_with_night(nights, halt)] if halt else []
+    return [_summed_up(nights, loop or listings[0])] if listings else []
 
 
-def stored(name: str) -> list[Found]:
-    """For the id of a night, or of a run that a hook saw."""
-    if os.path.exists(name):
-        return []
+def named(transcripts: Transcripts) -> list[Found]:
+    """What is stored of the night or run with the transcripts' name; or else what their replay finds."""
+    if os.path.exists(name := transcripts.name):
+        return transcripts.found()
     nights, runs = Nights(), runs_named(name)
     if (
         name not in nights.runs
@@ -133,11 +164,11 @@ def stored(name: str) -> list[Found]:
     if halt := halt_of_run(name, working_folder()):
         return [_with_night(nights, halt)]
     if not runs:
-        return []
+        return transcripts.found()
     listing = None if runs[0].agent else nights.of_run(runs[0].name)
     if not (listing and listing.is_loop):
         with suppress(BadInput):  # `scan` may have named it for a halt that its hook did not make
-            if found := [each for each in replayed(name) if each.report]:
+            if found := [each for each in transcripts.found() if each.report]:
                 return found
     if listing:
         return [_summed_up(nights, listing)]
@@ -169,41 +200,6 @@ def _summed_up(nights: Nights, listing: Listing) -> Found:
     facts = {"run": night.name, "project": night.project, "host": night.host, "time": listing.updated}
     found = described(night.halt, spent=spent_in(night)) if night.halt else Found("", None, facts)
     return found._replace(intro="", facts=found.facts | night.to_dict(), text=summary_of(night), night=night)
-
-
-def replayed(run: str) -> list[Found]:
-    try:
-        from unspin.scan.reports import reports_in  # slow to import
-    except ImportError:
-        raise BadInput(
-            f"no hook has seen a run {one_line(run, 80)!r}, and to look into transcripts takes "
-            "the whole unspin package, not the plugin alone"
-        ) from None
-    found = reports_in(run, policy_of_replays())
-    if not found and not os.path.exists(run):
-        raise BadInput(
-            f"{one_line(run, 80)!r} is neither a file nor a run with a halt or a warning; "
-            "`unspin status` and `unspin scan` list runs"
-        )
-    if not found:
-        complain(f"No run in {run} would have been halted or warned.")
-    file = {"file": run} if os.path.exists(run) else {}
-    return [
-        Found(
-            f"Run {name}, replayed from its transcript:",
-            report,
-            {"run": name, **file, **night.to_dict()},
-            text=summary_of(night)
-            if report is night.report and (len(night.journal) > 1 or not report)
-            else "",
-            is_replayed=True,
-        )
-        for name, report, night in found
-    ]
-
-
-def policy_of_replays() -> Policy:
-    return load_settings(working_folder(), mode="enforce").policy
 
 
 def described(halt: store.Halt | Setback, spent: str = "") -> Found:

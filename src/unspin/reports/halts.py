@@ -98,15 +98,18 @@ def located(halt: store.Halt, spent: str = "") -> Report:
     report, host = halt.report, HOSTS.get(halt.host)
     if not halt.enforced and report.heading == HALTED:
         report = report._replace(heading=WITHHELD)
-    resume = resume_command(host, halt.session)
     return report._replace(
         project=halt.project,
         host=host.title if host else halt.host,
         when=local_time(halt.time),
         run=run_id(halt),
         spent=spent or report.spent or _spent_until(halt, halt.time),
-        resume=f"cd {shlex.quote(halt.project)} && {resume}" if resume else "",
+        resume=in_folder(halt.project, resume_command(host, halt.session)),
     )
+
+
+def in_folder(folder: str, command: str) -> str:
+    return f"cd {shlex.quote(folder)} && {command}" if folder and command else command
 
 
 def resume_command(host: Host | None, session: str) -> str:

@@ -129,11 +129,7 @@ class Nights:
 
     def of_run(self, name: str) -> Listing | None:
         run = self.runs.get(name)
-        return (
-            self.listings.get(self._night_of_chain.get(run.chain) or run.tags.rpartition(" ")[2])
-            if run
-            else None
-        )
+        return run and self.listings.get(self._night_of_chain.get(run.chain) or run.nearest_tag)
 
     def starting_with(self, start: str) -> Listing | None:
         found = [each for name, each in self.listings.items() if name.startswith(start)]

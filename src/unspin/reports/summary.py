@@ -3,13 +3,11 @@
 from __future__ import annotations
 
 import re
-import shlex
 import signal
 import textwrap
 from collections.abc import Callable, Sequence
 from itertools import groupby
 
-from unspin.engine.patterns.causes import UNCOUNTED
 from unspin.engine.report.markdown import code, prose
 from unspin.engine.report.report import (
     CHAIN_RULE,
@@ -26,6 +24,7 @@ from unspin.engine.sessions.outcomes import first_to_ask
 from unspin.engine.sessions.record import SessionRecord, total
 from unspin.engine.text import counted, one_line, printable
 from unspin.hosts.table import HOSTS
+from unspin.reports.halts import in_folder
 from unspin.reports.nights import Night, reviews_in_words, wait_in_words
 from unspin.support.units import dollars, duration, local_time
 
@@ -161,13 +160,12 @@ def _way_on(night: Night) -> list[str]:
     if run and MASK in run.command:
         advice.append(f"Put the secret back where the command has {code(MASK)}.")
     is_over = night.outcome in ("done", "finished") and run and not run.check_code
-    place = f"cd {shlex.quote(night.project)} && " if night.project else ""
     if run and len(run.command) > _LONGEST_COMMAND:
         return [" ".join([*advice, "To go on, run the same command again: `unspin report --json` has it."])]
     if run or (night.resume and (is_stop_hook or night.sessions == 1)):
         return [
             " ".join([*advice, "To run it again:" if is_over else "To go on:"]),
-            _block((run.command if run else place + night.resume).split("\n")),
+            _block((run.command if run else in_folder(night.project, night.resume)).split("\n")),
         ]
     if night.halt and night.halt.enforced and night.outcome != "finished":
         allow = f", or `unspin allow {night.name}`" * (night.halt.report.rule != REVIEW_RULE)
@@ -182,9 +180,7 @@ def _advice(night: Night) -> str:
     if run and run.check_code == 0:
         return "Look over the work."
     if report and night.outcome == "budget":
-        if report.needed == UNCOUNTED.needed:
-            return UNCOUNTED.needed
-        return f"{prose(report.needed)} A new run counts from zero; `--{report.rule}` sets its limit."
+        return f"{prose(report.needed)} The limit was `--{report.rule}`, which a new run counts from zero."
     if report and report.heading != WARNED:
         can_allow = report.rule == REVIEW_RULE and report.heading == HALTED
         return prose(report.needed) + f" If the model is wrong, run `unspin allow {night.name}`." * can_allow
@@ -273,11 +269,7 @@ def result_and_why(group: Sequence[SessionRecord]) -> tuple[str, str]:
 def _five_parts(night: Night, report: Report) -> str:
     if report.heading == HALTED and night.halt and not night.halt.enforced:
         report = report._replace(heading=WITHHELD)
-    resume = (
-        f"cd {shlex.quote(night.project)} && {night.resume}"
-        if night.resume and night.project
-        else night.resume
-    )
+    resume = in_folder(night.project, night.resume)
     way_on = "" if night.supervised else report.way_on
     return report._replace(run=night.name, resume=resume, way_on=way_on).markdown().rstrip("\n")
 

@@ -19,7 +19,7 @@ from unspin.errors import BadInput
 from unspin.scan.page_card import Card, card_of_replay, key_of, sentence_case, short_digest
 from unspin.scan.page_night import KIND_NAMES, PageNight, Session, shares_of, totals_sentence
 from unspin.scan.page_steps import PageSteps
-from unspin.scan.reports import find_runs, night_of, placed
+from unspin.scan.reports import night_of, placed
 from unspin.scan.results import RunResult
 from unspin.scan.summary import Summary, severity
 from unspin.support.units import dollars, duration
@@ -97,14 +97,12 @@ class Page:
         )
 
 
-def page_of_transcripts(handle: str, policy: Policy) -> str:
-    """That of a scan of the runs which `unspin report` finds by this name."""
+def page_of_runs(runs: Iterable[RunResult], policy: Policy) -> str:
+    """The page that a scan of just these runs would write."""
     page, summary = Page(), Summary(policy)
-    for run in find_runs(handle, policy, page_steps=True):
+    for run in runs:
         page.add(run)
         summary.add_run(run)
-    if not summary.runs:
-        raise BadInput(f"--html finds no transcript of {one_line(handle, 80)!r}, so it has no steps to show")
     return page.html(summary)
 
 

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from functools import reduce
+from dataclasses import dataclass
+from functools import cached_property, reduce
 from itertools import pairwise
 from typing import Any, Literal, NamedTuple
 
@@ -14,7 +15,7 @@ from unspin.engine.text import counted
 from unspin.reports.nights import Night
 from unspin.reports.summary import folded, opening_of, result_and_why
 from unspin.scan.spending import Cost
-from unspin.scan.summary import counts_of, and_list
+from unspin.scan.summary import and_list, counts_of
 from unspin.support.units import dollars
 
 Kind = Literal["work", "waste", "wait", "busy"]
@@ -31,7 +32,8 @@ class Session(NamedTuple):
     """The key of the run that holds its steps, if that is not the night's own."""
 
 
-class PageNight(NamedTuple):
+@dataclass
+class PageNight:
     night: Night
     sessions: list[Session]
     """Also those after a halt."""
@@ -42,10 +44,11 @@ class PageNight(NamedTuple):
     def records(self) -> list[SessionRecord]:
         return [each.record for each in self.sessions]
 
+    @cached_property
     def shares(self) -> dict[Kind, Cost]:
         """What the sessions of each kind took. The pauses between them are waiting too."""
         shares = dict.fromkeys(KIND_NAMES, Cost())
-        for record, kind in zip(self.records, self._kinds(), strict=True):
+        for record, kind in zip(self.records, self._kinds, strict=True):
             shares[kind] = shares[kind].plus(Cost(0, record.seconds, None, record.cost, 1))
         shares["wait"] = shares["wait"].plus(Cost(seconds=total(_pauses(self.records))))
         return shares
@@ -73,7 +76,7 @@ class PageNight(NamedTuple):
                 "pause": pause,
             }
             for number, ((record, span, _), kind, pause) in enumerate(
-                zip(self.sessions, self._kinds(), _pauses(records), strict=True), 1
+                zip(self.sessions, self._kinds, _pauses(records), strict=True), 1
             )
         ]
         return {
@@ -85,7 +88,7 @@ class PageNight(NamedTuple):
             "bars": [{name: value for name, value in bar.items() if value} for bar in bars],
             "shares": [
                 {"kind": kind, "name": KIND_NAMES[kind], **cost._asdict()}
-                for kind, cost in self.shares().items()
+                for kind, cost in self.shares.items()
                 if kind != "busy" or cost.sessions
             ],
             "groups": [
@@ -105,6 +108,7 @@ class PageNight(NamedTuple):
             return "a"
         return "w" if span.is_warned else ""
 
+    @cached_property
     def _kinds(self) -> list[Kind]:
         """By each one's result, and by what a reviewer said of it and of those just before it."""
         of_steps = {
@@ -146,8 +150,7 @@ def totals_sentence(nights: Sequence[PageNight], saved: Cost, is_estimate: bool)
 
 
 def shares_of(nights: Sequence[PageNight]) -> dict[Kind, Cost]:
-    each = [night.shares() for night in nights]
-    return {kind: reduce(Cost.plus, (shares[kind] for shares in each), Cost()) for kind in KIND_NAMES}
+    return {kind: reduce(Cost.plus, (night.shares[kind] for night in nights), Cost()) for kind in KIND_NAMES}
 
 
 def session_text(session: Session) -> dict[str, Any]:

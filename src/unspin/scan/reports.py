@@ -42,13 +42,13 @@ def find_runs(handle: str, policy: Policy, *, page_steps: bool = False) -> list[
     return runs
 
 
-def reports_in(handle: str, policy: Policy) -> list[tuple[str, Report | None, Night]]:
-    """For each run that `find_runs` finds, the reports of its halts and bad ending, or of a warning.
+def reports_of(runs: list[RunResult]) -> list[tuple[str, Report | None, Night]]:
+    """Each report of a halt, bad ending or warning in these runs, with its run's name and night.
 
-    A loop without any is there once, with none. The night's report is the first.
+    A loop that has no report is listed once, with None. A night holds the first report of its run.
     """
     found: list[tuple[str, Report | None, Night]] = []
-    for run in find_runs(handle, policy):
+    for run in runs:
         given = [*(halt.report for halt in run.halts), run.ending_report, run.warning_report]
         reports: list[Report | None] = [placed(report, run) for report in given if report]
         night = night_of(run, reports[0] if reports else None)

@@ -97,7 +97,6 @@ def supervise(command: Sequence[str], options: SuperviseOptions, tell: Callable[
         exit_code=stop.exit_code,
         outcome="blocked" * stop.has_asked,
         cost=spent.cost if budgets.tally.is_cost_known else None,
-        tokens=spent.tokens or None,
     )
     if halt or stop.has_asked or budgets.is_set:
         ending.shut_out_the_rest(plan, is_halted=bool(halt or stop.has_asked), tell=tell)
