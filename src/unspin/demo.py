@@ -1,4 +1,4 @@
-"""Two scripted agents behind the real hook: a night that outlives its work, and a stuck session."""
+"""Two scripted agents behind the real hook: a loop that goes on after its work, and a stuck session."""
 
 from __future__ import annotations
 
@@ -54,7 +54,7 @@ def play_night() -> Iterator[Scene]:
 
 
 def _loop() -> None:
-    """What `night.sh` runs. It ends at a halt, as it would be ended a moment later."""
+    """The loop that `night.sh` runs. It stops at a halt, just before `supervise` would end it."""
     host = _ScriptedHost(os.getcwd(), os.environ["UNSPIN_HOME"], os.environ)
     for number in range(1, MOST_SESSIONS + 1):
         for scene in host.session(number):
@@ -100,7 +100,7 @@ def _scripted_host() -> Iterator[_ScriptedHost]:
 
 
 class _ScriptedHost:
-    """Speaks to the hook as Claude Code does. It reads and leaves nothing outside its folder."""
+    """Calls the hook as Claude Code does. It reads and writes nothing outside its folder."""
 
     def __init__(self, folder: str, state: str, inherited: Mapping[str, str]) -> None:
         self._folder, self._session = folder, "demo"

@@ -25,7 +25,7 @@ from unspin.support.output import with_prefix
 
 Output = tuple[str, str, int]
 """What the hook prints on stdout and on stderr, and its exit code."""
-_LastWord = Callable[[Session, Reply | None], None]
+_BeforeSaving = Callable[[Session, Reply | None], None]
 
 _USAGE = "usage: unspin hook HOST [--mode MODE], with the host's payload on stdin"
 _FOR_PERSON = ("stopReason", "systemMessage")
@@ -53,7 +53,7 @@ def handle(
     code is never 2, which hosts take for a refusal.
     """
 
-    def last_word(session: Session, reply: Reply | None) -> None:
+    def before_saving(session: Session, reply: Reply | None) -> None:
         if (token and session.seen(token)) or (before_commit and reply and reply.delay):
             raise Withdrawn
         if before_commit:
@@ -63,7 +63,7 @@ def handle(
     try:
         restore_environment()
         name, mode = _parse(arguments)
-        reply = respond(name, _decoded(payload), mode, last_word, may_wait=not before_commit)
+        reply = respond(name, _decoded(payload), mode, before_saving, may_wait=not before_commit)
         if reply and reply.delay:
             if before_commit:
                 raise Withdrawn
@@ -81,7 +81,7 @@ def respond(
     name: str,
     payload: Payload,
     mode: str | None = None,
-    last_word: _LastWord | None = None,
+    before_saving: _BeforeSaving | None = None,
     *,
     may_wait: bool = True,
 ) -> Reply | None:
@@ -117,8 +117,8 @@ def respond(
                 last_error=lambda run: host_named(run.host).hook.last_error(run),
             )
             reply = _delayed(host.answer(payload, session), session.refused_before)
-            if last_word:
-                last_word(session, reply)
+            if before_saving:
+                before_saving(session, reply)
             return reply, session.save(), session.questions
 
     try:
@@ -135,7 +135,7 @@ def respond(
 
 
 def _ask_supervisor(name: str, origin: Origin, may_wait: bool) -> tuple[Watchers, bytes]:
-    """The processes that watch this run, and the answer of `supervise` if a prompt needs its leave."""
+    """The processes that watch this run, and whether `supervise` lets this prompt through."""
     watchers = Watchers.inherited()
     if not (watchers.night and origin.is_prompt and origin.unattended):
         return watchers, gate.GO
@@ -146,7 +146,7 @@ def _ask_supervisor(name: str, origin: Origin, may_wait: bool) -> tuple[Watchers
 
 
 def _shut_out(name: str, payload: Payload, origin: Origin, night: str) -> Reply | None:
-    """The run is over, so nothing more is stored of it."""
+    """Refuse an event of a supervised run that has been ended. Nothing of it is stored."""
     around = Surroundings(origin.folder, shut_out=ended.refusal(night))
     with closing(in_memory()) as database:
         session = Session(database, name, origin, Policy(), time.time(), surroundings=around)

@@ -1,4 +1,4 @@
-"""The process that a hook leaves behind to tell the person of a halt. Its arguments: a run and a command."""
+"""Telling the person of a halt. A hook starts this in the background, with a run and a command."""
 
 import site
 import sys

@@ -92,7 +92,7 @@ def build_app(only: str | None = None) -> typer.Typer:
 
 
 def _hide_python_types(command: Any) -> None:
-    """Typer would show `--help` as taking a `<bool>`, and an argument as a `<list[str]>`."""
+    """Keep Typer from showing a flag as taking a `<bool>`, and an argument as a `<list[str]>`."""
     context = typer.Context(command, help_option_names=_HELP_FLAGS)
     for parameter in command.get_params(context):
         if parameter.param_type_name == "argument" or parameter.is_flag:

@@ -68,7 +68,7 @@ def _show_hooks(status: Status) -> None:
 
 def _advice_on_events(hook: Installation) -> str:
     title, events = host_named(hook.host).title, ", ".join(hook.missing_events)
-    lack = f"The {title} hook works, but lacks events that chains and endings need."
+    lack = f"The {title} hook works, but lacks the events that show loops and how sessions end."
     if hook.by_hand or hook.level == "managed":
         return f"{lack} Add them to {hook.file}: {events}."
     mode = f" --mode {hook.mode}" if hook.mode else ""
@@ -170,7 +170,7 @@ def _show_runs(status: Status) -> None:
 
 
 def _state_of(run: RunRecord) -> str:
-    """Its ending. In the middle of a turn, or with hooks that do not see one end, its sternest verdict."""
+    """How the run ended; or, if no hook has seen its turn end, its most severe verdict so far."""
     verdict = _VERDICTS.get(run.verdict, run.verdict)
     return verdict if run.verdict.endswith("halt") else run.ending or verdict
 

@@ -9,16 +9,16 @@ from unspin.engine.sessions.record import SessionRecord
 from unspin.live import store
 
 LONGEST = 2500
-"""Characters. Hosts cut what a hook adds to a prompt at about four times that."""
+"""The most characters in an answer. Hosts cut what a hook adds to a prompt at about four times that."""
 _MOST_KEPT = 3
 _MOST_SESSIONS = 5
-"""After so many with progress the work has moved on, even if it changes no file."""
+"""After this many sessions with progress an answer is dropped, even if they changed no file."""
 
 
 class Answer(NamedTuple):
     project: str
     run: str
-    """The latest of the loop that was answered."""
+    """The latest run of the loop that was answered."""
     task: str
     question: str
     text: str
@@ -31,13 +31,16 @@ def save(database: sqlite3.Connection, answer: Answer) -> None:
 
 
 def standing(database: sqlite3.Connection, project: str) -> list[Answer]:
-    """Oldest first."""
+    """The project's answers that sessions are still told, oldest first."""
     query = f"SELECT {', '.join(Answer._fields)} FROM answers WHERE project = ? ORDER BY number"
     return [Answer(*row) for row in database.execute(query, (project,))][-_MOST_KEPT:]
 
 
 def use_up(database: sqlite3.Connection, run: store.RunRecord, told: int, record: SessionRecord) -> None:
-    """For a session that was told the answers up to this number. A lone one may have had another job."""
+    """Drop the answers up to number `told` once this session has moved the work on.
+
+    A single session outside a loop counts only if it had the same task as the one that asked.
+    """
     if record.result != "progress" or record.is_aside or record.question or record.was_turned_away:
         return
     theirs, is_of_a_loop = "project = ? AND number <= ?", bool(run.nights) or record.number > 1

@@ -26,7 +26,7 @@ def with_a_program_prompt(session: Session, notes: str) -> str:
 
 
 def news(session: Session) -> str:
-    """For the main agent, once: its halted sub-agents, a warning from its last turn, and what came late."""
+    """What the main agent has not been told: halted sub-agents, a warning on its last turn, late notes."""
     if session.at_gate == GO_LATE:
         return ""
     state = session.conversation
@@ -38,7 +38,7 @@ def news(session: Session) -> str:
 
 
 def owners_answers(session: Session, *, is_unattended: bool) -> str:
-    """Once for each session. With a person present, only in the session or on the job that asked."""
+    """The answers that this session has not been told. With a person present, only those to its task."""
     run, state = session.run().record, session.conversation
     fitting = [
         each
@@ -58,7 +58,7 @@ def owners_answers(session: Session, *, is_unattended: bool) -> str:
 
 
 def after_interruption(session: Session) -> str:
-    """For the first unattended session after one that was halted, or that a limit or an outage ended."""
+    """A note for the first unattended session after one that a halt, a limit or an outage ended."""
     database = session.database
     in_project = "chain IN (SELECT name FROM chains WHERE project = ?) ORDER BY place DESC LIMIT ?"
     last = next(iter(journal.find_entries(database, in_project, session.project, 1)), None)

@@ -11,17 +11,17 @@ from unspin.live.net_effect import TreeMemory
 from unspin.live.run import LiveRun
 
 FIRST_PAUSE_SECONDS = 600
-"""Before a halted chain's first trial session. Each further pause is twice as long."""
+"""The wait before a halted loop's first trial session. Each further wait is twice as long."""
 LONGEST_PAUSE_SECONDS = 6 * 3600
 
 
 class ChainState(Fields):
     folder: str = ""
-    """Where its sessions start."""
+    """A hash of the folder where its sessions start."""
     prompted: float = 0.0
-    """When the latest began."""
+    """When its latest session began."""
     probes: int | None = None
-    """How many pauses it has had since it was halted. None if it has not been, or work has followed."""
+    """How many waits for a trial session it has had since it last made progress. The name is stored."""
     refused: str = ""
     """The run of the latest prompt that was refused."""
 
@@ -47,7 +47,7 @@ class LiveChain:
 
     @classmethod
     def open_in(cls, database: sqlite3.Connection, project: str, night: str = "") -> list[LiveChain]:
-        """Those of one `supervise`, or else of the sessions that nobody supervises. The latest is first."""
+        """The loops that a session may join, latest first: this night's, or else the unsupervised ones."""
         return [
             cls(database, each)
             for each in store.find_chains(database, "project = ? AND open AND tags = ?", project, night)
@@ -61,7 +61,7 @@ class LiveChain:
         self.record = self.record._replace(sessions=self.record.sessions + 1, latest=run.name, halted=False)
 
     def follow(self, run: LiveRun, now: float) -> None:
-        """Take over what the breaker of the latest session has found."""
+        """Copy the idle count, the halt and the outcome from the run of the loop's latest session."""
         record = self.record._replace(idle=run.idle, halted=run.halted, outcome=run.outcome, updated=now)
         if not run.halted:
             record = record._replace(trial_at=None)
@@ -79,7 +79,7 @@ class LiveChain:
         store.save_chain(self._database, self.record._replace(state=state))
 
     def _next_pause(self) -> float:
-        """One halted session is no loop yet: the person may be running the same command again by hand."""
+        """The seconds until the next trial session: none after a single session, which may be run by hand."""
         probes = self.state.probes
         if probes is None:
             probes = -1 if self.record.sessions == 1 else 0

@@ -10,7 +10,7 @@ SLACK_SECONDS = 60
 
 class Clock(NamedTuple):
     seconds: float
-    """What the breaker is told."""
+    """The time that the breaker is given."""
     wall: float
     uptime: float
 
@@ -19,7 +19,7 @@ class Clock(NamedTuple):
         return cls(now, now, _uptime())
 
     def advanced(self, now: float) -> Clock:
-        """By the smaller of two measures, since too much time can halt a healthy run."""
+        """The clock moved on by the lesser of wall time and uptime, since too much can halt a healthy run."""
         uptime = _uptime()
         measures = [passed for passed in (now - self.wall, uptime - self.uptime) if passed >= 0]
         return Clock(self.seconds + min(measures, default=0.0), now, uptime)
@@ -31,6 +31,6 @@ class Clock(NamedTuple):
 
 
 def _uptime() -> float:
-    """The same in every process. Unlike `time.monotonic`, it goes on while the machine sleeps."""
+    """Seconds since boot. Unlike `time.monotonic`, they go on while the machine sleeps."""
     source = getattr(time, "CLOCK_BOOTTIME", getattr(time, "CLOCK_MONOTONIC", None))
     return time.monotonic() if source is None else time.clock_gettime(source)

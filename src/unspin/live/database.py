@@ -169,7 +169,7 @@ def reading() -> Iterator[sqlite3.Connection]:
 
 
 def check() -> None:
-    """Raises what a hook would meet, without writing."""
+    """Raise the error that a hook would get on writing, but write nothing."""
     path = database_file()
     with reading() as database:
         if (finding := database.execute("PRAGMA quick_check(1)").fetchone()[0]) != "ok":
@@ -193,7 +193,7 @@ def _migrate(database: sqlite3.Connection, version: int) -> None:
 
 
 def _is_on_network(path: str) -> bool:
-    """Known on Linux by the mount, and on Windows by the path. On macOS SQLite declines WAL by itself."""
+    """Whether the file is on a network drive. On macOS, SQLite finds that out and declines WAL itself."""
     path = os.path.realpath(path)
     try:
         with open(_MOUNTS, encoding="utf-8", errors="surrogateescape") as file:
@@ -258,7 +258,7 @@ def _switch_to_wal(database: sqlite3.Connection) -> None:
 
 
 def _begin(database: sqlite3.Connection) -> None:
-    """Wait in a queue that moves, but not for a lock that is stuck."""
+    """Begin a write. It waits for the lock while others commit, but not for a holder that is stuck."""
     for waits_left in reversed(range(_MOST_WAITS)):
         commits = database.execute("PRAGMA data_version").fetchone()
         try:

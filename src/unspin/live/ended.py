@@ -15,7 +15,7 @@ from unspin.live.store import KEEP_DAYS
 from unspin.support.paths import make_private
 
 _KEEP_SECONDS = KEEP_DAYS * 86400
-"""From the latest prompt that it has refused."""
+"""How long a mark is kept after the latest prompt that it refused."""
 _LONG_AGO_SECONDS = 3600
 
 
@@ -31,7 +31,7 @@ def has_ended(night: str) -> bool:
 
 
 def end(night: str) -> bool:
-    """Whether the mark could be made."""
+    """Mark the night as ended, and return whether that worked."""
     with suppress(OSError, Unavailable):
         make_private(folder())
         if not has_ended(night):
@@ -44,7 +44,7 @@ def end(night: str) -> bool:
 
 
 def last_used(night: str) -> float:
-    """When it last refused a prompt, which it now does again."""
+    """Note that the mark refuses a prompt now, and return when it last did."""
     with suppress(OSError):
         before = os.path.getmtime(mark_of(night))
         os.utime(mark_of(night))

@@ -28,7 +28,7 @@ class HookFault(NamedTuple):
 
 
 def note_fault(host: str, problem: Exception | str) -> None:
-    """Never raises: with nowhere to write, `unspin status` finds that out for itself."""
+    """Store a fault for `unspin status`. It never raises, even with nowhere to write."""
     text = str(problem) if isinstance(problem, UnspinError | str) else _unexpected(problem)
     fault = HookFault(time.time(), one_line(host, 40), one_line(excerpt(text, 600), 600))
     with suppress(UnspinError, OSError):

@@ -19,12 +19,12 @@ _SECONDS_TO_SUSPEND = 2.0
 
 
 def folder() -> str:
-    """It has a socket for each night that is under way, and a mark for each that was ended."""
+    """The folder with a socket for each night that is under way, and a mark for each that was ended."""
     return os.path.join(state_folder(), "nights")
 
 
 def knock(night: str, host: str, session: str, transcript: str) -> bytes:
-    """The last word. After `WAIT` the prompt must be refused, since this process was not suspended."""
+    """Ask `supervise`, and return its final answer. If that is `WAIT`, the prompt must be refused."""
     word = GO
     with suppress(OSError, AttributeError), closing(socket_in(folder(), night)) as gate:
         gate.sendall(json.dumps([host, session[:200], transcript[:1024], os.getpid()]).encode())

@@ -65,7 +65,10 @@ def with_hooks_alone(session: Session, text: str) -> str:
 
 
 def _chain_past_limit(session: Session, chain: LiveChain | None, most: int) -> LiveChain | None:
-    """The chain that counts this session, if the night has had its sessions. An answer begins a new one."""
+    """The loop to count this session in if it exceeds `--max-sessions`, or else None.
+
+    The limit covers all loops of the night, since an answer begins a new one.
+    """
     database, night = session.database, session.watchers.night
     chains = store.find_chains(database, "night = ?", night)
     if sum(each.sessions for each in chains) - journal.sessions_lost(database, night) < most:
@@ -76,7 +79,10 @@ def _chain_past_limit(session: Session, chain: LiveChain | None, most: int) -> L
 
 
 def _loop_of(session: Session, text: str) -> tuple[LiveChain | None, bool]:
-    """The loop that this prompt goes on with. If none: whether the latest stays open, as this may tidy."""
+    """The loop that this prompt continues; if none, also whether the latest loop stays open.
+
+    It does so in case this session only tidies up after it, as a runner's commit step does.
+    """
     latest, earlier, *_ = *LiveChain.open_in(session.database, session.project), None, None
     if latest is None or latest.state.folder not in ("", session.folder):
         return None, False
@@ -114,7 +120,7 @@ def _has_job(run: LiveRun, chain: LiveChain, text: str) -> bool:
 
 
 def _adopt(session: Session, chain: LiveChain, guest: LiveChain) -> None:
-    """A session with another prompt has only tidied up after the loop's latest, and so belongs to it."""
+    """Move into the loop a session with another prompt, which only tidied up after the loop's latest."""
     database, run, guests_run = session.database, session.latest_of(chain), session.latest_of(guest)
     if guests_run.chain.latest and (record := run.chain.adopt(guests_run.chain.latest)):
         journal.save_entry(database, chain.record, guests_run.name, record, session.now)
@@ -125,7 +131,7 @@ def _adopt(session: Session, chain: LiveChain, guest: LiveChain) -> None:
 
 
 def _begin(session: Session, text: str) -> str:
-    session.person_spoke(text)
+    session.person_prompted(text)
     chain = session.new_chain()
     chain.state.folder = session.folder
     chain.tree.begin(session.take_look(), session.now)
@@ -134,7 +140,7 @@ def _begin(session: Session, text: str) -> str:
 
 
 def _catch_up(session: Session, chain: LiveChain) -> bool:
-    """Look at the work tree. Whether someone other than the loop has changed it since the last session."""
+    """Close the last session if no hook did. Returns whether someone else has changed files since."""
     look = session.take_look()
     if not session.latest_of(chain).awaits_its_end:
         return chain.tree.between_sessions(look, session.policy)

@@ -44,23 +44,23 @@ class Supervised(NamedTuple):
     started: float
     ended: float | None = None
     exit_code: int | None = None
-    """That of the supervised command, if it ended by itself."""
+    """The supervised command's exit code, if it ended by itself."""
     outcome: str = ""
     cost: float | None = None
-    """With the agents that its agents started."""
+    """In dollars, including the agents that its agents started."""
     check_command: str = ""
-    """That of `--done-when`, if it was run."""
+    """The command of `--done-when`, if it was run."""
     check_code: int | None = None
     check_output: str = ""
     waits_for: str = ""
-    """`limit`, `outage` or `answer`, while it holds the loop."""
+    """`limit`, `outage` or `answer`, while the loop is suspended."""
     waits_until: float | None = None
 
 
 def save_entry(
     database: sqlite3.Connection, chain: store.ChainRecord, run: str, record: SessionRecord, now: float
 ) -> None:
-    """A record that is made again keeps its place."""
+    """Store a session's record, in its old place if it has one, and delete what has expired."""
     database.execute(
         "INSERT INTO journal (chain, number, night, run, time, record) VALUES (?, ?, ?, ?, ?, ?)"
         " ON CONFLICT (chain, number) DO UPDATE"
@@ -73,7 +73,7 @@ def save_entry(
 
 
 def save_prices(database: sqlite3.Connection, entries: list[Entry]) -> None:
-    """Only the two figures, since a hook may have added to the record meanwhile."""
+    """Store only the cost and tokens of these entries, since a hook may have changed the rest."""
     database.executemany(
         "UPDATE journal SET record = json_set(record, '$.cost', ?, '$.tokens', ?), priced = 1"
         " WHERE chain = ? AND number = ?",
@@ -86,13 +86,13 @@ def delete_entries(database: sqlite3.Connection, chain: str) -> None:
 
 
 def entries(night: str, from_place: int = 0) -> list[Entry]:
-    """In their order."""
+    """The night's entries, oldest first."""
     with reading() as database:
         return find_entries(database, "night = ? AND place >= ? ORDER BY place", night, from_place)
 
 
 def find_entries(database: sqlite3.Connection, condition: str, *values: object) -> list[Entry]:
-    """One that is damaged must not hide the others."""
+    """The entries that meet an SQL condition. A damaged one is skipped."""
     query = f"SELECT chain, run, record, priced, place, night, time FROM journal WHERE {condition}"
     return [
         Entry(chain, run, record, bool(priced), *rest)
@@ -102,7 +102,7 @@ def find_entries(database: sqlite3.Connection, condition: str, *values: object) 
 
 
 def sessions_lost(database: sqlite3.Connection, night: str) -> int:
-    """Those that met a limit or an outage, or did nothing before another error. No budget counts them."""
+    """How many sessions met a limit or an outage, or failed before any work. No budget counts them."""
     failed = find_entries(database, """night = ? AND NOT instr(record, '"host_error": ""')""", night)
     return sum(
         record.was_turned_away or (record.result == "error" and bool(record.last_words))

@@ -37,7 +37,7 @@ def lift(name: str) -> None:
 
 
 def forgive(database: sqlite3.Connection, name: str) -> None:
-    """The idle sessions so far do not count against the loop of this run, which is not halted."""
+    """Reset the count of idle sessions in this run's loop, which is not halted."""
     if record := store.load_run(database, name):
         run = LiveRun(record, _policy_in(record.project), time.time(), is_reviewed=True)
         run.chain.forgive()

@@ -22,7 +22,7 @@ def installed_settings(folder: str, mode: str | None) -> Settings:
 
 
 def fallback_settings(mode: str | None) -> Settings:
-    """For settings that cannot be read: they may hold the very exemption that a block would go against."""
+    """Settings that never block or halt, for when the real ones, with their exemptions, cannot be read."""
     silent = "log" in (mode, os.environ.get("UNSPIN_MODE"))
     return Settings(Policy(mode="log" if silent else "warn"), None, ())
 

@@ -14,21 +14,21 @@ _JUST_MADE_SECONDS = 30
 
 class TreeMemory(Fields):
     runners: tuple[int, ...] = ()
-    """Marks of the runner's own files, such as `log-7.json`. They are known by changing between sessions."""
+    """Name hashes of the loop script's own files, such as `log-7.json`, which change between sessions."""
     paths: tuple[str, ...] = ()
     """The latest files that sessions have changed. A state of the tree is one version of each."""
     originals: tuple[int, ...] = ()
-    """Their versions before that."""
+    """The version of each of `paths` before the loop changed it."""
     states: tuple[int, ...] = (0,)
-    """Those that the loop has seen."""
+    """Hashes of the states of the tree that the loop has seen."""
 
     def begin(self, look: Look | None, now: float) -> None:
-        """A runner has just opened the file that takes the first session's output."""
+        """Take new, empty files for the loop script's own: it has just opened one for the output."""
         fresh = (file for file in look.touched if now - file.time < _JUST_MADE_SECONDS) if look else ()
         self.runners = tuple({file.mark for file in fresh if file.is_empty})[:_MOST_KEPT]
 
     def between_sessions(self, look: Look | None, policy: Policy, since: float = 0) -> bool:
-        """Whether anything changed that had not also changed in the pause before."""
+        """Whether a file changed between sessions that had not also changed between the two before."""
         if look is None or look.is_first:
             return False
         files = (file for file in look.work(policy) if not (since and file.time <= since))
@@ -38,7 +38,7 @@ class TreeMemory(Fields):
         return not changes.issubset(earlier)
 
     def in_session(self, look: Look | None, policy: Policy, until: float = 0) -> TreeChange | None:
-        """`until` is when the session ended, if that was not just now."""
+        """What the session changed for good. `until` is when it ended, if that was not just now."""
         if look is None or look.is_first:
             return None
         files = [file for file in look.work(policy) if not (until and file.time > until)]
@@ -64,15 +64,15 @@ class TreeMemory(Fields):
         )
 
     def catch_up(self, look: Look | None, policy: Policy, ended: float) -> tuple[TreeChange | None, bool]:
-        """For a session that ended unseen at that time: `in_session` up to then, `between_sessions` after."""
+        """Split the changes at a session's end: its own, and whether someone else made any since."""
         return self.in_session(look, policy, ended), self.between_sessions(look, policy, ended)
 
     def _is_runners(self, file: Touched) -> bool:
-        """A file of the work that the runner puts back or formats is still the work."""
+        """Whether the file is the loop script's own. One that a session has changed before is not."""
         return file.mark in self.runners and file.path not in self.paths
 
     def _visit(self, look: Look) -> bool:
-        """Whether the loop has seen this state before."""
+        """Remember this state of the tree, and return whether the loop had seen it before."""
         versions = zip(self.paths, self.originals, map(look.version, self.paths), strict=False)
         state = digest(
             "".join(sorted(f"{path} {now}\n" for path, original, now in versions if now != original))

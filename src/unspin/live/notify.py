@@ -84,7 +84,7 @@ def notify_in_background(command: str, halt: Halt) -> None:
 
 
 def leave_behind(job: str, module: str, *arguments: str) -> None:
-    """Start a module of unspin that outlives the hook."""
+    """Start a module of unspin in the background, to outlive the hook."""
     try:
         subprocess.Popen(
             own_python(module, *arguments),
@@ -104,7 +104,7 @@ def _home() -> str:
 
 
 def _file_holding(text: str) -> IO[bytes]:
-    """Unlike a pipe, a file takes any amount and need not be read. In memory, it outlasts a full disk."""
+    """A file with this text: unlike a pipe, it never blocks. On Linux it is in memory, for a full disk."""
     if hasattr(os, "memfd_create"):
         file: IO[bytes] = open(os.memfd_create("unspin"), "w+b")  # noqa: SIM115
     else:

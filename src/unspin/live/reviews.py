@@ -18,13 +18,13 @@ _LOST = "no answer came: the process that asked it was ended"
 
 
 class Place(NamedTuple):
-    """Whose question it is."""
+    """The night, loop and run that a question is about."""
 
     night: str
     chain: str
     run: str
     watchers: str
-    """The `supervise` runs whose budgets it counts towards. If the last word names one, that one puts it."""
+    """The `supervise` runs whose budgets pay for it. If the last word names one, that one asks it."""
 
 
 class Asked(NamedTuple):
@@ -38,7 +38,7 @@ class Asked(NamedTuple):
 def save_question(
     database: sqlite3.Connection, place: Place, question: Question, now: float, seconds: float
 ) -> str:
-    """Returns its name. With no answer after so many `seconds`, it has been lost."""
+    """Store a question, and return its name. With no answer after `seconds`, it counts as lost."""
     name = os.urandom(8).hex()
     store.save_row(
         database, "reviews", _COLUMNS, (name, *place, now, now + seconds, None, "", "", 0, 0, *question)
@@ -59,7 +59,7 @@ def named(database: sqlite3.Connection, name: str, now: float) -> Asked | None:
 
 
 def of_night(night: str, run: str, now: float) -> list[Asked]:
-    """In their order. `run` is its latest, which may have asked before it was known to be a loop."""
+    """The night's questions, oldest first, with those that its latest `run` asked before it was a loop."""
     with reading() as database:
         return _find(database, now, "night = ? OR (night = '' AND run = ?)", night, run)
 

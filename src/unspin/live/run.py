@@ -34,11 +34,11 @@ if TYPE_CHECKING:
     from unspin.engine.reviewed import ReviewedBreaker
 
 Listener = Callable[[str, Verdict, Verdict | None], object]
-"""Hears the tool, the verdict and what the mode withheld, unless there is nothing to hear."""
+"""Is given the tool, the verdict, and the verdict that the mode withheld, unless all is fine."""
 
 _Breaker = TypeVar("_Breaker", bound=Breaker)
 
-_STERNNESS = ("allow", "warn", "block", "would halt", "halt")
+_SEVERITY = ("allow", "warn", "block", "would halt", "halt")
 _REMEMBERED_CALLS = 64
 _BATCH_SECONDS = 2.0
 _OWN_SETTINGS = LazyPattern(r"unspin\.toml|unspin\W{1,3}uninstall|\.claude\W{1,4}settings")
@@ -49,34 +49,34 @@ class Conversation(Fields):
     """What is kept for a main agent and its sub-agents together."""
 
     in_process: bool = False
-    """A process of the host has had a prompt, and has not exited."""
+    """Whether a process of the host has had a prompt, and has not exited."""
     is_attended: bool = False
     """Whether a person was present at its latest prompt."""
     tags: str = ""
-    """Those that it has inherited, of which not all need be its own."""
+    """The tags in its environment, some of which may belong to an agent that started it."""
     seen: tuple[str, ...] = ()
-    """Marks of the latest events, since each installed hook brings every one."""
+    """Hashes of the latest events, to skip the copies when several hooks are installed."""
     prompt: tuple[str, float, int] | None = None
-    """The latest: its mark, its time, and how many hooks brought it."""
+    """The latest prompt: its hash, its time, and how many hooks reported it."""
     ending: tuple[str, int] | None = None
-    """The same for the end of a turn, without a time."""
+    """The latest end of a turn: its hash, and how many hooks reported it."""
     news: tuple[str, ...] = ()
-    """For the main agent, of its halted sub-agents."""
+    """Messages for the main agent about its halted sub-agents."""
     turn_warning: str = ""
     last_words: str = ""
-    """With which the agent stopped to wait for work in the background."""
+    """What the agent said when it stopped to wait for work in the background."""
     policy: dict[str, Any] | None = None
-    """The settings that hold until the person speaks, since the agent reached for them after a warning."""
+    """The settings, frozen until the person's next prompt, if the agent touched them after a warning."""
     mode: tuple[str, int] | None = None
-    """That of an installed hook, and for how many more events it holds."""
+    """The mode of an installed hook, and for how many more events it applies."""
     late_note: str | None = None
-    """Set when the host may have dropped the reply to a prompt: what that said, beside any answer."""
+    """The note that went with a prompt, if the host may have dropped it. It is then sent again."""
     answered: int = 0
     """The number of the owner's latest answer that it has been told."""
 
 
 class LiveRun:
-    """A call with an id counts once, however many installed hooks report it."""
+    """One agent's breaker and stored state. A call with an id counts once, however many hooks report it."""
 
     def __init__(
         self,
@@ -91,9 +91,9 @@ class LiveRun:
         self._listener, self._paused = listener, paused
         self.record = record
         self.night = ""
-        """The id by which the person finds it, if it is a part of one."""
+        """The id of the night that it is part of, if any."""
         self.shut_out = ""
-        """Why it may do nothing at all, whatever the mode."""
+        """Why all its prompts and calls are refused, whatever the mode. Empty if they are not."""
         self.new_halts: list[Halt] = []
         self.notices: list[str] = []
         """For the person: a line for each warning, block and reply during this event."""
@@ -102,7 +102,7 @@ class LiveRun:
         self._is_reviewed = is_reviewed and not record.agent
         state, self._breaker = _restored(record, policy, _reviewed() if self._is_reviewed else Breaker)
         self.notes: dict[str, Any] = state.get("notes", {})
-        """For the host's module: JSON values of bounded size, and no secrets."""
+        """The host module's own state: JSON values of bounded size, and no secrets."""
         # Before format 3 these were notes whose names began with an underscore.
         earlier = {name[1:]: self.notes.pop(name) for name in list(self.notes) if name.startswith("_")}
         self.conversation = Conversation.from_state(state.get("conversation", earlier))
@@ -162,14 +162,14 @@ class LiveRun:
 
     @property
     def awaits_its_end(self) -> bool:
-        """Whether no hook has brought the end of its latest turn."""
+        """Whether no hook has reported the end of its latest turn."""
         return self.is_in_turn or self.chain.activity.is_addition
 
     def report(self) -> Report | None:
         return self._breaker.report()
 
     def take_records(self) -> list[SessionRecord]:
-        """Their times are moved from the run's own clock to the machine's."""
+        """Take the new records of sessions, with their times moved from the run's clock to the machine's."""
         lag = self._clock.wall - self._time
         return [each._replace(start=each.start and each.start + lag) for each in self._breaker.take_records()]
 
@@ -186,7 +186,7 @@ class LiveRun:
         batch: str | int | None = None,
         folder: str = "",
     ) -> Verdict:
-        """Without `batch`, calls that overlap share one. `folder` is where a command will run."""
+        """Judge a call before it runs in `folder`. Without `batch`, calls that overlap are one batch."""
         if self.shut_out:
             return Verdict("halt", own_text.refusal(f"Stop now: {self.shut_out}"))
         if call_id in self._open or call_id in self._closed:
@@ -226,7 +226,7 @@ class LiveRun:
         return self._recorded(tool, judgement)
 
     def after(self, step: Step, call_id: str = "") -> Verdict:
-        """The step's time is filled in here, and so is its batch if it has none."""
+        """Judge a finished call. Its time is filled in here, and so is its batch if it has none."""
         if call_id in self._closed or self._paused:
             self._close(call_id)
             return ALLOW
@@ -243,19 +243,19 @@ class LiveRun:
             self.note(last_error=attempt_from(seen, 0).gist)
         return self._recorded(step.tool, judgement)
 
-    def person_spoke(self, text: str) -> None:
+    def person_prompted(self, text: str) -> None:
         self._breaker.person_spoke(text, self._time)
         self.note(verdict="allow")
         self._begin_turn(text)
 
     def lift(self) -> None:
-        """As if the person had spoken, but no turn begins, and the journal goes on."""
+        """Lift the halt as a person's prompt would, but begin no turn and keep the journal going."""
         latest = self.chain.latest
         self._breaker.person_spoke("", self._time)
         self.chain.latest, self.chain.activity.is_prompted = latest, False
         self.note(verdict="allow")
 
-    def program_spoke(self, text: str, *, scheduled: bool = False) -> None:
+    def program_prompted(self, text: str, *, scheduled: bool = False) -> None:
         self._begin_turn(text)
         if not self._paused:
             self._recorded("", self._breaker.program_spoke(text, self._time, scheduled=scheduled))
@@ -263,7 +263,7 @@ class LiveRun:
             self.reviewed.reviewing.is_unattended = True
 
     def heed_review(self) -> Verdict:
-        """Before a program's next prompt. An answer that came in the pause may halt the loop."""
+        """Apply a review that arrived since the last session. It may halt the loop."""
         if self.reviewed and self.reviewed.reviewing.on_sessions:
             return self._recorded("", self.reviewed.heed_review())
         return ALLOW
@@ -279,7 +279,7 @@ class LiveRun:
     def close_turn(
         self, tree: TreeChange | None, ended: float, error: HostError | None, halt: str = ""
     ) -> None:
-        """For a turn whose end fired no hook. `halt` is why unspin ended it from outside."""
+        """End a turn whose end fired no hook. `halt` is why unspin ended it from outside."""
         # Without a call or a last word, nothing tells an idle session from an outage.
         if self._breaker.steps == self.chain.activity.steps_before:
             error = error or HostError("")
@@ -297,11 +297,11 @@ class LiveRun:
         self._breaker.restarted(self._time)
 
     def handover(self) -> str:
-        """For the model, after an idle turn: what was tried."""
+        """A note for the model, after an idle turn, on what was tried."""
         return "" if self._paused else self._breaker.handover() or ""
 
     def send_back(self) -> str:
-        """For an agent that is about to stop stuck or bypassed, once."""
+        """The message, given once, for an agent that is about to stop stuck or after bypassing a check."""
         if message := self._breaker.send_back() or "":
             self._note_ending()
             self.notices.append(
@@ -318,7 +318,7 @@ class LiveRun:
         return verdict
 
     def settle(self) -> None:
-        """The agent has stopped: no call is under way any more, and its ending is known."""
+        """Note that the agent has stopped: no call is under way, and its ending is known."""
         self._open, self._batch_began = {}, None
         self._note_ending()
 
@@ -326,7 +326,7 @@ class LiveRun:
         self._breaker.compacted()
 
     def disturbed(self) -> None:
-        """Something ended in the background, so no result is known any more."""
+        """Note that background work ended, after which any call may give a new result."""
         self._breaker.disturbed()
 
     def stop_reason(self) -> str:
@@ -360,7 +360,7 @@ class LiveRun:
         return TurnEnd(error.words, time, error=True, tree=tree, status=error.status)
 
     def _end(self, end: TurnEnd) -> Verdict:
-        """During a pause the journal is kept, and nothing counts."""
+        """End the turn. While unspin is paused, it is recorded but not judged."""
         if self._paused:
             self._breaker.pass_over(end._replace(unlisted=True))
             return ALLOW
@@ -417,15 +417,19 @@ class LiveRun:
         if (withheld or verdict).action in _NOTICES:
             self._note_report(self._breaker.warning_report())
         reached: str = "would halt" if withheld and withheld.action == "halt" else verdict.action
-        sternest = max(record.verdict, reached, key=_STERNNESS.index)
+        most_severe = max(record.verdict, reached, key=_SEVERITY.index)
         self.note(
             warnings=record.warnings + (verdict.action == "warn"),
             blocks=record.blocks + (verdict.action == "block"),
-            verdict=sternest,
+            verdict=most_severe,
             ending="halted" if self.halted else "",
         )
-        if sternest != record.verdict and sternest.endswith("halt") and (report := self._breaker.report()):
-            self.new_halts.append(Halt(*record[:6], self._clock.wall, sternest == "halt", report))
+        if (
+            most_severe != record.verdict
+            and most_severe.endswith("halt")
+            and (report := self._breaker.report())
+        ):
+            self.new_halts.append(Halt(*record[:6], self._clock.wall, most_severe == "halt", report))
         return verdict
 
 

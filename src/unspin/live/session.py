@@ -37,7 +37,7 @@ class Origin(NamedTuple):
     folder: str
     """Where the host was started: any folder of the project."""
     transcript: str = ""
-    """The path of the main agent's, if the event names it."""
+    """The path of the main agent's transcript, if the event names it."""
     unattended: bool = False
     """Whether the host runs without its terminal UI. Set only at a prompt and at the end of a turn."""
     is_prompt: bool = False
@@ -56,9 +56,9 @@ class Surroundings(NamedTuple):
     paused: bool = False
     look: Look | None = None
     at_gate: bytes = GO
-    """What its `supervise` has said to a prompt."""
+    """The answer of `supervise` to this prompt."""
     shut_out: str = ""
-    """Why the session may do nothing at all."""
+    """Why all prompts and calls of the session are refused. Empty if they are not."""
 
     @classmethod
     def of(cls, project: str, policy: Policy, stored_tree: str | None) -> Surroundings:
@@ -97,7 +97,7 @@ class Session:
         )
         self.project = store.storable(project)
         self.folder = digest(origin.folder)
-        """A mark of where the host was started."""
+        """A hash of the folder where the host was started."""
         self.watchers = watchers or Watchers.inherited()
         self._id = _identifier(origin.session)
         self._listener, self._from_outside, self.review_seconds = listener, from_outside, review_seconds
@@ -105,11 +105,11 @@ class Session:
         self.refused_before = 0.0
         """If this event is a refused prompt: when the one before it was."""
         self.questions: list[str] = []
-        """The names of those that this event has stored, for someone to put to the reviewer."""
+        """The names of the questions for the reviewer that this event has stored."""
         main = self._with_mildest_mode(self._with_pinned_policy(self._load("")), installed_mode)
         self._runs = {"": main}
         self.notes: dict[str, Any] = main.notes
-        """For the host's module."""
+        """The host module's own state."""
         self.conversation = main.conversation
         self.chain = LiveChain.named(database, main.record.chain)
         self._earlier: dict[str, LiveRun] = {}
@@ -126,13 +126,13 @@ class Session:
 
     @property
     def night(self) -> str:
-        """That of the `supervise` whose command started this session, if one did."""
+        """The name of the night whose `supervise` command started this session, if one did."""
         record = self.run().record
         return next((tag for tag in record.tags.split()[-1:] if tag in record.nights.split()), "")
 
     @property
     def holds_settings(self) -> bool:
-        """Whether no change to unspin's settings applies, as the agent reached for them after a warning."""
+        """Whether unspin's settings are frozen, because the agent touched them after a warning."""
         return self.conversation.policy is not None
 
     def run(self, agent: str = "", transcript: str = "") -> LiveRun:
@@ -147,28 +147,28 @@ class Session:
         return self._runs[agent]
 
     def seen(self, token: str) -> bool:
-        """Whether another installed hook has already brought this event."""
+        """Whether another installed hook has already reported this event."""
         mark, seen = digest(token), self.conversation.seen
         if mark in seen:
             return True
         self.conversation.seen = (*seen, mark)[-_MOST_TOKENS:]
         return False
 
-    def person_spoke(self, text: str) -> None:
-        for run in self._overruled():
-            run.person_spoke(text)
+    def person_prompted(self, text: str) -> None:
+        for run in self._runs_to_lift():
+            run.person_prompted(text)
 
     def lift(self) -> None:
-        for run in self._overruled():
+        for run in self._runs_to_lift():
             run.lift()
 
-    def _overruled(self) -> list[LiveRun]:
-        """The halts of sub-agents are lifted too, since a host may resume one."""
+    def _runs_to_lift(self) -> list[LiveRun]:
+        """Unfreeze the settings. Returns the main run and the halted sub-agents, which may be resumed."""
         self.conversation.policy = None
         return [self.run(agent) for agent in ("", *store.halted_agents(self.database, self.host, self._id))]
 
     def take_look(self) -> Look | None:
-        """The look at the work tree that came with this event. The next is compared with it."""
+        """Return this event's listing of the work tree, and store it for the next to compare with."""
         if self._look and self._look.stored:
             journal.save_tree(self.database, self.project, self.night, self._look.stored, self.now)
         return self._look
@@ -205,7 +205,7 @@ class Session:
         self._follow_latest(run, chain, chain.record.updated)
 
     def heed_review(self, chain: LiveChain, *, is_outdated: bool = False) -> None:
-        """The reviewer may have answered since the chain's latest session, unless someone has stepped in."""
+        """Apply a review that arrived since the loop's latest session, or drop it if `is_outdated`."""
         if chain.record.halted or not self.review_seconds:
             return
         run = self.latest_of(chain)
@@ -215,7 +215,7 @@ class Session:
         self._follow_latest(run, chain, self.now)
 
     def pass_on(self, verdict: Verdict, run: LiveRun) -> None:
-        """A warning on a turn that is over goes to the agent of this one."""
+        """Keep a warning on a turn that is over for the agent's next turn."""
         if verdict.action == "warn":
             self.conversation.turn_warning = verdict.message
             self.run().notices += run.notices
@@ -244,7 +244,7 @@ class Session:
         self._name_night()
 
     def keep_records(self) -> None:
-        """Turns that a stop hook continues are a chain too, although no other session can join it."""
+        """Write the new records to the journal. Turns that a stop hook continues get a chain of their own."""
         run = self.run()
         records = run.take_records()
         if records and not self.chain and (self.night or records[-1].continued):
@@ -259,7 +259,7 @@ class Session:
         return "\n".join(dict.fromkeys(line for run in self._runs.values() for line in run.notices))
 
     def save(self) -> list[store.Halt]:
-        """Returns the halts that the person has not been told of."""
+        """Store all that this event changed. Returns the halts that the person has not been told of."""
         self.keep_records()
         self._save_question()
         halts = [*self._earlier_halts]
@@ -305,7 +305,7 @@ class Session:
                 answers.use_up(self.database, run.record, run.conversation.answered, record)
 
     def _save_halts(self, run: LiveRun, chain: LiveChain | None) -> list[store.Halt]:
-        """Returns those that are news: the person knows of a loop that has not worked since its last halt."""
+        """Store the run's new halts, and return those to notify of: a failed trial session is no news."""
         halts = [halt._replace(night=chain.record.night if chain else self.night) for halt in run.new_halts]
         run.new_halts = []
         for halt in halts:
@@ -346,7 +346,7 @@ class Session:
         return self._live(run.record)
 
     def _with_mildest_mode(self, main: LiveRun, installed_mode: str | None) -> LiveRun:
-        """Two hooks installed in different modes race for each call, so the milder holds while it fires."""
+        """The run under the mildest mode of the hooks that fire for it, since they race for each call."""
         other_mode, events_left = main.conversation.mode or ("", 0)
         main.conversation.mode = None
         if events_left and mildest([other_mode, self.policy.mode]) != self.policy.mode:
@@ -358,7 +358,7 @@ class Session:
         return main
 
     def _take_tags(self, main: LiveRun) -> None:
-        """An agent that a watched agent starts from its shell inherits the tags, but they are not its own."""
+        """Give the run the tags in its environment, unless it only inherited them from another agent."""
         watchers = self.watchers
         if (inherited := " ".join(watchers.tags)) == self.conversation.tags:
             return

@@ -37,20 +37,20 @@ class RunRecord(NamedTuple):
     """Empty, except for a sub-agent."""
     project: str
     tags: str
-    """Those of the processes that watch the run."""
+    """The tags of the processes that watch the run, separated by spaces."""
     updated: float
     steps: int = 0
     warnings: int = 0
     blocks: int = 0
     verdict: str = "allow"
-    """The sternest since the person last spoke; `would halt` if the mode held a halt back."""
+    """The most severe since the person's last prompt; `would halt` if the mode did not enforce a halt."""
     in_call: bool = False
     state: str = ""
     started: float = 0.0
     task: str = ""
     """The first prompt, masked and on one line."""
     ending: str = ""
-    """That of the last turn: `clean`, `stuck`, `bypassed` or `halted`. Empty during a turn."""
+    """How the last turn ended: `clean`, `stuck`, `bypassed` or `halted`. Empty during a turn."""
     last_error: str = ""
     """The gist of the latest failed step, or of the error on which the host ended."""
     transcript: str = ""
@@ -58,7 +58,7 @@ class RunRecord(NamedTuple):
     report: str = ""
     """As JSON: the report of a bad ending, or else of the latest warning or block."""
     nights: str = ""
-    """Those of every `supervise` above it, whose budgets it counts towards."""
+    """The nights of every `supervise` above it, whose budgets it counts towards."""
 
     @property
     def nearest_tag(self) -> str:
@@ -82,7 +82,7 @@ class ChainRecord(NamedTuple):
     updated: float
     sessions: int = 0
     idle: int = 0
-    """How many in a row, up to now."""
+    """How many of its latest sessions in a row were idle."""
     halted: bool = False
     trial_at: float | None = None
     """From when a halted chain may try one session again."""
@@ -92,9 +92,9 @@ class ChainRecord(NamedTuple):
     open: bool = True
     """Whether another session may join it."""
     night: str = ""
-    """Its own name, or that of the `supervise`, which has a chain in each project that it reaches."""
+    """The night that it belongs to: its own name, or that of its `supervise`."""
     outcome: str = ""
-    """That of its halt, which stays when the halt is lifted."""
+    """The outcome of its halt. It stays when the halt is lifted."""
 
 
 class Halt(NamedTuple):
@@ -130,7 +130,7 @@ def family_of(folder: str) -> Callable[[str], bool]:
 
 
 def recent_runs(limit: int) -> list[RunRecord]:
-    """Those that made a step, newest first."""
+    """The runs that made a step, newest first."""
     with reading() as database:
         rows = database.execute(
             f"SELECT {_RUN_COLUMNS} FROM runs WHERE steps ORDER BY updated DESC LIMIT ?", (limit,)
@@ -139,9 +139,9 @@ def recent_runs(limit: int) -> list[RunRecord]:
 
 
 def runs(*, project: str | None = None, tag: str = "", below: str = "") -> list[RunRecord]:
-    """Newest first, and without their bulky `state`. Only those with a task or a step.
+    """The runs that have a task or a step, newest first, and without their bulky `state`.
 
-    `below` names a `supervise`: then also the agents that its agents started.
+    `below` names a `supervise`, and includes the agents that its agents started.
     """
     columns = _RUN_COLUMNS.replace(" state,", " '',")
     with reading() as database:
@@ -175,7 +175,7 @@ def fired_by_project(host: str) -> list[tuple[str, float]]:
 
 
 def halts(*, tag: str = "") -> list[Halt]:
-    """Newest first, with those of sub-agents and those that were not enforced."""
+    """The halts, newest first, including those of sub-agents and those that were not enforced."""
     with reading() as database:
         query = f"SELECT {_HALT_COLUMNS} FROM halts WHERE instr(tags, ?) ORDER BY number DESC"
         rows = database.execute(query, (tag,)).fetchall()
@@ -208,7 +208,7 @@ def halted_agents(database: sqlite3.Connection, host: str, session: str) -> list
 
 
 def reason_of_halt(database: sqlite3.Connection, night: str, since: float) -> str:
-    """Of the night's latest halt from that time on. Empty if there was none."""
+    """The reason of the night's latest halt from that time on. Empty if there was none."""
     query = (
         "SELECT report FROM halts WHERE enforced AND agent = '' AND night = ? AND time >= ? ORDER BY -number"
     )
@@ -255,7 +255,7 @@ def expire(database: sqlite3.Connection, now: float) -> None:
 
 
 def storable(text: str) -> str:
-    """SQLite refuses the lone surrogates that stand for a file name's undecodable bytes."""
+    """The text with lone surrogates escaped, which SQLite refuses. A file's name may hold them."""
     return text.encode("utf-8", "backslashreplace").decode()
 
 
@@ -268,7 +268,7 @@ def _to_show(run: RunRecord) -> RunRecord:
 
 
 def _report(text: str) -> Report | None:
-    """One that is damaged must not hide the others."""
+    """The stored report, or None if it is damaged."""
     try:
         return Report.from_dict(remasked(json.loads(text)))
     except (ValueError, TypeError, KeyError):

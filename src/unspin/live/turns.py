@@ -27,7 +27,7 @@ class Ruling(NamedTuple):
 
 
 def prompted(session: Session, text: str, prompt_id: str = "", sender: Sender = "person") -> Ruling:
-    """`person` is for all that the host does not mark otherwise. An outer loop is found out here."""
+    """Handle a prompt, and find out if a loop sent it. `sender` is `person` unless the host marks it."""
     if _is_copy_of_prompt(session, f"{prompt_id} {text}"):
         return Ruling()
     state, watchers, run = session.conversation, session.watchers, session.run()
@@ -49,7 +49,7 @@ def prompted(session: Session, text: str, prompt_id: str = "", sender: Sender = 
             chain.close()
     if refusal is None:
         session.enter(None)
-        session.person_spoke(text)
+        session.person_prompted(text)
         return Ruling(tell=briefing.owners_answers(session, is_unattended=False))
     # A person may have given the order, but nobody reads the answer: the first session counts like the rest.
     return (
@@ -65,7 +65,7 @@ def turn_failed(session: Session, error: HostError) -> Ruling:
 def turn_ended(
     session: Session, words: str, *, error: HostError | None = None, can_send_back: bool = True
 ) -> Ruling:
-    """`words` are the agent's last."""
+    """Handle the end of a turn. `words` are the agent's last message."""
     run, chain, tree = session.run(), session.chain, None
     if _is_copy_of_ending(session, words):
         return Ruling()
@@ -103,8 +103,8 @@ def exited(session: Session, error: HostError | None = None) -> None:
     if not was_in_process and not run.record.steps:
         return
     # A turn that a stop hook began has no prompt, and may have failed before its first call.
-    is_untold = not run.record.ending or (run.chain.latest and not run.chain.latest.host_error)
-    if error and is_untold:
+    is_unreported = not run.record.ending or (run.chain.latest and not run.chain.latest.host_error)
+    if error and is_unreported:
         turn_failed(session, error)
     elif state.last_words and not run.record.ending:
         turn_ended(session, state.last_words, can_send_back=False)
@@ -118,14 +118,14 @@ def _continued(session: Session, text: str, note: str = "", *, scheduled: bool =
     run = session.run()
     session.pass_on(run.heed_review(), run)
     if not run.halted:
-        run.program_spoke(text, scheduled=scheduled)
+        run.program_prompted(text, scheduled=scheduled)
     if run.halted:
         return Ruling(stop=run.stop_reason())
     return Ruling(tell=briefing.with_a_program_prompt(session, joined(note, run.handover())))
 
 
 def _is_copy_of_prompt(session: Session, token: str) -> bool:
-    """Each installed hook brings every event. Prompts show how many there are."""
+    """Whether another installed hook has reported this prompt. It also counts how many hooks there are."""
     mark, state = digest(f"{token} {session.run().record.steps}"), session.conversation
     last, when, hooks = state.prompt or ("", 0.0, 1)
     is_copy = mark == last and session.now - when < _COPY_SECONDS and not state.ending
@@ -134,7 +134,7 @@ def _is_copy_of_prompt(session: Session, token: str) -> bool:
 
 
 def _is_copy_of_ending(session: Session, words: str) -> bool:
-    """Endings have no id, and a stuck agent repeats them to the letter. So the hooks are counted."""
+    """Whether another hook has reported this ending. It has no id and may recur, so hooks are counted."""
     mark, state = digest(f"{words} {session.run().record.steps}"), session.conversation
     last, brought = state.ending or ("", 0)
     is_copy = mark == last and brought < (state.prompt[-1] if state.prompt else 1)

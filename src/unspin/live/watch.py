@@ -20,7 +20,7 @@ _NEEDED_BY_HOOKS = ("UNSPIN_", "XDG_STATE_HOME", "XDG_CONFIG_HOME")
 # Under GitHub Actions, Gemini CLI passes on to a hook only the variables with this prefix.
 _SPARED = "GEMINI_CLI_"
 REVIEWERS_ENVIRONMENT = {_REVIEWER: "1", _SPARED + _REVIEWER: "1"}
-"""A reviewer may be any command that starts a host. Its hooks must not take it for a session of the loop."""
+"""Tells the hooks of a host that a reviewer starts that it is no session of the loop."""
 
 
 class Watchers(NamedTuple):
@@ -30,12 +30,12 @@ class Watchers(NamedTuple):
     nights: tuple[str, ...]
     """The tags of those that are a `supervise`."""
     of_one_session: tuple[str, ...]
-    """Of those whose child is the host itself. A later session is an agent that the first started."""
+    """The tags of those whose child is the host itself, so that any later session is a nested agent."""
     reviewed: tuple[str, ...]
-    """Of those that put its questions to a reviewer."""
+    """The tags of those that have a reviewer."""
     max_sessions: int | None
     ended: tuple[str, ...] = ()
-    """Those of a `supervise` that has ended its run. They watch no more, and are in no other field."""
+    """The tags of each `supervise` that has ended its run. These are in no other field."""
 
     @classmethod
     def inherited(cls, environment: Mapping[str, str] = os.environ) -> Watchers:
@@ -60,7 +60,10 @@ class Watchers(NamedTuple):
 
 
 class Watch:
-    """Add `environment` to a child's, then ask. If the database cannot be read, no hook has fired."""
+    """Finds the runs and halts of a child process that was given `environment`.
+
+    If the database cannot be read, it reports that no hook has fired.
+    """
 
     def __init__(
         self,
@@ -75,7 +78,7 @@ class Watch:
     ) -> None:
         """In a night the child's sessions are one chain, and all agents below it count for the budgets."""
         self.tag = tag or os.urandom(6).hex()
-        """With it, a later process can ask about the same child."""
+        """The id by which any process can find the child's runs."""
         above = Watchers.inherited()
         self.environment = {
             _TAGS: " ".join([*above.tags, self.tag]),
@@ -109,7 +112,7 @@ class Watch:
         return _runs(tag=self.tag)
 
     def counted_runs(self) -> list[store.RunRecord]:
-        """Of a night: also those of the agents that they started."""
+        """The runs that count towards a night's budgets: also the agents that its agents started."""
         return _runs(below=self.tag)
 
     def halt(self, after: float = 0) -> store.Halt | None:

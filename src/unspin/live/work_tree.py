@@ -39,15 +39,15 @@ class Touched(NamedTuple):
 
     path: str
     mark: int
-    """The same for paths that differ only in digits."""
+    """A hash of the path without its digits, so that `log-7` and `log-8` match."""
     before: int
     after: int
-    """Versions: equal for equal content."""
+    """The file's versions before and after, which are equal for equal content."""
     time: float
     """0 for a file that is gone."""
     is_empty: bool = False
     is_ignored: bool = False
-    """It was there before, and git ignores it."""
+    """Whether it was rewritten, and git ignores it."""
 
 
 class Look(NamedTuple):
@@ -55,25 +55,25 @@ class Look(NamedTuple):
     """By path: when each last changed, its size and its version."""
     touched: list[Touched]
     is_first: bool
-    """There was no look before it, so every file is among the touched."""
+    """Whether there is no earlier listing, so that every file counts as touched."""
     commits: tuple[str, ...] | None
     stored: str
-    """What the next look compares with. Empty if that is still the same."""
-    sorted_out: dict[tuple[str, ...], list[Touched]]
+    """The listing to store for the next comparison. Empty if the stored one is still right."""
+    work_by_notes: dict[tuple[str, ...], list[Touched]]
 
     def work(self, policy: Policy) -> list[Touched]:
-        """The touched files that are no notes. The first call is slow in a large tree."""
-        if (notes := (*policy.notes, *policy.extra_notes)) not in self.sorted_out:
+        """The touched files other than notes. The first call is slow in a large tree."""
+        if (notes := (*policy.notes, *policy.extra_notes)) not in self.work_by_notes:
             files = () if self.is_first else self.touched
-            self.sorted_out[notes] = [file for file in files if not is_notes(file.path, policy)]
-        return self.sorted_out[notes]
+            self.work_by_notes[notes] = [file for file in files if not is_notes(file.path, policy)]
+        return self.work_by_notes[notes]
 
     def version(self, path: str) -> int:
         return self.files[path][2] if path in self.files else ABSENT
 
 
 def look_at(root: str, stored: str) -> Look | None:
-    """`stored` is from the look before. None if the tree is too large."""
+    """List the project's files, and compare them with `stored`. None if the tree is too large."""
     if (listing := _listing(root)) is None:
         return None
     earlier, log_size = _parsed(stored)
@@ -111,7 +111,7 @@ def _parsed(stored: str) -> tuple[dict[str, list[int]], int | None]:
 
 
 def _listing(root: str) -> dict[str, os.stat_result] | None:
-    """Linked folders come last, so that one which leads to a whole disk costs only itself."""
+    """Every file, or None if time runs out. Linked folders come last, and a huge one is just left out."""
     deadline = time.monotonic() + MAX_SECONDS
     links: list[str] = []
     visited = [os.path.join(os.path.realpath(root), "")]
@@ -154,7 +154,7 @@ def _walk(root: str, start: str, links: list[str], deadline: float) -> Iterator[
 
 
 def _version(path: str, facts: os.stat_result, *, may_read: bool) -> int:
-    """A file that is not read has another version each time that it is written."""
+    """A checksum of the file, or of its time and size if it is too large or there is no time to read it."""
     if may_read and facts.st_size <= _MOST_READ:
         with suppress(OSError), open(path, "rb") as file:
             return zlib.crc32(file.read(_MOST_READ), facts.st_mode) or 1
@@ -176,7 +176,7 @@ def _with_ignored(root: str, touched: list[Touched]) -> list[Touched]:
 
 
 def _ignored(root: str) -> set[str]:
-    """Files, and folders with a `/`. Without an answer from git, none."""
+    """The files, and the folders with a `/`, that git ignores. Empty if git does not answer."""
     if not os.path.exists(os.path.join(root, ".git")):
         return set()
     import subprocess  # Most looks do without it.

@@ -25,9 +25,9 @@ _HEADING = "Findings that unspin lets pass. `unspin allow` adds to them; delete 
 
 
 def allow_halt(run: str | None, halt_id: str, *, dry_run: bool) -> None:
-    """By default, the latest of the run or else of the project."""
+    """Lift a halt and record its finding. Without `halt_id` it is the run's or the project's latest."""
     if (opinion := opinion_named(halt_id)) and not finding.stored_halt(run or "", halt_id):
-        say("No replay finds a reviewer's halt, so its word and its task are taken from the id.")
+        say("A reviewer's halt cannot be replayed, so its verdict and its task are read from the id.")
         _record_entries([opinion], REVIEW_RULE, working_folder(), dry_run=dry_run)
         return
     chosen = _chosen(run, halt_id)
@@ -49,7 +49,7 @@ def allow_halt(run: str | None, halt_id: str, *, dry_run: bool) -> None:
         say("The run has a later halt, which is left as it is.")
     elif hook_run and not dry_run:
         lift(hook_run)
-        say("The halt is lifted." if chosen.facts["enforced"] else "The run's counts start again.")
+        say("The halt is lifted." if chosen.facts["enforced"] else "Its failures count from zero.")
         if night and night.supervised:
             say(f"To go on: {night.supervised.command}")
         elif shown.rule == CHAIN_RULE or (shown.rule == REVIEW_RULE and night and night.is_loop):
@@ -122,5 +122,5 @@ def _note(rule: str) -> str:
 
 
 def _identity(entry: str) -> str:
-    """The person may have changed the name beside a fingerprint."""
+    """What makes two entries of `expected` the same: the fingerprint, since a person may edit the name."""
     return fingerprint_in(entry) or entry

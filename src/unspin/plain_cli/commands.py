@@ -183,7 +183,7 @@ def main(arguments: list[str]) -> int:
 
 
 def _questions(reviews: list[dict[str, Any]]) -> str:
-    """Each as it was sent, with what came back."""
+    """Markdown of each question that was sent to the reviewer, with its answer."""
     parts = [
         f"# Question {number}\n\n{fenced(each['question'].rstrip())}\n\n"
         + prose(f"Answer: {each['word'] or 'none'}. {each['reason']}")
@@ -193,7 +193,7 @@ def _questions(reviews: list[dict[str, Any]]) -> str:
 
 
 def _refuse_agents(verb: str) -> None:
-    """The hook refuses the command itself. This catches a script that a watched agent runs."""
+    """Raise inside a supervised run. The hook refuses the bare command, but cannot see into a script."""
     if Watchers.inherited().tags:
         raise BadInput(
             f"only a person may run `unspin {verb}`, from their own terminal, not a supervised run"

@@ -31,12 +31,12 @@ class Found(NamedTuple):
     report: Report | None
     """None for a dispatch or loop that left only Markdown."""
     facts: dict[str, Any]
-    """More keys for the JSON."""
+    """More keys for the output of `--json`."""
     hook_run: str = ""
     text: str = ""
     """What is shown in place of the report."""
     night: Night | None = None
-    """The stored one that it belongs to."""
+    """The stored night that it belongs to."""
     is_outdated: bool = False
     """Whether its run has a later halt."""
     is_replayed: bool = False
@@ -88,7 +88,7 @@ class Transcripts:
 
 
 def has_halt(night: str) -> bool:
-    """A night may also have ended without one, or have lost it with the database."""
+    """Whether an enforced halt is stored for the night. It may have been lost with the database."""
     with suppress(Unavailable):
         return any(halt.night == night and halt.enforced for halt in store.halts())
     return False
@@ -104,7 +104,7 @@ def halts_named(run: str) -> list[Found]:
 
 
 def stored_halt(run: str, halt_id: str) -> Found | None:
-    """The latest with this id in the night or session that `run` names."""
+    """The latest stored halt with this id in the night or session that `run` names."""
     latest = None if os.path.exists(run) else halt_of_run(run, working_folder())
     if not latest:
         return None
@@ -137,7 +137,7 @@ def halt_with_id(run: str, halt_id: str) -> Found:
 
 
 def latest() -> list[Found]:
-    """This project's latest loop, halt or bad ending. A quiet morning session does not hide the night."""
+    """The latest loop, halt or bad ending. An uneventful session since then does not hide a loop."""
     nights, is_here = Nights(), store.family_of(working_folder())
     listings = [listing for listing in nights.listings.values() if is_here(listing.project)]
     halt = latest_halt(working_folder(), complain, with_endings=True)
@@ -219,7 +219,7 @@ def described(halt: store.Halt | Setback, spent: str = "") -> Found:
 
 
 def saved_markdown(facts: dict[str, Any]) -> str:
-    """The log may come from a stranger's repository, so only a report inside the project is opened."""
+    """The saved report of a dispatch or loop. A stranger may have written the path, so it is checked."""
     project = os.path.realpath(project_folder(working_folder()))
     path = os.path.realpath(os.path.join(project, facts["details"].replace("\0", "")))
     if path.startswith(project + os.sep) and path.endswith(".md") and os.path.isfile(path):

@@ -25,7 +25,7 @@ def command_line(arguments: list[str]) -> list[str]:
 
 
 def _typed_in_claude() -> str:
-    """Claude Code pastes arguments into a command's shell line unquoted. Only its hook gets them whole."""
+    """The arguments from the hook's payload. Claude Code would paste them into a shell line unquoted."""
     try:
         return str(json.loads(sys.stdin.buffer.read())["command_args"])
     except (ValueError, KeyError, TypeError):
@@ -33,7 +33,7 @@ def _typed_in_claude() -> str:
 
 
 def _typed_in_gemini(text: str) -> str:
-    """Around an apostrophe Gemini CLI uses double quotes, where the shell keeps its backslash before `!`."""
+    """The text without the backslash that Gemini CLI leaves before `!` if there is an apostrophe."""
     return text.replace("\\!", "!") if "'" in text else text
 
 

@@ -1,4 +1,4 @@
-"""The one reader of every store of halts: the hooks' database, the ledger of checks, the log of setbacks."""
+"""Reading halts from where they are stored: the database, the ledger of checks and `setbacks`."""
 
 from __future__ import annotations
 
@@ -27,7 +27,7 @@ BAD_ENDINGS = ("stuck", "bypassed")
 def latest_halt(
     folder: str, tell: Callable[[str], None], *, with_endings: bool = False
 ) -> store.Halt | Setback | None:
-    """The latest halt in the project around `folder`, from any store. `tell` hears of one that is damaged."""
+    """The latest halt of any kind in the project around `folder`. `tell` gets any error in reading."""
     is_here = store.family_of(folder)
     found: list[store.Halt | Setback] = [halt for halt in store.halts() if is_here(halt.project)]
     if with_endings:
@@ -67,7 +67,7 @@ def runs_named(name: str) -> list[store.RunRecord]:
 
 
 def quiet_run(run: store.RunRecord) -> str:
-    """For a run with a person present, of which there is nothing to report."""
+    """The text for a run with a person present that had no warning or halt."""
     state = "It ended clean" if run.ending else "It has been fine so far"
     facts = [f"Run {code(run_id(run))}, from {local_time(run.started)}: {_spent_until(run, run.updated)}"]
     facts += [f"Task: {code(run.task)}"] * bool(run.task)
@@ -77,7 +77,7 @@ def quiet_run(run: store.RunRecord) -> str:
 
 
 def unhalted(run: store.RunRecord) -> store.Halt | None:
-    """The bad ending or latest warning of a run, in the shape of a halt that was not enforced."""
+    """The run's bad ending or latest warning, as a `Halt` that was not enforced."""
     report = run.parsed_report()
     return report and halt_of(run, run.updated, report, enforced=False)
 
@@ -129,19 +129,19 @@ def _chosen(
     runs: dict[str, store.RunRecord],
     all_halts: list[store.Halt],
 ) -> store.Halt | None:
-    """Of the matches, newest first: a main agent's halt, any halt, a warning, or their chain's halt."""
+    """The first of the matches that exists: a main agent's halt, any halt, a warning, their loop's halt."""
     chains = {runs[entry[0]].chain if entry[0] in runs else "" for entry in matches}
     is_one_chain = any(chain.startswith(name) for chain in chains) and len(chains) == 1
     if len(sessions := list(dict.fromkeys(entry.session for entry in matches))) > 1 and not is_one_chain:
         raise BadInput(f"{name!r} fits several runs: {', '.join(sessions[:5])}")
     halts = sorted((each for each in matches if isinstance(each, store.Halt)), key=lambda h: bool(h.agent))
     others = filter(None, (unhalted(each) for each in matches if isinstance(each, store.RunRecord)))
-    fellows = {run.name for run in runs.values() if run.chain and run.chain in chains and not run.agent}
-    return next(iter([*halts, *others, *(halt for halt in all_halts if halt.run in fellows)]), None)
+    same_loop = {run.name for run in runs.values() if run.chain and run.chain in chains and not run.agent}
+    return next(iter([*halts, *others, *(halt for halt in all_halts if halt.run in same_loop)]), None)
 
 
 def _spent_until(halt: store.Halt | store.RunRecord, moment: float) -> str:
-    """By this session and its sub-agents."""
+    """The cost, steps and time of the session and its sub-agents up to that moment, in words."""
     runs = [
         run
         for run in store.runs(project=halt.project)
@@ -203,7 +203,7 @@ def grouped_setbacks(folder: str) -> tuple[list[SetbackGroup], list[str]]:
 
 
 def _project_setbacks(folder: str) -> tuple[list[Setback], list[str]]:
-    """Those that the project's own files hold, oldest first in each; and what was unreadable."""
+    """The halts that are logged in the project's own files, and messages on what was unreadable."""
     setbacks: list[Setback] = []
     problems: list[str] = []
     try:

@@ -1,4 +1,4 @@
-"""Nights: a run of `supervise`, or a loop that hooks alone have followed, with its journal and outcome."""
+"""Reading nights. A night is a run of `supervise`, or a loop that only the hooks have seen."""
 
 from __future__ import annotations
 
@@ -41,20 +41,20 @@ class Night(NamedTuple):
     seconds: float | None
     cost: float | None
     report: Report | None = None
-    """Of its halt; or else of a bad ending, or of a halt that the mode held back."""
+    """The report of its halt; or else of a bad ending, or of a halt that the mode did not enforce."""
     resume: str = ""
     """The command that reopens its last session."""
     supervised: Supervised | None = None
     halt: store.Halt | None = None
-    """Where the report comes from."""
+    """The stored halt that `report` comes from."""
     later: Sequence[SessionRecord] = ()
-    """Of a replay: the sessions that came after the halt."""
+    """In a replay, the sessions that came after the halt."""
     reviews: Sequence[tuple[Question, Review | None]] = ()
     """What its reviewer was asked, and has answered so far."""
     runs: Sequence[store.RunRecord | None] = ()
     """For each record of a stored night, the session that made it. Then the latest, which may have none."""
     halts: Sequence[store.Halt] = ()
-    """All of a stored night, also those that were lifted or held back. The first comes first."""
+    """Every halt of a stored night, oldest first, including those that were lifted or not enforced."""
 
     @property
     def answers(self) -> list[Review]:
@@ -62,12 +62,12 @@ class Night(NamedTuple):
 
     @property
     def has_failed(self) -> bool:
-        """Whether its last session ended on an error. A productive one that a cap has ended is healthy."""
+        """Whether its last session ended on an error. One that made progress before a cap does not count."""
         return any(each.result == "error" or each.was_turned_away for each in self.journal[-1:])
 
     @property
     def wait(self) -> Supervised | None:
-        """Its `supervise`, while that holds the loop."""
+        """The record of its `supervise` while that keeps the loop suspended, or else None."""
         return self.supervised if self.supervised and self.supervised.waits_for and not self.outcome else None
 
     @property
@@ -103,7 +103,7 @@ class Listing(NamedTuple):
     started: float
     updated: float
     chains: list[store.ChainRecord]
-    """One for each project that it reached, the latest first."""
+    """Its loop in each project that it reached, the latest first."""
     supervised: Supervised | None
     is_loop: bool
     """False for a lone session that nobody supervised."""
@@ -125,7 +125,7 @@ class Nights:
             for name in {*chains, *supervised}
         )
         self.listings = {each.name: each for each in sorted(listings, key=lambda each: -each.updated)}
-        """The latest first."""
+        """The nights by name, the latest first."""
 
     def of_run(self, name: str) -> Listing | None:
         run = self.runs.get(name)
@@ -155,7 +155,7 @@ class Nights:
         )
 
     def outcome_of_run(self, run: store.RunRecord) -> str | None:
-        """That of its night, or else of its own halt."""
+        """The outcome of the run's night, or else of its own halt."""
         if (listing := self.of_run(run.name)) and listing.is_loop and not run.agent:
             return self.outcome(listing)
         halts = (
@@ -204,7 +204,7 @@ class Nights:
         )
 
     def read_session(self, run: store.RunRecord) -> Night:
-        """One that has no journal, as when a person is present, in the shape of a night."""
+        """A single session that has no journal, as when a person is present, as a `Night`."""
         halts = [halt for halt in self._halts if halt.run == run.name]
         halt = halts[0] if halts else unhalted(run) if run.ending in BAD_ENDINGS else None
         return Night(
@@ -224,7 +224,7 @@ class Nights:
         )
 
     def bad_ending(self, listing: Listing) -> store.Halt | None:
-        """A later session may get past what an earlier one was stuck on, but a bypassed check stays so."""
+        """The last session that bypassed a check, or else the night's last if it ended stuck."""
         sessions = [run for run in self.runs.values() if not run.agent and self.of_run(run.name) is listing]
         sessions.sort(key=lambda run: run.started)
         bad = [run for run in sessions if run.ending == "bypassed"] or [
@@ -249,7 +249,7 @@ class Nights:
         return self.runs.get(listing.chains[0].latest) if listing.chains else None
 
     def _priced(self, entries: list[Entry], *, is_over: bool) -> list[Entry]:
-        """Reading transcripts is slow, so a cost that can no longer change is stored."""
+        """The entries with their costs. Reading transcripts is slow, so a final cost is stored."""
         places: dict[str, list[int]] = defaultdict(list)
         for place, entry in enumerate(entries):
             places[entry.run].append(place)
@@ -277,7 +277,7 @@ def wait_in_words(night: Supervised) -> str:
 
 
 def reviews_in_words(answers: Sequence[Review]) -> str:
-    """How many questions were put, at what cost, and how many got no opinion."""
+    """A sentence on how many questions the reviewer was asked, their cost, and how many failed."""
     cost, causes = sum(each.cost for each in answers), [each.reason for each in answers if not each.word]
     parts = [counted(len(answers), "question") + f", about {dollars(cost)}" * bool(cost) + "."]
     if late := causes.count(TOO_LATE):

@@ -17,14 +17,14 @@ STAMP_SECONDS = 2
 
 
 class Spending:
-    """The requests that meters have read. One that several have read counts once."""
+    """The running total of the requests that meters have read. One that several read counts once."""
 
     def __init__(self) -> None:
         self._counted: dict[str, Usage] = {}
         self.spent = Spent()
 
     def add(self, meters: Iterable[Meter]) -> Spent:
-        """Meters given earlier stay counted."""
+        """Add these meters' requests to those counted so far, and return the total."""
         requests = {name: usage for meter in meters for name, usage in meter.requests.items()}
         if not requests.items() <= self._counted.items():
             self._counted |= requests
@@ -33,7 +33,7 @@ class Spending:
 
 
 def spent_by(runs: Iterable[RunRecord], until: float) -> Spent:
-    """These sessions with their sub-agents."""
+    """What these sessions and their sub-agents spent up to that time."""
     own = (run for run in runs if not run.agent and run.host in HOSTS)
     meters = [HOSTS[run.host].meter(run.session, run.transcript, until=until) for run in own]
     for meter in meters:

@@ -1,4 +1,4 @@
-"""The morning summary of a night. It is one screen of Markdown, in which others' text stays text."""
+"""The summary of a night: one screen of Markdown, in which an agent's text cannot become markup."""
 
 from __future__ import annotations
 
@@ -41,10 +41,10 @@ _STOP_HOOK = (
 
 
 def summary_of(night: Night) -> str:
-    """Why it ended, what to do now, what it took, and its sessions. Five parts follow for a failing call."""
+    """Why it ended, what to do now, what it took, its sessions, and the report of any failing call."""
     parts = [opening_of(night), _totals(night), _block(_rows(night.journal))]
     if night.report and is_about_a_call(night.report):
-        parts.append(_five_parts(night, night.report))
+        parts.append(_report_of_call(night, night.report))
     return "\n\n".join(filter(None, parts)) + "\n"
 
 
@@ -54,7 +54,7 @@ def opening_of(night: Night) -> str:
 
 
 def notification_of(night: Night) -> str:
-    """A phone shows only the first lines, so those of a blocked night are the question and how to answer."""
+    """The summary, led by the agent's question if it has one, since a phone shows only the first lines."""
     asker = first_to_ask(night.journal) if night.state in ("asking", "blocked") else None
     lead = [_quoted(asker.question), _block([answer_command(night)])] if asker else []
     return "\n\n".join([*lead, summary_of(night)])
@@ -192,7 +192,7 @@ def _advice(night: Night) -> str:
         hint = " With `--max-wait`, a single host command is resumed." if is_one else ""
         return f"Go on once that has passed.{hint}"
     if last and last.result == "error":
-        return "Mend that error."
+        return "Fix that error."
     return "Answer the agent with `unspin answer`." if last and last.question else "Look over the work."
 
 
@@ -234,7 +234,7 @@ def _files(records: Sequence[SessionRecord]) -> list[str]:
 
 
 def folded(records: Sequence[SessionRecord]) -> list[list[SessionRecord]]:
-    """A few rows of neighbours. Sessions are folded the more, the less they fit."""
+    """The sessions in at most ten groups of neighbours. They are grouped more coarsely until they fit."""
     likenesses: list[Callable[[SessionRecord], object]] = [
         lambda each: (each.result, each.why),
         lambda each: each.result,
@@ -266,7 +266,7 @@ def result_and_why(group: Sequence[SessionRecord]) -> tuple[str, str]:
     return results[0], why
 
 
-def _five_parts(night: Night, report: Report) -> str:
+def _report_of_call(night: Night, report: Report) -> str:
     if report.heading == HALTED and night.halt and not night.halt.enforced:
         report = report._replace(heading=WITHHELD)
     resume = in_folder(night.project, night.resume)
@@ -284,5 +284,5 @@ def _quoted(text: str) -> str:
 
 
 def _block(lines: Sequence[str]) -> str:
-    """Indented text is code in Markdown, whatever it holds."""
+    """The lines indented, which Markdown shows as code whatever they hold."""
     return "\n".join(f"    {line}" for line in printable("\n".join(lines)).split("\n")) if lines else ""

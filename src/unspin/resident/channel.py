@@ -32,7 +32,7 @@ def socket_folder() -> str:
 
 
 def socket_name() -> str:
-    """One for each installation, machine and inherited state: a server must work as its clients would."""
+    """A name for this installation, machine and inherited state, so that a server acts as its clients."""
     parts = __file__, sys.executable, sys.getfilesystemencoding(), os.uname().nodename
     identity = ascii((parts, inherited_state()))
     return f"{int.from_bytes(identity.encode()) % 0xFFFF_FFFF_FFFF_FFC5:016x}"  # modulo a prime

@@ -40,14 +40,14 @@ class _Relay:
 
     def __init__(self) -> None:
         self.token = ""
-        """Names the event, once a server may have it."""
+        """The event's id, which is set once a server may have received it."""
         self.is_stalled = False
         self._received = bytearray()
 
     def ask(
         self, arguments: list[str], payload: bytes | str, at_terminal: bool
     ) -> tuple[str, str, int] | None:
-        """The output, if a server has stored the event."""
+        """Send the event to the server. Returns the hook's output if the server has stored the event."""
         if not is_possible():
             return None
         try:
@@ -62,7 +62,7 @@ class _Relay:
         return self._output() if self._received.endswith(STORED) else None
 
     def late_output(self) -> tuple[str, str, int]:
-        """The output of an event that turned out to be stored. It was sent before that, so it is here."""
+        """The output of an event that the server stored after all. It is sent before the commit."""
         self._receive(lines=2)
         return self._output()
 

@@ -89,7 +89,7 @@ def _listens(name: str) -> bool:
 
 
 def _spawn(folder: str, name: str) -> None:
-    """The socket is made here, so that clients can queue on it while the server starts."""
+    """Start the server. Its socket is made here, so that clients can queue on it meanwhile."""
     for entry in os.scandir(folder):  # containers and machines that are gone leave theirs behind
         if entry.name == name or time.time() - entry.stat().st_mtime > _SOCKET_KEPT_SECONDS:
             os.unlink(entry)

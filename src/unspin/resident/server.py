@@ -22,7 +22,7 @@ _MOST_SECONDS_FOR_EVENT = 15
 
 
 def serve(descriptor: int, path: str, inode: int, stamp: int) -> None:
-    """Answer events until idle, out of date, replaced, or left by the supervisor."""
+    """Answer events until the server is idle, outdated or replaced, or its supervisor has ended."""
     owner, folders = channel.variable(channel.SUPERVISOR), code_folders()
     listener = socket.socket(fileno=descriptor)
     listener.set_inheritable(False)

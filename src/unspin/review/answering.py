@@ -1,4 +1,4 @@
-"""Answering a stored question. As a program, which a hook leaves behind, it takes the question's name."""
+"""Asking the reviewer a stored question. A hook starts this in the background, with its name."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ FAILED = "the reviewer failed, so the rules decided"
 
 
 def answer(asked: reviews.Asked, reviewer: Reviewer, unless: Callable[[], bool] = lambda: False) -> Review:
-    """`unspin status` shows a failure."""
+    """Ask the reviewer and store its answer. A failure is noted for `unspin status`."""
     review = reviewer.ask(asked.question.text, unless)
     if not review.word and review.reason != TOO_LATE:
         note_fault("review", f"{FAILED}: {review.reason}")

@@ -1,4 +1,4 @@
-"""Putting one question to a reviewer. Whatever goes wrong comes back as no opinion."""
+"""Asking a reviewer one question. Any failure comes back as a `Review` with no verdict."""
 
 from __future__ import annotations
 
@@ -44,7 +44,7 @@ class Reviewer(NamedTuple):
         return one_line(excerpt(self.name, 300), 80)
 
     def checked(self) -> Reviewer:
-        """Raises if it cannot start. It asks nothing, and so costs nothing."""
+        """Return the reviewer, or raise if it cannot start. No question is asked, so this costs nothing."""
         if not self.name.strip():
             raise BadInput("--review needs claude, codex, gemini, opencode or a command")
         require_posix()
@@ -58,7 +58,7 @@ class Reviewer(NamedTuple):
         return self
 
     def ask(self, question: str, unless: Callable[[], bool] = lambda: False) -> Review:
-        """`unless` calls the question off by answering yes."""
+        """Ask the question. It is cancelled as soon as `unless` returns true."""
         try:
             host, model = self._host()
             if host:
@@ -125,7 +125,7 @@ class Reviewer(NamedTuple):
         return None if done.ok else no_opinion(f"it exited {done.exit_code}: {words}".removesuffix(": "))
 
     def _problem_of_command(self) -> str:
-        """The shell checks its syntax, and looks for its first word."""
+        """Why the command cannot start, if its syntax is wrong or its program is missing."""
 
         def shell(*arguments: str) -> subprocess.CompletedProcess[str]:
             return subprocess.run(
@@ -160,7 +160,7 @@ def _opinion(answer: str) -> Review:
 
 
 def _estimate(question: str, answer: str, done: Finished) -> list[Usage]:
-    """A reviewer that crashed has reached no model, and what is too long for an answer is no model's."""
+    """The tokens, guessed from the texts' lengths. A crash or a flood of output is not charged."""
     if not (done.ok or done.ending in ("timed-out", "called-off")):
         return []
     texts = question, answer * (len(answer) <= LONGEST_ANSWER)

@@ -60,7 +60,7 @@ def show_summary(summary: Summary, console: Console) -> None:
 
 
 def _report_without_handle(run: RunResult) -> str:
-    """For a halt that `unspin report` cannot find."""
+    """The short report of a halt that `unspin report` cannot find, or else an empty text."""
     if run.report and (run.members or run.report.rule == REVIEW_RULE) and not handle_of(run):
         return "\n" + printable(placed(run.report, run).summary())
     return ""
@@ -73,7 +73,7 @@ def _milder_verdicts(summary: Summary) -> str:
         f"{more} would have had a call blocked": blocked,
         f"{more} would only have been warned": warned,
         " ended stuck": summary.endings["stuck"],
-        " got round a check": summary.endings["bypassed"],
+        " bypassed a check": summary.endings["bypassed"],
     }
     return " ".join(f"{count:,}{what}." for what, count in counts.items() if count)
 
@@ -122,13 +122,13 @@ def _after(run: RunResult) -> str:
 
 
 def _name(run: RunResult, limit: int) -> str:
-    """Names tend to differ at both ends: the source comes first, the attempt last."""
+    """The run's name, shortened in the middle, since names tend to differ at both ends."""
     name = one_line(excerpt(run.run, 300), 300)
     return name if len(name) <= limit else f"{name[: limit // 2]}…{name[-((limit - 1) // 2) :]}"
 
 
 def _lines_of(table: Table, console: Console) -> Iterator[Text]:
-    """One for each row, without the spaces that pad it, which wrap when the text is pasted elsewhere."""
+    """The table's lines, without the spaces that pad them, which wrap when pasted elsewhere."""
     for segments in console.render_lines(table, console.options.update_width(_UNBOUNDED), pad=False):
         line = Text.assemble(*((segment.text, segment.style or "") for segment in segments))
         line.rstrip()
@@ -145,7 +145,7 @@ def _figure(header: str) -> Column:
 
 @contextlib.contextmanager
 def progress_bar(total_bytes: int, console: Console) -> Iterator[Callable[..., None]]:
-    """Appears only if the scan turns out to be long. It has no thread, since workers may be forked.
+    """A progress bar that appears only in a long scan. It has no thread, since workers may be forked.
 
     It is told how much is done, and by a later stage also its `total` and its `description`.
     """

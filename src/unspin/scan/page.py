@@ -51,7 +51,7 @@ class Page:
         self._kept: list[_Kept] = []
         self._count = 0
         self._nights: dict[str, PageNight] = {}
-        """By the key of the run whose card shows it."""
+        """The nights, by the key of the run whose card shows each."""
         self._loops: dict[_Loop, list[tuple[str, RunResult]]] = defaultdict(list)
         """The sessions, with their keys, of each loop that is listed session by session."""
 
@@ -70,7 +70,7 @@ class Page:
             heapq.heappop(self._kept)
 
     def html(self, summary: Summary, reviewer: str = "") -> str:
-        """`reviewer` is a sentence on what was asked, and what failed."""
+        """The whole page. `reviewer` is a sentence on what the reviewer was asked, and what failed."""
         loops = {loop: _joined(parts) for loop, parts in self._loops.items()}
         nights = self._nights | dict(loops.values())
         kept = sorted(self._kept, reverse=True)
@@ -137,7 +137,7 @@ def render(cards: list[Card], **values: object) -> str:
 
 
 def check_page_path(path: str) -> None:
-    """Before the scan, so that a long one is not lost. `--html *.jsonl` must not overwrite a transcript."""
+    """Raise unless a page may be written there: `--html *.jsonl` must not overwrite a transcript."""
     if not path or os.path.isdir(path):
         raise BadInput(f"--html needs the name of a file to write, such as {os.path.join(path, 'runs.html')}")
     if os.path.isfile(path) and os.path.getsize(path) and not path.lower().endswith((".html", ".htm")):
@@ -145,7 +145,7 @@ def check_page_path(path: str) -> None:
 
 
 def gists_of(tasks: set[str]) -> dict[str, str]:
-    """A line for each task, made of its own sentences: what several tasks share is their harness's."""
+    """One line for each task, without the sentences that it shares with other tasks."""
     sentences = {task: [*filter(None, map(str.strip, _SENTENCE_END.split(task)))] for task in tasks}
     spread = Counter(sentence for own in sentences.values() for sentence in set(own))
     gists = {}
@@ -172,7 +172,7 @@ def _page_night(run: RunResult, sessions: list[Session] | None = None) -> PageNi
 
 
 def _joined(parts: list[tuple[str, RunResult]]) -> tuple[str, PageNight]:
-    """The key of the loop's first session, and its night."""
+    """One night made of a loop's sessions, with the key of the first."""
     parts = sorted(
         parts, key=lambda part: (not _is_night(part[1]), [each.number for each in part[1].journal])
     )

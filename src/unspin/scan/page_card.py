@@ -32,12 +32,12 @@ Source = Literal["live", "replay", "gone"]
 class Card(NamedTuple):
     facts: dict[str, Any]
     reports: dict[str, Any]
-    """Like the packs, the browser reads them only once the run is opened."""
+    """The texts of its reports. Like the packs, the browser parses them only when the run is opened."""
     packs: list[bytes]
 
 
 def key_of(run: RunResult, steps: PageSteps) -> str:
-    """For links. The first half holds while the run grows, the second when its file is moved."""
+    """The run's id in links. The first half stays as the run grows, the second when its file is moved."""
     first = steps.opening or repr([(each.start, each.last_words) for each in run.journal[:1]])
     place = short_digest(run.run, os.path.abspath(run.file), steps.task, first)
     return f"{place}.{short_digest(run.run, repr(run.journal), *steps.packs)}"
@@ -101,7 +101,7 @@ def card_of(run: RunResult, steps: PageSteps, night: PageNight | None, source: S
 
 
 def _with_idle_sessions(run: RunResult, kinds: str) -> str:
-    """What a fresh session reads again is new to it, but not to the loop. Such a step gets an `i`."""
+    """The step kinds, with `i` for progress in an idle session: new to that session, but not to the loop."""
     letters = list(kinds)
     for record, (first, last, _) in zip(run.journal, run.spans, strict=True):
         if record.result == "idle":
@@ -110,7 +110,7 @@ def _with_idle_sessions(run: RunResult, kinds: str) -> str:
 
 
 def _with_halts(halts: Sequence[ReplayedHalt], marks: str) -> str:
-    """A halt between two steps gives the earlier an `e`, unless a step of the same reply is marked."""
+    """The step marks, with `e` on the step before a halt that no step of the same reply is marked for."""
     for halt in halts:
         if 0 < halt.step <= len(marks) and (
             halt.sessions or not marks[: halt.step].rstrip("a").endswith("h")
@@ -156,7 +156,7 @@ def _evidence(halt: ReplayedHalt, source: Source, *, is_last: bool) -> dict[str,
 
 
 def _effect_of_allow(report: Report, source: Source, *, may_stand: bool) -> str:
-    """Empty if it would do nothing."""
+    """A sentence on what `unspin allow` would do for this halt. Empty if it would do nothing."""
     start = (
         "It lifts the halt, and" if may_stand else "It" if source == "live" else "Run it in the project. It"
     )

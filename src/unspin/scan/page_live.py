@@ -86,7 +86,7 @@ def page_of_night(night: Night) -> str:
 
 
 def _worth_showing(night: Night) -> list[store.Halt]:
-    """A halt that the mode holds back comes again with each further step or session, until work is done."""
+    """The night's halts without repeats: one that is not enforced recurs until there is progress."""
     work = sorted(each.start or 0 for each in night.journal if each.result == "progress")
 
     def likeness(halt: store.Halt) -> object:
@@ -99,7 +99,7 @@ def _worth_showing(night: Night) -> list[store.Halt]:
 
 
 def _placed(halt: store.Halt, night: Night, sessions: list[Session], steps: list[_Made]) -> ReplayedHalt:
-    """Where among the sessions and the steps it fell. One in a turn that is still running has no record."""
+    """The halt with its place among the sessions and steps. A turn that is still running has no record."""
     report = located(halt, spent_in(night))._replace(run=night.name)
     begun = [at for at, record in enumerate(night.journal, 1) if (record.start or 0) <= halt.time]
     own = [at for at in begun if (run := night.runs[at - 1]) and run.name == halt.run]
@@ -119,7 +119,7 @@ def _placed(halt: store.Halt, night: Night, sessions: list[Session], steps: list
 
 
 def _feed_steps(night: Night, replay: RunReplay) -> tuple[list[Span], list[_Made]]:
-    """The span of each record, and all the steps."""
+    """Replay the night's transcripts. Returns each record's range of steps, and every step's origin."""
     records: dict[store.RunRecord, list[SessionRecord]] = {run: [] for run in night.runs if run}
     for run, record in zip(night.runs, night.journal, strict=False):
         if run:
@@ -155,7 +155,7 @@ def _end_of(record: SessionRecord) -> float:
 
 
 def _recordings(runs: list[store.RunRecord]) -> dict[str, Recording]:
-    """By session. One whose transcript is gone, or was never kept, has an empty one."""
+    """The events of each session, by its id. They are empty if its transcript is gone."""
     hide_values(os.environ)
     history = functools.cache(lambda host: HOSTS[host].history_files() if host in HOSTS else [])
     sought: dict[str, set[str]] = defaultdict(set)

@@ -36,7 +36,7 @@ class Session(NamedTuple):
 class PageNight:
     night: Night
     sessions: list[Session]
-    """Also those after a halt."""
+    """All its sessions, including those after a halt."""
     halted_after: int | None = None
     """How many of them came before a halt that would have kept the others from running."""
 
@@ -110,7 +110,7 @@ class PageNight:
 
     @cached_property
     def _kinds(self) -> list[Kind]:
-        """By each one's result, and by what a reviewer said of it and of those just before it."""
+        """Each session's kind, from its result and the reviewer's verdict on it or on one soon after it."""
         of_steps = {
             (each.number, str(review)) for each, review in self.night.reviews if each.subject == "steps"
         }
@@ -163,7 +163,7 @@ def _opinion(record: SessionRecord) -> Review:
 
 
 def _pauses(records: Sequence[SessionRecord]) -> list[float | None]:
-    """For each, how long nothing ran before it, if that was long."""
+    """For each session, how long nothing ran before it, if that was long."""
     gaps = (
         later.start - earlier.start - earlier.seconds
         if later.start and earlier.start and earlier.seconds is not None

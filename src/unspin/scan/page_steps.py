@@ -43,9 +43,9 @@ class PageSteps(NamedTuple):
     task: str
     """The first prompt."""
     opening: str
-    """The first step, which tells the run from another of its name, however it goes on."""
+    """A hash of the first step, which tells the run from another of the same name."""
     packs: list[bytes]
-    """Compressed JSON lists of records. In each, `is` says whether of a step, a session or the task."""
+    """Compressed JSON lists of records. The key `is` of each says `step`, `session` or `task`."""
 
 
 @dataclass
@@ -70,7 +70,7 @@ class PageStepsBuilder:
         self._packs: list[bytes] = []
 
     def add_aside(self, event: Event) -> None:
-        """Anything but a step is shown with the next step."""
+        """Keep an event that is no step, to be shown with the next step."""
         aside = _ASIDES.get(type(event), "")
         if isinstance(event, PersonMessage | AutoPrompt) and event.text:
             who = "the person" if isinstance(event, PersonMessage) else "a program"
@@ -100,7 +100,7 @@ class PageStepsBuilder:
             self._write_step()
 
     def finish(self) -> None:
-        """Writes all that is held. The run is over."""
+        """Write out the steps that are still held back, at the end of the run."""
         while self._held:
             self._write_step()
         if self._task:
@@ -172,7 +172,7 @@ def pack_of(records: Iterable[dict[str, Any]]) -> bytes:
 
 
 def without_blanks(record: dict[str, Any]) -> dict[str, Any]:
-    """The page's scripts take a key that is missing for unknown, or for false."""
+    """The record without its None and False values, which the page's scripts assume for a missing key."""
     return {name: value for name, value in record.items() if value is not None and value is not False}
 
 

@@ -1,4 +1,4 @@
-"""The reports of replayed runs, and the words by which `unspin report` and `unspin allow` find such a run."""
+"""The reports of replayed runs, and the names by which `unspin report` and `unspin allow` find them."""
 
 from __future__ import annotations
 
@@ -118,7 +118,7 @@ def placed(report: Report, run: RunResult) -> Report:
 
 
 def _path_and_run(handle: str) -> tuple[str, str]:
-    """A file's name and a run's may both hold a `#`."""
+    """Split `PATH#RUN` where the path exists, since both parts may hold a `#`."""
     splits = ((handle[:at], handle[at + 1 :]) for at, character in enumerate(handle) if character == "#")
     return next((split for split in splits if os.path.exists(split[0])), ("", ""))
 

@@ -17,7 +17,7 @@ from unspin.scan.run_replay import RunReplay
 AT_ONCE = 4
 
 _MOST_FAILURES = 10
-"""In a row. A reviewer that hangs would otherwise cost minutes for each question."""
+"""Failures in a row after which a reviewer is given up: one that hangs costs minutes a question."""
 _TICK_SECONDS = 0.2
 
 
@@ -32,7 +32,7 @@ class Reviews:
         self._has_given_up = False
 
     def of(self, runs: Iterator[RunResult]) -> Iterator[RunResult]:
-        """The runs in their order. All files are read first, since any may add a session to a loop."""
+        """The reviewed runs, in order. All files are read first, since any may add a session to a loop."""
         found = list(runs)
         executor = ThreadPoolExecutor(self._jobs)
         try:

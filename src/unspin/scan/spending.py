@@ -43,6 +43,8 @@ class _Steps:
 
 
 class ReplayCost:
+    """The steps, time, tokens and dollars of a run that is being replayed, in all and after its halt."""
+
     def __init__(self) -> None:
         self.steps = 0
         self.turn = _Steps()
@@ -74,7 +76,7 @@ class ReplayCost:
             self.after_halt = self.after_halt.plus(Cost(sessions=1))
 
     def end_turn(self, end: TurnEnd, *, halted: bool, after_halt: bool) -> None:
-        """`after_halt`: the run was halted before the turn's end. `halted`: it is now."""
+        """Add a turn's totals. `after_halt` is whether the run was halted before its end; `halted`, now."""
         turn, late = self.turn, self._turn_after_halt
         # What is on no step went into the last reply, or is known only as a total.
         rest = None if end.tokens is None else max(end.tokens - (turn.tokens or 0), 0)

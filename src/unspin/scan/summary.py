@@ -41,7 +41,7 @@ class Summary:
         self.unselected = self.old_files = 0
         self.skipped_files = self.skipped_lines = self.files_cut_short = 0
         self._useful_after_halt = self._unchained = self._plain_texts = 0
-        self._untold: Counter[str] = Counter()
+        self._not_in_log: Counter[str] = Counter()
         self._unpriced: set[str] = set()
         self._causes: dict[str, SharedCause] = {}
 
@@ -76,7 +76,7 @@ class Summary:
         if cost.steps or cost.sessions:
             self._unpriced.update(run.unpriced)
             figures = {"time": cost.seconds, "token use": cost.tokens, "cost": run.unpriced or cost.dollars}
-            self._untold.update(name for name, figure in figures.items() if figure is None)
+            self._not_in_log.update(name for name, figure in figures.items() if figure is None)
         self.patterns[report.diagnosis.pattern] += 1
         key, first = cause_key(report), SharedCause(0, 0, report.diagnosis.pattern, stuck_on(report))
         cause = self._causes.get(key, first)
@@ -115,12 +115,12 @@ class Summary:
     def notes(self) -> list[str]:
         """What a reader must know to trust the figures."""
         halted, notes = self.verdicts["halted"], []
-        for count in sorted(set(self._untold.values())):
-            untold = [name for name, runs in self._untold.items() if runs == count]
+        for count in sorted(set(self._not_in_log.values())):
+            missing = [name for name, runs in self._not_in_log.items() if runs == count]
             whose = "the halted run" if halted == 1 else f"{count:,} of the {halted:,} halted runs"
-            verb = "is" if len(untold) == 1 else "are"
+            verb = "is" if len(missing) == 1 else "are"
             notes.append(
-                f"The {and_list(untold)} {verb} not in the log of {whose}, and {verb} not estimated."
+                f"The {and_list(missing)} {verb} not in the log of {whose}, and {verb} not estimated."
             )
         if self.estimated:
             notes.append(
