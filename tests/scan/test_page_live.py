@@ -61,7 +61,7 @@ def test_a_blocked_night_shows_its_question_its_records_and_their_steps(play, op
     assert "CSV or Parquet?" in page.inner_text(".opening pre")
     # Only the work tree knew that `./make` wrote a file.
     assert (kinds(page), page.get_attribute(".bar.halt", "data-at")) == ("PPIIII", "6")
-    assert f"of ${page.night['cost']:.2f}" in page.inner_text("#totals")
+    assert f"of ${page.night['cost']:.2g}." in page.inner_text("#totals")
     page.click(".bar[data-at='2']")
     assert f"changed {word(1)}.py" in panel(page, "Session 2")
     page.locator(".panel").get_by_role("button", name="Step 2").click()

@@ -180,7 +180,7 @@ def _advice(night: Night) -> str:
     if run and run.check_code == 0:
         return "Look over the work."
     if report and night.outcome == "budget":
-        return f"{prose(report.needed)} The limit was `--{report.rule}`, which a new run counts from zero."
+        return f"{prose(report.needed)} A new run counts from zero; `--{report.rule}` sets its limit."
     if report and report.heading != WARNED:
         can_allow = report.rule == REVIEW_RULE and report.heading == HALTED
         return prose(report.needed) + f" If the model is wrong, run `unspin allow {night.name}`." * can_allow
