@@ -1,9 +1,9 @@
+import json
 from pathlib import Path
 
 import pytest
 
 from unspin import Guard
-from unspin.engine.judge.records import STORED_WORDS
 
 RELEASED = {
     "kind": "read edit run act nudge delegate poll idle".split(),  # noqa: SIM905
@@ -15,7 +15,13 @@ RELEASED = {
 
 @pytest.mark.parametrize(("field", "words"), RELEASED.items())
 def test_every_word_that_a_release_stored_in_a_record_is_still_read(field, words):
-    assert set(words) <= set(STORED_WORDS[field])
+    guard = Guard()
+    guard.after("bash", {"command": "ls"}, "a.py")
+    state = json.loads(guard.to_json())
+    for word in words:
+        state["run"]["history"]["records"][0][field] = word
+        reopened = json.loads(Guard.from_json(json.dumps(state)).to_json())
+        assert reopened["run"]["history"]["records"][0][field] == word
 
 
 def test_a_guard_of_version_2_goes_on_with_its_count_of_alike_failures():

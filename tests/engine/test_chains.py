@@ -373,7 +373,7 @@ def test_saving_the_state_at_any_point_changes_nothing_and_it_stays_small(seed):
             state = json.dumps(saved.breaker.to_state())
             saved.breaker = Breaker.from_state(policy, json.loads(state))
     assert (straight.halts, straight.journal) == (saved.halts, saved.journal)
-    assert len(json.dumps(json.loads(state)["turns"])) < 40_000
+    assert len(json.dumps(json.loads(state)["chain"])) < 40_000
 
 
 @pytest.mark.parametrize(

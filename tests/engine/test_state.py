@@ -78,16 +78,23 @@ def test_the_state_stays_small_however_long_the_run():
 @pytest.mark.parametrize(
     "damage",
     [
-        lambda state: state.update(version=4),
+        lambda state: state.update(version=5),
         lambda state: state.pop("history"),
-        lambda state: state["history"]["records"][0].__setitem__(0, "one"),
-        lambda state: state["history"]["novelty"].update(lines=["abc", ""]),
+        lambda state: state["history"]["records"][0].update(number="one"),
+        lambda state: state["history"]["novelty"].update(lines={"young": "abc"}),
+        lambda state: state["history"]["records"][0].pop("key"),
+        lambda state: state["history"]["records"][0].update(finding="unheard-of"),
+        lambda state: state["history"]["records"][0].update(attempt=[1, None]),
+        lambda state: state["history"]["records"][0].update(entries=[["one"], [], ""]),
+        lambda state: state["history"]["novelty"]["results"].update(young=[1]),
+        lambda state: state["standing"].update(bypass=[[], "how", 0]),
+        lambda state: state.update(chain=[]),
     ],
 )
 def test_damaged_or_newer_state_is_refused_when_it_is_opened(damage):
     breaker = Breaker(POLICY)
     breaker.after(shell("pytest", "1 failed", 1))
-    state = breaker.to_state()
+    state = json.loads(json.dumps(breaker.to_state()))
     damage(state)
     with pytest.raises(ValueError, match="saved state cannot be read"):
         Breaker.from_state(POLICY, state)

@@ -3,8 +3,6 @@
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Mapping
-from typing import Any
 
 from unspin.engine.events import Ending, Step, TurnEnd
 from unspin.engine.judge.complaints import Complaints
@@ -25,6 +23,10 @@ from unspin.engine.verdict import Verdict
 
 class Breaker(Ladder):
     """What every adapter talks to: events in, verdicts and the records of sessions out."""
+
+    chain: Chain
+    _standing: Standing
+    _complaints: Complaints
 
     def __init__(self, policy: Policy) -> None:
         super().__init__(policy)
@@ -217,25 +219,3 @@ class Breaker(Ladder):
         return Judgement(
             Verdict("warn", wording.warning(advice, reason), rule, (latest.number,)), reason=reason
         )
-
-    def to_state(self) -> dict[str, Any]:
-        turns = {
-            "chain": self.chain.to_state(),
-            "standing": self._standing.to_state(),
-            "complaints": self._complaints.to_state(),
-        }
-        return super().to_state() | {"turns": turns}
-
-    def _restore(self, state: Mapping[str, Any]) -> None:
-        super()._restore(state)
-        if state["version"] == 1:
-            self.chain.activity.steps_before = self.steps
-            return
-        turns = state["turns"]
-        if state["version"] == 2:
-            from unspin.engine.sessions.upgrade import chain_from_version_2
-
-            turns = {**turns, "chain": chain_from_version_2(turns["chain"], self.steps)}
-        self.chain.restore(turns["chain"])
-        self._standing.restore(turns["standing"])
-        self._complaints.restore(turns["complaints"])

@@ -1,47 +1,216 @@
-"""State whose fields have names and types, and that saves and loads itself as JSON."""
+"""The one way to save state: a class declares its stored fields and their types, and gets JSON values.
+
+A field is an annotation in the class's body. Its key is its name without a leading underscore, so a rename
+needs a migration. One with a default is saved only once it has been set, and its default must be immutable.
+One without is required, and must have exactly its type. Keys that are no field are passed over.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+import binascii
+import struct
+import sys
+from collections import deque
+from collections.abc import Callable, Mapping, Set
 from functools import cache
-from typing import Any, Self
+from typing import Any, Literal, NamedTuple, Self, get_args, get_origin
 
-_PLAIN: dict[str, Callable[[Any], Any]] = {"bool": bool, "float": float, "int": int, "str": str}
+_PLAIN: dict[str, type] = {"bool": bool, "float": float, "int": int, "str": str}
 
 
 class Fields:
-    """Give each field a default that cannot be changed in place. Only those that were set are saved."""
-
     def to_state(self) -> dict[str, Any]:
-        return dict(vars(self))
+        fields = _fields(type(self)).by_name
+        return {
+            field.key: field.save(value) if field.save else value
+            for name, value in vars(self).items()
+            if (field := fields.get(name))
+        }
+
+    def restore(self, state: Mapping[str, Any]) -> None:
+        """Fills a new object. Damage raises here, and not at some later step."""
+        by_name, fields, required = _fields(type(self))
+        if not state.keys() >= required:
+            raise ValueError(f"it lacks {min(required - state.keys())}")
+        values = vars(self)
+        for name in [name for name in values if name in by_name and by_name[name].key not in state]:
+            del values[name]
+        for key, stored in state.items():
+            if (field := fields.get(key)) is None:
+                continue
+            # The parts that `__init__` made know their sizes and the policy, which are not stored.
+            if type(stored) is field.plain:
+                values[field.name] = stored
+            elif isinstance(part := values.get(field.name), Fields):
+                part.restore(stored)
+            elif isinstance(part, deque):
+                part.extend(field.load(stored))
+            else:
+                values[field.name] = field.load(stored)
 
     @classmethod
     def from_state(cls, state: Mapping[str, Any]) -> Self:
         restored = cls()
-        vars(restored).update(typed(cls, state))
+        restored.restore(state)
         return restored
 
 
 def typed(kind: type, stored: Mapping[str, Any]) -> dict[str, Any]:
-    """The stored values that are fields of this class, each in its field's type. Damage raises here."""
-    readers = _readers(kind)
-    return {name: readers[name](value) for name, value in stored.items() if name in readers}
+    """The stored values that are fields of this named tuple, each in its field's type."""
+    fields = _fields(kind).by_key
+    return {key: fields[key].load(value) for key, value in stored.items() if key in fields}
+
+
+def packed(members: Set[int]) -> str:
+    """A set of 32-bit numbers as a short text."""
+    if isinstance(members, _Restored):
+        return members.text
+    return binascii.b2a_base64(struct.pack(f"<{len(members)}I", *sorted(members)), newline=False).decode()
+
+
+def unpacked(text: str) -> set[int]:
+    return set(_numbers_in(text))
+
+
+def _numbers_in(text: str) -> tuple[int, ...]:
+    data = binascii.a2b_base64(text)
+    if len(data) % 4:
+        raise ValueError("a packed set is cut short")
+    return struct.unpack(f"<{len(data) // 4}I", data)
+
+
+class _Restored(frozenset[int]):
+    """A set that keeps the text that it was read from, since packing it again would be slow."""
+
+    text: str
+
+
+def _restored_set(text: str) -> _Restored:
+    members = _Restored(_numbers_in(text))
+    members.text = text
+    return members
+
+
+_Load = Callable[[Any], Any]
+_Save = Callable[[Any], Any] | None
+"""None for a value that is JSON as it is."""
+
+
+class _Field(NamedTuple):
+    name: str
+    key: str
+    plain: type | None
+    save: _Save
+    load: _Load
+
+
+class _Table(NamedTuple):
+    by_name: dict[str, _Field]
+    by_key: dict[str, _Field]
+    required: set[str]
+
+
+_TABLES: dict[type, _Table] = {}
+
+
+def _fields(kind: type) -> _Table:
+    return _TABLES.get(kind) or _TABLES.setdefault(kind, _table_of(kind))
+
+
+def _table_of(kind: type) -> _Table:
+    table = _Table({}, {}, set())
+    for owner in reversed(kind.__mro__):
+        for name, hint in _hints(owner).items():
+            key, is_required = name.removeprefix("_"), not hasattr(owner, name)
+            save, load = _converters(hint, owner.__module__, is_required)
+            table.by_name[name] = table.by_key[key] = _Field(name, key, _PLAIN.get(hint), save, load)
+            table.required.update([key] * is_required)
+    return table
+
+
+def _hints(kind: type) -> dict[str, str]:
+    # A named tuple wraps the text of its annotations. Evaluating them would slow the hook's start.
+    hints = getattr(kind, "__annotations__", {})
+    return {name: str(getattr(hint, "__forward_arg__", hint)) for name, hint in hints.items()}
 
 
 @cache
-def _readers(kind: type) -> dict[str, Callable[[Any], Any]]:
-    # A named tuple wraps the text of its annotations. Evaluating them would slow the hook's start.
-    return {
-        name: _reader(str(getattr(hint, "__forward_arg__", hint)))
-        for name, hint in kind.__annotations__.items()
-    }
-
-
-def _reader(hint: str) -> Callable[[Any], Any]:
+def _converters(hint: str, module: str, is_exact: bool) -> tuple[_Save, _Load]:
+    """How a value of this type is saved and loaded. One of a type that is not known here stays as it is."""
+    if plain := _PLAIN.get(hint):
+        return None, _exactly(plain) if is_exact else plain
     if hint.endswith(" | None"):
-        read = _reader(hint.removesuffix(" | None"))
-        return lambda value: None if value is None else read(value)
-    if hint.endswith(", ...]"):
-        read_item = _reader(hint.removeprefix("tuple[").removesuffix(", ...]"))
-        return lambda values: tuple(map(read_item, values))
-    return _PLAIN.get(hint, lambda value: value)
+        save, load = _converters(hint.removesuffix(" | None"), module, is_exact)
+        return save and _or_none(save), _or_none(load)
+    if hint in ("set[int]", "frozenset[int]"):
+        return packed, unpacked if hint == "set[int]" else _restored_set
+    if hint.startswith("dict[int, "):
+        return _of_dict(_converters(hint.removeprefix("dict[int, ")[:-1], module, False)[1])
+    container, _, item = hint.removesuffix("]").removesuffix(", ...").partition("[")
+    if container in ("list", "deque") or hint.endswith(", ...]"):
+        return _of_sequence(tuple if container == "tuple" else list, *_converters(item, module, is_exact))
+    kind: Any = getattr(sys.modules[module], hint, None)
+    if get_origin(kind) is Literal:
+        return None, _one_of(get_args(kind))
+    if hasattr(kind, "from_state"):
+        return kind.to_state, kind.from_state
+    if hasattr(kind, "from_dict"):
+        return kind.to_dict, kind.from_dict
+    return None, _row_loader(kind) if hasattr(kind, "_fields") else lambda value: value
+
+
+def _exactly(kind: type) -> _Load:
+    def load(value: object) -> object:
+        if type(value) is not kind:
+            raise TypeError(f"{type(value).__name__} stands in place of {kind.__name__}")
+        return value
+
+    return load
+
+
+def _one_of(words: tuple[str, ...]) -> _Load:
+    def load(word: str) -> str:
+        if word not in words:
+            raise ValueError("it holds an unknown word")
+        return word
+
+    return load
+
+
+def _or_none(convert: _Load) -> _Load:
+    return lambda value: None if value is None else convert(value)
+
+
+def _of_sequence(kind: type, save: _Save, load: _Load) -> tuple[_Save, _Load]:
+    def load_all(items: Any) -> Any:
+        if not isinstance(items, list | tuple):
+            raise TypeError(f"{type(items).__name__} stands in place of a list")
+        return kind(map(load, items))
+
+    return save and (lambda items: list(map(save, items))), load_all
+
+
+def _of_dict(load_value: _Load) -> tuple[_Save, _Load]:
+    """JSON has no numbers as keys, so all keys and then all values stand in one list."""
+
+    def load(row: list[Any]) -> dict[int, Any]:
+        half = len(row) // 2
+        return dict(zip(map(int, row[:half]), map(load_value, row[half:]), strict=True))
+
+    return lambda mapping: [*mapping, *mapping.values()], load
+
+
+def _row_loader(kind: type) -> _Load:
+    """A named tuple of JSON values or of more such tuples is a list. It may say that it `is_damaged`."""
+    hints = _hints(kind).values()
+    types = list(map(_PLAIN.get, hints))
+    loaders = [_converters(hint, kind.__module__, True)[1] for hint in hints]
+
+    def load(row: Any) -> Any:
+        is_plain = list(map(type, row)) == types
+        value = kind(*(row if is_plain else [load(each) for load, each in zip(loaders, row, strict=True)]))
+        if getattr(value, "is_damaged", False):
+            raise ValueError(f"its {kind.__name__} is damaged")
+        return value
+
+    return load

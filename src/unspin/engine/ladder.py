@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple, Self
 
 from unspin.engine.events import Outcome, Step
+from unspin.engine.fields import Fields
 from unspin.engine.judge.history import History
 from unspin.engine.judge.likeness import Grade
 from unspin.engine.judge.pending_calls import PendingCalls
@@ -21,11 +22,10 @@ from unspin.engine.report import messages
 from unspin.engine.report.diagnosis import DIAGNOSE_AT, Diagnosis
 from unspin.engine.report.report import WARNED, Report, with_outcome
 from unspin.engine.secrets import excerpt
-from unspin.engine.secrets.stored import remasked_state
 from unspin.engine.text import counted, one_line
 from unspin.engine.verdict import ALLOW, Verdict
 
-_STATE_VERSION = 3
+_STATE_VERSION = 4
 
 
 class Evidence(NamedTuple):
@@ -59,17 +59,20 @@ class Judgement(NamedTuple):
 ALLOWED = Judgement(ALLOW)
 
 
-class Ladder:
+class Ladder(Fields):
     """Not thread-safe, and it keeps no clock: the adapter locks, and passes the time if it has one."""
+
+    halted: bool = False
+    _history: History
+    _pending: PendingCalls
+    _session_began: int = 0
+    _report: Report | None = None
+    _started: float | None = None
 
     def __init__(self, policy: Policy) -> None:
         self.policy = policy
-        self.halted = False
         self._history = History(policy)
         self._pending = PendingCalls()
-        self._session_began = 0
-        self._report: Report | None = None
-        self._started: float | None = None
         self._announced: tuple[object, Call] | None = None
         self._warning: Assessment | None = None
 
@@ -122,7 +125,7 @@ class Ladder:
         if judgement is ALLOWED:
             return Judgement(ALLOW, evidence)
         if judgement.verdict.action == "halt" and record.progress:
-            evidence = evidence._replace(progress=False, grade="same" if record.is_probe else "new")
+            evidence = evidence._replace(progress=False, grade="same" if record.is_script_rerun else "new")
         return self._softened(judgement)._replace(evidence=evidence)
 
     def person_spoke(self, text: str, time: float | None = None) -> None:
@@ -247,34 +250,26 @@ class Ladder:
 
     def to_state(self) -> dict[str, Any]:
         """Versioned JSON values of bounded size, without secrets and without the policy."""
-        return {
-            "version": _STATE_VERSION,
-            "halted": self.halted,
-            "started": self._started,
-            "report": self._report.to_dict() if self._report else None,
-            "flight": self._pending.to_state(),
-            "history": self._history.to_state(),
-            "session_began": self._session_began,
-        }
+        return {"version": _STATE_VERSION, **super().to_state()}
 
     @classmethod
-    def from_state(cls, policy: Policy, state: Mapping[str, Any]) -> Self:
+    def from_state(cls, policy: Policy, state: Mapping[str, Any]) -> Self:  # type: ignore[override]
         """Raises ValueError if the state is damaged or from a newer version."""
         restored = cls(policy)
         try:
-            restored._restore(state if state["version"] == _STATE_VERSION else remasked_state(state))
+            restored.restore(_up_to_date(state))
         except (AttributeError, LookupError, OverflowError, TypeError, ValueError) as error:
             raise ValueError(f"the saved state cannot be read: {error}") from error
+        restored.halted &= restored._report is not None and policy.mode == "enforce"
         return restored
 
-    def _restore(self, state: Mapping[str, Any]) -> None:
-        if state["version"] not in range(1, _STATE_VERSION + 1):
-            raise ValueError(
-                f"its version is {state['version']!r:.20}, and this unspin reads up to {_STATE_VERSION}"
-            )
-        self._report = Report.from_dict(state["report"]) if state["report"] else None
-        self.halted = bool(state["halted"]) and self._report is not None and self.policy.mode == "enforce"
-        self._started = None if state["started"] is None else float(state["started"])
-        self._pending.restore(state["flight"])
-        self._history.restore(state["history"])
-        self._session_began = int(state.get("session_began", 0))
+
+def _up_to_date(state: Mapping[str, Any]) -> Mapping[str, Any]:
+    version = state["version"]
+    if version == _STATE_VERSION:
+        return state
+    if version not in range(1, _STATE_VERSION):
+        raise ValueError(f"its version is {version!r:.20}, and this unspin reads up to {_STATE_VERSION}")
+    from unspin.engine.upgrade import upgraded  # A run needs it once at most.
+
+    return upgraded(state)

@@ -21,6 +21,8 @@ from unspin.engine.verdict import ALLOW, Verdict
 class ReviewedBreaker(Breaker):
     """Call `take_question` after each event, and `reviewed` whenever that is answered or has failed."""
 
+    reviewing: Reviewing
+
     def __init__(self, policy: Policy) -> None:
         super().__init__(policy)
         self.reviewing = Reviewing()
@@ -159,9 +161,6 @@ class ReviewedBreaker(Breaker):
         super()._forgive_check_in()
         self.reviewing.is_after_pause = True
 
-    def to_state(self) -> dict[str, Any]:
-        return super().to_state() | {"reviewing": self.reviewing.to_state()}
-
-    def _restore(self, state: Mapping[str, Any]) -> None:
-        super()._restore(state)
-        self.reviewing = Reviewing.from_state(state.get("reviewing", {}))
+    def restore(self, state: Mapping[str, Any]) -> None:
+        """The run may have had no reviewer when it was saved."""
+        super().restore({"reviewing": {}, **state})

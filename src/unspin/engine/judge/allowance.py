@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any
-
+from unspin.engine.fields import Fields
 from unspin.engine.patterns import cues
 from unspin.engine.text import LazyPattern
 
@@ -54,13 +53,15 @@ _READ = 4000
 _A_FEW_WORDS = 40
 
 
-class Allowance:
+class Allowance(Fields):
+    _times: int = 0
+    _left: int = 0
+    _used: dict[int, int]
+    _task: str = "unknown"
+    """`mend`, `other`, or `beside` for work beside a failure that the person has dismissed."""
+
     def __init__(self) -> None:
-        self._times = 0
-        self._left = 0
-        self._used: dict[int, int] = {}
-        self._task = "unknown"
-        """`mend`, `other`, or `beside` for work beside a failure that the person has dismissed."""
+        self._used = {}
 
     def hear(self, message: str) -> None:
         """A message that asks for no repeats, such as "how is it going?", leaves what is left."""
@@ -95,14 +96,6 @@ class Allowance:
         if len(self._used) > _MOST_CALLS:
             del self._used[next(iter(self._used))]
         return True
-
-    def to_state(self) -> list[Any]:
-        return [self._times, self._left, [list(item) for item in self._used.items()], self._task]
-
-    def restore(self, state: Any) -> None:
-        self._times, self._left = int(state[0]), int(state[1])
-        self._used = {int(key): int(count) for key, count in state[2]}
-        self._task = str(state[3]) if len(state) > 3 else "unknown"
 
 
 def _repeats_asked(message: str) -> int:

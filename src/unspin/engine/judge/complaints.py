@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any
-
+from unspin.engine.fields import Fields
 from unspin.engine.patterns.speech import COMPLAINT
 
 _WARN_AT = 2
@@ -12,11 +11,11 @@ _READ = 300
 _FORGOTTEN_AFTER = 3
 
 
-class Complaints:
-    def __init__(self) -> None:
-        self.count = 0
-        self._other_messages = 0
-        self._edited = self._due = False
+class Complaints(Fields):
+    count: int = 0
+    _other_messages: int = 0
+    _edited: bool = False
+    _due: bool = False
 
     def hear(self, message: str) -> None:
         """A complaint counts only if the agent has changed something since the last one."""
@@ -32,10 +31,3 @@ class Complaints:
         """Whether the model is to be told now."""
         due, self._due, self._edited = self._due, False, self._edited or edited
         return due
-
-    def to_state(self) -> list[Any]:
-        return [self.count, self._other_messages, self._edited, self._due]
-
-    def restore(self, state: Any) -> None:
-        self.count, self._other_messages = int(state[0]), int(state[1])
-        self._edited, self._due = bool(state[2]), bool(state[3])

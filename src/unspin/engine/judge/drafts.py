@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from typing import Any, Literal
+from typing import Literal
 
+from unspin.engine.fields import Fields
 from unspin.engine.judge.memory import FadingSet
 from unspin.engine.observe import shapes
 from unspin.engine.observe.calls import Call
@@ -16,13 +17,16 @@ _PROSE = (".md", ".txt", ".rst")
 _NUMBER = LazyPattern(r"[1-9]\d*")
 
 
-class Drafts:
+class Drafts(Fields):
     """Remembers what was last written, until something else makes progress."""
 
+    mark: int = 0
+    is_alike: bool = False
+    _least: int = 0
+    _most: int = 0
+    _words: FadingSet
+
     def __init__(self) -> None:
-        self.mark = 0
-        self.is_alike = False
-        self._least = self._most = 0
         self._words = FadingSet(_WORDS_A_GENERATION)
 
     def write(self, name: str, call: Call, *, is_plan: bool) -> Literal["new", "grown", "alike"]:
@@ -51,14 +55,6 @@ class Drafts:
         )
         words = set(shapes.word_marks(str(call.arguments)))
         return len(self._words.learn(words)) < _NEW_WORDS * len(words) and bool(call.path) and not named
-
-    def to_state(self) -> list[Any]:
-        return [self.mark, self._least, self._most, self.is_alike, self._words.to_state()]
-
-    def restore(self, state: Any) -> None:
-        self.mark, self._least, self._most = map(int, state[:3])
-        self.is_alike = bool(state[3])
-        self._words.restore(state[4])
 
 
 def _is_item(name: str, call: Call) -> bool:

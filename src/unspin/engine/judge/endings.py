@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
+from unspin.engine.fields import Fields
 from unspin.engine.judge import bypasses
 from unspin.engine.judge.bypasses import Gate
 from unspin.engine.observe.observation import Observation
 from unspin.engine.patterns.speech import PERMITS
-from unspin.engine.report.attempts import Attempt, attempt_from, checked, shown_fingerprint
+from unspin.engine.report.attempts import Attempt, attempt_from, shown_fingerprint
 from unspin.engine.text import LazyPattern, digest
 
 _MOVED_ON = 12
@@ -27,39 +28,44 @@ _CHECKS = ("test", "check", "lint", "build", "make", "spec")
 
 
 class Bypass(NamedTuple):
-    tries: list[Attempt]
+    tries: tuple[Attempt, ...]
     """The failures, and last the step that got round them."""
     how: str
     undone_by: int
     """The mark of the file whose repair, or of the call whose rerun, takes it back."""
 
+    @property
+    def is_damaged(self) -> bool:
+        return not self.tries
 
-class Standing:
+
+class Standing(Fields):
     """What stands between a turn and a clean ending."""
 
-    def __init__(self) -> None:
-        self.warned = False
-        self.failures: list[Attempt] = []
-        """The tries of the failure that was last warned about, while it stands."""
-        self.bypass: Bypass | None = None
-        self.was_sent_back = False
-        self._gate: Gate | None = None
-        self._permits: set[str] = set()
-        self._key = self._progress = 0
-        self._is_command = self._edited = False
+    warned: bool = False
+    failures: tuple[Attempt, ...] = ()
+    """The tries of the failure that was last warned about, while it stands."""
+    bypass: Bypass | None = None
+    was_sent_back: bool = False
+    _gate: Gate | None = None
+    _permits: tuple[str, ...] = ()
+    _key: int = 0
+    _progress: int = 0
+    _is_command: bool = False
+    _edited: bool = False
 
     def hear(self, prompt: str) -> None:
         text = (prompt if len(prompt) <= 2 * _READ else f"{prompt[:_READ]}\n{prompt[-_READ:]}").lower()
-        self._permits |= {row.name for row in PERMITS if row.name not in self._permits and row.found(text)}
+        self._permits = tuple(row.name for row in PERMITS if row.name in self._permits or row.found(text))
 
     def begin(self) -> None:
-        self.failures, self.bypass, self.was_sent_back = [], None, False
+        self.failures, self.bypass, self.was_sent_back = (), None, False
 
     def warn(self, failures: Sequence[Attempt], key: int, is_command: bool) -> None:
         self.warned = True
         # A second look at something that is not there may be all that the task asks.
         if len(failures) >= (1 if is_command else _TRIES_OF_A_TOOL):
-            self.failures, self._key, self._is_command = list(failures[-_TRIES_KEPT:]), key, is_command
+            self.failures, self._key, self._is_command = tuple(failures[-_TRIES_KEPT:]), key, is_command
             self._progress, self._edited = 0, False
 
     def add(self, seen: Observation, written: list[str], number: int, progress: bool) -> str:
@@ -96,7 +102,7 @@ class Standing:
             if shown_fingerprint(seen.fingerprint) == last.fingerprint:
                 self._progress = 0
             elif call.key == self._key and seen.outcome != "blocked":
-                self.failures = []
+                self.failures = ()
             return
         may_weaken = self._is_command and "check" not in self._permits
         if may_weaken and written and (how := bypasses.way_round_check(last, seen, written)):
@@ -113,7 +119,7 @@ class Standing:
         else:
             is_over = self._progress >= _MOVED_ON
         if is_over or call.key == self._key:
-            self.failures = []
+            self.failures = ()
 
     def _is_the_check(self, command: str, failed: str) -> bool:
         words = _telling_words(command)
@@ -121,35 +127,11 @@ class Standing:
         return is_a_check or not words.isdisjoint(_telling_words(failed))
 
     def _got_round(
-        self, failures: list[Attempt], seen: Observation, number: int, how: str, undone_by: int = 0
+        self, failures: Sequence[Attempt], seen: Observation, number: int, how: str, undone_by: int = 0
     ) -> None:
         self.bypass = Bypass(
-            [*failures, attempt_from(seen, number)._replace(note=f"this {how}")], how, undone_by
+            (*failures, attempt_from(seen, number)._replace(note=f"this {how}")), how, undone_by
         )
-
-    def to_state(self) -> dict[str, Any]:
-        return {
-            "flags": [self.warned, self.was_sent_back, self._is_command, self._edited],
-            "counts": [self._key, self._progress],
-            "failures": self.failures,
-            "bypass": self.bypass,
-            "gate": self._gate,
-            "permits": sorted(self._permits),
-        }
-
-    def restore(self, state: Any) -> None:
-        self.warned, self.was_sent_back, self._is_command, self._edited = map(bool, state["flags"])
-        self._key, self._progress = map(int, state["counts"])
-        self.failures = [checked(Attempt(*each)) for each in state["failures"]]
-        if state["bypass"]:
-            (*failures, last), how, undone_by = state["bypass"]
-            self.bypass = Bypass(
-                [checked(Attempt(*each)) for each in (*failures, last)], str(how), int(undone_by)
-            )
-        if state["gate"]:
-            kind, refusal, file = state["gate"]
-            self._gate = Gate(str(kind), checked(Attempt(*refusal)), str(file))
-        self._permits = set(map(str, state["permits"]))
 
 
 def _telling_words(command: str) -> set[str]:

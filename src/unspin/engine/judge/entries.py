@@ -7,7 +7,7 @@ new `VERSION`; tests/compatibility pins some.
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from unspin.engine.observe.calls import SLEEP, Call
 from unspin.engine.observe.edits import written_file
@@ -46,6 +46,10 @@ class Entries(NamedTuple):
     def exact(self) -> list[str]:
         return self.tests or self.widening[:1]
 
+    @property
+    def is_damaged(self) -> bool:
+        return len(self.widening) not in (0, 4)
+
 
 NO_ENTRIES = Entries([], [], "")
 
@@ -71,13 +75,6 @@ def entries_for(seen: Observation) -> Entries:
     each = [_entry(name_of_test(test), fingerprint_of_test(test)) for test in tests[: _MOST_TESTS + 1]]
     command = _entry(call, fingerprint_of_call(seen.call)) if seen.call.command else ""
     return Entries(widening, each if len(each) <= _MOST_TESTS else [], command)
-
-
-def entries_from_state(state: Any) -> Entries:
-    widening, tests, call = state
-    if len(widening) not in (0, 4) or not all(type(entry) is str for entry in (*widening, *tests, call)):
-        raise ValueError("a step's entries are damaged")
-    return Entries(widening, tests, call)
 
 
 def without_secrets(entry: str) -> str:

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from collections import deque
-from typing import Any
 
 from unspin.engine.events import Step
+from unspin.engine.fields import Fields
 from unspin.engine.judge import answers
 from unspin.engine.judge.allowance import Allowance
 from unspin.engine.judge.exemptions import is_expected, is_ignored
@@ -30,7 +30,22 @@ _AFTER_A_SLEEP = 0.6
 _BRIEF = 200
 
 
-class History:
+class History(Fields):
+    novelty: Novelty
+    likeness: Likeness
+    allowance: Allowance
+    waits: Waits
+    replies: Replies
+    records: deque[Record]
+    since: int = 0
+    """The last step before the person's latest message."""
+    stale: float = 0.0
+    """The leaky count of steps with the same result as before."""
+    alike: float = 0.0
+    """The leaky count of steps with the same result, or one alike."""
+    without_progress: float = 0.0
+    _counted_turn: int = 0
+
     def __init__(self, policy: Policy) -> None:
         self.policy = policy
         self.novelty = Novelty(policy.window)
@@ -38,20 +53,12 @@ class History:
         self.allowance = Allowance()
         self.waits = Waits(policy.pause_seconds)
         self.replies = Replies(policy.window)
-        self.records: deque[Record] = deque(maxlen=steps_kept(policy))
-        self.since = 0
-        """The last step before the person's latest message."""
-        self.stale = 0.0
-        """The leaky count of steps with the same result as before."""
-        self.alike = 0.0
-        """The leaky count of steps with the same result, or one alike."""
-        self.without_progress = 0.0
-        self._counted_turn = 0
+        self.records = deque(maxlen=steps_kept(policy))
 
     def add(self, step: Step, seen: Observation, number: int, turn: int) -> Record:
         self.waits.begin(step.time)
         if answers.was_cancelled(seen):
-            record = Record(number, turn, seen, Comparison("nothing"), Grading("same"))
+            record = Record.of(number, turn, seen, Comparison("nothing"), Grading("same"))
             record.excuse = "cancelled"
             self.records.append(record)
             return record
@@ -59,9 +66,11 @@ class History:
         grading = self.likeness.grade(seen, comparison, number)
         if seen.call.is_screenshot and self._may_show_another_picture(seen):
             comparison, grading = Comparison("news"), Grading("new")
-        record = Record(number, turn, seen, comparison, grading)
+        record = Record.of(number, turn, seen, comparison, grading)
         if record.finding == "recheck" and record.kind == "run" and record.outcome == "success":
-            record.is_probe = self.novelty.runs_own_script(seen.call) and claims_no_success(seen.result.text)
+            record.is_script_rerun = self.novelty.runs_own_script(seen.call) and claims_no_success(
+                seen.result.text
+            )
         if seen.failed:
             self._measure(seen, record)
         elif record.kind == "run":
@@ -118,7 +127,9 @@ class History:
         """What tells, when a failure outlives a change, whether the work is getting anywhere."""
         if not record.progress:
             text = seen.result.text
-            record.figures = shapes.figures_in(text, self.likeness.edited | shapes.word_marks(seen.call.text))
+            record.figures = tuple(
+                shapes.figures_in(text, self.likeness.edited | shapes.word_marks(seen.call.text))
+            )
             record.position = shapes.position_in(text)
             was_fine = any(each.key == record.key and not each.failed for each in self.records)
             is_crash = "pass" not in text and not cues.CHECK.regex.search(seen.call.text)
@@ -181,35 +192,3 @@ class History:
         # A failure that outlives a change has a rule of its own, with a more patient limit.
         if not record.excuse and not (record.failed and self._outlived_a_change(record)):
             self.stale += _WEIGHTS.get("repeat" if record.failed else record.finding, 0)
-
-    def to_state(self) -> dict[str, Any]:
-        return {
-            "novelty": self.novelty.to_state(),
-            "likeness": self.likeness.to_state(),
-            "allowance": self.allowance.to_state(),
-            "waits": self.waits.to_state(),
-            "replies": self.replies.to_state(),
-            "records": [record.to_state() for record in self.records],
-            "counts": [self.since, self.without_progress, self._counted_turn],
-            "weights": [self.stale, self.alike],
-        }
-
-    def restore(self, state: Any) -> None:
-        if "likeness" not in state:
-            state = {**self.to_state(), **_from_version_1(state)}
-        self.novelty.restore(state["novelty"])
-        self.likeness.restore(state["likeness"])
-        self.allowance.restore(state["allowance"])
-        self.waits.restore(state["waits"])
-        self.replies.restore(state["replies"])
-        self.records.extend(map(Record.from_state, state["records"]))
-        since, without_progress, turn = state["counts"]
-        self.since, self.without_progress, self._counted_turn = int(since), float(without_progress), int(turn)
-        self.stale, self.alike = map(float, state["weights"])
-
-
-def _from_version_1(state: Any) -> dict[str, Any]:
-    (*counts, job_seen), (stale, polls), (began, time) = state["counts"], state["weights"], state["times"]
-    seconds = time - began if polls and time and began else 0
-    waits = [polls, seconds, time, 0 if state["paused"] else None, job_seen, bool(polls)]
-    return {**state, "counts": counts, "weights": [stale, 0], "waits": waits}

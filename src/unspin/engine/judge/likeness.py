@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
 from zlib import crc32
 
+from unspin.engine.fields import Fields
 from unspin.engine.judge import answers
 from unspin.engine.judge.drafts import Drafts
 from unspin.engine.judge.lists import Lists
@@ -43,22 +44,28 @@ class Grading(NamedTuple):
     """It is new, but gives no reason to think that it changed what other calls get."""
 
 
-class Likeness:
+class Likeness(Fields):
+    lists: Lists
+    edited: frozenset[int] = frozenset()
+    """The checksums of the words that the latest edit brought in, which a failure may merely echo."""
+    last_change: int = 0
+    _last_nudge: int = 0
+    """A click or a batch may have changed something, but only the next look can show that it did."""
+    _last_setback: int = 0
+    """The latest step that showed known bad news, or made a duplicate."""
+    _steps: FadingMap
+    """The latest step with each shape, with each pair of call and shape, and with each answer."""
+    _tried: FadingSet
+    """For each shape, the words of the calls that got it, and the ids that came with it."""
+    _pages: FadingSet
+    _drafts: Drafts
+
     def __init__(self, window: int) -> None:
         self._window = window
         self.lists = Lists()
-        self.edited: frozenset[int] = frozenset()
-        """The marks of the words that the latest edit brought in, which a failure may merely echo."""
         self._steps = FadingMap(_MARKS_A_GENERATION)
-        """The latest step with each shape, with each pair of call and shape, and with each answer."""
         self._tried = FadingSet(_MARKS_A_GENERATION)
-        """For each shape, the words of the calls that got it, and the ids that came with it."""
         self._pages = FadingSet(_LINES_A_GENERATION)
-        self.last_change = 0
-        self._last_nudge = 0
-        """A click or a batch may have changed something, but only the next look can show that it did."""
-        self._last_setback = 0
-        """The latest step that showed known bad news, or made a duplicate."""
         self._drafts = Drafts()
 
     def grade(self, seen: Observation, comparison: Comparison, number: int) -> Grading:
@@ -256,19 +263,6 @@ class Likeness:
         earlier = self._steps.get(mark)
         self._steps.put(mark, number)
         return earlier
-
-    def _memories(self) -> list[Lists | FadingMap | FadingSet | Drafts]:
-        return [self.lists, self._steps, self._tried, self._pages, self._drafts]
-
-    def to_state(self) -> list[Any]:
-        last = [self.last_change, self._last_nudge, self._last_setback]
-        return [last, sorted(self.edited), *(part.to_state() for part in self._memories())]
-
-    def restore(self, state: Any) -> None:
-        self.last_change, self._last_nudge, self._last_setback = map(int, state[0])
-        self.edited = frozenset(map(int, state[1]))
-        for part, stored in zip(self._memories(), state[2:], strict=True):
-            part.restore(stored)
 
 
 def _is_only_reworded(untried: list[bytes], asked: bytes) -> bool:

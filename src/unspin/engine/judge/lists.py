@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 from zlib import crc32
 
-from unspin.engine.judge.memory import packed, unpacked
+from unspin.engine.fields import Fields
 from unspin.engine.observe.shapes import names_in
 from unspin.engine.patterns import cues
 
@@ -15,14 +15,18 @@ _LONGEST_RANGE = 400
 _READ = 12_000
 
 
-class _Source:
+class _Source(Fields):
     """Splitting a text is slow and seldom needed, so it waits until a name is looked up or it is stored."""
 
-    def __init__(self, text: str, shape: int = 0, *, is_file: bool = False) -> None:
+    shape: int
+    _marks: frozenset[int] = frozenset()
+
+    def __init__(self, text: str = "", shape: int = 0, *, is_file: bool = False) -> None:
         self.shape, self._text, self._is_file = shape, text[:_READ], is_file
-        self.marks: set[int] = set()
-        self.stored = ""
-        """The marks as they were restored, which spares packing them again."""
+
+    def to_state(self) -> dict[str, Any]:
+        self.split()
+        return super().to_state()
 
     def may_hold(self, names: list[bytes]) -> bool:
         """Whether half of the names stand anywhere in the text, without which it need not be split."""
@@ -33,24 +37,24 @@ class _Source:
                 return False
         return True
 
-    def split(self) -> set[int]:
+    def split(self) -> frozenset[int]:
         if self._text:
             text = cues.LINE_NUMBER.regex.sub("\n", f"\n{self._text}") if self._is_file else self._text
             names = names_in(text.encode("utf-8", "replace"))
-            self.marks = {
-                *map(crc32, names),
-                *(crc32(name.partition(b".")[0]) for name in names if b"." in name),
-            }
+            stems = [name.partition(b".")[0] for name in names if b"." in name]
+            self._marks = frozenset(map(crc32, names + stems))
             self._text = ""
-        return self.marks
+        return self._marks
 
 
-class Lists:
+class Lists(Fields):
+    is_survey: bool = False
+    """The person asked for a check of each item, to which any failure may be the answer."""
+    _messages: list[_Source]
+    _results: list[_Source]
+
     def __init__(self) -> None:
-        self.is_survey = False
-        """The person asked for a check of each item, to which any failure may be the answer."""
-        self._messages: list[_Source] = []
-        self._results: list[_Source] = []
+        self._messages, self._results = [], []
 
     def hear(self, message: str) -> None:
         text = message[:_READ]
@@ -82,20 +86,6 @@ class Lists:
                     sources.append(source)
                     return items
         return []
-
-    def to_state(self) -> list[Any]:
-        parts = (self._messages, self._results)
-        return [
-            self.is_survey,
-            *([[each.shape, each.stored or packed(each.split())] for each in part] for part in parts),
-        ]
-
-    def restore(self, state: Any) -> None:
-        self.is_survey = bool(state[0])
-        for sources, stored in zip((self._messages, self._results), state[1:], strict=True):
-            for shape, marks in stored:
-                sources.append(_Source("", int(shape)))
-                sources[-1].marks, sources[-1].stored = unpacked(marks), marks
 
 
 def _spellings(name: bytes) -> tuple[bytes, bytes, bytes]:

@@ -2,21 +2,20 @@
 
 from __future__ import annotations
 
-import binascii
-import struct
 from collections.abc import Iterable
-from typing import Any
+
+from unspin.engine.fields import Fields
 
 
-class FadingSet:
-    """Of 32-bit numbers."""
+class FadingSet(Fields):
+    """A set of 32-bit checksums that forgets its oldest members."""
+
+    _young: set[int]
+    _old: frozenset[int] = frozenset()
 
     def __init__(self, capacity: int) -> None:
         self._capacity = capacity
-        self._young: set[int] = set()
-        self._old: set[int] = set()
-        self._stored_old = ""
-        """The old generation as it was restored. Packing it again would be slow, and give the same."""
+        self._young = set()
 
     def learn(self, members: set[int]) -> set[int]:
         """Remember the members, and return those that were unknown."""
@@ -32,26 +31,21 @@ class FadingSet:
         return any(member in self._young or member in self._old for member in members)
 
     def age(self) -> None:
-        self._young, self._old, self._stored_old = set(), self._young, ""
+        self._young, self._old = set(), frozenset(self._young)
 
     def clear(self) -> None:
-        self._young, self._old, self._stored_old = set(), set(), ""
-
-    def to_state(self) -> list[str]:
-        return [packed(self._young), self._stored_old or packed(self._old)]
-
-    def restore(self, state: Any) -> None:
-        self._young, self._old = map(unpacked, state)
-        self._stored_old = state[1]
+        self._young, self._old = set(), frozenset()
 
 
-class FadingMap:
-    """From numbers to numbers."""
+class FadingMap(Fields):
+    """A map from numbers to numbers that forgets its oldest entries."""
+
+    _young: dict[int, int]
+    _old: dict[int, int]
 
     def __init__(self, capacity: int) -> None:
         self._capacity = capacity
-        self._young: dict[int, int] = {}
-        self._old: dict[int, int] = {}
+        self._young, self._old = {}, {}
 
     def get(self, key: int) -> int:
         """0 for a key that is unknown."""
@@ -61,23 +55,3 @@ class FadingMap:
         self._young[key] = value
         if len(self._young) >= self._capacity:
             self._young, self._old = {}, self._young
-
-    def to_state(self) -> list[list[int]]:
-        return [[*generation, *generation.values()] for generation in (self._young, self._old)]
-
-    def restore(self, state: Any) -> None:
-        self._young, self._old = (
-            dict(zip(map(int, row[: len(row) // 2]), map(int, row[len(row) // 2 :]), strict=True))
-            for row in state
-        )
-
-
-def packed(members: set[int]) -> str:
-    return binascii.b2a_base64(struct.pack(f"<{len(members)}I", *sorted(members)), newline=False).decode()
-
-
-def unpacked(text: str) -> set[int]:
-    data = binascii.a2b_base64(text)
-    if len(data) % 4:
-        raise ValueError("a packed set is cut short")
-    return set(struct.unpack(f"<{len(data) // 4}I", data))

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
+from unspin.engine.fields import Fields
 from unspin.engine.judge import answers
 from unspin.engine.judge.memory import FadingMap, FadingSet
 from unspin.engine.observe.calls import Call
@@ -64,23 +65,28 @@ class Comparison(NamedTuple):
 _NEWS, _CHANGE = Comparison("news"), Comparison("change")
 
 
-class Novelty:
+class Novelty(Fields):
+    _lines: FadingSet
+    _marks: FadingSet
+    """The checksums of the questions asked, and of the replacements that edits made."""
+    _written: FadingSet
+    """The checksums of the lines that edits added, and of the names of the files that were written whole."""
+    _results: FadingMap
+    """For each call, result, and pair of both: twice its latest step, plus 1 if it came again.
+    For the checksum of something refused: its obstacle."""
+    _last_news: int = 0
+    _last_change: int = 0
+    _last_message: int = 0
+    _last_compaction: int = 0
+    _last_command: int = 0
+    """The latest change that was no edit of one file, and so may have thrown edits away."""
+
     def __init__(self, window: int) -> None:
         self._window = window
         self._lines = FadingSet(_LINES_A_GENERATION)
         self._marks = FadingSet(_MARKS_A_GENERATION)
-        """Of the questions asked, and of the swaps that edits made."""
         self._written = FadingSet(_MARKS_A_GENERATION)
-        """Of the lines that edits added, and of the names of the files that were written whole."""
         self._results = FadingMap(_RESULTS_A_GENERATION)
-        """For each call, result, and pair of both: twice its latest step, plus 1 if it came again.
-        For the mark of something refused: its obstacle."""
-        self._last_news = 0
-        self._last_change = 0
-        self._last_message = 0
-        self._last_compaction = 0
-        self._last_command = 0
-        """The latest change that was no edit of one file, and so may have thrown edits away."""
 
     def judge(self, seen: Observation, number: int) -> Comparison:
         call, results = seen.call, self._results
@@ -206,23 +212,3 @@ class Novelty:
         unknown = self._lines.learn(set(words))
         has_new_fact = any(not words[mark].isalpha() for mark in unknown)
         return has_new_fact or len(unknown) > _NEW_WORDS_IN_PROSE * len(words)
-
-    def to_state(self) -> dict[str, Any]:
-        return {
-            "lines": self._lines.to_state(),
-            "marks": self._marks.to_state(),
-            "written": self._written.to_state(),
-            "results": self._results.to_state(),
-            "last": [self._last_news, self._last_change, self._last_message, self._last_compaction],
-            "last_command": self._last_command,
-        }
-
-    def restore(self, state: Any) -> None:
-        self._lines.restore(state["lines"])
-        self._marks.restore(state["marks"])
-        self._written.restore(state["written"])
-        self._results.restore(state["results"])
-        self._last_command = int(state.get("last_command", 0))
-        self._last_news, self._last_change, self._last_message, self._last_compaction = map(
-            int, state["last"]
-        )

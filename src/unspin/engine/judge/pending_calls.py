@@ -2,23 +2,34 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import NamedTuple
 
+from unspin.engine.fields import Fields
 from unspin.engine.observe.calls import Call
 from unspin.engine.text import digest
 
 _MOST = 64
 
 
-class PendingCalls:
+class _Pending(NamedTuple):
+    """A call whose result is not in yet."""
+
+    key: int
+    number: int
+    turn: int
+    tool: int
+
+
+class PendingCalls(Fields):
+    steps: int = 0
+    _turn: int = 0
+    _batch: str | None = None
+    _pending: list[_Pending]
+    _undisturbed: dict[int, float | None]
+    """The calls after which nothing happened that could change their result, and when each ended."""
+
     def __init__(self) -> None:
-        self.steps = 0
-        self._turn = 0
-        self._batch: str | None = None
-        self._pending: list[tuple[int, int, int, int]] = []
-        """The key, number, turn and tool of each call whose result is not in yet."""
-        self._undisturbed: dict[int, float | None] = {}
-        """The calls after which nothing happened that could change their result, and when each ended."""
+        self._pending, self._undisturbed = [], {}
 
     def next_step(self, batch: str | int | None) -> tuple[int, int]:
         """Its number and its turn."""
@@ -32,7 +43,7 @@ class PendingCalls:
         return self.steps, self._turn
 
     def start(self, call: Call, number: int, turn: int) -> None:
-        self._pending.append((call.key, number, turn, digest(call.tool)))
+        self._pending.append(_Pending(call.key, number, turn, digest(call.tool)))
         if len(self._pending) > _MOST:
             del self._pending[0]
         if call.may_change:
@@ -52,16 +63,16 @@ class PendingCalls:
         found = None
         for entry in self._pending:
             # An older call with this key may be one whose result never came.
-            if entry[0] == call.key and (found is None or entry[2] != found[2]):
+            if entry.key == call.key and (found is None or entry.turn != found.turn):
                 found = entry
         if found is None:
             return None
         self._pending.remove(found)
-        return found[1:3]
+        return found.number, found.turn
 
     def awaits_turn(self) -> bool:
         """Whether other results of the latest model reply are still to come."""
-        return bool(self._pending) and self._batch is not None and self._pending[-1][2] == self._turn
+        return bool(self._pending) and self._batch is not None and self._pending[-1].turn == self._turn
 
     def is_undisturbed(self, call: Call, time: float | None, pause: float) -> bool:
         if call.key not in self._undisturbed:
@@ -80,25 +91,14 @@ class PendingCalls:
     def _rewritten(self, call: Call, batch: str | int | None) -> tuple[int, int] | None:
         """Another hook may have changed the arguments since the call was announced."""
         for entry in self._pending:
-            if entry[2:] == (self._turn, digest(call.tool)) and _name_of(batch) == self._batch:
+            if (entry.turn, entry.tool) == (self._turn, digest(call.tool)) and _name_of(batch) == self._batch:
                 self._pending.remove(entry)
-                return entry[1], entry[2]
+                return entry.number, entry.turn
         return None
 
     def _disturb(self, call: Call) -> None:
         known = self._undisturbed
         self._undisturbed = {call.key: known[call.key]} if call.key in known else {}
-
-    def to_state(self) -> list[Any]:
-        pending, undisturbed = map(list, self._pending), map(list, self._undisturbed.items())
-        return [self.steps, self._turn, self._batch, list(pending), list(undisturbed)]
-
-    def restore(self, state: Any) -> None:
-        steps, turn, batch, pending, undisturbed = state
-        self._batch = _name_of(batch)
-        self.steps, self._turn = int(steps), int(turn)
-        self._pending = [(int(key), int(number), int(turn), int(tool)) for key, number, turn, tool in pending]
-        self._undisturbed = {int(key): None if time is None else float(time) for key, time in undisturbed}
 
 
 def _name_of(batch: str | int | None) -> str | None:

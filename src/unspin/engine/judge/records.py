@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-from operator import attrgetter
-from typing import Any, Literal, get_args
+from typing import Any, Literal
 
 from unspin.engine.events import Outcome
-from unspin.engine.judge.entries import NO_ENTRIES, Entries, entries_for, entries_from_state
+from unspin.engine.fields import Fields
+from unspin.engine.judge.entries import NO_ENTRIES, Entries, entries_for
 from unspin.engine.judge.likeness import Grade, Grading
 from unspin.engine.judge.novelty import DIFFERING, Comparison, Finding
 from unspin.engine.observe.observation import Observation
 from unspin.engine.observe.tools import Kind
-from unspin.engine.report.attempts import Attempt, attempt_from, checked
+from unspin.engine.report.attempts import Attempt, attempt_from
 from unspin.engine.secrets import excerpt
 from unspin.engine.text import digest
 
@@ -31,28 +31,8 @@ explained  the agent has given a reason for it
 WANTED = ("requested", "expected")
 """No rule counts a step with one of these excuses."""
 
-# A record is stored as a list in this order, with each word as it is spelt in its type.
-_FIELDS = {
-    **dict.fromkeys(("number", "turn", "key", "aim", "fingerprint", "failure"), int),
-    **dict.fromkeys(("kind", "outcome", "finding", "excuse"), str),
-    **dict.fromkeys(("refused", "is_shell", "is_probe"), bool),
-}
-_LATER_FIELDS = {"grade": str, "shape": int, "weight": float, "position": int, "is_the_task": bool}
-_STORED_TYPES = [*_FIELDS.values(), str, list, *_LATER_FIELDS.values(), list, list]
-_NAMES = (*_FIELDS, *_LATER_FIELDS)
-_first_of, _later_of = attrgetter(*_FIELDS), attrgetter(*_LATER_FIELDS)
-STORED_WORDS = {
-    "kind": get_args(Kind),
-    "outcome": get_args(Outcome),
-    "finding": get_args(Finding),
-    "excuse": get_args(Excuse),
-    "grade": get_args(Grade),
-}
 
-
-class Record:
-    __slots__ = (*_NAMES, "failed", "figures", "like", "progress", "_attempt", "_entries", "_path", "_seen")
-
+class Record(Fields):
     number: int
     turn: int
     """The calls of one model reply share a turn, and are one attempt."""
@@ -65,43 +45,49 @@ class Record:
     kind: Kind
     outcome: Outcome
     finding: Finding
-    excuse: Excuse
-    refused: bool
-    is_shell: bool
-    is_probe: bool
-    """It ran a script of the agent's own again after a change, with the same output and no good news."""
     grade: Grade
     shape: int
     weight: float
-    figures: list[float]
-    """The numbers in a failure that came before."""
-    position: int
-    is_the_task: bool
-    """The agent is at work on this failure, as far as can be told."""
-    like: int | None
-    """The earlier step that it is the same as, or alike to. It is not stored."""
     failed: bool
     progress: bool
-    """Its grade is `new`."""
-    _attempt: Attempt | None
-    _entries: Entries
+    """Whether its grade is `new`."""
+    is_shell: bool
+    like: int | None = None
+    """The earlier step that it is the same as, or alike to."""
+    excuse: Excuse = ""
+    refused: bool = False
+    is_script_rerun: bool = False
+    """Whether the agent's own script, run again after a change, gave the same output and no good news."""
+    figures: tuple[float, ...] = ()
+    """The numbers in a failure that came before."""
+    position: int = 0
+    is_the_task: bool = False
+    """Whether the agent is at work on this failure, as far as can be told."""
+    _attempt: Attempt
+    _entries: Entries = NO_ENTRIES
     _path: str
-    _seen: Observation | None
 
-    def __init__(
-        self, number: int, turn: int, seen: Observation, comparison: Comparison, grading: Grading
-    ) -> None:
-        call = seen.call
-        self.number, self.turn, self.finding = number, turn, comparison.finding
-        self.failure = comparison.obstacle or seen.fingerprint
-        self.key, self.kind, self.is_shell = call.key, call.kind, call.command is not None
-        self.fingerprint, self.outcome = seen.fingerprint, seen.outcome
-        self.aim = call.key if self.is_shell or call.kind == "run" else digest(call.tool + call.path)
-        self.grade, self.shape, self.like = grading[:3]
-        self.failed, self.progress = seen.failed, self.grade == "new"
-        self.weight, self.position, self.is_the_task, self.figures = float(grading.weight), 0, False, []
-        self.excuse, self.refused, self.is_probe = "", False, False
-        self._seen, self._attempt, self._entries, self._path = seen, None, NO_ENTRIES, call.path
+    def __init__(self) -> None:
+        self._seen: Observation | None = None
+
+    @classmethod
+    def of(
+        cls, number: int, turn: int, seen: Observation, comparison: Comparison, grading: Grading
+    ) -> Record:
+        record, call = cls(), seen.call
+        record.number, record.turn, record.finding = number, turn, comparison.finding
+        record.failure = comparison.obstacle or seen.fingerprint
+        record.key, record.kind, record.is_shell = call.key, call.kind, call.command is not None
+        record.fingerprint, record.outcome = seen.fingerprint, seen.outcome
+        record.aim = call.key if record.is_shell or call.kind == "run" else digest(call.tool + call.path)
+        record.grade, record.shape, record.like = grading.grade, grading.shape, grading.like
+        record.failed, record.progress, record.weight = (
+            seen.failed,
+            record.grade == "new",
+            float(grading.weight),
+        )
+        record._seen, record._path = seen, call.path
+        return record
 
     @property
     def differs(self) -> bool:
@@ -112,12 +98,11 @@ class Record:
     def attempt(self) -> Attempt:
         """Masking is slow, so it waits until the step is shown or stored. Plain progress keeps no output."""
         if self._seen is not None:
-            with_output = self.outcome != "success" or not self.progress or self.is_probe
+            with_output = self.outcome != "success" or not self.progress or self.is_script_rerun
             self._attempt = attempt_from(self._seen, self.number, with_output=with_output)
             if with_output or self.finding == "recheck":
                 self._entries = entries_for(self._seen)
             self._seen, self._path = None, excerpt(self._path, 200)
-        assert self._attempt is not None
         return self._attempt
 
     @property
@@ -133,31 +118,9 @@ class Record:
         """The record of a later call that was refused because it would have had this result."""
         record = Record.from_state(self.to_state())
         record.number, record.turn, record.finding, record.refused = number, turn, "repeat", True
-        record.grade, record.progress, record.weight = "same", False, 1.0
+        record.grade, record.progress, record.weight, record.like = "same", False, 1.0, None
         record._attempt = self.attempt._replace(number=number, note="refused by unspin, not run")
         return record
 
-    def to_state(self) -> list[Any]:
-        attempt = list(self.attempt)
-        return [*_first_of(self), self._path, attempt, *_later_of(self), self.figures, list(self._entries)]
-
-    @classmethod
-    def from_state(cls, state: Any) -> Record:
-        first = len(_FIELDS)
-        if len(state) == first + 2:  # version 1
-            state = [*state, "new" if state[8] in DIFFERING else "same", state[4], 1.0, 0, True, []]
-        if len(state) == len(_STORED_TYPES) - 1:  # before steps had entries
-            state = [*state, list(NO_ENTRIES)]
-        if list(map(type, state)) != _STORED_TYPES:
-            raise ValueError("a step's record is damaged")
-        record = cls.__new__(cls)
-        record._path, attempt, *later, figures, entries = state[first:]
-        record._entries = entries_from_state(entries)
-        record.figures, record.like = list(map(float, figures)), None
-        for name, value in zip(_NAMES, state[:first] + later, strict=True):
-            setattr(record, name, value)
-        if any(getattr(record, name) not in words for name, words in STORED_WORDS.items()):
-            raise ValueError("a step's record holds an unknown word")
-        record.failed, record.progress = record.outcome in ("failure", "blocked"), record.grade == "new"
-        record._seen, record._attempt = None, checked(Attempt(*attempt))
-        return record
+    def to_state(self) -> dict[str, Any]:
+        return {"attempt": self.attempt, **super().to_state()}  # Reading it masks what is stored.

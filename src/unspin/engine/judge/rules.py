@@ -156,7 +156,7 @@ def assess(history: History, policy: Policy) -> Assessment | None:
     """The gravest finding on the latest step. Among equals, the earlier row wins."""
     latest = history.records[-1]
     if latest.excuse in (*WANTED, "cancelled") or (
-        latest.progress and not (latest.failed or latest.is_probe)
+        latest.progress and not (latest.failed or latest.is_script_rerun)
     ):
         return None
     gravest: Assessment | None = None

@@ -96,7 +96,7 @@ def failure_across_changes(history: History, latest: Record) -> Streak | None:
 
 def unmoved_probes(history: History, latest: Record) -> Streak | None:
     """A script that guards a refactoring also stays the same, but there the edits move on."""
-    tries = _same_probes(history, latest) if latest.is_probe and not latest.excuse else []
+    tries = _same_probes(history, latest) if latest.is_script_rerun and not latest.excuse else []
     reworks = [record for record in history.records if record.finding in ("rework", "undo")] if tries else []
     if _gaps_holding(tries, reworks) < max(1, len(tries) // 2):
         return None
@@ -243,7 +243,7 @@ def _same_probes(history: History, latest: Record) -> list[Record]:
 
 def _weight_of_try(made: set[Finding], earlier: Record, later: Record) -> float:
     """Edits that come back to one place are thrash. Those that move on are other work, or a wider search."""
-    is_same = earlier.failure == later.failure or earlier.figures in ([], later.figures)
+    is_same = earlier.failure == later.failure or earlier.figures in ((), later.figures)
     if "sweep" in made or (made == {"news"} and not later.is_the_task):
         return 0
     if "change" not in made:

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any
-
+from unspin.engine.fields import Fields
 from unspin.engine.judge import answers
 from unspin.engine.judge.records import Excuse, Record
 from unspin.engine.observe.observation import Observation
@@ -23,18 +22,19 @@ _STILL_MOVING = 0.25
 """A poll whose numbers move counts this much, since the job may be alive or only a clock."""
 
 
-class Waits:
+class Waits(Fields):
+    polls: float = 0.0
+    """The weighted count of polls since the last progress."""
+    seconds: float = 0.0
+    time: float | None = None
+    _slept: float | None = None
+    """How long the calls just before this one slept, if they did. 0 if they do not say."""
+    _job_seen: int = 0
+    _is_waiting: bool = False
+
     def __init__(self, long_gap: float) -> None:
         self._long_gap = long_gap
-        self.polls = 0.0
-        """Since the last progress, by weight."""
-        self.seconds = 0.0
-        self.time: float | None = None
         self._gap: float | None = None
-        self._slept: float | None = None
-        """How long the calls just before this one slept, if they did. 0 if they do not say."""
-        self._job_seen = 0
-        self._is_waiting = False
 
     def begin(self, time: float | None) -> None:
         self._gap = None if time is None or self.time is None else max(0.0, time - self.time)
@@ -119,15 +119,6 @@ class Waits:
 
     def _job_in_sight(self, number: int) -> bool:
         return self._job_seen > 0 and number - self._job_seen <= _JOB_IN_SIGHT
-
-    def to_state(self) -> list[Any]:
-        return [self.polls, self.seconds, self.time, self._slept, self._job_seen, self._is_waiting]
-
-    def restore(self, state: Any) -> None:
-        polls, seconds, time, slept, job_seen, is_waiting = state
-        self.polls, self.seconds = float(polls), float(seconds)
-        self.time, self._slept = (None if each is None else float(each) for each in (time, slept))
-        self._job_seen, self._is_waiting = int(job_seen), bool(is_waiting)
 
 
 def _is_over(seen: Observation) -> bool:

@@ -141,8 +141,13 @@ class Report(NamedTuple):
     def to_dict(self) -> dict[str, Any]:
         """The fields that came after 0.1.0 are left out while they say nothing."""
         unsaid = {name for name, default in self._field_defaults.items() if getattr(self, name) == default}
-        said = {key: value for key, value in _stored(self).items() if key == "exemption" or key not in unsaid}
-        return said | {"tries": [*map(_stored, self.tries)], "diagnosis": _stored(self.diagnosis)}
+        said = {
+            key: value for key, value in self._asdict().items() if key == "exemption" or key not in unsaid
+        }
+        return said | {
+            "tries": [each._asdict() for each in self.tries],
+            "diagnosis": self.diagnosis._asdict(),
+        }
 
     @classmethod
     def from_dict(cls, stored: Mapping[str, Any]) -> Report:
@@ -157,24 +162,12 @@ class Report(NamedTuple):
         return self.markdown()
 
 
-# What earlier releases stored, field by field. A field may be renamed; its key and its place may not change.
-_KEYS: dict[type, str] = {
-    Report: "rule reason check command output tries diagnosis needed way_on exemption"
-    " heading finding project host when run spent resume outcome halt",
-    Attempt: "number tool call outcome output gist fingerprint note",
-    Diagnosis: "pattern attempts last_action root_cause corrective_action escalate_to_human confidence proof"
-    " needed",
-}
 _Part = TypeVar("_Part", Report, Attempt, Diagnosis)
 
 
-def _stored(part: _Part) -> dict[str, Any]:
-    return dict(zip(_KEYS[type(part)].split(), part, strict=True))
-
-
 def _restored(kind: type[_Part], stored: Mapping[str, Any]) -> _Part:
-    fields = zip(_KEYS[kind].split(), kind._fields, strict=True)
-    return kind(**{field: stored[key] for key, field in fields if key in stored})
+    """The names of the fields are stored keys, so none may change."""
+    return kind(**{name: stored[name] for name in kind._fields if name in stored})
 
 
 def build_report(

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Sequence
 
 from unspin.engine.events import TurnEnd
 from unspin.engine.fields import Fields
@@ -12,7 +11,7 @@ from unspin.engine.judge.records import Record
 from unspin.engine.observe.observation import Observation
 from unspin.engine.observe.writes import is_notes
 from unspin.engine.policy import Policy
-from unspin.engine.report.attempts import Attempt, checked
+from unspin.engine.report.attempts import Attempt
 from unspin.engine.report.report import Report
 from unspin.engine.sessions import outcomes
 from unspin.engine.sessions.activity import Activity
@@ -48,18 +47,25 @@ class Counts(Fields):
     """The last turn left a failure or rework behind, whose repeats the step rules go on counting."""
 
 
-class Chain:
+class Chain(Fields):
     """The turns and sessions of one loop, which share a memory."""
+
+    counts: Counts
+    activity: Activity
+    job: Job
+    latest: SessionRecord | None = None
+    _idle: list[SessionRecord]
+    """The first of the idle sessions in a row, and the last few."""
+    _failure: Attempt | None = None
+    _known: FadingSet
+    _said: FadingSet
 
     def __init__(self, policy: Policy) -> None:
         self._policy = policy
         self.counts = Counts()
         self.activity = Activity.from_state({"is_session": True})
         self.job = Job()
-        self.latest: SessionRecord | None = None
-        self._idle: list[SessionRecord] = []
-        """The first of the idle ones in a row, and the last few."""
-        self._failure: Attempt | None = None
+        self._idle = []
         self._known = FadingSet(512)
         self._said = FadingSet(1024)
 
@@ -214,27 +220,6 @@ class Chain:
 
     def _begin(self, steps: int, **fields: object) -> None:
         self.activity = Activity.from_state({"steps_before": steps, **fields})
-
-    def to_state(self) -> dict[str, Any]:
-        return {
-            "counts": self.counts.to_state(),
-            "activity": self.activity.to_state(),
-            "job": self.job.to_state(),
-            "latest": self.latest and self.latest.to_dict(),
-            "idle": [record.to_dict() for record in self._idle],
-            "failure": self._failure,
-            "known": self._known.to_state(),
-            "said": self._said.to_state(),
-        }
-
-    def restore(self, state: Mapping[str, Any]) -> None:
-        self.counts, self.job = Counts.from_state(state["counts"]), Job.from_state(state["job"])
-        self.activity = Activity.from_state(state["activity"])
-        self.latest = SessionRecord.from_dict(state["latest"]) if state["latest"] else None
-        self._idle = [SessionRecord.from_dict(record) for record in state["idle"]]
-        self._failure = checked(Attempt(*state["failure"])) if state["failure"] else None
-        self._known.restore(state["known"])
-        self._said.restore(state["said"])
 
 
 def _is_stuck(record: SessionRecord, activity: Activity) -> bool:

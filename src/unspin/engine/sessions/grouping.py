@@ -7,8 +7,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from unspin.engine.fields import Fields
-from unspin.engine.judge.memory import packed, unpacked
+from unspin.engine.fields import Fields, packed, unpacked
 from unspin.engine.policy import Policy
 from unspin.engine.text import LazyPattern, digest
 
