@@ -334,7 +334,7 @@ def an_agent_replies_on_every_call():
     return [shell("pytest -q  # unspin: I am sure", "E   assert 13 == 14\n1 failed", 1)] * 50
 
 
-@halted_by(30)
+@halted_by(39)
 def an_agent_replies_on_every_call_while_it_rewrites_one_line():
     for number in range(40):
         yield shell("pytest -q  # unspin: I am sure", "E   assert 13 == 14\n1 failed", 1)
@@ -359,14 +359,6 @@ def reworded_queries_get_one_answer_with_a_timing_in_another_language():
     for number in range(60):
         query = f"SELECT * FROM sales LIMIT {number // 2}"
         yield tool("run_sql", f"Zugriff verweigert. Dauer: {number + 100} Millisek.", query=query)
-
-
-@halted_by(28)
-def a_broken_pod_is_deleted_each_time_it_comes_back():
-    for number in range(30):
-        pod = f"api-{fresh_id(number).hex[:9]}"
-        yield shell("kubectl get pods", f"{pod}   0/1   ImagePullBackOff   {number}s", 0)
-        yield shell(f"kubectl delete pod {pod}", f'pod "{pod}" deleted', 0)
 
 
 @halted_by(30)

@@ -64,17 +64,6 @@ def reports(new_words):
         yield write(f"{'-'.join('a' * (n + 1))}.md", " ".join([*NAMES[:13], *new]))
 
 
-def restarts(others):
-    for n in range(25):
-        yield shell("./pods", f"api-{fresh_id(n)} BackOff", 0)
-        yield from [shell("sleep 1", "", 0)] * others
-        yield shell(f"./drop api-{fresh_id(n)}", "dropped", 0)
-
-
-def message(words):
-    return [tool("send_message", "sent", text=f"{'so ' * (words - 1)}{name}") for name in WORDS[:60]]
-
-
 pinned(
     "second looks",
     [
@@ -153,8 +142,6 @@ pinned(
 )
 pinned("a draft that grows a little", draft(1.04), [11, 15, 19], 21, "alike-results")
 pinned("a draft that grows more", draft(1.06), [], None, None)
-pinned("a short message to many", message(5), [], None, None)
-pinned("a longer message with one other word", message(7), [50, 54, 58], None, None)
 pinned(
     "a failure that is only alike",
     rounds(
@@ -191,7 +178,7 @@ pinned(
 pinned(
     "a few guesses",
     [shell(f"./run {word}", f"Error: no {word}", 1) for word in WORDS[:9]],
-    [3, 7],
+    [4, 8],
     None,
     None,
 )
@@ -259,28 +246,12 @@ pinned(
         *(shell(f"./run {w}", f"Error: no {w}", 1) for w in WORDS[:12]),
         *(shell(f"./run {w} # unspin: each one", f"Error: no {w}", 1) for w in WORDS[12:40]),
     ],
-    [3, 7, 11],
+    [4, 8, 12],
     26,
     "explained",
 )
 pinned("reports with a few new words", reports(3), [11, 15, 19], 21, "alike-results")
 pinned("reports with more new words", reports(5), [], None, None)
-pinned(
-    "messages with a few new words",
-    [tool("send_message", "sent", text=" ".join(["so"] * 6 + [w + k for k in "abc"])) for w in WORDS[:45]],
-    [22, 26, 30],
-    42,
-    "alike-results",
-)
-pinned(
-    "messages with more new words",
-    [tool("send_message", "sent", text=" ".join(["so"] * 4 + [w + k for k in "abc"])) for w in WORDS[:45]],
-    [],
-    None,
-    None,
-)
-pinned("ids soon after bad news", restarts(2), [38, 42, 46], 52, "no-progress")
-pinned("ids long after bad news", restarts(3), [], None, None)
 pinned("a flaky test", [say("It is flaky."), *[GREEN] * 30], [23, 24, 25], 26, "repeated-call")
 pinned(
     "repeats until it fails",

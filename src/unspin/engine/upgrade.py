@@ -117,7 +117,7 @@ def _session_from_2(turn: Attempt) -> _State:
 
 
 def _from_3(state: _State) -> _State:
-    """Up to version 3, most values stood in lists. They get their names."""
+    """Up to version 3, most values stood in lists. They get their names, of which some are read no more."""
     chain, standing = state["turns"]["chain"], state["turns"]["standing"]
     pending = _named("steps turn batch pending undisturbed", state["flight"])
     return {

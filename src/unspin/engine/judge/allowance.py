@@ -72,18 +72,18 @@ class Allowance(Fields):
             self._task = "beside"
         elif cues.TO_MEND.found(said):
             self._task = "mend"
-        elif self._task == "unknown" or len(said) > _A_FEW_WORDS:
+        elif self._task == "unknown" or len(said) > _A_FEW_WORDS:  # "Go on" leaves a failure dismissed.
             self._task = "other"
 
     def saw_flake(self) -> None:
         if self._left <= 0:
             self._times, self._left, self._used = _FLAKINESS_REPEATS, _FLAKINESS_REPEATS, {}
 
-    def is_to_be_mended(self, failure: str, *, is_plain: bool) -> bool:
-        """Whether a failure is what the agent works on: it was asked to, or is plainly held up by it."""
+    def is_to_be_mended(self, failure: str, *, is_crash: bool) -> bool:
+        """Whether the agent works on this failure: it was asked to, or its program crashes."""
         if self._task == "unknown":
-            return is_plain or "pass" not in failure[-_READ:]
-        return self._task == "mend" or (is_plain and self._task == "other")
+            return is_crash or "pass" not in failure[-_READ:]
+        return self._task == "mend" or (is_crash and self._task == "other")
 
     def covers(self, key: int) -> bool:
         return self._left > 0 and self._used.get(key, 0) < self._times

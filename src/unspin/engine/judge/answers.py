@@ -14,7 +14,6 @@ from unspin.engine.text import LazyPattern
 
 _BRIEF = 400
 _A_LINE = 120
-_SHORTEST_ID = 8
 _LINES_OF_A_VIEW = 8
 _LINES_OF_A_PAGE = 5
 _INLINE_CODE = LazyPattern(r"<<|(?:python|node|ruby|perl|php|bun|deno)[\d.]* -[cer] ")
@@ -87,26 +86,24 @@ def did_some(seen: Observation) -> bool:
 def purpose_of(seen: Observation) -> Literal["look", "make", "take", "act"]:
     """What a call that is made again does: `make` adds a duplicate, and `take` gets the next of something."""
     call = seen.call
-    if seen.outcome != "success" or call.kind not in ("act", "edit", "run", "read") or did_nothing(seen):
+    if seen.outcome != "success" or call.kind not in ("act", "edit", "run", "read"):
         return "look"
     if call.kind == "edit":
-        return "act" if call.command is None or not seen.result.text else "make"
-    if call.kind == "read":
+        return "act"
+    if call.kind == "read":  # A tool such as `get_next_ticket` works off a queue.
         return "take" if not call.command and "next" in _words(call.tool) else "look"
     tool = "" if call.command or call.kind == "run" else call.tool.rpartition("__")[2]
     asked = _words(f"{tool} {asked_in(call)[:_BRIEF].decode('latin-1')}")
     told = _words(seen.result.text[:_BRIEF]) if is_brief(seen) else set()
-    has_payload = cues.PAYLOAD.regex.search((call.text or str(call.arguments))[:_BRIEF])
     if did_some(seen) and ("more" in told or _words(f"{tool} {call.arguments!s:.400}") & cues.TAKING):
         return "take"
-    if has_payload:
-        return "make"
     if asked & cues.LOOKING and not asked & cues.TAKING - cues.NOUNS:
         return "look"
-    if asked & cues.TAKING - cues.NOUNS:
+    if asked & cues.TAKING - cues.NOUNS:  # Taking a job off a queue may well create something.
         return "take"
     if (asked | told) & cues.MAKING:
         return "make"
+    # A worker may say only in its answer that it took a job.
     return "take" if (asked | told) & cues.TAKING else "act" if is_brief(seen) or stores(tool) else "look"
 
 
@@ -118,22 +115,9 @@ def makes(seen: Observation) -> bool:
     return not _words(call.text[:_A_LINE] or call.tool).isdisjoint(cues.MAKING)
 
 
-def is_message(seen: Observation) -> bool:
-    """Whether a tool was handed a text to store or send."""
-    return seen.call.kind == "act" and is_brief(seen) and purpose_of(seen) == "make"
-
-
 def is_bad_news(seen: Observation) -> bool:
     """Whether the result shows a fault that no waiting mends, although the call itself may have worked."""
     return cues.LASTING.found(seen.result.text[-_BRIEF * 2 :].lower())
-
-
-def is_setback(seen: Observation) -> bool:
-    return is_message(seen) or (seen.call.kind == "run" and is_bad_news(seen))
-
-
-def is_id(name: bytes) -> bool:
-    return len(name) >= _SHORTEST_ID and any(map(b"0123456789".__contains__, name))
 
 
 def is_date(name: bytes) -> bool:
@@ -143,7 +127,7 @@ def is_date(name: bytes) -> bool:
 def looks_outside(seen: Observation) -> bool:
     """Whether the call looks at something that others may change, which a file of the project seldom is."""
     call = seen.call
-    if call.command:
+    if call.command:  # such as `kubectl get`, while a rollout is watched
         return call.kind == "run" and not _words(call.text[:_BRIEF]).isdisjoint(cues.WATCHING)
     return call.kind in ("read", "poll") and not call.path and not searches(call.tool)
 

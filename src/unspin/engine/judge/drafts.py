@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import Literal
-
 from unspin.engine.fields import Fields
 from unspin.engine.judge.memory import FadingSet
 from unspin.engine.observe import shapes
@@ -29,16 +27,15 @@ class Drafts(Fields):
     def __init__(self) -> None:
         self._words = FadingSet(_WORDS_A_GENERATION)
 
-    def write(self, name: str, call: Call, *, is_plan: bool) -> Literal["new", "grown", "alike"]:
-        """A text that gets longer or shorter than it has ever been is being worked on."""
+    def write(self, name: str, call: Call) -> None:
+        """Sets `is_alike`. A text that gets longer or shorter than it has ever been is being worked on."""
         size, mark = len(str(call.arguments)), digest(name)
         if mark == self.mark:
-            self.is_alike = is_plan or self._least * (1 - _GROWTH) <= size <= self._most * (1 + _GROWTH)
+            self.is_alike = self._least * (1 - _GROWTH) <= size <= self._most * (1 + _GROWTH)
             self._least, self._most = min(self._least, size), max(self._most, size)
-            return "alike" if self.is_alike else "grown"
+            return
         self.is_alike = name.endswith(_PROSE) and self._says_nothing_more(call) and not _is_item(name, call)
         self.mark, self._least, self._most = mark, size, size
-        return "alike" if self.is_alike else "new"
 
     def is_read_by(self, call: Call) -> bool:
         names = [call.path, *call.text[:300].split()] if call.kind == "read" else []

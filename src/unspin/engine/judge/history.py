@@ -27,6 +27,7 @@ _KEPT_AFTER_PROGRESS = 0.25
 _ALIKE_KEPT = 0.5
 _PERHAPS_WAITING = 0.5
 _AFTER_A_SLEEP = 0.6
+"""The weight of a retry that sleeps first, as when a slow service is given time to start."""
 _BRIEF = 200
 
 
@@ -131,10 +132,9 @@ class History(Fields):
                 shapes.figures_in(text, self.likeness.edited | shapes.word_marks(seen.call.text))
             )
             record.position = shapes.position_in(text)
-            was_fine = any(each.key == record.key and not each.failed for each in self.records)
             is_crash = "pass" not in text and not cues.CHECK.regex.search(seen.call.text)
             record.is_the_task = not cues.FIRST_LINES.regex.search(seen.call.text) and (
-                self.allowance.is_to_be_mended(text, is_plain=was_fine or is_crash)
+                self.allowance.is_to_be_mended(text, is_crash=is_crash)
             )
 
     def _notice_flakiness(self, record: Record) -> None:
@@ -152,8 +152,9 @@ class History(Fields):
         if grading.is_listed:
             return "listed"
         if record.progress:
-            return "patient" if seen.failed and self.waits.excuse(seen, record) else ""
+            return ""
         waiting = self.waits.excuse(seen, record)
+        # A person who asks for the status again and again wants the same look each time.
         if (record.finding == "asked" and waiting != "live") or self.allowance.spend(record.key):
             return "requested"
         if waiting != "live" and self.replies.covers(record):
@@ -179,7 +180,7 @@ class History(Fields):
             return
         self._counted_turn = record.turn
         if record.excuse == "explained":
-            self.replies.count(record, self.records[-1])
+            self.replies.count(record)
             return
         is_patient = record.excuse == "patient"
         if record.grade == "alike":

@@ -15,7 +15,7 @@ from unspin.engine.observe import shapes
 from unspin.engine.observe.edits import old_and_new, written_file
 from unspin.engine.observe.noise import without_clocks
 from unspin.engine.observe.observation import Observation
-from unspin.engine.observe.tools import fills_in, plans
+from unspin.engine.observe.tools import plans
 from unspin.engine.text import digest
 
 Grade = Literal["new", "alike", "same"]
@@ -26,10 +26,8 @@ _NEW_QUESTION = 0.5
 """A question in new words may come from a list in the model's head, so it counts for less."""
 _MAY_BE_WORK = 0.2
 _READ_YET_AGAIN = 2.0
-_REWORDED = 0.4
-_A_ROUND = 3
-_SENTENCE = 5
 _LONG = 4000
+"""Longer output of a command that worked is compared only as it is, since taking its shape is slow."""
 
 
 class Grading(NamedTuple):
@@ -51,8 +49,6 @@ class Likeness(Fields):
     last_change: int = 0
     _last_nudge: int = 0
     """A click or a batch may have changed something, but only the next look can show that it did."""
-    _last_setback: int = 0
-    """The latest step that showed known bad news, or made a duplicate."""
     _steps: FadingMap
     """The latest step with each shape, with each pair of call and shape, and with each answer."""
     _tried: FadingSet
@@ -82,12 +78,10 @@ class Likeness(Fields):
                     self._drafts.forget()
                 elif self._drafts.is_alike:
                     grading = Grading("alike", grading.shape, number - 1, _NEW_QUESTION)
-        if grading.grade != "new" and not seen.failed and answers.is_setback(seen):
-            self._last_setback = number
         if call.kind == "nudge" or grading.weight == _MAY_BE_WORK:
             self._last_nudge = number
-        elif grading.grade == "new" and finding in ("change", "rework", "sweep"):
-            self.last_change = self.last_change if is_plan or grading.only_shows else number
+        elif grading.grade == "new" and finding in ("change", "rework", "sweep") and not grading.only_shows:
+            self.last_change = number
         return grading
 
     def _edit(self, seen: Observation, comparison: Comparison, number: int, *, is_plan: bool) -> Grading:
@@ -95,8 +89,7 @@ class Likeness(Fields):
         call = seen.call
         if texts := old_and_new(call.arguments):
             self.edited = shapes.word_marks(texts[1]) - shapes.word_marks(texts[0])
-        is_rewrite = not texts or comparison.finding == "rework"
-        name = call.tool if is_plan else written_file(call) if is_rewrite else ""
+        name = call.tool if is_plan else "" if texts else written_file(call)
         if not name:
             self._drafts.forget()
             return (
@@ -104,10 +97,8 @@ class Likeness(Fields):
                 if call.command and seen.result.text
                 else Grading("new")
             )
-        written = self._drafts.write(name, call, is_plan=is_plan)
-        if written == "alike":
-            return Grading("alike", self._drafts.mark, number - 1)
-        return Grading("new", weight=float(written == "new"))
+        self._drafts.write(name, call)
+        return Grading("alike", self._drafts.mark, number - 1) if self._drafts.is_alike else Grading("new")
 
     def _result(self, seen: Observation, comparison: Comparison, number: int) -> Grading:
         call, finding = seen.call, comparison.finding
@@ -127,16 +118,14 @@ class Likeness(Fields):
             grade: Grade = "alike" if finding in DIFFERING or finding == "absent" else "same"
             known = Grading(grade, shape, comparison.repeats or like or None)
             return self._other_call(seen, asked, known, number, is_known=bool(other))
-        self.lists.add(seen.result.text, shape, is_file=bool(call.path))
+        self.lists.add(seen.result.text, shape)
         if seen.failed:
             self._untried(shapes.names_in(asked), shape)
-        elif other:  # another measurement
-            return Grading("new", shape, weight=0, only_shows=not answers.acknowledges(seen))
         return Grading("new", shape)
 
     def _has_no_measure(self, seen: Observation, shape: int) -> bool:
         """Whether the numbers in this result are ids or a clock, so that other ones are no finding."""
-        return bool(self._steps.get(shape + 5)) or answers.makes(seen) or answers.did_nothing(seen)
+        return bool(self._steps.get(shape + 5)) or answers.makes(seen)
 
     def _shape_of(self, seen: Observation, asked: bytes) -> tuple[int, int]:
         """The marks of the result's shape, and of its shape with its numbers."""
@@ -176,38 +165,35 @@ class Likeness(Fields):
 
     def _recheck(self, seen: Observation, comparison: Comparison, alike: Grading, pair: int) -> Grading:
         """A second look is progress after a real change, and once after the model has lost what it saw."""
-        if comparison.is_long_ago:
+        # In a long run, good work comes back to the same files and checks.
+        if comparison.is_long_ago or self.last_change > (alike.like or 0):
             return Grading("new", alike.shape)
-        if self.last_change > (alike.like or 0):
-            is_in_vain = answers.is_setback(seen) or (
-                self._last_setback > (alike.like or 0) and answers.makes(seen)
-            )
-            return alike if is_in_vain else Grading("new", alike.shape)
         if comparison.was_forgotten:
             if self._tried.learn({digest(str(self.last_change), pair)}):
                 return Grading("new", alike.shape, weight=0)
             return alike._replace(weight=_READ_YET_AGAIN)
+        # A queue is worked off with other calls in between.
         if (again := self._same_again(seen, alike.shape, alike.like)).grade != "same":
             return again
         # Something else differed since this act was last made, and the act may be the cause.
-        may_be_work = answers.purpose_of(seen) in ("take", "act") and self._last_setback < (alike.like or 0)
-        return alike._replace(weight=_MAY_BE_WORK) if may_be_work else alike
+        return alike._replace(weight=_MAY_BE_WORK) if answers.purpose_of(seen) in ("take", "act") else alike
 
     def _alike_again(self, seen: Observation, alike: Grading, *, is_same_answer: bool) -> Grading:
         """The same call got other values. Numbers that move while the agent only looks are a clock."""
         is_effect = not (seen.failed or is_same_answer) and max(self.last_change, self._last_nudge) > (
             alike.like or 0
         )
-        if is_effect and not answers.is_bad_news(seen):
+        if is_effect:
             return Grading("new", alike.shape, only_shows=True)
         share, mark = shapes.share_in(seen.result.text), alike.shape ^ seen.call.key ^ 1
         if share > self._steps.get(mark):
             self._steps.put(mark, share)
             return Grading("new", alike.shape, weight=0)
         purpose = answers.purpose_of(seen)
+        # Each key that is pressed in a game may change only the numbers on the screen.
         if purpose == "take" or (seen.call.kind == "nudge" and not (seen.failed or is_same_answer)):
             return Grading("new", alike.shape, weight=0)
-        if purpose == "act":
+        if purpose == "act":  # such as a batch job whose answer holds a counter
             return alike._replace(weight=_MAY_BE_WORK)
         if not is_same_answer:
             self._steps.put(alike.shape + 5, 1)  # its numbers move by themselves
@@ -219,15 +205,8 @@ class Likeness(Fields):
         """Another call got a known answer. It is work if it takes the next item of a list, or acts anew."""
         call, shape = seen.call, known.shape
         untried = self._untried(shapes.names_in(asked), shape)
-        # To act on one fresh id after another, between the same bad news, is part of the loop.
-        if (
-            number - self._last_setback <= _A_ROUND
-            and self._last_setback
-            and untried
-            and all(map(answers.is_id, untried))
-        ):
-            return known
-        # The text of an edit always comes from an earlier result, and of a file only its path is an item.
+        # The text of an edit always comes from an earlier result. A tool that converts each listed file
+        # gets other arguments too, so only the path is an item.
         place = set(shapes.names_in(call.path.encode("utf-8", "replace")))
         named = [name for name in untried if not call.path or name in place]
         is_edit = call.kind == "edit" and not call.command
@@ -241,13 +220,12 @@ class Likeness(Fields):
         parts = shapes.parts_in(asked)
         new_words = list(filter(bytes.isalpha, self._untried(parts, shape ^ 1)))
         if known.grade == "alike" and answers.acknowledges(seen):
-            purpose = "nudge" if call.kind == "nudge" or fills_in(call.tool) else answers.purpose_of(seen)
-            if purpose == "make" and _is_only_reworded(untried, asked):
-                return known._replace(weight=_NEW_QUESTION if len(untried) > 1 else _MAY_BE_WORK)
-            names = [name for name in untried if not name.startswith(b"-")]
-            # Only what is made twice running, in the same words, is a duplicate.
-            is_other = untried or number - max(known.like or 0, self._last_setback) > 2
-            if {"nudge": new_words, "look": names, "make": is_other}.get(purpose, True):
+            # Only what is made twice running, in the same words, is a duplicate: one heading may be added
+            # to each of many documents.
+            is_duplicate = (
+                not untried and number - (known.like or 0) <= 2 and answers.purpose_of(seen) == "make"
+            )
+            if new_words if call.kind == "nudge" else not is_duplicate:
                 return Grading("new", shape, weight=0)
         is_other_program = call.command and parts and parts[0] in new_words
         is_new_question = (new_words and not is_other_program) or any(map(answers.is_date, untried))
@@ -263,11 +241,3 @@ class Likeness(Fields):
         earlier = self._steps.get(mark)
         self._steps.put(mark, number)
         return earlier
-
-
-def _is_only_reworded(untried: list[bytes], asked: bytes) -> bool:
-    """Whether a sentence differs from earlier ones by a few plain words, and not by a name or a number."""
-    words = asked.split()
-    names = {word.strip(b"\"'.,:").lower() for word in words[1:] if word[:1].isupper()}
-    is_plain = all(word.isalpha() and word not in names for word in untried)
-    return is_plain and len(words) > _SENTENCE and 0 < len(untried) < _REWORDED * len(words)

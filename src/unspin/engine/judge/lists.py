@@ -21,8 +21,8 @@ class _Source(Fields):
     shape: int
     _marks: frozenset[int] = frozenset()
 
-    def __init__(self, text: str = "", shape: int = 0, *, is_file: bool = False) -> None:
-        self.shape, self._text, self._is_file = shape, text[:_READ], is_file
+    def __init__(self, text: str = "", shape: int = 0) -> None:
+        self.shape, self._text = shape, text[:_READ]
 
     def to_state(self) -> dict[str, Any]:
         self.split()
@@ -39,8 +39,7 @@ class _Source(Fields):
 
     def split(self) -> frozenset[int]:
         if self._text:
-            text = cues.LINE_NUMBER.regex.sub("\n", f"\n{self._text}") if self._is_file else self._text
-            names = names_in(text.encode("utf-8", "replace"))
+            names = names_in(self._text.encode("utf-8", "replace"))
             stems = [name.partition(b".")[0] for name in names if b"." in name]
             self._marks = frozenset(map(crc32, names + stems))
             self._text = ""
@@ -64,9 +63,9 @@ class Lists(Fields):
                 text = " ".join([*map(str, range(int(first), int(last) + 1)), text])
         self._messages = [*self._messages, _Source(text)][-_MOST_MESSAGES:]
 
-    def add(self, result: str, shape: int, *, is_file: bool) -> None:
+    def add(self, result: str, shape: int) -> None:
         if result:
-            self._results.append(_Source(result, shape, is_file=is_file))
+            self._results.append(_Source(result, shape))
             del self._results[:-_MOST_RESULTS]
 
     def items_among(self, names: list[bytes], shape: int) -> list[bytes]:

@@ -11,7 +11,7 @@ from unspin.engine.observe.calls import Call
 from unspin.engine.observe.edits import change_of
 from unspin.engine.observe.observation import Observation
 from unspin.engine.observe.writes import written_paths
-from unspin.engine.text import LazyPattern, digest
+from unspin.engine.text import digest
 
 Finding = Literal[
     "news",
@@ -31,7 +31,7 @@ Finding = Literal[
 news     it showed a line, or answered a question, that the run had not seen
 change   the same, from a call that may also have changed something
 rework   a new edit of lines that the agent itself wrote
-sweep    an earlier replacement, made in a new place
+sweep    an earlier replacement, made in a new place, as in a rename across files
 recheck  the first look at something since a change, or since long ago
 asked    the first look at something since the person spoke
 repeat   this call had this result before
@@ -48,7 +48,6 @@ _STEPS_A_GENERATION = 64
 _RESULTS_A_GENERATION = 400
 _MARKS_A_GENERATION = 400
 _NEW_WORDS_IN_PROSE = 0.4
-_WORD = LazyPattern(r"(?<![\w-])(?!-)[\w-]+")
 
 
 class Comparison(NamedTuple):
@@ -68,7 +67,7 @@ _NEWS, _CHANGE = Comparison("news"), Comparison("change")
 class Novelty(Fields):
     _lines: FadingSet
     _marks: FadingSet
-    """The checksums of the questions asked, and of the replacements that edits made."""
+    """The checksums of the replacements that edits made."""
     _written: FadingSet
     """The checksums of the lines that edits added, and of the names of the files that were written whole."""
     _results: FadingMap
@@ -108,7 +107,7 @@ class Novelty(Fields):
                 self._last_change = number
                 if not answers.is_file_edit(seen):
                     self._last_command = number
-        if number % _STEPS_A_GENERATION == 0:
+        if number % _STEPS_A_GENERATION == 0:  # A long run rightly reads again what it read long ago.
             self._lines.age()
         return comparison
 
@@ -145,14 +144,14 @@ class Novelty(Fields):
         if has_new_lines or not same_result:
             # A merge that stops at a conflict has changed the files all the same.
             return _CHANGE if "CONFLICT (" in seen.result.text[:2000] else _NEWS
-        is_absent = answers.says_absent(seen.call, seen.result.text) and self._is_new_question(seen.call)
+        is_absent = answers.says_absent(seen.call, seen.result.text)
         return Comparison("absent" if is_absent else "overlap", same_result)
 
     def _answer(self, seen: Observation, *, differs: bool) -> Comparison:
         call = seen.call
         if call.may_change and not answers.is_view(seen):
             return _CHANGE
-        if differs or (answers.is_brief(seen) and self._is_new_question(call)):
+        if differs or answers.is_brief(seen):
             return _NEWS
         same_result = self._results.get(seen.fingerprint) >> 1 or None
         if same_result is None and call.kind == "read" and (call.path or call.command):
@@ -197,14 +196,6 @@ class Novelty(Fields):
             return True
         words = call.text[:300].split()
         return self._written.knows_any(digest(word.rpartition("/")[2]) for word in words if "." in word)
-
-    def _is_new_question(self, call: Call) -> bool:
-        """Other flags, letter case or word order make no new question."""
-        text = call.text or str(call.arguments)
-        if call.kind != "read" or len(text) > 1000:
-            return True
-        words = {word.replace("_", "").replace("-", "") for word in _WORD.regex.findall(text.lower())}
-        return bool(self._marks.learn({digest(" ".join(sorted(words)))}))
 
     def _tells_more(self, text: str) -> bool:
         """Agents never answer twice in the same words, so only names, numbers or many new words are news."""

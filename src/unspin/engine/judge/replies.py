@@ -43,9 +43,10 @@ class Replies(Fields):
         return True
 
     def covers(self, record: Record) -> bool:
+        # The sleeps between the explained calls belong to them.
         is_meant = (record.shape or record.failure) in self._covered or record.finding == "nothing"
         return is_meant and not self.are_heard(record.number)
 
-    def count(self, record: Record, previous: Record) -> None:
-        self.explained += 1 + (previous.finding == "rework")
+    def count(self, record: Record) -> None:
+        self.explained += 1
         self._covered_at = record.number

@@ -12,8 +12,9 @@ from unspin.engine.judge.records import WANTED, Record
 
 _VOIDING = (*WANTED, "cut", "listed")
 _LEAST_POLLS = 10
+"""A job that is looked at once an hour may rightly be silent for longer than `wait_minutes`."""
 _LEAST_BESTS = 2
-_LEAST_GUESSES = 3
+_LEAST_RERUNS = 3
 _WEAKER = 0.5
 _NEW_COMMAND = 0.7
 _RECENT_TRIES = 5
@@ -45,8 +46,7 @@ def strikes(history: History, latest: Record) -> Streak | None:
 def retries(history: History, latest: Record) -> Streak | None:
     if latest.progress or not latest.failed or latest.excuse != "patient":
         return None
-    tries = max(same_tries(history, latest), _alike_failures(history, latest), key=len)
-    tries = [record for record in tries if record.excuse != "live"]
+    tries = [record for record in same_tries(history, latest) if record.excuse != "live"]
     # A transfer that breaks off and resumes gets further with each try.
     return None if _has_a_trend(tries) else Streak(sum(record.weight or 1 for record in tries), tries)
 
@@ -85,7 +85,7 @@ def failure_across_changes(history: History, latest: Record) -> Streak | None:
         {
             each.finding if each.kind == "edit" else "news"
             for each in changes
-            if a.number < each.number < b.number and each.finding != "recheck"
+            if a.number < each.number < b.number
         }
         for a, b in pairwise(tries)
     ]
@@ -114,9 +114,9 @@ def alike_failures(history: History, latest: Record) -> Streak | None:
     if all(record.grade != "alike" for record in tries):
         return None
     # With nothing changed, not even the call, other numbers are all but surely a clock.
-    is_rerun = len(tries) > _LEAST_GUESSES and len({record.key for record in tries}) == 1
+    is_rerun = len(tries) > _LEAST_RERUNS and len({record.key for record in tries}) == 1
     weight = sum(record.weight for record in tries) * (2 if is_rerun and not _has_a_trend(tries) else 1)
-    return Streak(max(min(len(tries), _LEAST_GUESSES), weight), tries)
+    return Streak(weight, tries)
 
 
 def alike_steps(history: History, latest: Record) -> Streak | None:
@@ -157,7 +157,7 @@ def same_tries(history: History, latest: Record) -> list[Record]:
     tries: list[Record] = []
     for record in reversed(history.records):
         is_same_call = record.key == latest.key
-        is_same = is_same_call and (record.fingerprint == latest.fingerprint or latest.kind == "delegate")
+        is_same = is_same_call and record.fingerprint == latest.fingerprint
         if is_same and tries and record.excuse == "listed":
             break  # to check one answer of a list again is no retry
         if is_same and not (tries and tries[-1].turn == record.turn):
@@ -167,7 +167,7 @@ def same_tries(history: History, latest: Record) -> list[Record]:
         if record.differs and (is_same_call or not latest.failed):
             break
         if is_same_call and latest.failed and not record.failed:
-            break
+            break  # a test that passed before the next change broke it again
     return tries[::-1]
 
 
@@ -188,7 +188,7 @@ def stretch(history: History) -> list[Record]:
     steps: list[Record] = []
     progress_running = 0
     for record in reversed(history.records):
-        progress_running = progress_running + 1 if record.progress and record.finding != "recheck" else 0
+        progress_running = progress_running + 1 if record.progress else 0
         if progress_running == 2 or (record.number <= history.since and steps):
             break
         if not record.progress and record.excuse != "cancelled":
@@ -209,7 +209,7 @@ def _recurrences(history: History, latest: Record) -> list[Record]:
             if not (tries and tries[-1].turn == record.turn):
                 tries.append(record)
         elif record.key == latest.key and record.progress:
-            break
+            break  # the check has shown another failure since, as when faults are mended one by one
     return tries[::-1]
 
 
@@ -220,6 +220,7 @@ def _alike_failures(history: History, latest: Record) -> list[Record]:
         is_alike = record.failed and record.shape == latest.shape and record.excuse not in WANTED
         if is_alike and not (tries and tries[-1].turn == record.turn):
             tries.append(record)
+        # A list that is worked through, or a share that rises, is progress even where the call fails.
         if record.progress and (not record.failed or record.excuse == "listed" or not record.weight):
             break
     return tries[::-1]
@@ -243,11 +244,14 @@ def _same_probes(history: History, latest: Record) -> list[Record]:
 
 def _weight_of_try(made: set[Finding], earlier: Record, later: Record) -> float:
     """Edits that come back to one place are thrash. Those that move on are other work, or a wider search."""
+    # Other figures, as in a tolerance that is being tuned, show that the edit had an effect.
     is_same = earlier.failure == later.failure or earlier.figures in ((), later.figures)
+    # Commands that are run beside a known red test are no attempts to mend it.
     if "sweep" in made or (made == {"news"} and not later.is_the_task):
         return 0
     if "change" not in made:
         return (_NEW_COMMAND if made == {"news"} else 1) * (1 if is_same else _WEAKER)
+    # A compiler that stops at a later line each time is getting through the file.
     got_further = later.position > earlier.position > 0
     return _WEAKER if earlier.failure == later.failure and later.is_the_task and not got_further else 0
 

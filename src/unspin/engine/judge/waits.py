@@ -18,6 +18,7 @@ _SILENT_PAUSE = 30
 _LONGEST_ASKED_PAUSE = 600
 _FULL_POLL_SECONDS = 20
 _LEAST_POLL = 0.2
+"""Quick polls count less, so that a build of a few minutes can be polled every second."""
 _STILL_MOVING = 0.25
 """A poll whose numbers move counts this much, since the job may be alive or only a clock."""
 
@@ -54,7 +55,7 @@ class Waits(Fields):
                 return "live" if is_slow else "patient"
             if seen.outcome == "blocked" or not is_paced:
                 return ""
-            return "live" if is_slow and not _is_over(seen) else "patient"
+            return "live" if is_slow else "patient"
         if record.grade == "alike" and _is_over(seen):
             return ""
         if seen.outcome == "waiting":
@@ -62,8 +63,10 @@ class Waits(Fields):
         if has_ended(seen.result) or (call.kind == "poll" and seen.result.exit_code is not None):
             return ""
         in_sight = self._job_in_sight(record.number)
-        if (is_slow or (is_paced and in_sight) or (call.kind == "poll" and not text)) and not _is_over(seen):
+        # The log of a background build may be read after short sleeps.
+        if is_slow or (is_paced and in_sight) or (call.kind == "poll" and not text):
             return "live"
+        # Beside looks at a job, these are clicks on a page that is still loading.
         may_wait = (
             self._pauses(seen)
             or (self._gap or 0) >= self._long_gap
@@ -90,8 +93,6 @@ class Waits(Fields):
             self.polls = self.seconds = 0.0
         if seen.outcome == "waiting" or record.excuse == "live" or call.goes_to_background:
             self._job_seen = record.number
-        elif self._job_in_sight(record.number) and (seen.failed or has_ended(seen.result)):
-            self._job_seen = 0
         if call.kind == "idle" and call.pauses:
             self._slept = (self._slept or 0) + (pause_of(call) or self._gap or 0)
         else:
@@ -109,11 +110,8 @@ class Waits(Fields):
         """The seconds that the agent let pass before this look. A slow command or model is no pause."""
         call, gap = seen.call, self._gap or 0
         if self._pauses(seen):
-            stated = pause_of(call)
-            return (self._slept or 0) + (
-                min(stated, gap) if call.kind == "poll" and self._gap else stated or gap
-            )
-        if seen.failed:
+            return (self._slept or 0) + (pause_of(call) or gap)
+        if seen.failed:  # A program may back off by itself between tries, with no call that shows it.
             return gap if gap >= self._long_gap else 0
         return gap if gap >= _SILENT_PAUSE and answers.looks_outside(seen) else 0
 
