@@ -75,9 +75,10 @@ def take_step(guard, number):
 
 
 def footprint(guard):
+    state = len(guard.to_json())  # This also lets go of the latest results, whose number varies.
     gc.collect()
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
-    return sys.getallocatedblocks(), peak, len(guard.to_json())
+    return sys.getallocatedblocks(), peak, state
 
 
 def is_flat():

@@ -59,7 +59,8 @@ class Breaker(Ladder):
 
     def after(self, step: Step, seen: Observation | None = None) -> Judgement:
         was_halted = self.halted
-        self._allow_for_check_in(step.time)
+        if step.time is not None:
+            self._allow_for_check_in(step.time)
         judgement = super().after(step, seen)
         if self.halted and not was_halted:
             self.cut_short(judgement.reason, TurnEnd("", step.time))

@@ -78,7 +78,7 @@ class History(Fields):
             self._notice_flakiness(record)
         record.excuse = self._excuse(step, seen, record, grading)
         # Another way to fail, or a second look that finds all as it was, is no way out.
-        if record.differs and not record.failed and record.finding != "recheck":
+        if self.stale and record.differs and not record.failed and record.finding != "recheck":
             self.stale *= _KEPT_AFTER_PROGRESS
         if record.progress:
             self._progressed(record)
@@ -117,7 +117,8 @@ class History(Fields):
 
     def _progressed(self, record: Record) -> None:
         self.without_progress = 0
-        self.alike = max(0.0, min(self.alike - 1, self.alike * (_ALIKE_KEPT if record.weight else 1)))
+        if self.alike:
+            self.alike = max(0.0, min(self.alike - 1, self.alike * (_ALIKE_KEPT if record.weight else 1)))
 
     def _may_show_another_picture(self, seen: Observation) -> bool:
         """Only the words beside a picture can be compared, so after any action it is taken as new."""
@@ -145,7 +146,7 @@ class History(Fields):
 
     def _excuse(self, step: Step, seen: Observation, record: Record, grading: Grading) -> Excuse:
         policy = self.policy
-        if is_ignored(seen.call, policy):
+        if (policy.ignore_tools or policy.ignore_commands) and is_ignored(seen.call, policy):
             return "requested"
         if policy.expected and is_expected(seen, policy):
             return "expected" if seen.failed else "requested"

@@ -26,8 +26,8 @@ _NEW_QUESTION = 0.5
 """A question in new words may come from a list in the model's head, so it counts for less."""
 _MAY_BE_WORK = 0.2
 _READ_YET_AGAIN = 2.0
-_LONG = 4000
-"""Longer output of a command that worked is compared only as it is, since taking its shape is slow."""
+_LONG = 2000
+"""A longer file, or output of code that worked, is only compared whole: taking its shape is slow."""
 
 
 class Grading(NamedTuple):
@@ -105,7 +105,8 @@ class Likeness(Fields):
         asked = shapes.asked_in(call)
         shape, answer = self._shape_of(seen, asked)
         pair = digest(str(call.key), shape)
-        own, other, same_answer = [self._renew(mark, number) for mark in (pair, shape, answer + 2)]
+        swap = self._steps.swap
+        own, other, same_answer = swap(pair, number), swap(shape, number), swap(answer + 2, number)
         if finding in ("repeat", "echo", "asked") or (own and finding not in DIFFERING):
             return self._same_again(seen, shape, comparison.repeats or own or None)
         if finding == "recheck":
@@ -130,7 +131,8 @@ class Likeness(Fields):
     def _shape_of(self, seen: Observation, asked: bytes) -> tuple[int, int]:
         """The marks of the result's shape, and of its shape with its numbers."""
         call, mark = seen.call, seen.fingerprint & 0xFFFFFFFF
-        if seen.plain is None or (len(seen.plain) > _LONG and call.command and not seen.failed):
+        is_output = (call.command or call.path or call.kind == "run") and not seen.failed
+        if seen.plain is None or (is_output and len(seen.plain) > _LONG):
             return mark, mark
         # An equal result has the same shape, whichever of its words the call happens to hold.
         known, is_page = self._steps.get(mark + 3), answers.is_page(seen)
@@ -236,8 +238,3 @@ class Likeness(Fields):
     def _untried(self, words: list[bytes], shape: int) -> list[bytes]:
         marks = {crc32(word, shape): word for word in words[: _MARKS_A_GENERATION // 3]}
         return [marks[mark] for mark in self._tried.learn(set(marks))]
-
-    def _renew(self, mark: int, number: int) -> int:
-        earlier = self._steps.get(mark)
-        self._steps.put(mark, number)
-        return earlier

@@ -14,6 +14,8 @@ _MOST_MESSAGES = 2
 _LONGEST_RANGE = 400
 _READ = 12_000
 
+_Spellings = tuple[bytes, bytes, bytes]
+
 
 class _Source(Fields):
     """Splitting a text is slow and seldom needed, so it waits until a name is looked up or it is stored."""
@@ -23,15 +25,19 @@ class _Source(Fields):
 
     def __init__(self, text: str = "", shape: int = 0) -> None:
         self.shape, self._text = shape, text[:_READ]
+        self._lowered = b""
 
     def to_state(self) -> dict[str, Any]:
         self.split()
         return super().to_state()
 
-    def may_hold(self, names: list[bytes]) -> bool:
+    def may_hold(self, names: list[_Spellings]) -> bool:
         """Whether half of the names stand anywhere in the text, without which it need not be split."""
-        text, missing = self._text.encode("utf-8", "replace").lower(), 0
-        for name, stem, number in map(_spellings, names if text else ()):
+        if not self._text:
+            return True
+        text = self._lowered = self._lowered or self._text.encode("utf-8", "replace").lower()
+        missing = 0
+        for name, stem, number in names:
             missing += stem not in text and (number is name or number not in text)
             if 2 * missing > len(names):
                 return False
@@ -73,12 +79,13 @@ class Lists(Fields):
 
         A result of the very `shape` that the call got again is no list to work through.
         """
+        spelt = list(map(_spellings, names))
         for sources in (self._results, self._messages) if names else ():
             for source in reversed(sources):
-                if source.shape == shape or not source.may_hold(names):
+                if source.shape == shape or not source.may_hold(spelt):
                     continue
                 known = source.split()
-                items = [name for name in names if not known.isdisjoint(map(crc32, _spellings(name)))]
+                items = [each[0] for each in spelt if not known.isdisjoint(map(crc32, each))]
                 if 2 * len(items) >= len(names):
                     # A list that is in use is kept the longest.
                     sources.remove(source)
@@ -87,7 +94,7 @@ class Lists(Fields):
         return []
 
 
-def _spellings(name: bytes) -> tuple[bytes, bytes, bytes]:
+def _spellings(name: bytes) -> _Spellings:
     """A file may be named without its ending, and a number with a prefix."""
     stem, _, number = name.rpartition(b"-")
     return name, name.partition(b".")[0] or name, number if stem and number.isdigit() else name

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Collection
 
 from unspin.engine.fields import Fields
 
@@ -27,8 +27,8 @@ class FadingSet(Fields):
                 self.age()
         return unknown
 
-    def knows_any(self, members: Iterable[int]) -> bool:
-        return any(member in self._young or member in self._old for member in members)
+    def knows_any(self, members: Collection[int]) -> bool:
+        return not (self._young.isdisjoint(members) and self._old.isdisjoint(members))
 
     def age(self) -> None:
         self._young, self._old = set(), frozenset(self._young)
@@ -55,3 +55,12 @@ class FadingMap(Fields):
         self._young[key] = value
         if len(self._young) >= self._capacity:
             self._young, self._old = {}, self._young
+
+    def swap(self, key: int, value: int) -> int:
+        """Puts the value, and returns the one before it, or 0."""
+        young = self._young
+        earlier = young.get(key) or self._old.get(key, 0)
+        young[key] = value
+        if len(young) >= self._capacity:
+            self._young, self._old = {}, young
+        return earlier

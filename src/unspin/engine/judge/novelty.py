@@ -195,7 +195,7 @@ class Novelty(Fields):
         if answers.is_script(call):
             return True
         words = call.text[:300].split()
-        return self._written.knows_any(digest(word.rpartition("/")[2]) for word in words if "." in word)
+        return self._written.knows_any([digest(word.rpartition("/")[2]) for word in words if "." in word])
 
     def _tells_more(self, text: str) -> bool:
         """Agents never answer twice in the same words, so only names, numbers or many new words are news."""

@@ -30,6 +30,7 @@ explained  the agent has given a reason for it
 
 WANTED = ("requested", "expected")
 """No rule counts a step with one of these excuses."""
+_LONGEST_PATH = 200
 
 
 class Record(Fields):
@@ -92,27 +93,38 @@ class Record(Fields):
     @property
     def differs(self) -> bool:
         """Whether it is new or alike in a way that may have changed what other calls get."""
-        return self.finding in DIFFERING or self.progress
+        return self.progress or self.finding in DIFFERING
 
     @property
     def attempt(self) -> Attempt:
-        """Masking is slow, so it waits until the step is shown or stored. Plain progress keeps no output."""
-        if self._seen is not None:
-            with_output = self.outcome != "success" or not self.progress or self.is_script_rerun
-            self._attempt = attempt_from(self._seen, self.number, with_output=with_output)
-            if with_output or self.finding == "recheck":
-                self._entries = entries_for(self._seen)
-            self._seen, self._path = None, excerpt(self._path, 200)
+        """The step as a report shows it. Masking is slow, so it waits until the step is shown or stored."""
+        if self._seen is not None and not hasattr(self, "_attempt"):
+            self._attempt = attempt_from(self._seen, self.number, with_output=self._keeps_output)
         return self._attempt
 
     @property
     def entries(self) -> Entries:
-        """Made with the attempt, from the whole result: what is kept of that is cut and masked."""
-        return self._entries if self.attempt else NO_ENTRIES
+        """The entries that `allow` would write for this step."""
+        self._let_go_of_result()
+        return self._entries
 
     @property
     def edited_path(self) -> str:
-        return self._path if self.kind == "edit" and not self.failed and self.attempt else ""
+        if self.kind != "edit" or self.failed:
+            return ""
+        return self._path if self._seen is None else excerpt(self._path, _LONGEST_PATH)
+
+    @property
+    def _keeps_output(self) -> bool:
+        return self.outcome != "success" or not self.progress or self.is_script_rerun
+
+    def _let_go_of_result(self) -> None:
+        """Makes all that needs the whole result, of which only a masked part is kept."""
+        if self._seen is not None:
+            if self._keeps_output or self.finding == "recheck":
+                self._entries = entries_for(self._seen)
+            self._attempt, self._path = self.attempt, excerpt(self._path, _LONGEST_PATH)
+            self._seen = None
 
     def refused_again(self, number: int, turn: int) -> Record:
         """The record of a later call that was refused because it would have had this result."""
@@ -123,4 +135,5 @@ class Record(Fields):
         return record
 
     def to_state(self) -> dict[str, Any]:
-        return {"attempt": self.attempt, **super().to_state()}  # Reading it masks what is stored.
+        self._let_go_of_result()
+        return super().to_state()

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import Any
 
 from unspin.engine.events import TurnEnd
 from unspin.engine.fields import Fields
@@ -22,6 +23,8 @@ from unspin.engine.text import digest
 
 _IDLE_KEPT = 5
 _READ = 1500
+_MOST_UNCOUNTED_STEPS = 250
+_MOST_UNCOUNTED_CHARACTERS = 400_000
 # Idle sessions in a row, in multiples of `chain_limit`: those that a reviewer may excuse, and those that
 # may pass while it has yet to answer.
 _MOST_EXCUSED = 5
@@ -51,7 +54,7 @@ class Chain(Fields):
     """The turns and sessions of one loop, which share a memory."""
 
     counts: Counts
-    activity: Activity
+    _activity: Activity
     job: Job
     latest: SessionRecord | None = None
     _idle: list[SessionRecord]
@@ -63,11 +66,23 @@ class Chain(Fields):
     def __init__(self, policy: Policy) -> None:
         self._policy = policy
         self.counts = Counts()
-        self.activity = Activity.from_state({"is_session": True})
+        self._activity = Activity.from_state({"is_session": True})
         self.job = Job()
         self._idle = []
         self._known = FadingSet(512)
         self._said = FadingSet(1024)
+        self._uncounted: list[tuple[Observation, list[str], bool]] = []
+        self._uncounted_characters = 0
+
+    @property
+    def activity(self) -> Activity:
+        """What the session has done so far."""
+        self._count_steps()
+        return self._activity
+
+    def to_state(self) -> dict[str, Any]:
+        self._count_steps()
+        return super().to_state()
 
     def person_prompted(self, text: str, time: float | None, steps: int) -> None:
         self.forgive()
@@ -98,11 +113,11 @@ class Chain(Fields):
             self.activity.is_addition = True
 
     def is_open(self, steps: int) -> bool:
-        return self.activity.is_prompted or steps > self.activity.steps_before
+        return self._activity.is_prompted or steps > self._activity.steps_before
 
     def is_check_in(self, time: float | None) -> bool:
         """Notes a sign of a program's turn before its first call. Whether it follows a long pause."""
-        if not self.activity.is_driven or self.activity.has_results or time is None:
+        if not self._activity.is_driven or self._activity.has_results or time is None:
             return False
         ended, self.counts.ended = self.counts.ended, time
         return ended is not None and time - ended >= self._policy.chain_minutes * 60
@@ -117,8 +132,14 @@ class Chain(Fields):
 
     def add(self, seen: Observation, written: list[str], step: Record, time: float | None) -> None:
         self.counts.ended = time or self.counts.ended
-        self.activity.start, self.activity.has_results = self.activity.start or time, True
-        self.activity.add(seen, written, step.finding in ("rework", "undo"), self._known, self._policy)
+        self._activity.start, self._activity.has_results = self._activity.start or time, True
+        self._uncounted.append((seen, written, step.finding in ("rework", "undo")))
+        self._uncounted_characters += len(seen.result.text) + len(seen.call.text)
+        if (
+            len(self._uncounted) >= _MOST_UNCOUNTED_STEPS
+            or self._uncounted_characters >= _MOST_UNCOUNTED_CHARACTERS
+        ):
+            self._count_steps()
         if self.job.mark and any(is_notes(path, self._policy) for path in written):
             self.job.note(seen.call.text or " ".join(_texts_in(seen.call.arguments)))
 
@@ -218,8 +239,15 @@ class Chain(Fields):
         pairs = {digest(f"{first} {second}") for first, second in zip(["", *words], words, strict=False)}
         return Words(len(pairs), len(self._said.learn(pairs)) / max(len(pairs), 1))
 
+    def _count_steps(self) -> None:
+        """Adds the latest steps to the activity. That is slow, and a run of one session never needs it."""
+        steps, self._uncounted, self._uncounted_characters = self._uncounted, [], 0
+        for seen, written, is_rework in steps:
+            self._activity.add(seen, written, is_rework, self._known, self._policy)
+
     def _begin(self, steps: int, **fields: object) -> None:
-        self.activity = Activity.from_state({"steps_before": steps, **fields})
+        self._count_steps()
+        self._activity = Activity.from_state({"steps_before": steps, **fields})
 
 
 def _is_stuck(record: SessionRecord, activity: Activity) -> bool:
