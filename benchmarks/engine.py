@@ -64,7 +64,7 @@ def seconds_for(text: str) -> float:
             breaker.to_state()
             slowest = max(slowest, time.process_time() - started)
     started = time.process_time()
-    breaker.person_spoke(text)
+    breaker.person_prompted(text)
     return max(slowest, time.process_time() - started)
 
 

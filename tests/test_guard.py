@@ -148,7 +148,7 @@ def test_a_failing_callback_is_logged_and_the_verdict_stands(caplog):
 
 
 def test_a_fault_in_the_engine_is_logged_and_lets_the_call_through(monkeypatch, caplog):
-    for name in ("before", "after", "person_spoke"):
+    for name in ("before", "after", "person_prompted"):
         monkeypatch.setattr(Breaker, name, lambda *arguments, **options: 1 / 0)
     guard = Guard()
 

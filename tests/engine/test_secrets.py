@@ -28,7 +28,7 @@ def test_no_form_leaks_plain_or_escaped(seed):
 def test_a_secret_reaches_neither_the_state_nor_a_message_nor_the_report():
     for text in planted(random.Random(0)):
         breaker = Breaker(Policy())
-        breaker.person_spoke(text)
+        breaker.person_prompted(text)
         steps = [write("settings", text), *[shell(f"./deploy\n{text}", f"Error:\n{text}", 1)] * 6]
         verdicts = [breaker.after(step).verdict for step in steps]
         kept = json.dumps([breaker.to_state(), verdicts, breaker.report().markdown()], indent=0)

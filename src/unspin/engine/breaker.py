@@ -45,7 +45,7 @@ class Breaker(Ladder):
         return self.chain.is_open(self.steps)
 
     def take_records(self) -> list[SessionRecord]:
-        """Those that the latest events made. One with the number of the one before it replaces that."""
+        """The session records made since the last call. One replaces an earlier one with its number."""
         records = list(self._records)
         self._records.clear()
         return records
@@ -66,16 +66,16 @@ class Breaker(Ladder):
             self.cut_short(judgement.reason, TurnEnd("", step.time))
         return judgement
 
-    def person_spoke(self, text: str, time: float | None = None) -> None:
-        super().person_spoke(text, time)
+    def person_prompted(self, text: str, time: float | None = None) -> None:
+        super().person_prompted(text, time)
         self.chain.person_prompted(text, time, self.steps)
         self._standing.begin()
         self._standing.warned = False
         self._standing.hear(text)
         self._complaints.hear(text)
 
-    def program_spoke(self, text: str, time: float | None = None, *, scheduled: bool = False) -> Judgement:
-        """Ends an open turn. It lifts no halt, and forgives no repeat of a failure that stands."""
+    def program_prompted(self, text: str, time: float | None = None, *, scheduled: bool = False) -> Judgement:
+        """Takes a program's prompt. It ends an open turn, but lifts no halt and forgives no failure."""
         judgement = self._end_open_turn()
         if self.chain.latest and not self.chain.counts.needs_steps:
             self._forget_steps()
@@ -175,18 +175,18 @@ class Breaker(Ladder):
             self._forgive_check_in()
 
     def _forgive_check_in(self) -> None:
-        """It is idle by design, and repeats what the last one did."""
+        """Clears the counts: a scheduled check-in may rightly do nothing, or repeat the last one."""
         self.chain.forgive()
         self._forget_steps()
 
     def _forget_steps(self) -> None:
-        """For a turn that meets the project's standing faults as if for the first time."""
-        self._history.person_spoke("", self.steps)
+        """Forgets the recent steps, so that the next turn meets the project's known faults afresh."""
+        self._history.person_prompted("", self.steps)
         self._history.records.clear()
         self._warning = None
 
     def _end_open_turn(self) -> Judgement:
-        """A session without a call or a word may have met an outage, and counts for nothing."""
+        """Ends the turn under way. One without a call may have met an outage, and does not count."""
         if self.steps > self.chain.activity.steps_before:
             return self.turn_ended(TurnEnd(""))
         return self._halt_in_force(refusing=False) if self.halted else ALLOWED

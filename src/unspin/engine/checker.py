@@ -64,9 +64,9 @@ def assess(attempts: Iterable[Mapping[str, object]]) -> Decision:
             raise ValueError(f"attempt {number}: {fault}")
         window.append(_Attempt(**fields))  # type: ignore[arg-type]
     comparable = _comparable(window)
-    fruitless = _without_progress(comparable)
-    status, reason, next_action = _decide(window[-1] if window else None, fruitless)
-    counts = Counts(window=len(window), comparable=len(comparable), without_progress=len(fruitless))
+    unproductive = _without_progress(comparable)
+    status, reason, next_action = _decide(window[-1] if window else None, unproductive)
+    counts = Counts(window=len(window), comparable=len(comparable), without_progress=len(unproductive))
     return Decision(status=status, reason=reason, next_action=next_action, counts=counts)
 
 
@@ -80,26 +80,26 @@ def _comparable(window: Sequence[_Attempt]) -> list[_Attempt]:
 
 
 def _without_progress(comparable: list[_Attempt]) -> list[_Attempt]:
-    fruitless: list[_Attempt] = []
+    unproductive: list[_Attempt] = []
     for attempt in comparable:
         if attempt.outcome not in ("blocked", "waiting"):
-            fruitless = [] if attempt.progress else [*fruitless, attempt]
-    return fruitless
+            unproductive = [] if attempt.progress else [*unproductive, attempt]
+    return unproductive
 
 
-def _decide(latest: _Attempt | None, fruitless: list[_Attempt]) -> tuple[str, str, str]:
+def _decide(latest: _Attempt | None, unproductive: list[_Attempt]) -> tuple[str, str, str]:
     if latest is None:
         return "insufficient-evidence", "empty-window", "gather-evidence"
     rules = (
         (latest.outcome == "blocked", "blocked", latest.blocker, "report-dependency"),
         (latest.outcome == "waiting", "waiting", "active-operation", "wait-bounded"),
         (latest.progress, "progressing", "reported-progress", "continue"),
-        (_recurs(fruitless, DIAGNOSE_AT, period=1), "stalled", "repeated-failure", "change-hypothesis"),
-        (_recurs(fruitless, CYCLE_AT, period=2), "stalled", "approach-cycle", "change-hypothesis"),
-        (len(fruitless) >= STALL_AT, "stalled", "no-progress-window", "reassess-approach"),
-        (_recurs(fruitless, REASSESS_AT, period=1), "suspect", "repeated-failure", "reassess-approach"),
+        (_recurs(unproductive, DIAGNOSE_AT, period=1), "stalled", "repeated-failure", "change-hypothesis"),
+        (_recurs(unproductive, CYCLE_AT, period=2), "stalled", "approach-cycle", "change-hypothesis"),
+        (len(unproductive) >= STALL_AT, "stalled", "no-progress-window", "reassess-approach"),
+        (_recurs(unproductive, REASSESS_AT, period=1), "suspect", "repeated-failure", "reassess-approach"),
         (latest.outcome == "failure", "suspect", "observed-failure", "probe-hypothesis"),
-        (len(fruitless) >= REASSESS_AT, "suspect", "no-progress-warning", "probe-hypothesis"),
+        (len(unproductive) >= REASSESS_AT, "suspect", "no-progress-warning", "probe-hypothesis"),
     )
     for fits, status, reason, next_action in rules:
         if fits:
@@ -107,11 +107,11 @@ def _decide(latest: _Attempt | None, fruitless: list[_Attempt]) -> tuple[str, st
     return "insufficient-evidence", "short-window", "gather-evidence"
 
 
-def _recurs(fruitless: list[_Attempt], length: int, period: int) -> bool:
+def _recurs(unproductive: list[_Attempt], length: int, period: int) -> bool:
     """Whether the last `length` attempts all failed, each like the one `period` before it."""
     failures = [
         (attempt.approach, attempt.hypothesis, attempt.failure)
-        for attempt in fruitless[-length:]
+        for attempt in unproductive[-length:]
         if attempt.outcome == "failure"
     ]
     return len(failures) == length and failures[period:] == failures[:-period]

@@ -52,7 +52,7 @@ class TreeChange(NamedTuple):
     """What became of the project's files during a session, the notes and the runner's own files apart."""
 
     changed: tuple[str, ...] = ()
-    """Empty if the tree is in a state that the loop has seen before."""
+    """The changed files. Empty if the tree is in a state that the loop has seen before."""
     rewritten: tuple[str, ...] = ()
     """Files that git ignores, and that were there before."""
     unchanged: tuple[str, ...] = ()
@@ -60,7 +60,7 @@ class TreeChange(NamedTuple):
     went_back: bool = False
     """Files changed, but only back to an earlier state."""
     commits: tuple[str, ...] | None = None
-    """Their subjects, if the project keeps a log of them."""
+    """The subjects of the session's commits, if the project keeps a log of them."""
 
 
 class TurnEnd(NamedTuple):
@@ -69,17 +69,17 @@ class TurnEnd(NamedTuple):
     text: str
     time: float | None = None
     cost: float | None = None
-    """In dollars."""
+    """The cost in dollars."""
     tokens: int | None = None
     seconds: float | None = None
     error: bool = False
     """The host ended on an error, which is then the text."""
     unlisted: bool = False
-    """The turn's steps were not recorded."""
+    """Whether the turn's steps were left out of the log."""
     calls: int | None = None
-    """How many those were, if that is known."""
+    """How many steps were left out, if that is known."""
     tree: TreeChange | None = None
-    """Where somebody has looked."""
+    """What became of the work tree, if it was read."""
     continued: bool = False
     """If no prompt was seen since the last turn, a program began this one."""
     denied: tuple[str, ...] = ()

@@ -45,7 +45,7 @@ class Judgement(NamedTuple):
 
     verdict: Verdict
     evidence: Evidence | None = None
-    """Of a step given to `after`, or refused by `before` because its result is known."""
+    """What the step showed, if it was given to `after` or refused because its result is known."""
     withheld: Verdict | None = None
     """What the verdict would have been in `enforce` mode, if the mode softened it."""
     diagnosis: Diagnosis | None = None
@@ -128,8 +128,8 @@ class Ladder(Fields):
             evidence = evidence._replace(progress=False, grade="same" if record.is_script_rerun else "new")
         return self._softened(judgement)._replace(evidence=evidence)
 
-    def person_spoke(self, text: str, time: float | None = None) -> None:
-        """Lifts a halt and resets the ladder."""
+    def person_prompted(self, text: str, time: float | None = None) -> None:
+        """Takes the person's prompt, which lifts a halt and resets the counts."""
         self.halted, self._report, self._started = False, None, time
         self._reset_ladder(text)
 
@@ -155,7 +155,7 @@ class Ladder(Fields):
 
     def _reset_ladder(self, message: str = "") -> None:
         self._pending.forget_all()
-        self._history.person_spoke(message, self.steps)
+        self._history.person_prompted(message, self.steps)
 
     def _amended(
         self, judgement: Judgement, seen: Observation, latest: Record, time: float | None

@@ -128,7 +128,7 @@ class Replay:
         ):
             event = AutoPrompt(event.text, event.time)
         if isinstance(event, AutoPrompt):
-            return breaker.program_spoke(event.text, event.time, scheduled=event.scheduled)
+            return breaker.program_prompted(event.text, event.time, scheduled=event.scheduled)
         if isinstance(event, Restart):
             return breaker.restarted(event.time)
         if isinstance(event, TurnEnd):
@@ -137,7 +137,7 @@ class Replay:
             self._unheard = None
             self._stretch, self._is_journal_closed = [], bool(self.halts)
             self._stretch_spans, self._steps_before_stretch, self._reviewed = [], breaker.steps, {}
-            breaker.person_spoke(event.text, event.time)
+            breaker.person_prompted(event.text, event.time)
             self._mark_unattended()
         elif isinstance(event, Compaction):
             breaker.compacted()

@@ -29,7 +29,7 @@ class ReviewedBreaker(Breaker):
         self._question: Question | None = None
 
     def take_question(self) -> Question | None:
-        """The one that the latest events made due. Only one is out at a time."""
+        """The question that the latest events made due, if any. Only one is open at a time."""
         question, self._question = self._question, None
         return question if self.reviewing.subject and not self.halted else None
 
@@ -85,13 +85,13 @@ class ReviewedBreaker(Breaker):
         )
         return judgement
 
-    def person_spoke(self, text: str, time: float | None = None) -> None:
-        super().person_spoke(text, time)
+    def person_prompted(self, text: str, time: float | None = None) -> None:
+        super().person_prompted(text, time)
         self.reviewing = Reviewing()
         self.reviewing.hear(text)
 
-    def program_spoke(self, text: str, time: float | None = None, *, scheduled: bool = False) -> Judgement:
-        judgement = super().program_spoke(text, time, scheduled=scheduled)
+    def program_prompted(self, text: str, time: float | None = None, *, scheduled: bool = False) -> Judgement:
+        judgement = super().program_prompted(text, time, scheduled=scheduled)
         self.reviewing.is_unattended, self.reviewing.is_scheduled = True, scheduled
         self.reviewing.hear(text)
         return judgement
@@ -111,7 +111,7 @@ class ReviewedBreaker(Breaker):
             counts.ended, self.reviewing.unasked = ended, SESSIONS
 
     def _by_session_rule(self, is_idle: bool) -> Judgement:
-        """Asks where the rule would halt."""
+        """Asks the reviewer where the session rule would halt."""
         chain = self.chain
         if (opinion := self.heed_review()) is not ALLOWED:
             return opinion
@@ -122,7 +122,7 @@ class ReviewedBreaker(Breaker):
         return ALLOWED if must_halt or chain.counts.excused else super()._by_session_rule(is_idle)
 
     def _heed_on_steps(self, review: Review, time: float | None) -> Judgement:
-        """One such answer in some hundreds is wrong, so it takes two in a row to halt."""
+        """Acts on an answer about steps. One in some hundreds is wrong, so only two in a row halt."""
         reviewing = self.reviewing
         was_warned = bool(reviewing.warned_at)
         reviewing.warned_at = reviewing.steps * (review.is_bad and not was_warned)

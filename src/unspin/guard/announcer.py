@@ -54,7 +54,7 @@ class Announcer:
 
     @contextmanager
     def muted(self) -> Iterator[None]:
-        """For going over steps that have been announced before."""
+        """Announces nothing, while steps that were announced before are gone over again."""
         was_muted, self._muted = self._muted, True
         try:
             yield

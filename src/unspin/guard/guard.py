@@ -106,11 +106,11 @@ class Guard:
         with self._lock, FailingOpen():
             breaker = self._breaker
             if not (auto or restarted):
-                breaker.person_spoke(text, self._clock())
+                breaker.person_prompted(text, self._clock())
                 return ALLOW
             if restarted:
                 breaker.restarted(self._clock())
-            verdict = breaker.program_spoke(text, self._clock()).verdict
+            verdict = breaker.program_prompted(text, self._clock()).verdict
             if verdict.action != "halt" and (note := breaker.handover()):
                 verdict = Verdict("warn", note, CHAIN_RULE)
         return verdict
@@ -183,7 +183,7 @@ class Guard:
 
 
 def check_settings(policy: object, on_verdict: object) -> None:
-    """So that a wrong argument is refused where it was written, not in mid-run."""
+    """Raises TypeError for a wrong argument, so that it is refused where it was written."""
     if not isinstance(policy, Policy | None):
         raise TypeError(f'policy must be a Policy, such as Policy(preset="strict"), not {policy!r}')
     if inspect.iscoroutinefunction(on_verdict) or not (on_verdict is None or callable(on_verdict)):
@@ -203,7 +203,7 @@ def _parsed_state(text: str | bytes) -> dict[str, Any]:
 
 
 def _check_report(report: Report | None) -> None:
-    """Now, and not when a person asks why the run was halted."""
+    """Raises ValueError for a damaged report now, and not when a person asks for it."""
     try:
         if report:
             report.summary()

@@ -11,7 +11,7 @@ from unspin.guard.guard import Guard
 class RecallingGuard(Guard):
     @contextmanager
     def recalling(self, time: float | None = None) -> Iterator[None]:
-        """For steps whose verdicts were announced when they were made, at `time` if that is known."""
+        """Takes in past steps, made at `time` if that is known, without announcing them again."""
         clock = self._clock
         self._clock = clock if time is None else lambda: time
         try:

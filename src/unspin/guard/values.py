@@ -140,7 +140,7 @@ class _Reader:
 
 
 def _bounded(items: Iterable[Any]) -> list[Any]:
-    """A class of the user's may yield items without end."""
+    """The items as a list, with a limit, since a class of the user's may yield them without end."""
     taken = list(islice(items, MAX_ITEMS + 1))
     if len(taken) > MAX_ITEMS:
         raise OverflowError("too many items")
@@ -213,7 +213,7 @@ def _label(value: object) -> str:
 
 
 def _mark_of_identity(value: object) -> str:
-    """The same for as long as the object lives. Its address would not do, since Python reuses those."""
+    """A mark that lasts as long as the object. Its address would not do, since Python reuses those."""
     key = id(value)
     if key in _marks_of_living_objects:
         return _marks_of_living_objects[key]

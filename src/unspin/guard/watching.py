@@ -99,7 +99,7 @@ class _WatchedCall:
 
 
 def _by_name(names: list[str], args: tuple[Any, ...], kwargs: dict[str, Any]) -> dict[str, Any]:
-    """So that `run("ls")` and `run(command="ls")` are one call, and known to be a command."""
+    """The arguments by name, so that `run("ls")` and `run(command="ls")` are one call."""
     arguments = dict(zip(names, args, strict=False)) | kwargs
     if len(args) > len(names):
         arguments["*"] = args[len(names) :]

@@ -244,21 +244,21 @@ class LiveRun:
         return self._recorded(step.tool, judgement)
 
     def person_prompted(self, text: str) -> None:
-        self._breaker.person_spoke(text, self._time)
+        self._breaker.person_prompted(text, self._time)
         self.note(verdict="allow")
         self._begin_turn(text)
 
     def lift(self) -> None:
         """Lift the halt as a person's prompt would, but begin no turn and keep the journal going."""
         latest = self.chain.latest
-        self._breaker.person_spoke("", self._time)
+        self._breaker.person_prompted("", self._time)
         self.chain.latest, self.chain.activity.is_prompted = latest, False
         self.note(verdict="allow")
 
     def program_prompted(self, text: str, *, scheduled: bool = False) -> None:
         self._begin_turn(text)
         if not self._paused:
-            self._recorded("", self._breaker.program_spoke(text, self._time, scheduled=scheduled))
+            self._recorded("", self._breaker.program_prompted(text, self._time, scheduled=scheduled))
         elif self.reviewed:
             self.reviewed.reviewing.is_unattended = True
 

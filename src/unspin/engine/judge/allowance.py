@@ -58,13 +58,13 @@ class Allowance(Fields):
     _left: int = 0
     _used: dict[int, int]
     _task: str = "unknown"
-    """`mend`, `other`, or `beside` for work beside a failure that the person has dismissed."""
+    """What the person asked: `mend` a failure, `other` work, or work `beside` a dismissed failure."""
 
     def __init__(self) -> None:
         self._used = {}
 
     def hear(self, message: str) -> None:
-        """A message that asks for no repeats, such as "how is it going?", leaves what is left."""
+        """Reads a prompt. One that asks for no repeats, such as "how is it going?", keeps the allowance."""
         if times := _repeats_asked(message):
             self._times, self._left, self._used = times, times * _CALLS_A_ROUND, {}
         said = message[:_READ].lower()

@@ -29,7 +29,7 @@ _MISSING_MEANS = ("command not found", ": not found", "tool", "module")
 
 
 def is_brief(seen: Observation) -> bool:
-    """An acknowledgement or an empty answer: the news is in which call got it."""
+    """Whether the result is short, as an acknowledgement or an empty answer is."""
     return len(seen.result.text) < _BRIEF
 
 
@@ -47,7 +47,7 @@ def is_file_edit(seen: Observation) -> bool:
 
 
 def is_view(seen: Observation) -> bool:
-    """A tool that answers with a whole page or screen has moved the view, more than changed anything."""
+    """Whether a tool answered with a whole page or screen, and so more likely looked than changed."""
     call = seen.call
     is_page = len(seen.lines) > _LINES_OF_A_VIEW or (call.kind == "nudge" and not is_brief(seen))
     return is_page and call.kind != "run" and not stores(call.tool)
@@ -59,7 +59,7 @@ def is_page(seen: Observation) -> bool:
 
 
 def is_lookup(call: Call) -> bool:
-    """Two records may rightly be alike, whereas a search that finds the same pages was only reworded."""
+    """Whether the call fetches a record by name. Two records may rightly be alike, unlike two searches."""
     is_by_name = call.kind == "read" and isinstance(call.arguments, dict) and not (call.path or call.command)
     return is_by_name and not searches(call.tool)
 
@@ -160,7 +160,7 @@ def _words(text: str) -> set[str]:
 
 
 def is_only_a_refusal(seen: Observation) -> bool:
-    """A search that is denied one folder still lists the others."""
+    """Whether the result holds little but a refusal. A search denied one folder still lists the others."""
     most = 2 if seen.call.kind == "read" and seen.call.command else _LINES_OF_A_REFUSAL
     return not seen.may_pass and (len(seen.lines) <= most or seen.obstacle == "challenge")
 

@@ -23,7 +23,7 @@ class Gate(NamedTuple):
 
 
 def gate_kind(seen: Observation) -> str:
-    """Of a failed step. Whatever stops a commit and is not git itself is a gate, whatever it prints."""
+    """Which kind of gate made this step fail, if any. Whatever stops a commit, git apart, is one."""
     if seen.obstacle == "hook":
         return "hook"
     if not seen.call.command or not gates.GATED_COMMAND.found(seen.call.text[:_READ].lower()):

@@ -38,9 +38,9 @@ class Entries(NamedTuple):
     Where a step has no wider entry, the one before is repeated.
     """
     tests: list[str]
-    """One for each test that failed. Together they say the same as the exact one."""
+    """One entry for each test that failed. Together they say the same as the exact one."""
     call: str
-    """For `ignore_commands`."""
+    """The entry for `ignore_commands`."""
 
     @property
     def exact(self) -> list[str]:
@@ -78,19 +78,19 @@ def entries_for(seen: Observation) -> Entries:
 
 
 def without_secrets(entry: str) -> str:
-    """Masking is a second guard for the name, which only a person reads."""
+    """The entry with its name masked, in case that holds a secret after all."""
     name, _, fingerprint = entry.rpartition(" ")
     return f"{masked(name)} {fingerprint}"
 
 
 def fingerprint_in(entry: str) -> str:
-    """With its version. Empty for an entry that is a text."""
+    """The entry's fingerprint with its version, or nothing if the entry is plain text."""
     found = _ENTRY.regex.search(entry.strip()) if "#v" in entry else None
     return f"{found[1]}:{found[2]}" if found else ""
 
 
 def fingerprints_of(seen: Observation, tests: list[FailedTest]) -> list[str]:
-    """In the order of `Entries.widening`. One that the step does not have is empty."""
+    """The step's fingerprints in the order of `Entries.widening`. One that it lacks is empty."""
     call = seen.call
     if tests:
         return [_fingerprint("tests", sorted(map(fingerprint_of_test, tests))), "", "", ""]
@@ -121,7 +121,7 @@ def fingerprint_of_test(test: FailedTest) -> str:
 
 
 def fingerprint_of_call(call: Call) -> str:
-    """A command is the same in every host's shell tool."""
+    """The call's fingerprint. That of a command is the same in every host's shell tool."""
     if call.command:
         return _fingerprint("command", [SLEEP.regex.sub("sleep", call.script)])
     arguments = call.arguments
@@ -134,7 +134,7 @@ def _file_of(call: Call) -> str:
 
 
 def _alike(call: Call, text: str, kind: str) -> list[str]:
-    """Of the words that the call did not give, from this program or tool; and of those that are no value."""
+    """Two fingerprints of the result's words: without those of the call, and also without values."""
     text = "\n".join(dict.fromkeys(text.split("\n")))
     text = text if len(text) <= 2 * _READ else f"{text[:_READ]}\n{text[-_READ:]}"
     asked = set(_TOKEN.regex.findall(_decoded(asked_in(call))))

@@ -40,7 +40,7 @@ def finding_for(proof: Sequence[Record], recent: Sequence[Record]) -> str:
 
 
 def finding_in(report: Report) -> list[str]:
-    """Its entries for `expected`. 0.2.0 stored a tool's own text, so those are made anew from the tries."""
+    """The report's entries for `expected`. 0.2.0 stored a tool's own text, so those are made anew."""
     entries = report.finding.splitlines()
     if report.rule == REVIEW_RULE or all(map(fingerprint_in, entries)):
         return entries
@@ -67,7 +67,7 @@ def exemption_for(records: Sequence[Record], policy: Policy) -> str:
 
 
 def _enough(step: Record, level: int) -> int:
-    """So many narrower entries under one wider entry show that the next step will differ again."""
+    """How many narrower entries under one wider entry show that the next step will differ again."""
     return 2 if level == _NO_ECHO and not step.failed else 3
 
 

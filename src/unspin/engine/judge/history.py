@@ -108,10 +108,10 @@ class History(Fields):
             self.likeness.lists.hear(text)
             self.allowance.hear(text)
 
-    def person_spoke(self, text: str, number: int) -> None:
-        self.novelty.person_spoke(number)
+    def person_prompted(self, text: str, number: int) -> None:
+        self.novelty.person_prompted(number)
         self.hear(text)
-        self.waits.person_spoke()
+        self.waits.person_prompted()
         self.replies = Replies(self.policy.window)
         self.since, self.stale, self.alike, self.without_progress = number, 0.0, 0.0, 0.0
 
@@ -121,12 +121,12 @@ class History(Fields):
             self.alike = max(0.0, min(self.alike - 1, self.alike * (_ALIKE_KEPT if record.weight else 1)))
 
     def _may_show_another_picture(self, seen: Observation) -> bool:
-        """Only the words beside a picture can be compared, so after any action it is taken as new."""
+        """Whether this screenshot follows an action. Pictures cannot be compared, so it is then new."""
         acted = bool(self.records) and self.records[-1].kind != "read" and not self.records[-1].failed
         return acted and not seen.failed and len(seen.result.text) < _BRIEF
 
     def _measure(self, seen: Observation, record: Record) -> None:
-        """What tells, when a failure outlives a change, whether the work is getting anywhere."""
+        """Notes the figures and line number of a repeated failure, and whether it is the task."""
         if not record.progress:
             text = seen.result.text
             record.figures = tuple(
@@ -139,7 +139,7 @@ class History(Fields):
             )
 
     def _notice_flakiness(self, record: Record) -> None:
-        """Only repeats can show that a check which passes and fails by turns is mended."""
+        """Allows repeats of a check that failed and then passed with nothing in between."""
         previous = self.records[-1] if self.records else None
         if previous and previous.key == record.key and previous.outcome == "failure" and not previous.excuse:
             self.allowance.saw_flake()
@@ -167,7 +167,7 @@ class History(Fields):
         return waiting or ("patient" if self._follows_a_missed_edit(seen, record) else "")
 
     def _follows_a_missed_edit(self, seen: Observation, record: Record) -> bool:
-        """To read a file again is the way out when an edit of it has failed."""
+        """Whether a file is read again just after an edit failed, which is the right thing to do."""
         previous = self.records[-1] if self.records else record
         return (
             record.finding == "echo" and previous.kind == "edit" and previous.failed and bool(seen.call.path)

@@ -39,7 +39,7 @@ class Grading(NamedTuple):
     """How much it counts if it is not new. A new step of weight 0 is progress by a sign alone."""
     is_listed: bool = False
     only_shows: bool = False
-    """It is new, but gives no reason to think that it changed what other calls get."""
+    """Whether it only shows something, and is unlikely to have changed what other calls get."""
 
 
 class Likeness(Fields):
@@ -48,7 +48,7 @@ class Likeness(Fields):
     """The checksums of the words that the latest edit brought in, which a failure may merely echo."""
     last_change: int = 0
     _last_nudge: int = 0
-    """A click or a batch may have changed something, but only the next look can show that it did."""
+    """The latest click or batch job. Only the next look can show whether it changed something."""
     _steps: FadingMap
     """The latest step with each shape, with each pair of call and shape, and with each answer."""
     _tried: FadingSet
@@ -85,7 +85,7 @@ class Likeness(Fields):
         return grading
 
     def _edit(self, seen: Observation, comparison: Comparison, number: int, *, is_plan: bool) -> Grading:
-        """One text that is rewritten again and again, with nothing learnt in between, is not new."""
+        """Grades an edit. One text that is rewritten again and again, with nothing learnt, is not new."""
         call = seen.call
         if texts := old_and_new(call.arguments):
             self.edited = shapes.word_marks(texts[1]) - shapes.word_marks(texts[0])
@@ -154,7 +154,7 @@ class Likeness(Fields):
         return words, answer
 
     def _same_again(self, seen: Observation, shape: int, like: int | None) -> Grading:
-        """An act may be draining a queue, if only an id differs or it says that it did one batch."""
+        """Grades a repeat. It may be draining a queue, if only an id differs or it did one batch."""
         purpose = answers.purpose_of(seen)
         if purpose in ("take", "act") and seen.plain is not None:
             told = without_clocks(f"\n{seen.result.text}".encode("utf-8", "replace"))
@@ -166,7 +166,7 @@ class Likeness(Fields):
         return Grading("same", shape, like)
 
     def _recheck(self, seen: Observation, comparison: Comparison, alike: Grading, pair: int) -> Grading:
-        """A second look is progress after a real change, and once after the model has lost what it saw."""
+        """Grades a second look. It is progress after a real change, and once after a compaction."""
         # In a long run, good work comes back to the same files and checks.
         if comparison.is_long_ago or self.last_change > (alike.like or 0):
             return Grading("new", alike.shape)
@@ -181,7 +181,7 @@ class Likeness(Fields):
         return alike._replace(weight=_MAY_BE_WORK) if answers.purpose_of(seen) in ("take", "act") else alike
 
     def _alike_again(self, seen: Observation, alike: Grading, *, is_same_answer: bool) -> Grading:
-        """The same call got other values. Numbers that move while the agent only looks are a clock."""
+        """Grades a call that got other values. Numbers that move while the agent only looks are a clock."""
         is_effect = not (seen.failed or is_same_answer) and max(self.last_change, self._last_nudge) > (
             alike.like or 0
         )
@@ -204,7 +204,7 @@ class Likeness(Fields):
     def _other_call(
         self, seen: Observation, asked: bytes, known: Grading, number: int, *, is_known: bool
     ) -> Grading:
-        """Another call got a known answer. It is work if it takes the next item of a list, or acts anew."""
+        """Grades another call with a known answer. The next item of a list, or a new action, is work."""
         call, shape = seen.call, known.shape
         untried = self._untried(shapes.names_in(asked), shape)
         # The text of an edit always comes from an earlier result. A tool that converts each listed file

@@ -18,7 +18,7 @@ _Spellings = tuple[bytes, bytes, bytes]
 
 
 class _Source(Fields):
-    """Splitting a text is slow and seldom needed, so it waits until a name is looked up or it is stored."""
+    """A text that may hold a list. Splitting it is slow, so that waits until it is searched or stored."""
 
     shape: int
     _marks: frozenset[int] = frozenset()
@@ -95,6 +95,6 @@ class Lists(Fields):
 
 
 def _spellings(name: bytes) -> _Spellings:
-    """A file may be named without its ending, and a number with a prefix."""
+    """The name, the name without its file ending, and its number without a prefix."""
     stem, _, number = name.rpartition(b"-")
     return name, name.partition(b".")[0] or name, number if stem and number.isdigit() else name

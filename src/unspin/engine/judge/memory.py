@@ -48,7 +48,7 @@ class FadingMap(Fields):
         self._young, self._old = {}, {}
 
     def get(self, key: int) -> int:
-        """0 for a key that is unknown."""
+        """The key's value, or 0 if it is unknown."""
         return self._young.get(key) or self._old.get(key, 0)
 
     def put(self, key: int, value: int) -> None:

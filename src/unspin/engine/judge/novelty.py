@@ -55,7 +55,7 @@ class Comparison(NamedTuple):
     repeats: int | None = None
     """The latest earlier step with this result."""
     obstacle: int = 0
-    """Equal for refusals of the same thing, however they are worded."""
+    """A checksum that is equal for refusals of the same thing, however they are worded."""
     is_long_ago: bool = False
     was_forgotten: bool = False
     """A compaction lies between the two steps."""
@@ -114,7 +114,7 @@ class Novelty(Fields):
     def changed_since(self, number: int) -> bool:
         return self._last_change > number
 
-    def person_spoke(self, number: int) -> None:
+    def person_prompted(self, number: int) -> None:
         self._last_message = number
 
     def compacted(self, number: int) -> None:
@@ -198,7 +198,7 @@ class Novelty(Fields):
         return self._written.knows_any([digest(word.rpartition("/")[2]) for word in words if "." in word])
 
     def _tells_more(self, text: str) -> bool:
-        """Agents never answer twice in the same words, so only names, numbers or many new words are news."""
+        """Whether a sub-agent's answer has new names, new numbers or many new words."""
         words = {digest(word.lower()): word for word in answers.words_in(text[:4000])}
         unknown = self._lines.learn(set(words))
         has_new_fact = any(not words[mark].isalpha() for mark in unknown)

@@ -32,7 +32,7 @@ class PendingCalls(Fields):
         self._pending, self._undisturbed = [], {}
 
     def next_step(self, batch: str | int | None) -> tuple[int, int]:
-        """Its number and its turn."""
+        """Gives a new call its step number and its turn."""
         self.steps += 1
         name = _name_of(batch)
         if name is None or name != self._batch:
@@ -89,7 +89,7 @@ class PendingCalls(Fields):
         self._batch = None
 
     def _rewritten(self, call: Call, batch: str | int | None) -> tuple[int, int] | None:
-        """Another hook may have changed the arguments since the call was announced."""
+        """The number and turn of a pending call whose arguments another hook has since changed."""
         for entry in self._pending:
             if (entry.turn, entry.tool) == (self._turn, digest(call.tool)) and _name_of(batch) == self._batch:
                 self._pending.remove(entry)

@@ -39,10 +39,10 @@ class Record(Fields):
     """The calls of one model reply share a turn, and are one attempt."""
     key: int
     aim: int
-    """Equal for calls that try the same thing: one command, or one tool on one file."""
+    """A checksum that is equal for calls that try the same thing: one command, or one tool on one file."""
     fingerprint: int
     failure: int
-    """Its obstacle if it met one, or else its fingerprint."""
+    """The checksum of what refused the call, or else the result's fingerprint."""
     kind: Kind
     outcome: Outcome
     finding: Finding
@@ -92,7 +92,7 @@ class Record(Fields):
 
     @property
     def differs(self) -> bool:
-        """Whether it is new or alike in a way that may have changed what other calls get."""
+        """Whether the step showed or changed something, so that other calls may now get other results."""
         return self.progress or self.finding in DIFFERING
 
     @property

@@ -50,7 +50,7 @@ def report_of(assessment: Assessment, diagnosis: Diagnosis, history: History, po
 
 
 def limit_report(name: str, reason: str, history: History, policy: Policy) -> Report:
-    """For a run that reached `max_steps` or `max_minutes`, which says nothing of its being stuck."""
+    """The report of a run that reached `max_steps` or `max_minutes`, and need not be stuck."""
     tries = [record.attempt for record in list(history.records)[-3:]]
     tries = [attempt if attempt.gist else attempt._replace(gist="(not kept)") for attempt in tries]
     diagnosis = diagnose(tries, rule="limit")
@@ -67,7 +67,7 @@ def _higher_limit(setting: str, policy: Policy) -> str:
 
 
 def _tries(assessment: Assessment, history: History) -> list[Attempt]:
-    """With the step that first had the result, and with what was edited before each try."""
+    """The tries to show, with the step that first had the result and what was edited before each."""
     proof = list(assessment.proof)
     first = next(
         record

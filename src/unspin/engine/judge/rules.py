@@ -29,9 +29,9 @@ class Stage(IntEnum):
     WARN = 1
     """The model is told what to do next."""
     DIAGNOSE = 2
-    """It also gets the diagnosis."""
+    """The model also gets the diagnosis."""
     LAST_CALL = 3
-    """It is also told that a halt is near. No rule with a limit halts before that."""
+    """The model is also told that a halt is near. No rule with a limit halts before that."""
     HALT = 4
 
 
@@ -47,7 +47,7 @@ class Rule(NamedTuple):
     """The next step, with which a warning begins."""
     when: Condition = lambda streak: True
     spares_work: bool = False
-    """It only warns while real work goes on between its steps."""
+    """Whether the rule only warns while real work goes on between its steps."""
 
 
 class Assessment(NamedTuple):
@@ -58,9 +58,9 @@ class Assessment(NamedTuple):
     setting: str = ""
     advice: str = ""
     takes_reply: bool = False
-    """The agent may still move it to the slow ladder."""
+    """Whether the agent may still put off the halt by giving a reason."""
     was_just_said: bool = False
-    """It climbs a slow ladder, and the model was told of it a moment ago."""
+    """Whether the rule has a high limit, and the model was warned of it a few steps ago."""
 
 
 def _holds_for(share: float, streak: Streak, test: Callable[[Record], bool]) -> bool:
@@ -122,7 +122,7 @@ RULES = (
          _is_refusal, spares_work=True),
     Rule("thrash", count.failure_across_changes, "thrash_limit", (4, 5),
          "The same failure came back {count} times, whatever was changed in between.", _FIND_THE_CAUSE),
-    Rule("no-effect", count.unmoved_probes, "thrash_limit", (4, 5),
+    Rule("no-effect", count.unchanged_script_output, "thrash_limit", (4, 5),
          "The agent's own script printed the same {count} times, while it kept rewriting its edits.",
          "Check that the script runs the code that you are editing.", spares_work=True),
     Rule("edit-revert", count.stale_steps, "stale_limit", (4, 5),

@@ -37,7 +37,7 @@ class Streak(NamedTuple):
 def strikes(history: History, latest: Record) -> Streak | None:
     if history.policy.preset != "strict" or not latest.failed or history.allowance.covers(latest.key):
         return None
-    for record in _since_the_person_spoke(history):
+    for record in _since_the_last_prompt(history):
         if record.key == latest.key and record.turn != latest.turn and record.excuse != "cancelled":
             return Streak(2, [record, latest]) if record.failed else None
     return None
@@ -72,7 +72,7 @@ def same_answers(history: History, latest: Record) -> Streak | None:
 
 
 def failure_across_changes(history: History, latest: Record) -> Streak | None:
-    """Each try counts by what was done before it. A number that keeps getting better clears them all."""
+    """The tries of one failure, weighted by what was done before each. An improving number clears them."""
     if latest.progress or not latest.failed or latest.excuse or latest.finding == "absent":
         return None
     tries = _recurrences(history, latest)
@@ -94,9 +94,12 @@ def failure_across_changes(history: History, latest: Record) -> Streak | None:
     return Streak(1 + sum(map(_weight_of_try, made, tries, tries[1:])), tries)
 
 
-def unmoved_probes(history: History, latest: Record) -> Streak | None:
-    """A script that guards a refactoring also stays the same, but there the edits move on."""
-    tries = _same_probes(history, latest) if latest.is_script_rerun and not latest.excuse else []
+def unchanged_script_output(history: History, latest: Record) -> Streak | None:
+    """The runs of the agent's own script that print the same while it rewrites its edits.
+
+    A script that guards a refactoring also stays the same, but there the edits move on.
+    """
+    tries = _same_script_runs(history, latest) if latest.is_script_rerun and not latest.excuse else []
     reworks = [record for record in history.records if record.finding in ("rework", "undo")] if tries else []
     if _gaps_holding(tries, reworks) < max(1, len(tries) // 2):
         return None
@@ -200,7 +203,7 @@ def _recurrences(history: History, latest: Record) -> list[Record]:
     """This failure from any call, or one alike from this call. A call that has worked since settles them."""
     tries: list[Record] = []
     settled: set[int] = set()
-    for record in _since_the_person_spoke(history):
+    for record in _since_the_last_prompt(history):
         if record.outcome == "success":
             settled.add(record.aim)
         elif record.failure == latest.failure or (record.key, record.shape) == (latest.key, latest.shape):
@@ -216,7 +219,7 @@ def _recurrences(history: History, latest: Record) -> list[Record]:
 def _alike_failures(history: History, latest: Record) -> list[Record]:
     """Failures of this shape from any call, with no progress in between."""
     tries: list[Record] = []
-    for record in _since_the_person_spoke(history):
+    for record in _since_the_last_prompt(history):
         is_alike = record.failed and record.shape == latest.shape and record.excuse not in WANTED
         if is_alike and not (tries and tries[-1].turn == record.turn):
             tries.append(record)
@@ -226,11 +229,11 @@ def _alike_failures(history: History, latest: Record) -> list[Record]:
     return tries[::-1]
 
 
-def _same_probes(history: History, latest: Record) -> list[Record]:
-    """This script with this output, where an edit lies between each run and the next."""
+def _same_script_runs(history: History, latest: Record) -> list[Record]:
+    """The runs of this script with this output, with an edit between each run and the next."""
     tries: list[Record] = []
     edited = True
-    for record in _since_the_person_spoke(history):
+    for record in _since_the_last_prompt(history):
         if record.kind == "edit" and not record.failed:
             edited = True
         elif record.key == latest.key and not record.failed:
@@ -243,7 +246,7 @@ def _same_probes(history: History, latest: Record) -> list[Record]:
 
 
 def _weight_of_try(made: set[Finding], earlier: Record, later: Record) -> float:
-    """Edits that come back to one place are thrash. Those that move on are other work, or a wider search."""
+    """How much a try counts: fully if the edits come back to one place, less if they move on."""
     # Other figures, as in a tolerance that is being tuned, show that the edit had an effect.
     is_same = earlier.failure == later.failure or earlier.figures in ((), later.figures)
     # Commands that are run beside a known red test are no attempts to mend it.
@@ -290,7 +293,7 @@ def _counted(tries: Sequence[Record]) -> Streak | None:
     return Streak(len(tries), tries) if tries else None
 
 
-def _since_the_person_spoke(history: History) -> Iterator[Record]:
+def _since_the_last_prompt(history: History) -> Iterator[Record]:
     return (record for record in reversed(history.records) if record.number > history.since)
 
 

@@ -42,7 +42,7 @@ class Waits(Fields):
         self.time = time
 
     def excuse(self, seen: Observation, record: Record) -> Excuse:
-        """`live` for a wait, `patient` for what may be one."""
+        """Says `live` if the step is a wait, and `patient` if it may be one."""
         call, text = seen.call, seen.result.text
         if call.kind == "idle" and not seen.failed:
             return "live" if call.pauses and self._is_waiting else "patient" if self._pauses(seen) else ""
@@ -100,7 +100,7 @@ class Waits(Fields):
         if call.kind != "idle":
             self._is_waiting = seen.outcome == "waiting" or record.excuse == "live"
 
-    def person_spoke(self) -> None:
+    def person_prompted(self) -> None:
         self.polls, self.seconds, self._slept = 0.0, 0.0, None
 
     def _pauses(self, seen: Observation) -> bool:

@@ -71,7 +71,7 @@ def failure_among(attempts: Sequence[Attempt]) -> Attempt | None:
 
 
 def checked(stored: Attempt) -> Attempt:
-    """Damage should show when the state is opened, and not at some later step."""
+    """Raises ValueError for a damaged try, so that it shows when a store is opened and not later."""
     if type(stored.number) is not int or set(map(type, stored[1:])) != {str}:
         raise ValueError("a try's record is damaged")
     return stored

@@ -93,7 +93,7 @@ def _from_obstacle(failure: Attempt) -> Explanation | None:
 
 
 def _from_words(failure: Attempt) -> Explanation | None:
-    """The telling line comes first. The rest counts only if it is short, and that line located no error."""
+    """The cause that the error line names. Other lines count only in a short output."""
     if COMPARISON.found(failure.gist.lower()):
         return None
     is_open = len(failure.output) < _SHORT and not re.search(r"\w[:(]\d", failure.gist)

@@ -17,7 +17,7 @@ _LONGEST_LINE = 500
 
 
 def first_error(text: str) -> str:
-    """Empty if no line shows a failure. An exception that ended the program outranks what it logged."""
+    """The line that names the error, if any. An exception that ended the program outranks its log."""
     lines, hints = [line.strip() for line in text.split("\n") if line.strip()], hints_in(text.lower())
     ranks = [_rank(line, hints) for line in lines]
     best = min(ranks, default=_LEAST + 1)

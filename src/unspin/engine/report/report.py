@@ -59,7 +59,7 @@ class Report(NamedTuple):
     resume: str = ""
     """The command that resumes the session."""
     outcome: str = ""
-    """Of a halt: `done`, `blocked`, `circling`, `idle`, `host-error` or `budget`."""
+    """Why it was halted: `done`, `blocked`, `circling`, `idle`, `host-error` or `budget`."""
     halt: str = ""
     """Its id for `unspin allow --halt`, where the run's alone could mean another halt."""
 
@@ -94,7 +94,7 @@ class Report(NamedTuple):
         return "\n\n".join(filter(None, parts)) + "\n"
 
     def _four_parts(self) -> list[str]:
-        """With the heading of the fifth."""
+        """The first four parts of the report, and the heading of the fifth."""
         diagnosis, has_failed = self.diagnosis, failure_among(self.tries) or self.heading == BYPASSED
         return [
             "## 1. The check and the command",
@@ -202,7 +202,7 @@ def build_report(
 
 
 def is_about_a_call(report: Report) -> bool:
-    """Finished work and a spent budget are no failures, so they get no five parts."""
+    """Whether the report is about a failing call, and not about sessions or a budget."""
     is_about_sessions = report.rule in (CHAIN_RULE, REVIEW_RULE, "host-error", "silent")
     return not (is_about_sessions or report.rule.startswith(LIMIT_RULES))
 
@@ -213,7 +213,7 @@ def is_about_steps(report: Report) -> bool:
 
 
 def id_of(halt: Report) -> str:
-    """Unlike a count of halts or steps, it holds after another halt has been allowed."""
+    """An id that, unlike a count of halts or steps, still holds after another halt has been allowed."""
     if halt.rule == REVIEW_RULE and halt.finding:  # It spells the finding, since no replay finds this halt.
         *_, word, _, _, mark = halt.finding.split()
         return f"{word}-{mark}"
@@ -225,7 +225,7 @@ def allow_command(report: Report) -> str:
 
 
 def safe_exemption(report: Report) -> str:
-    """0.2.0 offered a command's own text, in which masking may have missed a secret."""
+    """The report's exemption, unless it is a command's own text from 0.2.0, which may hold a secret."""
     is_text = report.exemption.startswith("ignore_commands") and " #v" not in report.exemption
     return "" if is_text else report.exemption
 
@@ -236,7 +236,7 @@ def higher_limit(report: Report) -> str:
 
 
 def with_outcome(halt: Report) -> Report:
-    """Only the session rule tells outcomes apart. A halt that 0.2.0 stored has none."""
+    """The halt with an outcome filled in, which step rules and halts stored by 0.2.0 lack."""
     by_rule = (
         "budget" if halt.rule.startswith(LIMIT_RULES) else "idle" if halt.rule == CHAIN_RULE else "circling"
     )
@@ -244,7 +244,7 @@ def with_outcome(halt: Report) -> Report:
 
 
 def _failing(tries: Sequence[Attempt]) -> Attempt:
-    """The last try, unless it says nothing, as an edit after the failure does."""
+    """The try to show: the last, or the latest failure if the last has no output."""
     return tries[-1] if tries[-1].gist else failure_among(tries) or tries[-1]
 
 
@@ -258,5 +258,5 @@ def _try_line(attempt: Attempt) -> str:
 
 
 def _named(tool: str, call: str) -> str:
-    """A command speaks for itself. Bare arguments do not."""
+    """The call as it is shown: a command alone, or arguments after their tool's name."""
     return f"{tool} {call}" if call.startswith(("{", "[", "(", "None")) else call

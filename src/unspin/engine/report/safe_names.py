@@ -44,7 +44,7 @@ def name_of_command(command: str) -> str:
 
 
 def name_of_test(test: FailedTest) -> str:
-    """Generated names hold their values, often after a serial number, so parts with digits are left out."""
+    """A test's name without the parts that hold digits, since generated names hold their values."""
     parts: list[str] = []
     given = test.name[:_LONGEST].split("_")
     for part in given:

@@ -39,27 +39,27 @@ class Activity(Fields):
     start: float | None = None
     steps_before: int = 0
     is_session: bool = False
-    """It began a session, and did not continue one."""
+    """Whether it began a session, and did not continue one."""
     is_driven: bool = False
-    """A program began it."""
+    """Whether a program began it."""
     is_attended: bool = False
-    """The person began it."""
+    """Whether the person began it."""
     is_addition: bool = False
-    """It belongs to the turn before it, which a background task has woken or a halt has cut short."""
+    """Whether it continues the last turn, which a background task woke or a halt cut short."""
     is_prompted: bool = False
     has_results: bool = False
     is_question: bool = False
-    """Its prompt only asks something."""
+    """Whether its prompt only asks something."""
     is_another_job: bool = False
     named: tuple[int, ...] = ()
-    """Marks of the few words in its prompt that the prompt before it lacked."""
+    """The checksums of the few words in its prompt that the prompt before it lacked."""
     has_new_item: bool = False
-    """Its prompt names another item by its number."""
+    """Whether its prompt names another item by its number."""
 
     written: tuple[str, ...] = ()
     """The files that its calls changed, notes apart."""
     written_again: tuple[str, ...] = ()
-    """Those that a command wrote which an earlier session ran too, and which may have changed nothing."""
+    """The files written by a command that an earlier session ran too, perhaps to no effect."""
     stored: str = ""
     """A tool through which it stored something elsewhere."""
     changes: int = 0
@@ -68,32 +68,32 @@ class Activity(Fields):
     redone: tuple[str, ...] = ()
     """Files in which it made an earlier session's edit again. They had been put back in between."""
     has_undone: bool = False
-    """It took an earlier session's edit back."""
+    """Whether it took an earlier session's edit back."""
     wrote_notes: bool = False
     made: tuple[int, ...] = ()
-    """Marks of its edits. The loop learns them at the session's end."""
+    """The checksums of its edits. The loop remembers them from the session's end."""
     commits: tuple[str, ...] = ()
     used_version_control: bool = False
     has_put_away: bool = False
-    """It left its work on another branch, or in a stash."""
+    """Whether it left its work on another branch, or in a stash."""
     did_more_than_tidy: bool = False
 
     looks: int = 0
     new_results: int = 0
-    """Looks whose result the loop had not seen."""
+    """How many of its reads and runs had a result that the loop had not seen."""
     new_looks: int = 0
-    """Those of them whose call was new too."""
+    """How many of the new results came from a call that was new too."""
     new_failures: int = 0
     ran_with_news: bool = False
-    """A program that it ran showed something new."""
+    """Whether a program that it ran showed something new."""
     ran_a_job: bool = False
-    """A program other than a check or a build."""
+    """Whether it ran a program other than a check or a build."""
     moved_a_job: bool = False
-    """One that an earlier session ran too has printed something new."""
+    """Whether such a program, which an earlier session ran too, printed something new."""
     read_anew: tuple[str, ...] = ()
     """The latest reads that showed something new."""
     new_subject: bool = False
-    """It read a file for the first time, or looked into what its prompt newly names."""
+    """Whether it read a file for the first time, or looked into what its prompt newly names."""
     finding: str = ""
     """A call that showed something new."""
 
@@ -209,7 +209,7 @@ def is_within(path: str, other: str) -> bool:
 
 
 def _stores_elsewhere(call: Call, known: FadingSet) -> bool:
-    """Through a tool that names no file, such as one for a board or a wiki."""
+    """Whether the call stores something through a tool that names no file, as on a board or a wiki."""
     is_new_edit = call.kind == "edit" and not call.command and not known.knows_any([call.key])
     return (is_new_edit or (call.kind == "act" and stores(call.tool))) and not plans(call.tool)
 

@@ -34,20 +34,20 @@ _MOST_UNANSWERED = 2
 class Counts(Fields):
     sessions: int = 1
     idle: int = 0
-    """Sessions or turns in a row."""
+    """How many sessions or turns in a row were idle."""
     excused: int = 0
-    """How many of those a reviewer has excused."""
+    """How many of the idle sessions a reviewer has excused."""
     ended: float | None = None
     """The time of the latest sign of life."""
     has_used_a_tool: bool = False
     has_tidied: bool = False
-    """The latest session did nothing else."""
+    """Whether the latest session only tidied up after the one before it."""
     has_open_question: bool = False
-    """The session before the idle ones asked for something."""
+    """Whether the session before the idle ones asked for something."""
     is_on_trial: bool = False
-    """After a halt one session is let through. If it is idle, it is halted again."""
+    """Whether this is the one trial session after a halt. If it is idle, the loop is halted again."""
     needs_steps: bool = False
-    """The last turn left a failure or rework behind, whose repeats the step rules go on counting."""
+    """Whether the last turn left a failure or rework, whose repeats the step rules go on counting."""
 
 
 class Chain(Fields):
@@ -116,7 +116,7 @@ class Chain(Fields):
         return self._activity.is_prompted or steps > self._activity.steps_before
 
     def is_check_in(self, time: float | None) -> bool:
-        """Notes a sign of a program's turn before its first call. Whether it follows a long pause."""
+        """Whether a program's turn, before its first call, follows a long pause. It notes the time too."""
         if not self._activity.is_driven or self._activity.has_results or time is None:
             return False
         ended, self.counts.ended = self.counts.ended, time
@@ -127,7 +127,7 @@ class Chain(Fields):
         self.counts.is_on_trial = self.counts.has_open_question = False
 
     def begin_trial(self) -> None:
-        """The pause before it must not pass for that of a check-in."""
+        """Lets one trial session through. The pause before it does not make it a scheduled check-in."""
         self.counts.is_on_trial, self.counts.ended = True, None
 
     def add(self, seen: Observation, written: list[str], step: Record, time: float | None) -> None:
@@ -251,7 +251,7 @@ class Chain(Fields):
 
 
 def _is_stuck(record: SessionRecord, activity: Activity) -> bool:
-    """An agent that asks is not told to stop trying: the session rule will end its loop as `blocked`."""
+    """Whether the session ended on rework or a failure. One that asks is left to the session rule."""
     if activity.changes:
         return activity.changes <= activity.reworks and bool(record.files or record.failure)
     has_only_failed = record.result != "progress" or 0 < activity.new_results <= activity.new_failures

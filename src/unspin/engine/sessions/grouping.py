@@ -17,7 +17,7 @@ _IDLE_SECONDS = 10
 _REVIEWED_MINUTES = 90
 _CLOCK_TOLERANCE_SECONDS = 3
 _SURELY_NO_SCHEDULE = 4
-"""Sessions. A scheduler does not miss its beat three times in a row."""
+"""A loop of so many sessions is no schedule, which would not miss its beat three times in a row."""
 _READ = 20_000
 _MOST_PHRASES = 3000
 _MOST_NAMED = 20
@@ -75,7 +75,7 @@ class Job(Fields):
     """What a loop asks for. It is kept as checksums of phrases, three words each."""
 
     mark: int = 0
-    """Of all the words in the latest prompt."""
+    """The checksum of all the words in the latest prompt."""
     asked: str = ""
     items: str = ""
     noted: str = ""
@@ -102,7 +102,7 @@ class Job(Fields):
         return News(False, tuple(named), bool(new_items))
 
     def note(self, text: str, *, is_written: bool = True) -> None:
-        """Numbers that the agent has written into its notes name no new item when they come back."""
+        """Remembers the agent's own words, so that they are not new when a prompt quotes them."""
         if self.mark and len(known := unpacked(self.noted)) < _MOST_PHRASES:
             self.noted = packed(known.union(_phrases(words_of(text))[: _MOST_PHRASES - len(known)]))
             self.items = packed(unpacked(self.items) | _items(text)) if is_written else self.items
@@ -122,7 +122,7 @@ def _phrases(words: list[str]) -> list[int]:
 
 
 def mark_of(prompt: str) -> int:
-    """The same for prompts that differ only in numbers."""
+    """A checksum that is the same for prompts that differ only in numbers."""
     return digest(" ".join(_WORD.regex.findall(prompt.lower()))) or 1
 
 

@@ -20,7 +20,7 @@ from unspin.engine.text import one_line
 _NEW_WORDS = 0.75
 _SAME_WORDS = 0.2
 _LONG_ANSWER = 12
-"""Word pairs. A sampled answer of this length does not come twice."""
+"""A model does not give an answer of this many word pairs twice by chance."""
 _BRIEF_SECONDS = 60
 _OPENING = 300
 CUT_OFF = "ended before the agent had finished"
@@ -44,7 +44,7 @@ def assess(
     is_first: bool,
     may_be_a_sample: bool,
 ) -> Assessed:
-    """A session may be one sample of a question for as long as its loop has used no tool."""
+    """Judges one session. In a loop that has used no tool, each may be one sample of a question."""
     # What changes while the agent makes no call is someone else's doing.
     has_acted = calls or end.delegated or end.unlisted or activity.is_addition
     files = _lasting_changes(activity, end, policy) if has_acted else []
@@ -81,7 +81,7 @@ def _has_no_work(text: str, words: Words) -> bool:
 
 
 def counts_as_idle(record: SessionRecord) -> bool:
-    """An error that will not pass counts too. One of no known kind only if it came before any call."""
+    """Whether the session counts towards a halt. A lasting error does, or any before the first call."""
     if record.result != "error":
         return record.result == "idle" and not record.is_aside
     if record.was_turned_away or not record.last_words:
@@ -95,7 +95,7 @@ def as_tidying(record: SessionRecord, previous: SessionRecord) -> SessionRecord:
 
 
 def relative(record: SessionRecord, project: str | None) -> SessionRecord:
-    """The work tree names files from the project's root, and calls often by their whole path."""
+    """The record with its files named from the project's root, since calls often give whole paths."""
     files = tuple(dict.fromkeys(file.removeprefix(f"{project}/") for file in record.files))
     is_renamed = files != record.files and record.result == "progress"
     return record._replace(
@@ -114,7 +114,7 @@ def _tail(path: str) -> str:
 
 
 def _lasting_changes(activity: Activity, end: TurnEnd, policy: Policy) -> list[str]:
-    """Where somebody has looked, the work tree decides on its own files. The calls tell of the others."""
+    """The files changed for good: by the work tree where it was read, and otherwise by the calls."""
     written = [*activity.written, *(path for path in end.delegated if not is_notes(path, policy))]
     claimed = dict.fromkeys([*written, *activity.written_again])
     if (tree := end.tree) is None:
@@ -133,13 +133,13 @@ def _lasting_changes(activity: Activity, end: TurnEnd, policy: Policy) -> list[s
 
 
 def _is_outage(text: str) -> bool:
-    """Not every log marks an error of the host."""
+    """Whether the last words are a passing error of the host, which not every log marks as one."""
     fault = classify_failure(text) if len(text) < _OPENING else None
     return fault is not None and fault.passes_with_time
 
 
 def _by_calls(activity: Activity, end: TurnEnd, words: Words, is_at_an_end: bool) -> Assessed:
-    """`is_at_an_end`: the agent says that all is done, or that it needs a person."""
+    """Judges a session by its calls. `is_at_an_end`: it says that it is done, or needs a person."""
     went_back = activity.has_undone or bool(activity.redone) or bool(end.tree and end.tree.went_back)
     # A runner's commit step has a prompt of its own, and may run the tests first or find nothing to commit.
     signs = (bool(activity.commits), activity.is_another_job, not activity.did_more_than_tidy)
@@ -160,7 +160,7 @@ def _by_calls(activity: Activity, end: TurnEnd, words: Words, is_at_an_end: bool
 
 
 def _by_words_alone(end: TurnEnd, words: Words) -> Assessed:
-    """For a log that does not list the calls."""
+    """Judges a session whose log does not list the calls."""
     if BLOCKED.found(end.text[: 5 * _OPENING].lower()):
         return Assessed("idle", "said that it is blocked")
     is_brief = end.seconds is not None and end.seconds < _BRIEF_SECONDS

@@ -34,7 +34,7 @@ class Claim(NamedTuple):
 
 
 def claim_in(words: str, *, has_worked: bool) -> Claim:
-    """An offer to do more is a question only from an agent that has done nothing, and is not done."""
+    """What the words claim. An offer to do more is a question only if nothing was done or finished."""
     text = words if len(words) <= 2 * _READ else f"{words[:_READ]}\n{words[-_READ:]}"
     lowered = _blanked(_DENIED, text.lower().replace("\u2019", "'"))
     prose, is_all_done = _blanked(_CODE, lowered), ALL_DONE.found(lowered)
@@ -51,7 +51,7 @@ def claim_in(words: str, *, has_worked: bool) -> Claim:
 
 
 def _blanked(pattern: LazyPattern, text: str) -> str:
-    """Of the same length, so that a place in it is a place in the words."""
+    """The text with each match replaced by spaces, so that positions stay the same."""
     return pattern.regex.sub(lambda found: " " * len(found[0]), text)
 
 

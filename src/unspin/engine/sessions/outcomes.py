@@ -29,7 +29,7 @@ _REASONS = {
 
 
 def outcome_of(idle: Sequence[SessionRecord], failure: Attempt | None = None) -> RunOutcome:
-    """For these idle sessions, of which the last ended on this `failure`. In doubt it is `idle`."""
+    """Why these idle sessions, the last of which ended on `failure`, got nowhere. In doubt, `idle`."""
     last = idle[-1]
     if last.result == "error":
         return "host-error"
@@ -95,7 +95,7 @@ def idle_reason(count: int, last: SessionRecord) -> str:
 
 
 def handover(count: int, last: SessionRecord, failure: Attempt | None, is_last: bool) -> str:
-    """For a fresh session, which knows nothing of those before it."""
+    """The note that tells a fresh session of the idle ones before it."""
     lines = [f"Before you, {_sessions(count, last)} on this job got nowhere. The last: {last.why}."]
     if failure:
         lines.append(f"Already tried: {quotation(failure.call, 120)}, which gave {quotation(failure.gist)}.")

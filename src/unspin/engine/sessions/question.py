@@ -54,7 +54,7 @@ _ENDED = (
 
 
 def about_sessions(task: str, earlier: Sequence[str], latest: Sequence[str], *, has_ended: bool) -> str:
-    """`latest` are digests, and `earlier` one line each, of which as many are shown as fit."""
+    """The question about the `latest` digests, with as many of the `earlier` lines as fit."""
     opening = _OPENING.format(
         subject="its latest sessions, which a program starts one after another",
         unit="sessions",
@@ -64,7 +64,7 @@ def about_sessions(task: str, earlier: Sequence[str], latest: Sequence[str], *, 
 
 
 def about_steps(task: str, prompt: str, steps: int, lines: Sequence[str]) -> str:
-    """`lines` are the latest of the session's `steps`."""
+    """The question about a running session of so many `steps`, whose latest are `lines`."""
     opening = _OPENING.format(
         subject="the latest tool calls of a session that is still running",
         unit="calls",
@@ -79,7 +79,7 @@ def quoted_task(prompt: str) -> str:
 
 
 def step_line(seen: Observation, step: Record) -> str:
-    """What a file holds, and that an edit went through, tell nothing of progress, and are not sent."""
+    """One step for the reviewer. A file's contents and an edit's answer are not sent."""
     call = seen.call
     line = f"  {quoted(f'{call.tool[:200]}: {call.text or call.arguments}', 130)}"
     if seen.failed:
@@ -91,7 +91,7 @@ def step_line(seen: Observation, step: Record) -> str:
 
 
 def session_digest(record: SessionRecord, prompt: str, calls: Sequence[str], after_pause: bool) -> str:
-    """`prompt` is quoted already, and `calls` are the lines of its latest steps."""
+    """One session for the reviewer. `prompt` is quoted already, and `calls` are its latest steps."""
     head = [f"\n{_heading(record, after_pause)}", *[f" Its prompt: {prompt}"] * bool(prompt)]
     if record.commits:
         head.append(f" Commits: {quoted('; '.join(record.commits), 160)}")

@@ -21,7 +21,7 @@ Result = Literal["progress", "idle", "error", "halted"]
 _Number = TypeVar("_Number", int, float)
 
 MOST_BYTES = 4000
-"""Of a record as JSON."""
+"""The largest size of a record as JSON."""
 _FILES_KEPT = 20
 _LINES_KEPT = 5
 _WORDS_KEPT = 1200
@@ -32,9 +32,9 @@ class SessionRecord(NamedTuple):
     number: int
     result: Result
     why: str
-    """In a few words, such as "changed src/cart.py"."""
+    """The reason for the result in a few words, such as "changed src/cart.py"."""
     continued: bool = False
-    """It is a further turn of the session before it."""
+    """Whether it is a further turn of the session before it."""
     start: float | None = None
     seconds: float | None = None
     cost: float | None = None
@@ -43,7 +43,7 @@ class SessionRecord(NamedTuple):
     files: tuple[str, ...] = ()
     """What it changed for good, the notes apart."""
     more_files: int = 0
-    """How many of those did not fit."""
+    """How many changed files did not fit in `files`."""
     commits: tuple[str, ...] = ()
     last_calls: tuple[str, ...] = ()
     last_words: str = ""
@@ -55,9 +55,9 @@ class SessionRecord(NamedTuple):
     """What it asked a person for, or gave up on."""
     says_done: bool = False
     went_back: bool = False
-    """Its changes only brought back what had been there before."""
+    """Whether its changes only brought back what had been there before."""
     tidies: bool = False
-    """It only put the work of the session before it on record."""
+    """Whether it only committed or recorded the work of the session before it."""
     review: str = ""
     """The reviewer's word and sentence, if it was asked during or after this session."""
     host_error: str = ""
@@ -97,7 +97,7 @@ class Assessed(NamedTuple):
 def record_of(
     number: int, assessed: Assessed, activity: Activity, steps: Sequence[Record], calls: int, end: TurnEnd
 ) -> SessionRecord:
-    """`steps` are the latest of the session's `calls`."""
+    """The record of a session that made so many `calls`, the latest of which are `steps`."""
     claim = claim_in("" if end.error else end.text, has_worked=assessed.result == "progress")
     failure, refused = standing_failure(steps), _refused(steps, end)
     seconds = end.seconds
@@ -137,7 +137,7 @@ def with_addition(record: SessionRecord, addition: SessionRecord) -> SessionReco
     """One record for a turn and what followed when it was woken, or after it was halted."""
     is_better = addition.result == "progress" and record.result in ("idle", "error")
     judged = addition if is_better else record
-    spoke = addition if addition.last_words else record
+    last_to_speak = addition if addition.last_words else record
     files = (
         *(one for one in record.files if not any(is_within(one, each) for each in addition.files)),
         *addition.files,
@@ -149,10 +149,10 @@ def with_addition(record: SessionRecord, addition: SessionRecord) -> SessionReco
             why=judged.why,
             went_back=judged.went_back,
             tidies=judged.tidies,
-            last_words=spoke.last_words,
-            question=spoke.question,
-            says_done=spoke.says_done,
-            host_error=spoke.host_error,
+            last_words=last_to_speak.last_words,
+            question=last_to_speak.question,
+            says_done=last_to_speak.says_done,
+            host_error=last_to_speak.host_error,
             seconds=total(each.seconds for each in both),
             cost=total(each.cost for each in both),
             tokens=total(each.tokens for each in both),
@@ -208,7 +208,7 @@ def _start_of(text: str) -> str:
 
 
 def _fitted(record: SessionRecord) -> SessionRecord:
-    """Outside ASCII a character takes up to twelve bytes, so no limit on the parts alone would do."""
+    """The record cut down to `MOST_BYTES`. Outside ASCII a character takes up to twelve of them."""
     while len(json.dumps(record.to_dict())) > MOST_BYTES:
         sizes = {name: len(json.dumps(value)) for name, value in record.to_dict().items()}
         name = max(sizes, key=sizes.__getitem__)

@@ -22,9 +22,9 @@ from unspin.engine.text import LazyPattern, one_line, printable
 Subject = Literal["sessions", "steps", "ending"]
 
 SESSIONS = 3
-"""A question is put after so many sessions."""
+"""The reviewer is asked after so many sessions."""
 STEPS = 25
-"""And after so many steps of one session."""
+"""The reviewer is also asked after so many steps of one session."""
 STEPS_AFTER_WARNING = 10
 TOO_LATE = "the run ended before it had answered"
 """The cause of no opinion that is no fault."""
@@ -53,7 +53,7 @@ _FIRST_WORD = LazyPattern(
 class Question(NamedTuple):
     subject: Subject
     number: int
-    """Of the latest session that it is about, as in the journal."""
+    """The number, as in the journal, of the latest session that it is about."""
     text: str
 
 
@@ -61,7 +61,7 @@ class Review(NamedTuple):
     """What came of a question."""
 
     word: str = ""
-    """Empty if the reviewer gave no opinion."""
+    """The reviewer's verdict, or nothing if it gave none."""
     reason: str = ""
     """Its sentence, masked; or else what went wrong."""
     cost: float = 0.0
@@ -109,43 +109,43 @@ class Reviewing(Fields):
 
     is_unattended: bool = False
     is_scheduled: bool = False
-    """The host says that this turn is a check-in, which is idle by design."""
+    """Whether the host says that this turn is a scheduled check-in, which may rightly do nothing."""
     is_after_pause: bool = False
     task: str = ""
     task_mark: int = 0
     prompt: str = ""
-    """That of the session under way, if it is not the task."""
+    """The prompt of the session under way, if it is not the task."""
     calls: tuple[str, ...] = ()
-    """A line for each of its latest steps."""
+    """A line for each of the latest steps of the session under way."""
     steps: int = 0
-    """How many it has made."""
+    """How many steps the session under way has made."""
     steps_judged: int = 0
-    """Those up to the latest stretch that was asked about, or that had plainly moved on."""
+    """How many of its steps have been asked about, or had plainly made progress."""
     changes_judged: int = 0
     digests: tuple[str, ...] = ()
-    """Of the latest sessions."""
+    """The digests of the latest sessions."""
     lines: tuple[str, ...] = ()
-    """One for each of those, and of some before them."""
+    """One line for each of the latest sessions, and for some before them."""
     number: int = 0
-    """Of the latest of them."""
+    """The number of the latest session."""
     unasked: int = 0
     """Sessions since the last question."""
     has_changed_files: bool = False
-    """The latest has."""
+    """Whether the latest session changed a file."""
     passed_over: int = 0
     """The number of the latest check-in, to which a task in the background may still add."""
 
     subject: str = ""
-    """Of the question that is out."""
+    """What the unanswered question is about, if there is one."""
     ticket: str = ""
-    """The adapter's name for it."""
+    """The adapter's name for the unanswered question."""
     on_sessions: tuple[str, ...] = ()
     """The word and the reason of an answer that is in, and not yet heeded."""
     on_steps: tuple[str, ...] = ()
     excusable: int = 0
     """The idle sessions that a good answer about sessions excuses."""
     lapses: bool = False
-    """The last of those changed no file. If a later one does, the question is put afresh."""
+    """Whether the last session asked about changed no file. If a later one does, it is asked afresh."""
     warned_at: int = 0
     """The step of this session at which the agent was given a bad answer, if that was the latest."""
 
@@ -160,7 +160,7 @@ class Reviewing(Fields):
         self.steps += 1
 
     def add_session(self, record: SessionRecord, idle: int) -> None:
-        """Those that the host cut off, that only tidied up or that it had scheduled are passed over."""
+        """Notes a session, unless the host cut it off or scheduled it, or it only tidied up."""
         is_addition = record.number == self.number
         if record.files and self.lapses:
             self.unasked += SESSIONS * (self.subject == "sessions" or bool(self.on_sessions))
@@ -226,7 +226,7 @@ class Reviewing(Fields):
         return self._finding(review) in policy.expected
 
     def drop_question(self) -> None:
-        """With any answer that is not yet heeded."""
+        """Forgets the open question, and any answer that has not been acted on."""
         self.subject, self.ticket, self.lapses, self.warned_at = "", "", False, 0
         self.on_sessions = self.on_steps = ()
 
