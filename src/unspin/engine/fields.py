@@ -13,40 +13,36 @@ import sys
 from collections import deque
 from collections.abc import Callable, Mapping, Set
 from functools import cache
-from typing import Any, Literal, NamedTuple, Self, get_args, get_origin
+from typing import Any, Literal, Self, get_args, get_origin
 
+_NO_FIELD = ("", None, None)
 _PLAIN: dict[str, type] = {"bool": bool, "float": float, "int": int, "str": str}
 
 
 class Fields:
     def to_state(self) -> dict[str, Any]:
-        fields = _fields(type(self)).by_name
-        return {
-            field.key: field.save(value) if field.save else value
-            for name, value in vars(self).items()
-            if (field := fields.get(name))
-        }
+        saving = _table(type(self)).saving
+        state = {}
+        for name, value in vars(self).items():
+            if name in saving:
+                key, save = saving[name]
+                state[key] = save(value) if save else value
+        return state
 
     def restore(self, state: Mapping[str, Any]) -> None:
         """Fills a new object. Damage raises here, and not at some later step."""
-        by_name, fields, required = _fields(type(self))
-        if not state.keys() >= required:
-            raise ValueError(f"it lacks {min(required - state.keys())}")
-        values = vars(self)
-        for name in [name for name in values if name in by_name and by_name[name].key not in state]:
-            del values[name]
+        table, values = _table(type(self)), vars(self)
+        if not state.keys() >= table.required:
+            raise ValueError(f"it lacks {min(table.required - state.keys())}")
+        # The parts that `__init__` made know their sizes and the policy, which are not stored.
+        parts = {name: values.pop(name) for name in values.keys() & table.saving}
+        loading = table.loading
         for key, stored in state.items():
-            if (field := fields.get(key)) is None:
-                continue
-            # The parts that `__init__` made know their sizes and the policy, which are not stored.
-            if type(stored) is field.plain:
-                values[field.name] = stored
-            elif isinstance(part := values.get(field.name), Fields):
-                part.restore(stored)
-            elif isinstance(part, deque):
-                part.extend(field.load(stored))
-            else:
-                values[field.name] = field.load(stored)
+            name, plain, load = loading.get(key, _NO_FIELD)
+            if type(stored) is plain:
+                values[name] = stored
+            elif load:
+                values[name] = _filled(parts[name], stored, load) if name in parts else load(stored)
 
     @classmethod
     def from_state(cls, state: Mapping[str, Any]) -> Self:
@@ -57,8 +53,8 @@ class Fields:
 
 def typed(kind: type, stored: Mapping[str, Any]) -> dict[str, Any]:
     """The stored values that are fields of this named tuple, each in its field's type."""
-    fields = _fields(kind).by_key
-    return {key: fields[key].load(value) for key, value in stored.items() if key in fields}
+    loading = _table(kind).loading
+    return {key: loading[key][2](value) for key, value in stored.items() if key in loading}
 
 
 def packed(members: Set[int]) -> str:
@@ -96,36 +92,32 @@ _Save = Callable[[Any], Any] | None
 """None for a value that is JSON as it is."""
 
 
-class _Field(NamedTuple):
-    name: str
-    key: str
-    plain: type | None
-    save: _Save
-    load: _Load
+class _Table:
+    """The fields of one class and its bases."""
+
+    def __init__(self, kind: type) -> None:
+        self.saving: dict[str, tuple[str, _Save]] = {}
+        """By name: the key, and how to save the value."""
+        self.loading: dict[str, tuple[str, type | None, _Load]] = {}
+        """By key: the name, the type that needs no loading, and how to load any other."""
+        self.required: set[str] = set()
+        for owner in kind.__mro__:
+            for name, hint in _hints(owner).items():
+                key, is_required = name.removeprefix("_"), not hasattr(owner, name)
+                save, load = _converters(hint, owner.__module__, is_required)
+                self.saving[name], self.loading[key] = (key, save), (name, _PLAIN.get(hint), load)
+                if is_required:
+                    self.required.add(key)
 
 
-class _Table(NamedTuple):
-    by_name: dict[str, _Field]
-    by_key: dict[str, _Field]
-    required: set[str]
+_table: Callable[[type], _Table] = cache(_Table)
 
 
-_TABLES: dict[type, _Table] = {}
-
-
-def _fields(kind: type) -> _Table:
-    return _TABLES.get(kind) or _TABLES.setdefault(kind, _table_of(kind))
-
-
-def _table_of(kind: type) -> _Table:
-    table = _Table({}, {}, set())
-    for owner in reversed(kind.__mro__):
-        for name, hint in _hints(owner).items():
-            key, is_required = name.removeprefix("_"), not hasattr(owner, name)
-            save, load = _converters(hint, owner.__module__, is_required)
-            table.by_name[name] = table.by_key[key] = _Field(name, key, _PLAIN.get(hint), save, load)
-            table.required.update([key] * is_required)
-    return table
+def _filled(part: object, stored: Any, load: _Load) -> object:
+    if isinstance(part, Fields):
+        part.restore(stored)
+        return part
+    return deque(load(stored), part.maxlen) if isinstance(part, deque) else load(stored)
 
 
 def _hints(kind: type) -> dict[str, str]:
@@ -195,6 +187,8 @@ def _of_dict(load_value: _Load) -> tuple[_Save, _Load]:
 
     def load(row: list[Any]) -> dict[int, Any]:
         half = len(row) // 2
+        if set(map(type, row)) == {int} and load_value is int:
+            return dict(zip(row[:half], row[half:], strict=True))
         return dict(zip(map(int, row[:half]), map(load_value, row[half:]), strict=True))
 
     return lambda mapping: [*mapping, *mapping.values()], load
@@ -206,9 +200,12 @@ def _row_loader(kind: type) -> _Load:
     types = list(map(_PLAIN.get, hints))
     loaders = [_converters(hint, kind.__module__, True)[1] for hint in hints]
 
+    is_plain = None not in types
+
     def load(row: Any) -> Any:
-        is_plain = list(map(type, row)) == types
-        value = kind(*(row if is_plain else [load(each) for load, each in zip(loaders, row, strict=True)]))
+        if not (is_plain and list(map(type, row)) == types):
+            row = [load_item(item) for load_item, item in zip(loaders, row, strict=True)]
+        value: Any = tuple.__new__(kind, row)
         if getattr(value, "is_damaged", False):
             raise ValueError(f"its {kind.__name__} is damaged")
         return value

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from typing import Any, Literal
 
 from unspin.engine.events import Outcome
@@ -53,8 +54,6 @@ class Record(Fields):
     progress: bool
     """Whether its grade is `new`."""
     is_shell: bool
-    like: int | None = None
-    """The earlier step that it is the same as, or alike to."""
     excuse: Excuse = ""
     refused: bool = False
     is_script_rerun: bool = False
@@ -69,7 +68,10 @@ class Record(Fields):
     _path: str
 
     def __init__(self) -> None:
+        self.like: int | None = None
+        """The earlier step that it is the same as, or alike to."""
         self._seen: Observation | None = None
+        self._stored: dict[str, Any] = {}
 
     @classmethod
     def of(
@@ -129,11 +131,17 @@ class Record(Fields):
     def refused_again(self, number: int, turn: int) -> Record:
         """The record of a later call that was refused because it would have had this result."""
         record = Record.from_state(self.to_state())
+        record._stored = {}
         record.number, record.turn, record.finding, record.refused = number, turn, "repeat", True
-        record.grade, record.progress, record.weight, record.like = "same", False, 1.0, None
+        record.grade, record.progress, record.weight = "same", False, 1.0
         record._attempt = self.attempt._replace(number=number, note="refused by unspin, not run")
         return record
 
     def to_state(self) -> dict[str, Any]:
         self._let_go_of_result()
-        return super().to_state()
+        return self._stored or super().to_state()
+
+    def restore(self, state: Mapping[str, Any]) -> None:
+        """A record never changes, so it is saved again as it was read, which spares each hook call time."""
+        super().restore(state)
+        self._stored = dict(state)
