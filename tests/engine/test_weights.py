@@ -323,6 +323,7 @@ COURSES = [
         {"guess_limit": 9},
         ["2 alike-failures", "4 alike-failures+", "5 alike-failures"],
     ),
+    ([shell("./run", f"Error: restarts: {n}", 1) for n in range(3)], {}, ["3 alike-failures"]),
     (
         [RED._replace(input={"command": "pytest # unspin: on purpose"})] * 21,
         {},
