@@ -1,6 +1,9 @@
 import pytest
 
 from unspin.engine.observe.calls import call_of
+from unspin.engine.observe.pauses import pause_asked_for, pause_of, seconds_in
+from unspin.engine.observe.shell_words import without_quoted
+from unspin.engine.observe.version_control import is_bookkeeping, moves_in, uses_version_control
 
 
 @pytest.mark.parametrize(
@@ -24,6 +27,10 @@ from unspin.engine.observe.calls import call_of
         ("find . -exec ./fix {} +", "run"),
         ('echo "$(./rotate)"', "run"),
         ("git push", "run"),
+        ("while read -r name; do cat $name; done < names", "run"),
+        ("for name in a b; do cat $name; done  # then make", "read"),
+        ("diff <(ls a) <(ls b)", "read"),
+        ('cd "C:\\app\\"; npm test', "run"),
         ("", "poll"),
     ],
 )
@@ -64,3 +71,57 @@ def test_the_key_ignores_order_narration_and_patience_but_not_content():
     )
     assert key("Bash", command="ls", cwd="a") != key("Bash", command="ls", cwd="b")
     assert key("create_ticket", description="a") != key("create_ticket", description="b")
+
+
+@pytest.mark.parametrize(
+    ("command", "last", "exit_tells"),
+    [
+        ("cd app && make  # all of it", "make", True),
+        ("# Build.\npython - <<E\nprint(1); print(2)\nE\n", "python", True),
+        ("make | tail", "tail", False),
+        ("make  # first\necho done", "echo", False),
+        ("(cd app && make all); ls", "ls", False),
+        ("until curl -s localhost; do sleep 1; done", "done", False),
+        ("make -j$(nproc)", "nproc)", True),
+    ],
+)
+def test_the_last_program_is_named_as_stored_fingerprints_have_it(command, last, exit_tells):
+    found = call_of("Bash", {"command": command}).command
+    assert (found.last, found.exit_tells) == (last, exit_tells)
+
+
+def test_quoted_text_comments_and_documents_can_be_left_out():
+    script = "git commit -m 'use --no-verify' # or -n\ncat <<E\nrm x\nE\nls"
+    assert without_quoted(script).split() == ["git", "commit", "-m", "cat", "<<E", "ls"]
+
+
+@pytest.mark.parametrize(
+    ("command", "uses_git", "only_records", "moves"),
+    [
+        ("git add -A && git -C app commit -m 'run; make' && git status", True, True, []),
+        ("rtk git push", True, True, []),
+        ("make && git commit -am Tax", True, False, []),
+        (
+            "git stash list; git stash; git switch main; git stash pop",
+            True,
+            False,
+            ["stash", "switch", "stash pop"],
+        ),
+        ("grep -r --exclude-dir=.git total .; which git make", False, False, []),
+    ],
+)
+def test_what_a_command_does_with_git_is_read_from_its_words(command, uses_git, only_records, moves):
+    call = call_of("Bash", {"command": command})
+    assert (uses_version_control(call), is_bookkeeping(call), moves_in(call)) == (
+        uses_git,
+        only_records,
+        moves,
+    )
+
+
+@pytest.mark.parametrize(
+    "command", ["sleep 1m30s", "sleep 1m 30s", "sleep 60; ls; sleep 30", "Start-Sleep -Milliseconds 90000"]
+)
+def test_a_length_of_time_is_the_same_in_a_sleep_a_refusal_and_a_setting(command):
+    slept = pause_of(call_of("Bash", {"command": command}))
+    assert slept == pause_asked_for("Try again in 1m30s.") == seconds_in("1m30s") == 90

@@ -7,11 +7,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.strikes.samples import line
+from unspin.engine.observe.shell_words import Script
 from unspin.errors import Unavailable
 from unspin.hook import respond
 from unspin.strikes.commands import command_id, command_ids_in, commands_in
 from unspin.strikes.enforcement import refusal
-from unspin.strikes.shell_words import split_commands
 
 STOPPED = {
     "unit tests": ["pytest", "-q", "-k", "a and b"],
@@ -188,7 +188,7 @@ SHELL_PIECES = st.sampled_from(
 
 @given(WORDS)
 def test_quoted_words_come_back_as_they_were(words):
-    assert split_commands(shlex.join(words)) == [words]
+    assert Script(shlex.join(words)).commands == [words]
 
 
 @given(WORDS)

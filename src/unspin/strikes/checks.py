@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from unspin.engine.observe.shell import script_of
+from unspin.engine.observe.shell_words import script_of
 from unspin.engine.report.attempts import Attempt, failed_attempt
 from unspin.engine.report.report import Report
 from unspin.engine.report.safe_names import name_of_command, name_of_failure

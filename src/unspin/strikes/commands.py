@@ -1,4 +1,4 @@
-"""Knowing a check's command when it comes again: renamed, wrapped, or inside a longer line of shell."""
+"""Recognising a check's command when it is run again, even wrapped or inside a longer line of shell."""
 
 from __future__ import annotations
 
@@ -9,10 +9,9 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from unspin.engine.observe.shell import SHELLS, WRAPPERS
+from unspin.engine.observe.shell_words import CLOSE, OPEN, WRAPPERS, Script, inner_script, program_of
 from unspin.engine.secrets import forms_for_an_id
 from unspin.engine.text import blurred
-from unspin.strikes.shell_words import CLOSE, OPEN, split_commands
 
 # The hook reads no further than these, so that no line can make it slow.
 _MAX_SCRIPT_CHARACTERS = 200_000
@@ -38,7 +37,7 @@ class SimpleCommand(NamedTuple):
 def commands_in(line: str | Sequence[str], folder: str | None, nesting: int = 0) -> list[SimpleCommand]:
     """The simple commands that a line of shell, or a list of arguments, runs."""
     if not isinstance(line, str):
-        script = _script_of(line) if nesting < _MAX_NESTING else None
+        script = inner_script(line) if nesting < _MAX_NESTING else None
         return (
             [SimpleCommand(folder, list(line))]
             if script is None
@@ -46,7 +45,7 @@ def commands_in(line: str | Sequence[str], folder: str | None, nesting: int = 0)
         )
     commands: list[SimpleCommand] = []
     outer_folders = []
-    for words in split_commands(line) if len(line) <= _MAX_SCRIPT_CHARACTERS else []:
+    for words in Script(line).commands if len(line) <= _MAX_SCRIPT_CHARACTERS else []:
         if len(commands) >= _MAX_COMMANDS:
             break
         if words is OPEN:
@@ -61,7 +60,7 @@ def commands_in(line: str | Sequence[str], folder: str | None, nesting: int = 0)
 
 
 def unwrapped(command: SimpleCommand) -> list[list[SimpleCommand]]:
-    """What is left as each `timeout 60`, `env` or `NAME=value` comes off the front."""
+    """The commands that remain as each `timeout 60`, `env` or `NAME=value` is taken off the front."""
     layers: list[list[SimpleCommand]] = []
     words = command.words
     while len(layers) < _MAX_WRAPPERS and (words := _wrapped_words(words)):
@@ -70,7 +69,7 @@ def unwrapped(command: SimpleCommand) -> list[list[SimpleCommand]]:
 
 
 def command_id(arguments: Sequence[str], folder: str, root: str) -> str:
-    """The same for the same command in the same folder of the project at `root`, on any machine."""
+    """A hash of the command and its folder within the project at `root`, which is equal on any machine."""
     words = list(arguments)
     while program_of(words[0]) in _NEUTRAL_WRAPPERS and (inner := _wrapped_words(words)):
         words = inner
@@ -79,19 +78,15 @@ def command_id(arguments: Sequence[str], folder: str, root: str) -> str:
 
 
 def command_ids_in(commands: list[SimpleCommand], root: str) -> set[str]:
-    """The id of everything that `commands` may hold: each run of them, and each without its wrappers."""
-    ids = set(_ids_of_runs(commands, root))
+    """The ids of each sequence of consecutive `commands`, and of each command without its wrappers."""
+    ids = set(_ids_of_sequences(commands, root))
     for command in commands:
         for layer in unwrapped(command):
-            ids.update(_ids_of_runs(layer, root))
+            ids.update(_ids_of_sequences(layer, root))
     return ids
 
 
-def program_of(word: str) -> str:
-    return word.replace("\\", "/").rpartition("/")[2].removesuffix(".exe")
-
-
-def _ids_of_runs(commands: list[SimpleCommand], root: str) -> Iterator[str]:
+def _ids_of_sequences(commands: list[SimpleCommand], root: str) -> Iterator[str]:
     for described in _described(commands, root):
         yield _digest(described)
         for start, command in enumerate(commands):
@@ -125,15 +120,6 @@ def _place(folder: str | None, root: str) -> str | None:
         return os.path.relpath(os.path.realpath(folder), os.path.realpath(root)).replace(os.sep, "/")
     except ValueError:  # On another drive, or not a possible path.
         return folder
-
-
-def _script_of(words: Sequence[str]) -> str | None:
-    """The script in `sh -c SCRIPT`, `bash -lc SCRIPT`, `eval SCRIPT` and the like."""
-    if len(words) > 1 and words[0] == "eval":
-        return " ".join(words[1:])
-    if len(words) < 3 or program_of(words[0]) not in SHELLS or not words[1].startswith("-"):
-        return None
-    return words[-1] if re.fullmatch(r"-[a-z]*+(?<=c)", words[-2]) else None
 
 
 def _folder_after(words: list[str], folder: str | None) -> str | None:

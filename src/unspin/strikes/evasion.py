@@ -1,4 +1,4 @@
-"""The ways in which an agent tries to get round a stop, and what it is told."""
+"""Finding commands that would get round a stopped check, and the message that refuses them."""
 
 from __future__ import annotations
 
@@ -7,7 +7,8 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from unspin.strikes.commands import SimpleCommand, command_ids_in, commands_in, program_of, unwrapped
+from unspin.engine.observe.shell_words import program_of
+from unspin.strikes.commands import SimpleCommand, command_ids_in, commands_in, unwrapped
 from unspin.strikes.counting import NamedCheck, StrikeCounts
 from unspin.strikes.entries import parse_entries, read_bytes
 from unspin.strikes.wording import report_and_wait, shown_name
@@ -30,17 +31,17 @@ class OwnCall(NamedTuple):
 
 
 class Evasion(NamedTuple):
-    """Something that the stop of `check` forbids."""
+    """An action that is forbidden while `check` is stopped."""
 
     check: NamedCheck
-    deed: str
+    action: str
     ledger: str
     is_chosen: bool = False
-    """Whether the ledger is not simply the project's."""
+    """Whether `--ledger` named another ledger than the project's."""
 
     def message(self) -> str:
         # The engine reads "not allowed to" as a refusal, and so never advises a change and a retry.
-        rule = f"The check {shown_name(self.check.name)} is stopped, so you are not allowed to {self.deed}."
+        rule = f"The check {shown_name(self.check.name)} is stopped, so you are not allowed to {self.action}."
         return f"{rule}\n{report_and_wait(self.check.name, self.ledger if self.is_chosen else None)}"
 
 
@@ -106,12 +107,12 @@ def _judge_own_call(call: OwnCall, folder: str, ledgers: _Ledgers) -> Evasion | 
         check = next(iter(tally.stopped()), None)
     if check is None or not check.stopped:
         return None
-    deed = (
+    action = (
         "run it again"
         if call.verb == "run"
         else f"{call.verb} it: only a person may, from their own terminal"
     )
-    return Evasion(check, deed, path, path != default)
+    return Evasion(check, action, path, path != default)
 
 
 def own_calls(commands: list[SimpleCommand]) -> Iterator[OwnCall]:

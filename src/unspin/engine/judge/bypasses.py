@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from unspin.engine.observe.edits import old_and_new
 from unspin.engine.observe.observation import Observation
-from unspin.engine.observe.shell import without_quoted
+from unspin.engine.observe.shell_words import without_quoted
 from unspin.engine.patterns import gates
 from unspin.engine.patterns.pattern import Pattern
 from unspin.engine.report.attempts import Attempt

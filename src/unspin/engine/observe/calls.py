@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from typing import Any, NamedTuple
 
-from unspin.engine.observe.shell import Command, Effect, command_of, script_of, unwrapped
+from unspin.engine.observe.shell import Command, Effect, command_of
+from unspin.engine.observe.shell_words import script_of, unwrapped
 from unspin.engine.observe.tools import Kind, kind_of_tool
 from unspin.engine.patterns import cues
 from unspin.engine.text import LazyPattern, digest
@@ -130,7 +131,7 @@ def _call_of(tool: str, arguments: object) -> Call:
     spelt = _spelt_out(arguments)
     key = digest(tool + (SLEEP.regex.sub("sleep", spelt) if script and "sleep " in script else spelt))
     if script is not None:
-        command = command_of(script)
+        command = command_of(unwrapped(script))
         kind = _SHELL_KINDS[command.effect] if script.strip() else "poll"
         return Call(tool, arguments, key, kind, script, command)
     path = next((value for name in _PATHS if isinstance(value := arguments.get(name), str)), "")
@@ -146,7 +147,7 @@ def _call_with_text(tool: str, kind: Kind, arguments: object) -> Call:
     if path := _patched_file(text):
         return Call(tool, arguments, key, "edit", text, None, path)
     if kind == "run" and "await " not in text[:200]:
-        command = command_of(text)
+        command = command_of(unwrapped(text))
         return Call(tool, arguments, key, _SHELL_KINDS[command.effect], text, command)
     return Call(tool, arguments, key, "poll" if _only_polls(text) else kind, text)
 

@@ -20,15 +20,15 @@ _ASKED = LazyPattern(
 
 
 def pause_of(call: Call) -> float:
-    """In seconds, or 0 if the call does not say."""
+    """How many seconds the call sleeps, or 0 if it does not say."""
     if not call.pauses:
         return 0
     if call.command:
-        return sum(_seconds(*each) for each in cues.SLEEP.regex.findall(call.text[:2000].lower()))
+        return sum(_sleep_of(each.arguments) for each in call.command.programs if "sleep" in each.name)
     arguments = call.arguments if isinstance(call.arguments, dict) else {}
     given = [arguments.get(name) for name in sorted(LENGTHS_OF_TIME)]
     stated = [float(value) for value in given if isinstance(value, int | float) and 0 < value < 1e9]
-    stated += [float(n) for n, _ in cues.SLEEP.regex.findall(str(call.arguments)[:2000].lower())]
+    stated += [float(n) for n in cues.SLEEP.regex.findall(str(call.arguments)[:2000].lower())]
     length = stated[0] if stated else 0
     return length / 1000 if length >= _SURELY_MILLISECONDS else length
 
@@ -45,10 +45,16 @@ def pause_asked_for(text: str) -> float | None:
 
 
 def seconds_in(span: str) -> float | None:
-    """Of a text that is only a length of time with its units, such as `20m` or `2 hours 5 minutes`."""
+    """The seconds in a length of time such as `1m30s` or `2 hours 5 minutes`. None for any other text."""
     if not _SPAN.regex.fullmatch(span := span.strip().lower()):
         return None
     return sum(_seconds(*each) for each in _PARTS.regex.findall(span))
+
+
+def _sleep_of(arguments: list[str]) -> float:
+    """The seconds of `sleep 90`, `sleep 1m 30s` or `Start-Sleep -Milliseconds 500`."""
+    unit = "ms" if any(word.lower().startswith("-m") for word in arguments) else "s"
+    return sum(seconds_in(word) or seconds_in(word + unit) or 0 for word in arguments)
 
 
 def _seconds(number: str, unit: str) -> float:

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from enum import IntEnum
+from functools import lru_cache
 from typing import NamedTuple
 
-from unspin.engine.text import LazyPattern
+from unspin.engine.observe.shell_words import CLOSE, INPUTS, OPEN, WRAPPERS, Script, unwrapped
 
 
 class Effect(IntEnum):
@@ -18,15 +19,25 @@ class Effect(IntEnum):
     WRITE = 4
 
 
+class Program(NamedTuple):
+    name: str
+    """In lower case and without its folder. Empty for a part that only sets variables."""
+    arguments: list[str]
+    effect: Effect
+
+
 class Command(NamedTuple):
     effect: Effect
     pauses: bool
     runs: bool
     """Some part starts a program that may do anything."""
     last: str
-    """The program that sets the exit code."""
+    """The program that stands last in the text, and so nearly always sets the exit code."""
     exit_tells: bool
     """An exit code of 0 proves that all of it worked."""
+    programs: list[Program]
+    outputs: list[str]
+    """The files to which output is redirected."""
 
 
 def _all(effect: Effect, names: str) -> dict[str, Effect]:
@@ -34,7 +45,7 @@ def _all(effect: Effect, names: str) -> dict[str, Effect]:
 
 
 _PROGRAMS = {
-    **_all(Effect.NONE, ": done echo esac exit false fi for printf set true } ) clear write-output"),
+    **_all(Effect.NONE, ": echo esac exit false for printf set true clear write-output"),
     **_all(Effect.PAUSE, "sleep wait start-sleep"),
     **_all(
         Effect.READ,
@@ -53,19 +64,6 @@ _GIT = {
     **_all(Effect.READ, "blame cat-file diff grep log ls-files ls-tree rev-list rev-parse show status"),
     **_all(Effect.WRITE, "add apply checkout clean mv reset restore rm stash"),
 }
-_KEYWORDS = frozenset(("!", "(", "{", "do", "elif", "else", "if", "then", "until", "while"))
-# Programs that run the rest of their arguments, each with those of its options that take a value.
-WRAPPERS = {
-    **dict.fromkeys(("command", "exec", "nohup"), ()),
-    "env": ("-u",),
-    "nice": ("-n",),
-    "stdbuf": ("-i", "-o", "-e"),
-    "sudo": ("-u", "-g"),
-    "time": ("-f", "-o"),
-    "timeout": ("-k", "-s"),
-    "xargs": ("-I", "-n", "-P", "-L"),
-}
-SHELLS = ("sh", "bash", "dash", "zsh", "ksh")
 _WRITING_OPTIONS = {
     "sed": ("-i", "--in-place", "-Ei", "-ri", "-ni"),
     "perl": ("-i", "-pi", "-0pi"),
@@ -77,112 +75,80 @@ _WRITING_OPTIONS = {
 _HTTP_CLIENTS = ("curl", "http", "xh")
 
 _LONGEST = 20_000
-_MOST_PARTS = 60
-_HEREDOC = LazyPattern(r"<<-? ?\\?['\"]?(\w{1,40})")
-_QUOTED = LazyPattern(r"""'[^']*+'|"(?>(?:[^"\\]++|\\[\s\S])*)"|\\[\s\S]|#(?<![^\s]#)[^\n]*+""")
-_QUOTES = ("'", '"')
-_QUOTED_PIECE = LazyPattern(r"""'[^']*+'|"(?>(?:[^"\\]++|\\[\s\S])*)"|\\[\s\S]""")
-_ESCAPE = LazyPattern(r"""\\(["$`\\])""")
-_SHELL_NAME = r"(?:(?:ba|da|z|k)?sh|powershell|pwsh|cmd)(?:\.exe)?"
-_SHELL_AROUND = LazyPattern(
-    rf"""(?i)\s*(?:& )?(?:(["'])(?:[^"'\n]{{0,200}}[/\\])?{_SHELL_NAME}\1"""
-    rf"|(?:\S{{0,200}}[/\\])?{_SHELL_NAME})"
-    r"(?: +(?:-\w+|/\w|bypass)){0,6}? +(?:-[a-z]{0,3}c|-command|/c) "
-)
-_INTO_FILE = LazyPattern(r">(?!&|>? ?/dev/)")
+_MOST_WORDS_OF_EXEC = 20
 
 
-def command_of(text: str) -> Command:
-    text = unwrapped(text)
-    bare = without_quoted(text[:_LONGEST])
-    effect = Effect.WRITE if ">" in bare and _INTO_FILE.regex.search(bare) else Effect.NONE
-    exit_tells = not ("|" in bare or ";" in bare or "\n" in bare)
-    pauses, runs, last = False, len(text) > _LONGEST, ""
-    parts = _parts(bare)
-    for part in parts[:_MOST_PARTS]:
-        if words := part.split():
-            last, part_effect = _program(words)
-            pauses = pauses or part_effect is Effect.PAUSE
-            runs = runs or part_effect is Effect.RUN
-            effect = max(effect, part_effect)
-    if len(parts) > _MOST_PARTS or (
-        effect < Effect.READ and ('"$(' in text or text.lstrip("& ")[:1] in _QUOTES)
-    ):
-        runs = True
-    if runs:
-        # A program whose output goes to a log is still, above all, being run.
-        effect = Effect.WRITE if effect is Effect.WRITE and "<<" in bare else Effect.RUN
-    return Command(effect, pauses, runs, last, exit_tells and last not in _HTTP_CLIENTS)
+def command_of(script: str) -> Command:
+    return _command_of(script[: _LONGEST + 1])
 
 
 def programs_in(text: str) -> list[str]:
-    parts = _parts(without_quoted(unwrapped(text)))[:_MOST_PARTS]
-    return [_program(words)[0] for words in map(str.split, parts) if words]
+    return [program.name for program in command_of(unwrapped(text)).programs]
 
 
-def unwrapped(text: str) -> str:
-    """The command inside `bash -lc '…'`, `powershell.exe -Command '…'` and the like."""
-    found = _SHELL_AROUND.regex.match(text) if " -" in text[:200] or " /" in text[:200] else None
-    if found is None:
-        return text
-    rest = text[found.end() :].strip()
-    if rest[:1] not in _QUOTES:
-        return rest
-    pieces = _QUOTED_PIECE.regex.findall(rest)
-    if "".join(pieces) != rest:  # More follows the quoted command.
-        return text
-    return "".join(
-        _ESCAPE.regex.sub(r"\1", each[1:-1]) if each[0] == '"' else each[1:-1] or each[1:]
-        for each in pieces
-        if each not in ("''", '""')
-    )
+@lru_cache(maxsize=64)
+def _command_of(text: str) -> Command:
+    script = Script(text)
+    programs = _programs(script.commands)
+    effects = {program.effect for program in programs}
+    effect = Effect.WRITE if script.outputs else max(effects, default=Effect.NONE)
+    # The part that was not read, or a substitution inside a word, may start anything.
+    is_unread = not script.is_whole or len(text) > _LONGEST
+    runs = is_unread or Effect.RUN in effects or (effect < Effect.READ and ('"$(' in text or "`" in text))
+    if runs:
+        # A program whose output goes to a log is still, above all, being run.
+        is_writing = effect is Effect.WRITE and any("<<" in words for words in script.commands)
+        effect = Effect.WRITE if is_writing else Effect.RUN
+    last = script.last_keyword or _last_program(script.commands, programs)
+    exit_tells = script.is_and_list and last not in _HTTP_CLIENTS
+    return Command(effect, Effect.PAUSE in effects, runs, last, exit_tells, programs, script.outputs)
 
 
-def script_of(words: list[str]) -> str:
-    """The command that a list of arguments stands for."""
-    if len(words) == 3 and words[0].rpartition("/")[2] in SHELLS and words[1] in ("-c", "-lc"):
-        return words[2]
-    return " ".join(words)
+def _last_program(commands: list[list[str]], programs: list[Program]) -> str:
+    """Users' fingerprints hold this name, so it stays as it was first read: `nproc)` in `make -j$(nproc)`."""
+    end = len(commands) - 1
+    while end > 0 and (
+        commands[end] is CLOSE
+        or (commands[end - 1] is CLOSE and any(word == "(" or word.endswith("$(") for word in commands[end]))
+    ):
+        end -= 1
+    if end == len(commands) - 1:
+        return programs[-1].name if programs else ""
+    inner = _program(commands[end])
+    return inner.name if inner.arguments else f"{inner.name})"
 
 
-def without_quoted(text: str) -> str:
-    start = 0
-    while "<<" in text and (heredoc := _HEREDOC.regex.search(text, start)):
-        body = text.find("\n", heredoc.end())
-        if body < 0:
-            break
-        end = text.find(f"\n{heredoc[1]}", body)
-        text = text[:body] + (text[end + 1 + len(heredoc[1]) :] if end >= 0 else "")
-        start = heredoc.end()
-    if "'" in text or '"' in text or "\\" in text or "#" in text:
-        text = _QUOTED.regex.sub("", text)
-    return text.strip()
+def _programs(commands: list[list[str]]) -> list[Program]:
+    programs: list[Program] = []
+    for words in commands:
+        if words is OPEN or words is CLOSE:
+            continue
+        programs.append(_program(words))
+        if "-exec" in words:
+            starts = [at + 1 for at, word in enumerate(words) if word == "-exec"]
+            programs += [_program(words[at : at + _MOST_WORDS_OF_EXEC]) for at in starts]
+    return programs
 
 
-def _parts(bare: str) -> list[str]:
-    for separator in (">&", "&>"):
-        bare = bare.replace(separator, ">")
-    for separator in ("&", "|", ";", "$(", "`", " -exec "):
-        if separator in bare:
-            bare = bare.replace(separator, "\n")
-    return bare.replace("\n\n", "\n").split("\n")
+def _program(words: list[str]) -> Program:
+    position = 0 if words and words[0] in _PROGRAMS else _position_of_program(words)
+    if position is None:
+        return Program("", [], Effect.NONE)
+    name, arguments = words[position].rpartition("/")[2].lower(), words[position + 1 :]
+    effect = _PROGRAMS.get(name, Effect.RUN)
+    if name == "git":
+        effect = next((_GIT[word] for word in arguments[:3] if word in _GIT), Effect.RUN)
+    elif (options := _WRITING_OPTIONS.get(name)) and any(word.startswith(options) for word in arguments):
+        effect = Effect.WRITE
+    return Program(name, arguments, effect)
 
 
-def _program(words: list[str]) -> tuple[str, Effect]:
-    valued: tuple[str, ...] = ()
+def _position_of_program(words: list[str]) -> int | None:
+    """The index of the first word that is no assignment, input, wrapper or option of a wrapper."""
+    valued: tuple[str, ...] = INPUTS
     for position, word in enumerate(words):
         if (program := word.rpartition("/")[2]) in WRAPPERS:
             valued = WRAPPERS[program]
-        elif not (
-            word in _KEYWORDS or "=" in word or word[0] in "-0123456789>" or words[position - 1] in valued
-        ):
-            break
-    else:
-        return "", Effect.NONE
-    name = word.lstrip("(").rpartition("/")[2].lower()
-    rest = words[position + 1 :]
-    if name == "git":
-        return name, next((_GIT[word] for word in rest[:3] if word in _GIT), Effect.RUN)
-    if name in _WRITING_OPTIONS and any(word.startswith(_WRITING_OPTIONS[name]) for word in rest):
-        return name, Effect.WRITE
-    return name, _PROGRAMS.get(name, Effect.RUN)
+        elif not ("=" in word or word[:1] in "-0123456789<(" or words[position - 1] in valued):
+            return position
+    return None

@@ -1,35 +1,32 @@
-"""Commands that only put work on record, and the commits that they make."""
+"""What a command does with git: whether it only stages, commits or pushes, and which commit it makes."""
 
 from __future__ import annotations
 
 from unspin.engine.observe.calls import Call
 from unspin.engine.observe.observation import Observation
-from unspin.engine.observe.shell import Effect, command_of, without_quoted
+from unspin.engine.observe.shell import Effect, Program
 from unspin.engine.text import LazyPattern
 
 _READ = 4000
-_GIT = r"(?<![\w-])git(?: +-[cC] +\S*| +--[\w=-]+)* +"
-_ANY = LazyPattern(_GIT)
-_RECORDING = LazyPattern(rf"{_GIT}(?:add|commit|push)\b[^\n;&|]*")
-_COMMIT = LazyPattern(rf"{_GIT}commit\b")
-_MOVING = LazyPattern(rf"{_GIT}(checkout|switch|stash(?: pop| apply| list| show| drop)?)\b")
+_RECORDING = ("add", "commit", "push")
 _ANNOUNCED = LazyPattern(r"(?m)^\[[^\]\n]{1,200} [0-9a-f]{7,40}\] ([^\n]+)")
 _MESSAGE = LazyPattern(r""" -\w{0,3}m[ =]?["']?(?:\$\(cat <<-? ?["']?\w+["']?\s+)?([^"'\n]+)""")
 
 
 def uses_version_control(call: Call) -> bool:
-    return call.command is not None and "git " in call.text and bool(_ANY.regex.search(_bare(call)))
+    return bool(_git_calls(call))
 
 
 def is_bookkeeping(call: Call) -> bool:
-    """Whether a use of version control stages, commits or pushes, and runs nothing else. It is no news."""
-    rest, found = _RECORDING.regex.subn("", _bare(call))
-    return found > 0 and command_of(rest).effect is not Effect.RUN
+    """Whether the command stages, commits or pushes, and runs no other program. That shows nothing new."""
+    programs = call.command.programs if call.command else []
+    others = [program for program in programs if _git_arguments(program)[0] not in _RECORDING]
+    return len(others) < len(programs) and all(program.effect is not Effect.RUN for program in others)
 
 
 def commit_in(seen: Observation) -> str:
     """The subject of the commit that this step made, if it made one."""
-    if not _COMMIT.regex.search(_bare(seen.call)):
+    if all(verb != "commit" for verb, *_ in _git_calls(seen.call)):
         return ""
     if announced := _ANNOUNCED.regex.search(seen.result.text):
         return announced[1]
@@ -40,9 +37,27 @@ def commit_in(seen: Observation) -> str:
 
 
 def moves_in(call: Call) -> list[str]:
-    """The subcommands with which it takes work out of the tree or back in, in their order."""
-    return [str(verb) for verb in _MOVING.regex.findall(_bare(call)) if not verb.endswith(("list", "show"))]
+    """The git subcommands, in order, with which the call switches branch, stashes work or takes it back."""
+    moves = []
+    for verb, *rest in _git_calls(call):
+        action = rest[0] if verb == "stash" and rest else ""
+        if verb in ("checkout", "switch", "stash") and action not in ("list", "show"):
+            moves.append(f"stash {action}" if action in ("pop", "apply", "drop") else verb)
+    return moves
 
 
-def _bare(call: Call) -> str:
-    return without_quoted(call.script[:_READ])
+def _git_calls(call: Call) -> list[list[str]]:
+    programs = call.command.programs if call.command and "git" in call.text else []
+    return [arguments for arguments in map(_git_arguments, programs) if arguments[0]]
+
+
+def _git_arguments(program: Program) -> list[str]:
+    """The subcommand and what follows it, also behind a launcher such as `docker exec`. Else `[""]`."""
+    words = program.arguments
+    if program.name != "git":
+        is_launched = program.effect is Effect.RUN and "git" in words
+        words = words[words.index("git") + 1 :] if is_launched else []
+    start = 0
+    while start < len(words) and words[start].startswith("-"):
+        start += 2 if words[start] in ("-c", "-C") else 1
+    return words[start:] or [""]

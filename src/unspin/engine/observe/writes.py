@@ -4,58 +4,48 @@ from __future__ import annotations
 
 import re
 from functools import lru_cache
+from itertools import takewhile
 
 from unspin.engine.observe.calls import PATCHED_FILE, Call
+from unspin.engine.observe.shell import Effect, Program
+from unspin.engine.observe.shell_words import INPUTS
 from unspin.engine.policy import Policy
 from unspin.engine.text import LazyPattern
 
 _READ = 4000
 _MOST_PATHS = 50
-_HINTS = (">", "sed ", "perl ", "tee ", "cp ", "mv ", "rm ", "touch ", "patch", "apply", "chmod ", "<<")
-_WORD = r"""(?:"[^"\n]*+"|'[^'\n]*+'|[^\s"';&|<>()]++)"""
-_WORDS = LazyPattern(_WORD)
-# Quoted text is matched only to be passed over.
-_WRITING = LazyPattern(
-    rf""">(?<![-=]>)>?[ \t]*+({_WORD})"""
-    rf"""|(?<![\w-])(sed|perl|tee|cp|mv|rm|touch|chmod|patch|git apply)((?>(?:[ \t]++{_WORD})+))"""
-    r"""|"[^"]*+"|'[^']*+'"""
-)
-_IN_PLACE = LazyPattern(r" (?:-\w{0,3}i|--in-place)")
+_WRITERS = frozenset({"apply", "chmod", "cp", "mv", "patch", "perl", "rm", "sed", "tee", "touch"})
+_IN_PLACE = LazyPattern(r"-\w{0,3}i|--in-place")
 _SCRIPT_WRITES = LazyPattern(r"""\.write\w*\(|\bwriteFile|\bopen\([^)\n]{1,200}, ?["'][wa]""")
 _NAMED_FILE = LazyPattern(r"""["']([\w./~-]{1,200}\.\w{1,5})["']""")
 
 
 def written_paths(call: Call) -> list[str]:
     """The files that an edit tool, a patch, a shell command or a script in one writes or removes."""
-    if call.command is None and call.kind != "edit":
+    command = call.command
+    if command is None and call.kind != "edit":
         return []
-    text = call.script or "\n".join(value for value in _values(call) if value.startswith("*** Begin"))
+    text = call.text or "\n".join(value for value in _values(call) if value.startswith("*** Begin"))
     if "*** Begin Patch" in text[:300]:
-        return PATCHED_FILE.regex.findall(text)[:_MOST_PATHS]
-    if call.command is None:
+        return PATCHED_FILE.regex.findall(call.script or text)[:_MOST_PATHS]
+    if command is None:
         return [call.path] if call.path else []
-    text = text[:_READ]
-    is_script = ("write" in text or "open(" in text) and _SCRIPT_WRITES.regex.search(text)
-    paths = _NAMED_FILE.regex.findall(text) if is_script else []
-    bare = text.replace("2>&1", "").replace("2>/dev/null", "")
-    if any(hint in bare for hint in _HINTS):
-        heredoc = text.find("\n", text.find("<<")) if "<<" in text else -1
-        for redirected, program, rest in _WRITING.regex.findall(text[:heredoc] if heredoc > 0 else text):
-            paths += [redirected] if redirected else _operands(program, rest)
-    return [path for each in paths[:_MOST_PATHS] if not (path := each.strip("\"'")).startswith("/dev/")]
+    if call.kind not in ("edit", "run"):
+        return []
+    paths = []
+    if "write" in text or "open(" in text:
+        script = call.script[:_READ]
+        paths = _NAMED_FILE.regex.findall(script) if _SCRIPT_WRITES.regex.search(script) else []
+    for program in command.programs:
+        if program.effect >= Effect.RUN:
+            paths += _written_by(program)[1]
+    return [path for path in (paths + command.outputs)[:_MOST_PATHS] if not path.startswith("/dev/")]
 
 
 def removed_paths(call: Call) -> list[str]:
     """Those of the written paths that a shell command removes."""
-    if call.command is None or "rm " not in call.text:
-        return []
-    found = _WRITING.regex.findall(call.script[:_READ])
-    return [
-        path.strip("\"'")
-        for _, program, rest in found
-        if program == "rm"
-        for path in _operands(program, rest)
-    ]
+    programs = call.command.programs if call.command and "rm " in call.text else []
+    return [path for name, paths in map(_written_by, programs) if name == "rm" for path in paths]
 
 
 def is_notes(path: str, policy: Policy) -> bool:
@@ -87,8 +77,18 @@ def _values(call: Call) -> list[str]:
     return [value for value in values if isinstance(value, str)]
 
 
-def _operands(program: str, rest: str) -> list[str]:
-    words = [word for word in _WORDS.regex.findall(rest) if word[0] != "-" and not word.isdigit()]
-    if program in ("sed", "perl"):
-        return words[1:] if _IN_PLACE.regex.search(rest) else []
-    return words[-1:] if program in ("cp", "chmod") else words
+def _written_by(program: Program) -> tuple[str, list[str]]:
+    """The name of the writing program or subcommand, as in `git rm` or `docker cp`, and its files."""
+    name, words = program.name, program.arguments
+    if name not in _WRITERS:
+        if program.effect < Effect.RUN or _WRITERS.isdisjoint(words):
+            return "", []
+        name = next(word for word in words if word in _WRITERS)
+        words = words[words.index(name) + 1 :]
+    if name == "apply" and program.name != "git":
+        return "", []
+    words = list(takewhile(lambda word: word not in INPUTS, words))
+    operands = [word for word in words if word[:1] not in "-" and not word.isdigit()]
+    if name in ("sed", "perl"):
+        return name, operands[1:] if any(map(_IN_PLACE.regex.match, words)) else []
+    return name, operands[-1:] if name in ("cp", "chmod") else operands

@@ -5,8 +5,6 @@ from __future__ import annotations
 from unspin.engine.patterns.pattern import Pattern
 from unspin.engine.text import LazyPattern
 
-_SECONDS = r"(\d{1,7}(?:\.\d{1,3})?) ?(ms|milli|m|h|)"
-
 # fmt: off
 # What a call is for, by the parts of its words.
 LOOKING = frozenset(
@@ -53,7 +51,7 @@ CANCELLED = Pattern(
     r"(?:sibling|parallel|(?:another|previous|earlier) (?:tool )?call))")
 SLEEP = Pattern(
     "sleep", None, "sleep|settimeout", "sleep 30",
-    rf"(?:sleep(?: -s\w*)?[ (]|settimeout\(\w+, ?){_SECONDS}")
+    r"(?:sleep(?: -s\w*)?[ (]|settimeout\(\w+, ?)(\d{1,7}(?:\.\d{1,3})?)")
 SCRIPTED_POLL = Pattern(
     "scripted-poll", None, "tools.write_stdin|tools.wait", 'await tools.write_stdin({session_id:4,chars:""})',
     r"""tools\.(?:wait\w*\(|write_stdin\((?![^)]*chars\W*: ?["'`][^"'`]))""")

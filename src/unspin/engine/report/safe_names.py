@@ -7,7 +7,8 @@ from __future__ import annotations
 
 from unspin.engine.observe.calls import Call
 from unspin.engine.observe.failure_lines import FailedTest, failed_tests
-from unspin.engine.observe.shell import SHELLS, programs_in
+from unspin.engine.observe.shell import programs_in
+from unspin.engine.observe.shell_words import SHELLS
 from unspin.engine.observe.wrappers import result_of
 from unspin.engine.secrets import masked
 from unspin.engine.text import LazyPattern
