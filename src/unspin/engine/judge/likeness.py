@@ -88,7 +88,7 @@ class Likeness(Fields):
         """Grades an edit. One text that is rewritten again and again, with nothing learnt, is not new."""
         call = seen.call
         if texts := old_and_new(call.arguments):
-            self.edited = shapes.word_marks(texts[1]) - shapes.word_marks(texts[0])
+            self.edited = shapes.word_marks(texts[1], without=texts[0])
         name = call.tool if is_plan else "" if texts else written_file(call)
         if not name:
             self._drafts.forget()

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import lru_cache
 from typing import NamedTuple
 from zlib import crc32
 
@@ -52,11 +53,14 @@ def change_of(call: Call) -> Change | None:
     texts, path = old_and_new(call.arguments), digest(call.path)
     if call.command and not texts and (texts := _sides_of_sed(call.text)):
         path = digest(" ".join(written_paths(call)))
-    if texts is None:
-        return None
-    old, new = digest(texts[0], path), digest(texts[1], path)
-    before, after = _telling_lines(texts[0], path), _telling_lines(texts[1], path)
-    return Change(old, new, old == new, before - after, after - before, _swap(*texts))
+    return _change(*texts, path) if texts else None
+
+
+@lru_cache(maxsize=1)  # Several rules ask about each step.
+def _change(old_text: str, new_text: str, path: int) -> Change:
+    old, new = digest(old_text, path), digest(new_text, path)
+    before, after = _telling_lines(old_text, path), _telling_lines(new_text, path)
+    return Change(old, new, old == new, before - after, after - before, _swap(old_text, new_text))
 
 
 def written_file(call: Call) -> str:
@@ -110,6 +114,7 @@ def _sides_of_sed(command: str) -> tuple[str, str] | None:
     return (found["old"] or found["deleted"]).replace("\\", ""), (found["new"] or "").replace("\\", "")
 
 
+@lru_cache(maxsize=1)
 def _sides_of_patch(patch: str) -> tuple[str, str] | None:
     if len(patch) > _LONGEST_PATCH or "\n*** Update File: " not in patch or "\n*** Move to: " in patch:
         return None

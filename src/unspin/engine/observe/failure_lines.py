@@ -70,7 +70,8 @@ def error_lines(text: str) -> list[str]:
 
 def names_something(text: str) -> bool:
     """Whether the text has a word that not just any failure has."""
-    return any(word.strip("_") and word.lower() not in _GENERAL_WORDS for word in _WORD.regex.findall(text))
+    words = filter(None, (found[1] for found in _WORD.regex.finditer(text)))
+    return any(word.strip("_") and word.lower() not in _GENERAL_WORDS for word in words)
 
 
 def _is_afterword(line: str) -> bool:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from unspin.engine.observe.calls import Call
 from unspin.engine.patterns import gates, signs
-from unspin.engine.patterns.pattern import Pattern
+from unspin.engine.patterns.pattern import Table
 from unspin.engine.text import LazyPattern, digest
 
 _ENDS = 600
@@ -15,13 +15,16 @@ _PLACE = LazyPattern(r"(?<![\w./~-])[\w~-]*+[./][\w./~-]*\w")
 _LACKING = LazyPattern(
     r": (\S+): command not found$|(?:No module named|No matching distribution found for) '?([\w.-]+)"
 )
+_REFUSED = Table([signs.REFUSED], "40|per")
+_CHALLENGE = Table([signs.CHALLENGE], "human|your|select all")
+_SIGNER = Table([gates.SIGNER], " to ")
 _HOST = LazyPattern(r"://([\w.-]+)")
 
 
 def refusal_in(text: str) -> str:
     """The line in which a gate, a hook or the system says no, if there is one near either end."""
     ends = text if len(text) <= 2 * _ENDS else f"{text[:_ENDS]}\n{text[-_ENDS:]}"
-    return "" if "assert" in ends.lower() else _line_with(signs.REFUSED, ends)
+    return "" if "assert" in ends.lower() else _line_with(_REFUSED, ends)
 
 
 def gate_in(call: Call, text: str) -> tuple[str, str] | None:
@@ -29,7 +32,7 @@ def gate_in(call: Call, text: str) -> tuple[str, str] | None:
     if gates.HOOK_REFUSAL.found(text[:_NAMED].lower()):
         return "hook", text[:_ENDS].partition("\n")[0]
     if call.command:
-        line = _line_with(gates.SIGNER, text[-_ENDS:])
+        line = _line_with(_SIGNER, text[-_ENDS:])
         return ("signer", line) if line else None
     is_lost = _server_of(call) and len(text) < _ENDS and gates.LOST_SERVER.found(text.lower())
     return ("server", text.strip().partition("\n")[0]) if is_lost else None
@@ -43,12 +46,16 @@ def _server_of(call: Call) -> str:
 
 def challenge_in(text: str) -> str:
     """The line in which a site demands proof that a person is present."""
-    return _line_with(signs.CHALLENGE, text) if len(text) <= _LONGEST_CHALLENGE else ""
+    return _line_with(_CHALLENGE, text) if len(text) <= _LONGEST_CHALLENGE else ""
 
 
-def _line_with(sign: Pattern[None], text: str) -> str:
-    lines = text.split("\n") if sign.hinted(text.lower()) else []
-    return next((line.strip() for line in lines if sign.found(line.lower())), "")
+def _line_with(table: Table[None], text: str) -> str:
+    hints = table.hints_in(text.lower())
+    for line in text.split("\n") if hints else []:
+        lowered = line.lower()
+        if any(map(lowered.__contains__, hints)) and table.rows_with(hints)[0].found(lowered):
+            return line.strip()
+    return ""
 
 
 def marks_of_obstacle(call: Call, text: str, obstacle: str, line: str) -> list[int]:

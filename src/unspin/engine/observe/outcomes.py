@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from functools import lru_cache
+from itertools import islice
 
 from unspin.engine.events import Step
 from unspin.engine.observe.calls import Call
 from unspin.engine.observe.tools import plans
 from unspin.engine.observe.wrappers import Result, inner_text
 from unspin.engine.patterns import signs
-from unspin.engine.patterns.pattern import Pattern
+from unspin.engine.patterns.pattern import Pattern, Table
 from unspin.engine.text import LazyPattern
 
 # For these programs exit code 1 is an answer: no match, or a difference.
@@ -20,6 +22,7 @@ _ASKING_PROGRAMS = frozenset(
 _HEAD = 1000
 _TAIL = 2000
 _SHORT = 600
+_LAST_LINES = 200
 _LEAST_FINDING = 20
 _MOST_LINES = 40
 _LONGEST_LINE = 500
@@ -27,7 +30,8 @@ _LOGGED = ("exception", "error-line", "failed-line", "traceback")
 _TALLIES = ("failed-test", "part-failed", "passed")
 _SUMMARIES = (*_TALLIES, "counted-failures", "exit-status", "part-passed")
 _ONLY_TESTS = LazyPattern(r"(?:cd \S+ && )?[^;&|\n]{0,60}?test\b[^;&\n]*+(?:&1[^;&\n]*+)?")
-_SIGN_HINTS = tuple(dict.fromkeys(hint for sign in signs.SIGNS for hint in sign.hints))
+_RUNNING = Table([signs.RUNNING], "ing")
+_SIGNS = Table(signs.SIGNS, "error|fail|not|no |fix|http|exit|code|status: |40|exception")
 
 
 def has_failed(step: Step, call: Call, result: Result) -> bool:
@@ -66,12 +70,15 @@ def is_running(step: Step, call: Call, result: Result) -> bool:
         text = f"{text[:150]}\n{text[-450:]}"
         return "still running" in text or "no new output" in text
     lowered = text.lower()
-    return signs.RUNNING.hinted(lowered) and any(map(signs.RUNNING.regex.search, lowered.split("\n")))
+    hints = _RUNNING.hints_in(lowered)
+    return bool(hints) and any(
+        hint in line and signs.RUNNING.regex.search(line) for line in lowered.split("\n") for hint in hints
+    )
 
 
 def has_ended(result: Result) -> bool:
     """Whether what is being polled says that it is over."""
-    return signs.ENDED.regex.search(result.text[-_SHORT:].lower()) is not None
+    return signs.ENDED.found(result.text[-_SHORT:].lower())
 
 
 def fails_as_pending(result: Result) -> bool:
@@ -94,41 +101,47 @@ def claims_no_success(text: str) -> bool:
 def telling_lines(text: str) -> Iterator[tuple[Pattern[bool], str]]:
     """The lines near both ends that show a sign, last first."""
     ends = text if len(text) <= _HEAD + _TAIL else f"{text[:_HEAD]}\n{text[-_TAIL:]}"
-    lowered = ends.lower()
-    hints = hints_in(lowered)
-    if not hints:
-        return
-    lines = ends.split("\n")
-    for number in _lines_holding(hints, lowered):
-        if sign := sign_on(line := lines[number].strip(), hints):
+    for line, hints in islice(_hinted_lines(ends), _MOST_LINES):
+        if sign := sign_on(line, hints):
             yield sign, line
 
 
 def hints_in(lowered: str) -> list[str]:
-    return [hint for hint in _SIGN_HINTS if hint in lowered]
+    return _SIGNS.hints_in(lowered)
 
 
 def sign_on(line: str, hints: list[str]) -> Pattern[bool] | None:
     """The first sign that a stripped line shows. `hints` are those that it may hold."""
     said = line[:_LONGEST_LINE].lower()
-    if held := {hint for hint in hints if hint in said}:
-        for sign in signs.SIGNS:
-            if not held.isdisjoint(sign.hints) and sign.regex.search(said):
-                return sign
-    return None
+    held = [hint for hint in hints if hint in said]
+    return _first_sign(said, *held) if held else None
+
+
+@lru_cache(maxsize=1024)
+def _first_sign(said: str, *hints: str) -> Pattern[bool] | None:
+    return next((sign for sign in _SIGNS.rows_with(hints) if sign.regex.search(said)), None)
+
+
+def _hinted_lines(text: str) -> Iterator[tuple[str, list[str]]]:
+    """Each line that holds a hint, last first. The last few usually decide, so the rest is searched later."""
+    cut = max(text.rfind("\n", 0, -_LAST_LINES), 0) if len(text) > 3 * _LAST_LINES else 0
+    for part in (text[cut:], text[:cut]):
+        if part and (hints := hints_in(lowered := part.lower())):
+            lines = part.split("\n")
+            for number in _lines_holding(hints, lowered):
+                yield lines[number].strip(), hints
 
 
 def _lines_holding(hints: list[str], lowered: str) -> list[int]:
-    numbers = set()
+    starts = set()
     for hint in hints:
         end = len(lowered)
         for _ in range(_MOST_LINES):
-            found = lowered.rfind(hint, 0, end)
-            if found < 0:
+            if (found := lowered.rfind(hint, 0, end)) < 0:
                 break
             end = lowered.rfind("\n", 0, found) + 1
-            numbers.add(lowered.count("\n", 0, end))
-    return sorted(numbers, reverse=True)[:_MOST_LINES]
+            starts.add(end)
+    return [lowered.count("\n", 0, start) for start in sorted(starts, reverse=True)[:_MOST_LINES]]
 
 
 def _is_an_answer(call: Call, text: str) -> bool:

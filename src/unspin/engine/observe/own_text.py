@@ -53,10 +53,10 @@ def is_refusal(output: str) -> bool:
 
 def without_warning(output: str) -> str:
     """The result as the tool gave it. A message is added on a line of its own, and nothing follows it."""
-    while (start := max(output.rfind(WARNING, -_LONGEST), output.rfind(NOTE, -_LONGEST_NOTE))) >= 0:
+    while output.rstrip().removesuffix("</hook_context>").rstrip(".\n").endswith(_ENDS):
+        start = max(output.rfind(WARNING, -_LONGEST), output.rfind(NOTE, -_LONGEST_NOTE))
         before = output[:start].removesuffix("<hook_context>")
-        message = output[start:].rstrip().removesuffix("</hook_context>").rstrip(".\n")
-        if not (before[-1:] in ("", "\n") and message.endswith(_ENDS)):
+        if start < 0 or before[-1:] not in ("", "\n"):
             break
         output = before.rstrip().removesuffix("<hook_context>").rstrip()
     return output

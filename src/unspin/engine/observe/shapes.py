@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from itertools import filterfalse
+from itertools import filterfalse, islice
 from typing import NamedTuple
 from zlib import crc32
 
@@ -31,6 +31,7 @@ _MOST_NAMES = 500
 _MOST_FIGURES = 12
 _LONGEST_QUESTION = 600
 _SEVERAL = 3
+_LONGEST_LABEL = 12
 _SHORT = 400
 _MOST_LINES = 400
 _TAIL = 1200
@@ -53,11 +54,15 @@ def shape_of(plain: bytes, asked: bytes, *, as_set: bool, echoed: frozenset[int]
     table = _WORDS if as_set else _WORDS_OF_A_PAGE
     # A drawing, such as a maze, is made of runs of dots.
     words = plain.replace(b"..", b"zz").translate(table).split()
-    is_asked = set(asked.translate(table).split()).__contains__
-    names = list(filterfalse(is_asked, filter(bytes.isalpha, set(words) if as_set else words)))
-    numbers = list(filterfalse(is_asked, filter(bytes.isdigit, words)))
-    mark = sum(set(map(crc32, names)) - echoed) & 0xFFFFFFFF if as_set else crc32(b" ".join(names))
-    return Shape(mark, crc32(b" ".join(numbers), mark), numbers, len(names) > 3 * len(numbers))
+    asked_words = set(asked.translate(table).split())
+    numbers = list(filterfalse(asked_words.__contains__, filter(bytes.isdigit, words)))
+    if as_set:
+        marks = map(crc32, filter(bytes.isalpha, set(words) - asked_words))
+        mark, is_prose = sum(set(marks) - echoed if echoed else marks) & 0xFFFFFFFF, False
+    else:
+        names = list(filterfalse(asked_words.__contains__, filter(bytes.isalpha, words)))
+        mark, is_prose = crc32(b" ".join(names)), len(names) > 3 * len(numbers)
+    return Shape(mark, crc32(b" ".join(numbers), mark), numbers, is_prose)
 
 
 def parts_of_page(plain: bytes, shape: Shape) -> set[int]:
@@ -74,14 +79,20 @@ def asked_in(call: Call) -> bytes:
     return text[:_LONGEST_CALL].encode("utf-8", "replace")
 
 
-def word_marks(text: str) -> frozenset[int]:
-    return frozenset(map(crc32, text[:_LONGEST_CALL].encode("utf-8", "replace").translate(_WORDS).split()))
+def word_marks(text: str, without: str = "") -> frozenset[int]:
+    """The checksums of the words of `text` that are not among those of `without`."""
+    words = _words(text)
+    return frozenset(map(crc32, set(words).difference(_words(without)) if without else words))
+
+
+def _words(text: str) -> list[bytes]:
+    return text[:_LONGEST_CALL].encode("utf-8", "replace").translate(_WORDS).split()
 
 
 def names_in(data: bytes) -> list[bytes]:
     """Whole names, such as `acme-logs` or `a.png`, each once and in lower case."""
     names = dict.fromkeys(data[:_LONGEST_LIST].translate(_NAMES).split())
-    return [name.strip(b".") for name in list(names)[:_MOST_NAMES]]
+    return [name.strip(b".") for name in islice(names, _MOST_NAMES)]
 
 
 def parts_in(data: bytes) -> list[bytes]:
@@ -101,13 +112,16 @@ def figures_in(text: str, echoed: frozenset[int]) -> list[float]:
 
     One that the agent itself gave is 0, and a time is negative, since it is better only if it falls.
     """
-    found = [
-        (figure, unit) for counter, figure, unit in cues.FIGURE.regex.findall(text[-_TAIL:]) if not counter
-    ]
+    tail = text[-_TAIL:]
+    found = (
+        each
+        for each in reversed(list(cues.FIGURE.regex.finditer(tail)))
+        if not cues.NO_MEASURE.regex.search(tail, max(0, each.start() - _LONGEST_LABEL), each.start())
+    )
     return [
-        float(figure.replace(",", "")) * (-1 if unit else 1) * echoed.isdisjoint(word_marks(figure))
-        for figure, unit in found[-_MOST_FIGURES:]
-    ]
+        float(each[0].replace(",", "")) * (-1 if each[1] else 1) * echoed.isdisjoint(word_marks(each[0]))
+        for each in islice(found, _MOST_FIGURES)
+    ][::-1]
 
 
 def position_in(text: str) -> int:

@@ -6,7 +6,7 @@ from enum import IntEnum
 from functools import lru_cache
 from typing import NamedTuple
 
-from unspin.engine.observe.shell_words import CLOSE, INPUTS, OPEN, WRAPPERS, Script, unwrapped
+from unspin.engine.observe.shell_words import CLOSE, INPUTS, OPEN, WRAPPERS, Script, unwrapped, without_quoted
 
 
 class Effect(IntEnum):
@@ -88,13 +88,16 @@ def programs_in(text: str) -> list[str]:
 
 @lru_cache(maxsize=64)
 def _command_of(text: str) -> Command:
-    script = Script(text)
+    if "`" in text and "`" in (bare := without_quoted(text)):
+        script = Script(bare.replace("`", ";"))  # To the parser, the old form of `$(…)` is part of a word.
+    else:
+        script = Script(text)
     programs = _programs(script.commands)
     effects = {program.effect for program in programs}
     effect = Effect.WRITE if script.outputs else max(effects, default=Effect.NONE)
     # The part that was not read, or a substitution inside a word, may start anything.
     is_unread = not script.is_whole or len(text) > _LONGEST
-    runs = is_unread or Effect.RUN in effects or (effect < Effect.READ and ('"$(' in text or "`" in text))
+    runs = is_unread or Effect.RUN in effects or (effect < Effect.READ and '"$(' in text)
     if runs:
         # A program whose output goes to a log is still, above all, being run.
         is_writing = effect is Effect.WRITE and any("<<" in words for words in script.commands)

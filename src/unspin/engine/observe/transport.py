@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from unspin.engine.patterns.pattern import Pattern
+from unspin.engine.patterns.pattern import Pattern, Table
 from unspin.engine.patterns.transport_signs import (
     DECISIVE_SIGNS,
     HOST_OUTAGE,
@@ -44,12 +44,15 @@ class Fault(NamedTuple):
         return self.worth_a_retry or self.name in ("usage-limit", "daily-quota")
 
 
+_DECISIVE = Table(DECISIVE_SIGNS, "limit|cert|credit|usage|api|quota|auth|your|login|day")
+_SIGNS = Table(SIGNS, "connect|rate|request|time|resol|enotfound|close|unable to")
 _STATUS_KINDS: dict[int, FaultKind] = {
     401: "login",
     402: "quota",
     **dict.fromkeys((408, 429, 500, 502, 503, 504, *range(520, 525), 529), "passing"),
 }
-_STATUS_HINTS = (*map(str, _STATUS_KINDS), "403")
+_TELLING_STATUS = LazyPattern("|".join(map(str, [*_STATUS_KINDS, 403])))
+_ANY_STATUS = LazyPattern(r"[45]\d\d")
 _STATUS = LazyPattern(
     r"(?:\bhttp(?:/[\d.]{1,3})?(?: error| status)?:? |returned error: |\berror code:? |\bapi error:? \(?"
     r"|\brequest rejected \(|^ {2}status: (?=\d{3},?$)|\bapi_error_status\W{1,4}"
@@ -87,7 +90,7 @@ def classify_failure(text: str, *, status: int | None = None, presumed: Fault | 
     """
     tail = without_terminal_codes(text[-TAIL:])
     lowered = tail.lower()
-    found = _first_of(DECISIVE_SIGNS, lowered)
+    found = _decisive(lowered)
     if found is None:
         found = _last(lowered) if status is None else _of_status(status, lowered.rstrip().count("\n"))
         is_refusal = (shown := found or presumed) is not None and shown.name in REFUSALS
@@ -105,7 +108,7 @@ def classify_host_error(text: str, status: int | None = None) -> Fault | None:
     fault = classify_failure(text, status=status)
     if fault and fault.kind == "quota" and NAMES_A_RESET.regex.search(lowered):
         return fault if fault.passes_with_time else fault._replace(name="usage-limit")
-    if fault or status or _first_of(DECISIVE_SIGNS, lowered) or _STATUS.regex.search(lowered):
+    if fault or status or _decisive(lowered) or _STATUS.regex.search(lowered):
         return fault
     return Fault("passing", "outage") if HOST_OUTAGE.regex.search(lowered) else None
 
@@ -128,6 +131,10 @@ def _of_status(status: int, line: int) -> _Found:
     return _Found(line, 1, _STATUS_KINDS.get(status), f"http-{status}")
 
 
+def _decisive(lowered: str) -> _Found | None:
+    return _first_of(_DECISIVE.rows_with(_DECISIVE.hints_in(lowered)), lowered)
+
+
 def _first_of(signs: Iterable[Pattern[Meaning]], lowered: str, *, codes_only: bool = False) -> _Found | None:
     for sign in signs:
         for number in _lines_with(sign, lowered, codes_only=codes_only):
@@ -145,14 +152,13 @@ def _spent_quota(lowered: str, is_refusal: bool) -> _Found | None:
 def _last(lowered: str) -> _Found | None:
     finds = [
         _Found(number, -order, sign.means.kind, sign.name)
-        for order, sign in enumerate(SIGNS)
-        if sign.hinted(lowered)
+        for order, sign in enumerate(_SIGNS.rows_with(_SIGNS.hints_in(lowered)))
         for number in _lines_with(sign, lowered)
     ]
     # Another status, such as 404, matters only where it overrules something.
-    if finds or any(hint in lowered for hint in _STATUS_HINTS):
+    if finds or _TELLING_STATUS.regex.search(lowered):
         for number, line in enumerate(lowered.split("\n")):
-            if ("4" in line or "5" in line) and (match := _STATUS.regex.search(line)) and not _quotes(line):
+            if _ANY_STATUS.regex.search(line) and (match := _STATUS.regex.search(line)) and not _quotes(line):
                 finds.append(_of_status(int(match[1] or match[2]), number))
     finds.sort(key=lambda found: found[:2])
     # A client's "Connection error." only wraps the error before it, which has the telling name.

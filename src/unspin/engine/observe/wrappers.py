@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from unspin.engine.observe.own_text import without_warning
 from unspin.engine.patterns.host_wrappers import CODE, HEADS, TAILS
+from unspin.engine.patterns.pattern import Table
 from unspin.engine.text import LazyPattern, digest, without_terminal_codes
 
 # Of a longer result only both ends are read, with a digest standing in for the middle.
@@ -24,6 +25,7 @@ class Result(NamedTuple):
 
 
 _HEAD_HINTS = tuple(hint for wrapper in HEADS for hint in wrapper.hints)
+_TAILS = Table(TAILS, "</|exit")
 _NO_OUTPUT = frozenset(
     {"(empty)", "(no output)", "(no new output)", "(Bash completed with no output)", "(No content)"}
 )
@@ -46,13 +48,7 @@ def result_of(output: str) -> Result:
         output = f"{output[:_END]}\n{digest(output[_END:-_END])}\n{output[-_END:]}"
     text = without_terminal_codes(without_warning(output))
     found: dict[str, str | None] = {}
-    if (head := text[:30].lower()).startswith(_HEAD_HINTS):
-        for wrapper in HEADS:
-            if head.startswith(wrapper.hints) and (match := wrapper.regex.match(text)):
-                text = text[match.end() :]
-                head = text[:30].lower()
-                found |= match.groupdict()
-    text = _without_tails(text, found).strip()
+    text = _without_tails(_without_heads(text, found), found).strip()
     if text[:1] in "{[" and text:
         text = _unescaped(text, found)
     code = found.get("code")
@@ -86,10 +82,21 @@ def is_cut(output: str) -> bool:
     )
 
 
+def _without_heads(text: str, found: dict[str, str | None]) -> str:
+    if (head := text[:30].lower()).startswith(_HEAD_HINTS):
+        for wrapper in HEADS:
+            if head.startswith(wrapper.hints) and (match := wrapper.regex.match(text)):
+                text = text[match.end() :]
+                found |= match.groupdict()
+                if not (head := text[:30].lower()).startswith(_HEAD_HINTS):
+                    break
+    return text
+
+
 def _without_tails(text: str, found: dict[str, str | None]) -> str:
     edge = text[-_EDGE:].lower()
-    for wrapper in TAILS:
-        if wrapper.hints[0] in edge and (match := wrapper.regex.search(text, max(0, len(text) - _EDGE))):
+    for wrapper in _TAILS.rows_with(hints) if (hints := _TAILS.hints_in(edge)) else ():
+        if match := wrapper.regex.search(text, max(0, len(text) - _EDGE)):
             text = text[: match.start()]
             found["code"] = match.groupdict().get("code") or found.get("code")
     return text

@@ -59,12 +59,15 @@ REPLY = LazyPattern(r"(?i)(?:^|\s)# ?unspin: *([^\n]{3,})\n?")
 
 ID = LazyPattern(r"\b[0-9a-f]{8}(?:-[-0-9a-f]{27}|[0-9a-f]*\b(?<![0-9]{8}))")
 NAME_PART = LazyPattern(r"[0-9a-f]{8,}|[A-Z]?[a-z\x80-\xff]+|[A-Z]+(?![a-z])|\d+")
-# A match with its first group counts runs, names a thing or times the run itself, and so measures nothing.
+# A number, and its unit if it is a length of time.
 FIGURE = LazyPattern(
-    r"(?i)((?:\b(?:run|build|attempt|try|retry|restart|job|pid|id|line|column|version|port|in|after|time"
-    r"|duration|elapsed|pipeline|revision|code)s?|_id|_after)\W{1,3}|[#(\t])?"
-    r"(?<![\w.:/-])(\d{1,3}(?:,\d{3})+|\d{1,4}(?:\.\d{1,6})?|\d{5,12}(?= ?[a-z])|(?<=\n)\d{5,12})"
-    r"(?![\d:-]|\.\d|[a-z]+\d)(?=( ?(?:m?s|sec\w*|m|min\w*)\b)?)"
+    r"\d(?<![\w.:/-]\d)(?i:\d{0,2}(?:,\d{3})+|\d{0,3}(?:\.\d{1,6})?|\d{4,11}(?= ?[a-z])|(?<=\n\d)\d{4,11})"
+    r"(?i:(?![\d:-]|\.\d|[a-z]+\d)(?=( ?(?:m?s|sec\w*|m|min\w*)\b)?))"
+)
+# A number after this counts runs, names a thing or times the run itself.
+NO_MEASURE = LazyPattern(
+    r"(?i)(?:(?:\b(?:run|build|attempt|try|retry|restart|job|pid|id|line|column|version|port|in|after|time"
+    r"|duration|elapsed|pipeline|revision|code)s?|_id|_after)\W{1,3}|[#(\t])\Z"
 )
 LINE_NUMBER = LazyPattern(r"\n *\d{1,6}(?:[\t→|]|: )")
 TIME_OF_DAY = LazyPattern(r"(?<![\d:])[012]?\d:[0-5]\d(?![\d:])")

@@ -26,7 +26,7 @@ DURATION = Pattern("duration", FIGURE, "0", "gave up (1m3.2s)",
 HANDLES = (
     Pattern("address", "", "0x", "<Cart at 0x7f3a91c0>", r"0x[0-9a-fA-F]{6,16}\b"),
     Pattern("object-id", "", "id='000000", "<Mock id='140211'>", r"id='\d{6,20}'"),
-    Pattern("temp-path", "", "/tmp|/T/|Temp", "in /tmp/pytest-of-ci/pytest-3/a",
+    Pattern("temp-path", "", "/tmp|/T/|Temp/|Temp\\", "in /tmp/pytest-of-ci/pytest-3/a",
             r"(?:/tmp/|/T/|Temp[\\/])(?:pytest-of-[^/]{1,40}/pytest-\d+|\.?tmp[.\w]{6,12}\b"
             r"|[\w.-]{0,40}?[-_.](?=[a-z_]{0,11}[A-Z\d_])\w{6,12}(?=[/\\])|[a-z]{1,20}-[a-z]{8}(?=/)"
             r"|go-build\d+)"),
@@ -40,7 +40,7 @@ ALWAYS = (
     Pattern("url-token", "=", "?", "GET /a?s=Zk39aQ0pLmXw82hTnRu4",
             r"=(?<=\w=)(?=[\w%.~-]{0,30}[A-Z])(?=[\w%.~-]{0,30}\d)[\w%.~-]{20,2000}+(?=[&\s\"']|$)"),
     Pattern("list-number", "\n", "0. ", "hits:\n1. alpha", r"\n\d{1,3}\. "),
-    Pattern("ephemeral-port", "", ":00000| 00000", "from port 49152",
+    Pattern("ephemeral-port", "", ":00000|port 00000|port: 00000", "from port 49152",
             r"(?::|port:? )(?:3[2-9]|[45]\d|6[0-5])\d{3}\b"),
 )
 PREFIXED_ID = Pattern("prefixed-id", "", "_", "see req_4fQx81LmzR0a",

@@ -173,11 +173,15 @@ PENDING = Pattern(
     "pending", None, "\t|waiting for ", "build\tpending\t0",
     r"(?m)\t(?:pending|queued|in_progress)\t|^waiting for [^\n]{1,200} to (?:finish|complete)"
 )  # fmt: skip
-ENDED = LazyPattern(
+ENDED = Pattern(
+    "ended", None,
+    "killed|exited|terminated|aborted|cancel|crashed|defunct|no such process|out of memory|status|state|phase"
+    "|: failed|: completed",
+    "Status: failed",
     r"\b(?:killed|exited|terminated|aborted|cancell?ed|crashed|defunct|no such process|out of memory)\b"
     r"|(?:status|state|phase)\W{1,5}(?:failed|error|completed?|done|finished|stopped|succe)"
     r"|: (?:failed|completed)\W*$"
-)
+)  # fmt: skip
 
 GOOD_NEWS = LazyPattern(
     r"\b(?:ok|pass(?:ed|ing)?|success\w*|done|saved|wrote|written|identical|unchanged|match(?:es)?)\b|[✓✔✅]"
