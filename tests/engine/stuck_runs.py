@@ -210,13 +210,6 @@ def another_guess_is_made_in_another_file_while_the_failure_stays():
         yield shell("pytest -q", "E   assert 13 == 14\n1 failed in 0.2s", 1)
 
 
-@halted_by(26)
-def one_flag_after_another_is_switched_on_while_the_failure_stays():
-    for number in range(20):
-        yield edit("settings.py", f"FEATURE_{number} = False", f"FEATURE_{number} = True")
-        yield shell("pytest -q", "E   assert 13 == 14\n1 failed in 0.2s", 1)
-
-
 def fresh_id(number):
     return uuid.UUID(int=Random(number).getrandbits(128))
 
@@ -347,13 +340,6 @@ def an_agent_replies_on_every_call_while_it_guesses():
         yield step._replace(input={"command": f"{step.input['command']} # unspin: trying each flag"})
 
 
-@halted_by(26)
-def the_log_of_a_crashed_job_is_read_after_ever_other_sleeps():
-    for number in range(40):
-        log = f"2026-03-01T10:{number:02}:00Z\nstep 20\nTraceback (most recent call last):\nMemoryError"
-        yield shell(f"sleep {20 + number}; date; tail train.log", log, 0)
-
-
 @halted_by(30)
 def reworded_queries_get_one_answer_with_a_timing_in_another_language():
     for number in range(60):
@@ -374,13 +360,6 @@ def a_timeout_is_raised_while_the_run_only_gets_longer():
     for number in range(1, 30):
         yield edit("pay.test.js", f"wait({number}000)", f"wait({number + 1}000)")
         yield shell("npm test", f"Error: #pay never appeared\n1 failing, {number + 3} seconds", 1)
-
-
-@halted_by(26)
-def a_frozen_window_is_clicked_while_its_clock_goes_on():
-    for number in range(30):
-        yield tool("click", "Clicked", x=900 + number, y=40)
-        yield tool("read_screen", f"Settings (Not Responding) 10:{number:02}")
 
 
 @halted_by(12)

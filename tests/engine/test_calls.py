@@ -67,7 +67,7 @@ def test_the_key_ignores_order_narration_and_patience_but_not_content():
         return call_of(tool, arguments).key
 
     assert key("Bash", command="ls", cwd="a") == key(
-        "Bash", cwd="a", command="ls ", description="x", timeout=9
+        "Bash", cwd="a", command="ls", description="x", timeout=9
     )
     assert key("Bash", command="ls", cwd="a") != key("Bash", command="ls", cwd="b")
     assert key("create_ticket", description="a") != key("create_ticket", description="b")

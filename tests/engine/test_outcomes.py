@@ -190,18 +190,6 @@ def test_an_error_after_a_green_summary_counts_only_if_something_else_ran(comman
     assert outcome(shell(command, " 4 pass\n 0 fail\nerror: no connection")) == expected
 
 
-@pytest.mark.parametrize(
-    "rest",
-    [
-        "    at Module._load (node:internal/modules/cjs/loader:1091:12)",
-        "\tat shop.Main.main(Main.java:3)\n\t... 12 more",
-        "note: run with `RUST_BACKTRACE=1` environment variable to display a backtrace",
-    ],
-)
-def test_a_failure_whose_head_was_cut_off_is_still_one(rest):
-    assert outcome(shell("./app 2>&1 | tail -2", f"  cut\n{rest}")) == "failure"
-
-
 @pytest.mark.parametrize("answer", ["HTTP 401 Unauthorized", "403 Forbidden", "Status code: 500"])
 def test_a_servers_refusal_is_no_success_though_the_client_exits_with_0(answer):
     assert observe(shell("python probe.py", answer, 0)).failed

@@ -42,6 +42,7 @@ _SHELL_KINDS: dict[Effect, Kind] = {
     Effect.RUN: "run",
     Effect.WRITE: "edit",
 }
+# Stored fingerprints of commands leave out the length of a sleep.
 SLEEP = LazyPattern(r"sleep [\d.]+[smh]?")
 PATCHED_FILE = LazyPattern(r"\*\*\* (?:Update|Add|Delete) File: ([^\n\\]{1,300})")
 
@@ -127,9 +128,8 @@ def _call_of(tool: str, arguments: object) -> Call:
     incidental = _INCIDENTAL_BESIDE_SUBSTANCE if has_substance else _INCIDENTAL
     if not incidental.isdisjoint(arguments):
         kept = {name: value for name, value in arguments.items() if name not in incidental}
-        arguments = kept if kept or kind == "run" else arguments
-    spelt = _spelt_out(arguments)
-    key = digest(tool + (SLEEP.regex.sub("sleep", spelt) if script and "sleep " in script else spelt))
+        arguments = kept or arguments  # The thought of a `think` tool is all that tells two calls apart.
+    key = digest(tool + "\0".join(sorted([f"{name}\0{value}" for name, value in arguments.items()])))
     if script is not None:
         command = command_of(unwrapped(script))
         kind = _SHELL_KINDS[command.effect] if script.strip() else "poll"
@@ -178,15 +178,6 @@ def _kind_by_arguments(kind: Kind, arguments: dict[Any, Any], path: str) -> Kind
     if kind == "act" and path and "content" in arguments:
         return "edit"
     return kind
-
-
-def _spelt_out(arguments: dict[Any, Any]) -> str:
-    parts = [
-        f"{name}\0{value.strip() if name == 'command' and isinstance(value, str) else value}"
-        for name, value in arguments.items()
-    ]
-    parts.sort()
-    return "\0".join(parts)
 
 
 def _patched_file(text: str) -> str:

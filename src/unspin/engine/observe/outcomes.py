@@ -162,8 +162,7 @@ def _run_failed(call: Call, text: str) -> bool:
     sign, _ = next(lines, (None, ""))
     last = text[text.rfind("\n") + 1 :]
     if sign is None:
-        is_json = _json_failed(text if text[0] == "{" and last[:1] != "{" else last)
-        return is_json or ("tail" in call.text and signs.LAST_WORDS.found(last[:_LONGEST_LINE].lower()))
+        return _json_failed(text if text[0] == "{" and last[:1] != "{" else last)
     if sign.name == "part-passed":
         # Some runners count what failed on a line of its own, or sum up each package by itself.
         return next((each.means for each, _ in lines if each.name in _TALLIES), False)

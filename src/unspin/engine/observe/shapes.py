@@ -32,7 +32,6 @@ _MOST_FIGURES = 12
 _LONGEST_QUESTION = 600
 _SEVERAL = 3
 _LONGEST_LABEL = 12
-_SHORT = 400
 _MOST_LINES = 400
 _TAIL = 1200
 
@@ -49,8 +48,6 @@ class Shape(NamedTuple):
 
 def shape_of(plain: bytes, asked: bytes, *, as_set: bool, echoed: frozenset[int] = frozenset()) -> Shape:
     """Of a result without noise. `echoed` has the marks of further words that it may merely repeat."""
-    if len(plain) < _SHORT and b":" in plain:
-        plain = cues.TIME_OF_DAY.regex.sub("", plain.decode("latin-1")).encode("latin-1")
     table = _WORDS if as_set else _WORDS_OF_A_PAGE
     # A drawing, such as a maze, is made of runs of dots.
     words = plain.replace(b"..", b"zz").translate(table).split()

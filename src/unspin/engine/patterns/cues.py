@@ -70,7 +70,6 @@ NO_MEASURE = LazyPattern(
     r"|duration|elapsed|pipeline|revision|code)s?|_id|_after)\W{1,3}|[#(\t])\Z"
 )
 LINE_NUMBER = LazyPattern(r"\n *\d{1,6}(?:[\t→|]|: )")
-TIME_OF_DAY = LazyPattern(r"(?<![\d:])[012]?\d:[0-5]\d(?![\d:])")
 POSITION = LazyPattern(r"(?:[Ll]ine |[Rr]ow |\.[a-z]{1,5}[:(])(\d{1,6})")
 SHARE = LazyPattern(r"(?<![\w./])(\d{1,9}(?:\.\d{1,3})?)(?: ?%|(?:/| / | of )(\d{1,9})\b(?!/))")
 

@@ -97,13 +97,6 @@ SIGNS = (
     Pattern("http-fine", PASSED, "http/", "HTTP/2 200", r"^(?:< )?http/[\d.]+ 2\d\d\b"),
 )  # fmt: skip
 
-# All that `| tail` may have left of a failure.
-LAST_WORDS = Pattern(
-    "last-words", None, "at |file \"|more|rust_backtrace|+0x|help", "    at main (/app/a.js:3:19)",
-    r"^\s+(?:at \S.*:\d+\)?(?: \{)?|\.\.\. \d+ more|file \".*\", line \d+.*|\S+\.go:\d+ \+0x\w+)$",
-    r"^note: run with `rust_backtrace|^for more information(?: about \w+ error|, try '--help')",
-    r"^try '.* --help' for more",
-)  # fmt: skip
 JSON_FAILURE = Pattern(
     "json-failure", None, "error|false|fail|status|level", '{"ok": false}',
     r"""["'](?:is_?error["']: ?true|(?:ok|success)["']: ?false"""
