@@ -27,6 +27,7 @@ from unspin.engine.observe.version_control import is_bookkeeping, moves_in, uses
         ("find . -exec ./fix {} +", "run"),
         ('echo "$(./rotate)"', "run"),
         ("git push", "run"),
+        ("cat `./newest`", "run"),
         ("while read -r name; do cat $name; done < names", "run"),
         ("for name in a b; do cat $name; done  # then make", "read"),
         ("diff <(ls a) <(ls b)", "read"),

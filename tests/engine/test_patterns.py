@@ -4,9 +4,12 @@ import re
 from pathlib import Path
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from unspin.engine import patterns
-from unspin.engine.patterns.pattern import Pattern
+from unspin.engine.patterns.pattern import Pattern, Table
+from unspin.engine.patterns.signs import SIGNS
 
 SOURCE = Path(__file__).resolve().parents[2] / "src"
 ZEROED = str.maketrans("123456789", "0" * 9)
@@ -30,3 +33,10 @@ def test_no_pattern_repeats_a_group_possessively():
     """Python 3.11.0 to 3.11.4, and so Debian 12, get that wrong. An atomic group, `(?>(?:…)*)`, is safe."""
     possessive = re.compile(r"(?<!\\)\)(?:[*+?]|\{[\d,]+\})\+")
     assert [path.name for path in SOURCE.rglob("*.py") if possessive.search(path.read_text("utf-8"))] == []
+
+
+@given(st.lists(st.sampled_from([*(hint for sign in SIGNS for hint in sign.hints), *" \nox"])).map("".join))
+def test_a_table_finds_the_same_rows_whatever_its_stems(text):
+    for stems in ("error|fail|no", "e"):
+        table = Table(SIGNS, stems)
+        assert table.rows_with(table.hints_in(text)) == [sign for sign in SIGNS if sign.hinted(text)]

@@ -1,4 +1,4 @@
-"""A tool call without what only narrates it: its key, its kind and what it aims at."""
+"""A tool call as the detector sees it: its key, its kind, and its command or file."""
 
 from __future__ import annotations
 
@@ -10,15 +10,15 @@ from unspin.engine.observe.tools import Kind, kind_of_tool
 from unspin.engine.patterns import cues
 from unspin.engine.text import LazyPattern, digest
 
-# What a model says about a call, and how long it will wait, do not make it another call.
-_NARRATION = frozenset({"explanation", "justification", "reasoning", "risk", "security_risk", "thought"})
-_PATIENCE = frozenset(
+# A model's comment on a call, and a limit on its time or output, do not make it another call.
+_COMMENTS = frozenset({"explanation", "justification", "reasoning", "risk", "security_risk", "thought"})
+_LIMITS = frozenset(
     {"max_output_tokens", "max_tokens", "timeout", "timeout_ms", "yield_time_ms", "yieldMs", "prefix_rule"}
     | {"initial_wait"}
 )
-_INCIDENTAL = _NARRATION | _PATIENCE
-# Beside a command or one of the substantial arguments these only narrate. Elsewhere they are the content.
-_INCIDENTAL_BESIDE_SUBSTANCE = _INCIDENTAL | {"description", "instruction", "reason", "summary"}
+_INCIDENTAL = _COMMENTS | _LIMITS
+# Beside a command or one of the `_SUBJECTS` these are comments too. Elsewhere they are the content.
+_INCIDENTAL_BESIDE_A_SUBJECT = _INCIDENTAL | {"description", "instruction", "reason", "summary"}
 
 _PATHS = (
     "file_path",
@@ -30,7 +30,7 @@ _PATHS = (
     "target_file",
     "notebook_path",
 )
-_SUBSTANTIAL = frozenset({*_PATHS, "code", "message", "pattern", "prompt", "query", "url"})
+_SUBJECTS = frozenset({*_PATHS, "code", "message", "pattern", "prompt", "query", "url"})
 LENGTHS_OF_TIME = frozenset({"delay", "duration", "duration_ms", "milliseconds", "ms", "seconds", "time"})
 _SHORT_SCRIPT = 400
 _SCRIPTS = ("command", "cmd", "code")
@@ -50,12 +50,12 @@ PATCHED_FILE = LazyPattern(r"\*\*\* (?:Update|Add|Delete) File: ([^\n\\]{1,300})
 class Call(NamedTuple):
     tool: str
     arguments: Any
-    """Without the incidental ones."""
+    """The arguments, without comments and limits."""
     key: int
     """Equal for calls that ask for the same thing."""
     kind: Kind
     text: str
-    """The command, or else the arguments."""
+    """The command, or the arguments if they are one string. Else empty."""
     command: Command | None = None
     path: str = ""
     """The file that it reads or edits, where the arguments name one."""
@@ -64,14 +64,14 @@ class Call(NamedTuple):
 
     @property
     def script(self) -> str:
-        """Its text, without the shell that a host may have put around a command."""
+        """The text, without the `bash -c` or the like that a host may have put around a command."""
         return unwrapped(self.text) if self.command else self.text
 
     @property
     def pauses(self) -> bool:
         if self.command:
             return self.command.pauses
-        if self.kind == "run":
+        if self.kind == "run":  # Code that waits for a job, such as `time.sleep(60)`.
             return cues.SLEEP.found(str(self.arguments)[:_SHORT_SCRIPT].lower())
         return (
             self.kind == "poll"
@@ -85,10 +85,12 @@ class Call(NamedTuple):
 
     @property
     def goes_to_background(self) -> bool:
+        """Whether it starts a job that the agent may then rightly poll."""
         return self.command is not None and (self.text.rstrip().endswith(" &") or "nohup " in self.text[:300])
 
     @property
     def is_screenshot(self) -> bool:
+        """Whether it takes a picture, by a tool of that name or as an action of a computer-use tool."""
         action = self.arguments.get("action") if isinstance(self.arguments, dict) else None
         return action == "screenshot" or "creenshot" in self.tool
 
@@ -111,7 +113,7 @@ def call_of(tool: str, arguments: object) -> Call:
 
 
 def _without_reply(script: str) -> tuple[str, str]:
-    """Only a comment on the first or last line is a reply. One further in belongs to a text being written."""
+    """Splits off a comment `# unspin: REASON` on the first or last line. One further in is a file's text."""
     found = cues.REPLY.regex.search(script) if "nspin:" in script else None
     if not found or ("\n" in script[: found.start() + 1].lstrip() and script[found.end() :].strip()):
         return script, ""
@@ -124,8 +126,8 @@ def _call_of(tool: str, arguments: object) -> Call:
     if not isinstance(arguments, dict):
         return _call_with_text(tool, kind, arguments)
     script = _script_in(arguments, kind)
-    has_substance = script is not None or (kind != "act" and not _SUBSTANTIAL.isdisjoint(arguments))
-    incidental = _INCIDENTAL_BESIDE_SUBSTANCE if has_substance else _INCIDENTAL
+    has_subject = script is not None or (kind != "act" and not _SUBJECTS.isdisjoint(arguments))
+    incidental = _INCIDENTAL_BESIDE_A_SUBJECT if has_subject else _INCIDENTAL
     if not incidental.isdisjoint(arguments):
         kept = {name: value for name, value in arguments.items() if name not in incidental}
         arguments = kept or arguments  # The thought of a `think` tool is all that tells two calls apart.
@@ -146,14 +148,14 @@ def _call_with_text(tool: str, kind: Kind, arguments: object) -> Call:
     key = digest(f"{tool} {text}")
     if path := _patched_file(text):
         return Call(tool, arguments, key, "edit", text, None, path)
-    if kind == "run" and "await " not in text[:200]:
+    if kind == "run" and "await " not in text[:200]:  # Codex's `exec` also takes JavaScript.
         command = command_of(unwrapped(text))
         return Call(tool, arguments, key, _SHELL_KINDS[command.effect], text, command)
     return Call(tool, arguments, key, "poll" if _only_polls(text) else kind, text)
 
 
 def _only_polls(script: str) -> bool:
-    """Whether a script for the host's own tools does nothing but ask a running job for news."""
+    """Whether one of Codex's scripts of tool calls only polls a running job."""
     return script.count("tools.") == 1 and cues.SCRIPTED_POLL.found(script[:_SHORT_SCRIPT].lower())
 
 
@@ -161,21 +163,22 @@ def _script_in(arguments: dict[Any, Any], kind: Kind) -> str | None:
     script = arguments.get("command", arguments.get("cmd"))
     if isinstance(script, list):
         script = script_of([str(word) for word in script])
+    # A tool server's shell may have any name. A `command` of one word is a subcommand, such as `view`.
     is_shell = isinstance(script, str) and (kind == "run" or (kind == "act" and " " in script))
     return script if is_shell else None
 
 
 def _kind_by_arguments(kind: Kind, arguments: dict[Any, Any], path: str) -> Kind:
     if kind == "poll":
-        if arguments and arguments.keys() <= LENGTHS_OF_TIME:
+        if arguments and arguments.keys() <= LENGTHS_OF_TIME:  # A browser's `wait` names no job.
             return "idle"
-        return "run" if arguments.get("chars") else kind
+        return "run" if arguments.get("chars") else kind  # Codex's `write_stdin` types into a program.
     if kind in ("act", "edit"):
         for name in _SUBCOMMANDS:
             verb = arguments.get(name)
             if isinstance(verb, str) and len(verb) < 30 and kind_of_tool(verb) != "act":
                 return kind_of_tool(verb)
-    if kind == "act" and path and "content" in arguments:
+    if kind == "act" and path and "content" in arguments:  # Such as GitHub's `create_or_update_file`.
         return "edit"
     return kind
 

@@ -1,4 +1,4 @@
-"""The lines of a failure that name it, however much of the output around them a command shows."""
+"""The failed tests and error lines in an output, which identify a failure in users' `expected` entries."""
 
 from __future__ import annotations
 
@@ -29,11 +29,11 @@ class FailedTest(NamedTuple):
     """The part of the id that is a name in code, if any is."""
     line: str
     is_error: bool
-    """It broke before its check could fail, which is another finding."""
+    """Whether the runner reports an error, such as in a fixture, rather than a failed assertion."""
 
 
 def failed_tests(text: str) -> list[FailedTest]:
-    """Each test once, in the order of the output. None if too many lines would have to be read."""
+    """Each failed test once, in the order of the output. Empty if too many lines would have to be read."""
     lowered = text.lower()
     rows = [row for row in FAILED_TESTS if row.hinted(lowered)]
     hints = {hint for row in rows for hint in row.hints}
@@ -51,7 +51,7 @@ def failed_tests(text: str) -> list[FailedTest]:
 
 
 def error_lines(text: str) -> list[str]:
-    """The lines that say what went wrong. None if there are too many, or if they only say that it did."""
+    """The lines that say what went wrong. Empty if there are too many, or if they name no cause."""
     hints = hints_in(lowered := text.lower())
     if not (numbers := _lines_with(set(hints), lowered, _MOST_LINES)):
         return []
@@ -69,7 +69,7 @@ def error_lines(text: str) -> list[str]:
 
 
 def names_something(text: str) -> bool:
-    """Whether the text has a word that not just any failure has."""
+    """Whether the text has a word other than those common to all failures, such as `error`."""
     words = filter(None, (found[1] for found in _WORD.regex.finditer(text)))
     return any(word.strip("_") and word.lower() not in _GENERAL_WORDS for word in words)
 
@@ -79,7 +79,7 @@ def _is_afterword(line: str) -> bool:
 
 
 def _lines_with(hints: set[str], lowered: str, most: int) -> list[int]:
-    """None if there are more than `most`."""
+    """The numbers of the lines that hold a hint. Empty if there are more than `most`."""
     numbers = set()
     for hint in hints:
         number = end = 0

@@ -1,4 +1,4 @@
-"""A result as a set of lines without their noise. Order, spacing and colour play no part."""
+"""A result as a set of line checksums, without times, ids and other noise, and ignoring order and spacing."""
 
 from __future__ import annotations
 
@@ -14,10 +14,10 @@ _SPACING = b" \t\r"
 _QUESTION_FIELDS = ("query", "q", "pattern", "search", "search_term", "keywords")
 _MOST_LINES = 2000
 _LONG_FILE = 2000
-_EDIT_COMPLAINT = LazyPattern(r"(?:[^\n]{0,12}\n)?[^\n`]*")
+_EDIT_ERROR = LazyPattern(r"(?:[^\n]{0,12}\n)?[^\n`]*")
 
-# What a build prints on its way depends on its caches, so it is news but no part of the failure.
-_CHATTER = (
+# What a build prints on its way depends on its caches, so it is no part of the failure.
+_BUILD_PROGRESS = (
     *(b"Building", b"Checking", b"Collecting", b"Compiling", b"Downloaded", b"Downloading", b"Fetching"),
     *(b"Finished", b"Installing", b"Processing", b"Requirementalready", b"Running", b"Usingcached"),
     *(b"--Check", b"--Detecting", b"--The", b"cc-", b"clang-", b"g++-", b"gcc-", b"Time:", b"Start"),
@@ -31,7 +31,7 @@ _COMPARISON_IN_A_LINE = LazyPattern(r" (?:but was|but got|want):? [^\n]*| got [^
 
 
 def lines_of_success(call: Call, text: str) -> tuple[Lines, bytes | None]:
-    """The lines, and the text without noise. A long file has no such text: all that it holds is content."""
+    """The line checksums, and the text without noise. Nothing in a file is noise; a long one gives None."""
     if call.kind == "read" and (call.path or call.command) and not _shows_live_state(call):
         data = _encoded(text)
         return _hashed(_split(data)), data if len(data) < _LONG_FILE else None
@@ -40,7 +40,7 @@ def lines_of_success(call: Call, text: str) -> tuple[Lines, bytes | None]:
     data = _encoded(text)
     plain = noise.without_noise(data, failed=False)
     lines = _hashed(_split(plain))
-    # A result that is nothing but an id is about that id.
+    # A tool that creates one thing after another may answer with nothing but the new id.
     return lines if lines or call.command else _hashed(_split(data)), plain
 
 
@@ -48,16 +48,17 @@ def lines_of_failure(call: Call, text: str) -> tuple[Lines, Lines, bytes]:
     """The lines that make up the failure, all lines, and the text without noise."""
     if call.kind == "edit" and not call.command:
         # The rest repeats the text that was not found, which differs with each guess.
-        text = f"{call.path} {_EDIT_COMPLAINT.regex.findall(text, 0, 300)[0]}"
+        text = f"{call.path} {_EDIT_ERROR.regex.findall(text, 0, 300)[0]}"
     plain = noise.without_noise(_encoded(text), failed=True)
     lines = _split(plain)
     if any(hint in text for hint in _COMPARISON_HINTS):
+        # A test of times or ids that gets nearer to its expected value is making progress.
         found = _COMPARISON.regex.findall(f"\n{text}")
         if " but " in text or " want" in text:
             found += _COMPARISON_IN_A_LINE.regex.findall(text)
         compared = "\n".join(found)
         lines += _split(noise.without(noise.IN_COMPARISONS, _encoded(compared)))
-    return _hashed([line for line in lines if not line.startswith(_CHATTER)]), _hashed(lines), plain
+    return _hashed([line for line in lines if not line.startswith(_BUILD_PROGRESS)]), _hashed(lines), plain
 
 
 def fingerprint_of(lines: Lines) -> int:
@@ -65,6 +66,7 @@ def fingerprint_of(lines: Lines) -> int:
 
 
 def _shows_live_state(call: Call) -> bool:
+    """Whether the command prints times and process ids, not a file. Stored fingerprints rely on this."""
     return call.command is not None and call.text.startswith(("date", "ps ", "free", "df"))
 
 

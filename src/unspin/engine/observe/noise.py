@@ -1,4 +1,4 @@
-"""Taking out of a result what differs between two runs of one thing."""
+"""Removing noise from a result: the times, ids and addresses that differ between two runs of one command."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""All that one step shows on its own, before it is compared with any other."""
+"""What can be read from one step alone, before it is compared with any other."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ class Observation(NamedTuple):
     result: Result
     outcome: Outcome
     failed: bool
-    """The outcome is `failure` or `blocked`."""
+    """Whether the outcome is `failure` or `blocked`."""
     fingerprint: int
     lines: Lines
     plain: bytes | None
@@ -31,6 +31,7 @@ class Observation(NamedTuple):
 
     @property
     def may_pass(self) -> bool:
+        """Whether the failure may go away by itself, as a timeout does."""
         return self.obstacle in ("passing", "unreachable")
 
     def obstacle_marks(self) -> list[int]:
@@ -64,6 +65,7 @@ def _obstacle(call: Call, text: str) -> tuple[str, str]:
     if gate := gate_in(call, text):
         return gate
     if call.kind == "edit" and not call.command:
+        # The rest quotes the file, which may hold words such as "permission denied".
         text = text[:_FAULT_TAIL].partition("\n")[0]
     elif fault := classify_failure(text[-_FAULT_TAIL:]):
         return fault.kind, fault.line

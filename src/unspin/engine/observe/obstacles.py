@@ -1,4 +1,4 @@
-"""Refusals and missing programs, and what each is about, so that one obstacle is known from any side."""
+"""Refusals and missing programs, and what each concerns, so that different calls can meet the same one."""
 
 from __future__ import annotations
 
@@ -22,13 +22,17 @@ _HOST = LazyPattern(r"://([\w.-]+)")
 
 
 def refusal_in(text: str) -> str:
-    """The line in which a gate, a hook or the system says no, if there is one near either end."""
+    """The line near either end in which a hook, a service or the system denies permission, if any."""
     ends = text if len(text) <= 2 * _ENDS else f"{text[:_ENDS]}\n{text[-_ENDS:]}"
+    # A failing test of access control quotes such words, and is ordinary work.
     return "" if "assert" in ends.lower() else _line_with(_REFUSED, ends)
 
 
 def gate_in(call: Call, text: str) -> tuple[str, str] | None:
-    """The kind of gate that refused this failed call, and the line in which it did."""
+    """`hook`, `signer` or `server` if a host's hook, git's signing or a lost MCP server failed the call.
+
+    It comes with the line that says so.
+    """
     if gates.HOOK_REFUSAL.found(text[:_NAMED].lower()):
         return "hook", text[:_ENDS].partition("\n")[0]
     if call.command:
@@ -39,7 +43,7 @@ def gate_in(call: Call, text: str) -> tuple[str, str] | None:
 
 
 def _server_of(call: Call) -> str:
-    """Hosts name a tool `mcp__SERVER__TOOL` or `mcp_SERVER_TOOL`."""
+    """The MCP server in a tool's name, which hosts write as `mcp__SERVER__TOOL` or `mcp_SERVER_TOOL`."""
     prefix, _, rest = call.tool.replace("__", "_").partition("_")
     return rest.partition("_")[0] if prefix == "mcp" else ""
 
@@ -59,7 +63,7 @@ def _line_with(table: Table[None], text: str) -> str:
 
 
 def marks_of_obstacle(call: Call, text: str, obstacle: str, line: str) -> list[int]:
-    """The mark of what was refused or is lacking, followed by the marks of the places that the call names."""
+    """The checksum of what was refused or is missing, then those of the paths that the call names."""
     if not obstacle:
         lacking = _LACKING.regex.search(text[-_NAMED:].rpartition("\n")[2])
         return [digest(f"lacking {lacking[1] or lacking[2]}")] if lacking else []

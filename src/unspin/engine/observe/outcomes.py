@@ -46,9 +46,10 @@ def has_failed(step: Step, call: Call, result: Result) -> bool:
     if code == 0 and (command.exit_tells if command else call.kind == "edit"):
         return call.runs_code and _is_http_error(result.text)
     if call.runs_code:
+        # A tool that runs code words its own errors as other tools do.
         return _run_failed(call, result.text) or (not command and _tool_failed(call, result.text))
     if command:
-        return (code != 0 or len(result.text) < _SHORT) and _shell_complained(
+        return (code != 0 or len(result.text) < _SHORT) and _has_own_error(
             result.text, command.last == "git" or call.text.startswith("git ")
         )
     return _tool_failed(call, result.text)
@@ -63,12 +64,13 @@ def is_running(step: Step, call: Call, result: Result) -> bool:
     if step.exit_code not in (None, 0, -1) or result.exit_code not in (None, 0, -1):
         return False
     if len(text) > _SHORT:
+        # A deployment's state stands at the start of its JSON, and an agent may rightly poll it for long.
         if text[0] == "{" and signs.BUSY_STATE.regex.search(text[:_SHORT].lower()):
             return True
         if call.kind == "read" or (step.exit_code == 0 and not call.pauses):
             return False
         text = f"{text[:150]}\n{text[-450:]}"
-        return "still running" in text or "no new output" in text
+        return "still running" in text or "no new output" in text  # As OpenHands and OpenClaw say it.
     lowered = text.lower()
     hints = _RUNNING.hints_in(lowered)
     return bool(hints) and any(
@@ -77,12 +79,12 @@ def is_running(step: Step, call: Call, result: Result) -> bool:
 
 
 def has_ended(result: Result) -> bool:
-    """Whether what is being polled says that it is over."""
+    """Whether the result of a poll says that the job has ended."""
     return signs.ENDED.found(result.text[-_SHORT:].lower())
 
 
 def fails_as_pending(result: Result) -> bool:
-    """Some commands exit with an error to say that a job has not finished yet."""
+    """Whether a failure only says that a job is not finished, as that of `gh pr checks` does."""
     return signs.PENDING.found(result.text[-_HEAD:].lower())
 
 
@@ -99,7 +101,7 @@ def claims_no_success(text: str) -> bool:
 
 
 def telling_lines(text: str) -> Iterator[tuple[Pattern[bool], str]]:
-    """The lines near both ends that show a sign, last first."""
+    """The lines near both ends that show a failure or a success, last first, each with its row of `SIGNS`."""
     ends = text if len(text) <= _HEAD + _TAIL else f"{text[:_HEAD]}\n{text[-_TAIL:]}"
     for line, hints in islice(_hinted_lines(ends), _MOST_LINES):
         if sign := sign_on(line, hints):
@@ -111,7 +113,7 @@ def hints_in(lowered: str) -> list[str]:
 
 
 def sign_on(line: str, hints: list[str]) -> Pattern[bool] | None:
-    """The first sign that a stripped line shows. `hints` are those that it may hold."""
+    """The first row of `SIGNS` that matches a stripped line. `hints` are those found in the whole text."""
     said = line[:_LONGEST_LINE].lower()
     held = [hint for hint in hints if hint in said]
     return _first_sign(said, *held) if held else None
@@ -151,11 +153,11 @@ def _is_an_answer(call: Call, text: str) -> bool:
     if command.runs:
         # After a program of the agent's own, only silence through a filter is surely no failure.
         return not text and command.last != "git" and "|" in call.text
-    return call.kind == "read" and not _shell_complained(text, command.last == "git")
+    return call.kind == "read" and not _has_own_error(text, command.last == "git")
 
 
 def _run_failed(call: Call, text: str) -> bool:
-    if _ends_well(text):
+    if _ends_with_ok(text):
         return False
     # `git diff --stat` ends like a commit, and says nothing of what ran before it.
     lines = (each for each in telling_lines(text) if each[0].name != "committed" or "commit" in call.text)
@@ -166,29 +168,30 @@ def _run_failed(call: Call, text: str) -> bool:
     if sign.name == "part-passed":
         # Some runners count what failed on a line of its own, or sum up each package by itself.
         return next((each.means for each, _ in lines if each.name in _TALLIES), False)
-    if sign.name in _LOGGED and _only_tests(call):
+    if sign.name in _LOGGED and _runs_only_tests(call):
         return next((each.means for each, _ in lines if each.name in _SUMMARIES), True)
     return sign.means
 
 
-def _only_tests(call: Call) -> bool:
-    """Then an error after the runner's summary is one that a test logged on the other stream."""
+def _runs_only_tests(call: Call) -> bool:
+    """Whether the command only runs tests. Then an error after the summary is one that a test logged."""
     return "test" in call.text[:_HEAD] and _ONLY_TESTS.regex.fullmatch(call.text, 0, _HEAD) is not None
 
 
-def _ends_well(text: str) -> bool:
+def _ends_with_ok(text: str) -> bool:
+    """Whether unittest or PHPUnit ends with `OK`, whatever errors the tests logged before."""
     return text[-3:] == "\nOK" or text[-40:].rpartition("\n")[2].startswith("OK (")
 
 
 def _is_http_error(text: str) -> bool:
-    """Clients print the server's refusal, and exit with 0."""
+    """Whether the text is an HTTP error, which many clients print and then exit with 0."""
     is_hinted = len(text) < _SHORT and ("40" in text or "50" in text or "42" in text)
     sign, _ = next(telling_lines(text), (None, "")) if is_hinted else (None, "")
     return sign is not None and sign.name in ("http", "http-status")
 
 
-def _shell_complained(text: str, is_git: bool) -> bool:
-    """Commands that only read or move files print other people's errors; their own come first or last."""
+def _has_own_error(text: str, is_git: bool) -> bool:
+    """Whether the first or last line is an error. In between, `cat` and the like print others' errors."""
     ends = f"{text[:300].partition(chr(10))[0]}\n{text[-300:].rpartition(chr(10))[2]}"
     return ": " in ends and any(
         sign.name == "system-error" or (is_git and sign.name in ("error-line", "exception"))
@@ -198,12 +201,13 @@ def _shell_complained(text: str, is_git: bool) -> bool:
 
 def _tool_failed(call: Call, text: str) -> bool:
     if text[0] in "{[":
+        # A JSON file that is read, such as a fixture, may describe an error.
         if _json_failed(text, whole=call.kind != "read" or not call.path):
             return True
         if (inner := inner_text(text)) is text:
             return False
         text = inner
-    if call.kind == "read" and call.path and len(text) > _SHORT:
+    if call.kind == "read" and call.path and len(text) > _SHORT:  # A log may begin with "Error:".
         return False
     first = text[:200].lower().partition("\n")[0]
     if call.kind == "edit" and signs.EDIT_FAILURE.regex.search(first):
@@ -214,6 +218,6 @@ def _tool_failed(call: Call, text: str) -> bool:
 def _json_failed(text: str, whole: bool = True) -> bool:
     if text[:1] not in ("{", "["):
         return False
-    if 'rror": true' in text[-100:] or 'rror":true' in text[-100:]:
+    if 'rror": true' in text[-100:] or 'rror":true' in text[-100:]:  # MCP's `isError` follows the content.
         return True
     return whole and signs.JSON_FAILURE.found(text[:250].lower())

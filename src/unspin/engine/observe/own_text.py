@@ -33,7 +33,7 @@ def warning(text: str) -> str:
 
 
 def note(text: str) -> str:
-    """A message that is added to a prompt or a result, and finds no fault."""
+    """A message that is added to a prompt or a result, and is no warning."""
     return f"{NOTE} {_enclosable(text)} {END}"
 
 
@@ -63,5 +63,5 @@ def without_warning(output: str) -> str:
 
 
 def _enclosable(text: str) -> str:
-    """What a message quotes can neither close it nor open another."""
+    """The text, changed so that it can neither close the message around it nor open another."""
     return inert(text).replace("[unspin ", "(unspin ").replace(END, "(/unspin)")

@@ -1,4 +1,4 @@
-"""A result without its values: numbers, ids, element refs and the echo of the call's own words."""
+"""The shape of a result: its words without numbers, ids, element refs and the words of its own call."""
 
 from __future__ import annotations
 
@@ -29,7 +29,7 @@ _LONGEST_CALL = 2000
 _LONGEST_LIST = 12_000
 _MOST_NAMES = 500
 _MOST_FIGURES = 12
-_LONGEST_QUESTION = 600
+_LONGEST_NAMES = 600
 _SEVERAL = 3
 _LONGEST_LABEL = 12
 _MOST_LINES = 400
@@ -43,11 +43,11 @@ class Shape(NamedTuple):
     """Equal for those that also agree in the numbers that the call did not give."""
     numbers: list[bytes]
     is_prose: bool
-    """Of a page: it has far more words than numbers, unlike a table of figures or the board of a game."""
+    """Whether a page has far more words than numbers, unlike a table of figures or the board of a game."""
 
 
 def shape_of(plain: bytes, asked: bytes, *, as_set: bool, echoed: frozenset[int] = frozenset()) -> Shape:
-    """Of a result without noise. `echoed` has the marks of further words that it may merely repeat."""
+    """The shape of a result without noise. `echoed` has the checksums of further words to leave out."""
     table = _WORDS if as_set else _WORDS_OF_A_PAGE
     # A drawing, such as a maze, is made of runs of dots.
     words = plain.replace(b"..", b"zz").translate(table).split()
@@ -63,7 +63,7 @@ def shape_of(plain: bytes, asked: bytes, *, as_set: bool, echoed: frozenset[int]
 
 
 def parts_of_page(plain: bytes, shape: Shape) -> set[int]:
-    """The marks of a page's lines without their digits, and of the numbers that it shows."""
+    """The checksums of a page's lines without their digits, and of the numbers that it shows."""
     lines = plain.translate(None, b"0123456789 \t\r").split(b"\n", _MOST_LINES)
     return {*map(crc32, lines), *map(crc32, shape.numbers[:_MOST_LINES])}
 
@@ -94,12 +94,12 @@ def names_in(data: bytes) -> list[bytes]:
 
 def parts_in(data: bytes) -> list[bytes]:
     """The parts that names are made of: `getUser_v2` has get, user, v and 2."""
-    parts = cues.NAME_PART.regex.findall(data[:_LONGEST_QUESTION].decode("latin-1"))
+    parts = cues.NAME_PART.regex.findall(data[:_LONGEST_NAMES].decode("latin-1"))
     return " ".join(parts).encode().lower().split()
 
 
 def ids_in(text: str) -> list[bytes]:
-    """The ids in a result that has several, which makes them its data and no mere tag."""
+    """The ids in a result that has several, such as a batch from a queue. A single id only tags a request."""
     ids = cues.ID.regex.findall(text, 0, _TAIL)
     return [each.encode() for each in ids] if len(set(ids)) >= _SEVERAL else []
 
@@ -122,13 +122,13 @@ def figures_in(text: str, echoed: frozenset[int]) -> list[float]:
 
 
 def position_in(text: str) -> int:
-    """The number of the first line that a failure points at, or 0."""
+    """The first line number that a failure names, or 0. It rises as an agent fixes a file from the top."""
     found = cues.POSITION.regex.search(text, 0, _TAIL)
     return int(found[1]) if found else 0
 
 
 def share_in(text: str) -> int:
-    """In millionths, how far along the text last says that something is, as in `45%` or `3 of 12`."""
+    """The last progress figure in the text, such as `45%` or `3 of 12`, in millionths. 0 if it has none."""
     for done, whole in reversed(cues.SHARE.regex.findall(text[-_TAIL:])):
         if (share := float(done) / (float(whole or 100) or 1)) <= 1:
             return round(share * 1_000_000)

@@ -1,4 +1,4 @@
-"""What a shell command may do to the world, as far as its text tells."""
+"""Whether a shell command reads, writes, runs a program or sleeps, as far as its text tells."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from unspin.engine.observe.shell_words import CLOSE, INPUTS, OPEN, WRAPPERS, Scr
 
 
 class Effect(IntEnum):
-    """In rising order: a command has the effect of its strongest part."""
+    """What a program may do, in rising order. A command has the effect of its strongest part."""
 
     NONE = 0
     PAUSE = 1
@@ -30,11 +30,11 @@ class Command(NamedTuple):
     effect: Effect
     pauses: bool
     runs: bool
-    """Some part starts a program that may do anything."""
+    """Whether some part starts a program that may do anything."""
     last: str
     """The program that stands last in the text, and so nearly always sets the exit code."""
     exit_tells: bool
-    """An exit code of 0 proves that all of it worked."""
+    """Whether an exit code of 0 proves that every part worked."""
     programs: list[Program]
     outputs: list[str]
     """The files to which output is redirected."""
@@ -99,7 +99,7 @@ def _command_of(text: str) -> Command:
     is_unread = not script.is_whole or len(text) > _LONGEST
     runs = is_unread or Effect.RUN in effects or (effect < Effect.READ and '"$(' in text)
     if runs:
-        # A program whose output goes to a log is still, above all, being run.
+        # A program whose output goes to a log is being run. `cat > a.py <<E` and then a run is an edit.
         is_writing = effect is Effect.WRITE and any("<<" in words for words in script.commands)
         effect = Effect.WRITE if is_writing else Effect.RUN
     last = script.last_keyword or _last_program(script.commands, programs)

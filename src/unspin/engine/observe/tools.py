@@ -15,8 +15,8 @@ edit      changes a file
 run       runs a command or code, which may do anything
 act       any other tool that may change something
 nudge     moves something on by one step, so the very same call is often right many times over
-delegate  hands an errand to another agent
-poll      asks a running job for news
+delegate  hands a task to another agent
+poll      asks for the state or output of a running job
 idle      does nothing, or only sleeps
 """
 

@@ -1,4 +1,4 @@
-"""What the text of a failure says about the way to a service, and whether sending again could help.
+"""Whether a failure is one of the network, a quota or a login, and whether a retry could help.
 
 A number counts only in the wording of an HTTP status, and nothing counts on a line that merely quotes it,
 such as source code or the title of a test.
@@ -40,7 +40,7 @@ class Fault(NamedTuple):
 
     @property
     def passes_with_time(self) -> bool:
-        """An outage or a usage limit, after which work often resumes; not a refused login or spent money."""
+        """Whether it is an outage or a usage limit, unlike a refused login or an empty balance."""
         return self.worth_a_retry or self.name in ("usage-limit", "daily-quota")
 
 
@@ -114,7 +114,7 @@ def classify_host_error(text: str, status: int | None = None) -> Fault | None:
 
 
 def kind_of_host_error(text: str, status: int | None = None) -> str:
-    """`limit` or `outage`, which pass with time, or else `other`."""
+    """The kind of a host's error: `limit` or `outage`, which pass with time, or else `other`."""
     fault = classify_host_error(text, status)
     return "other" if not (fault and fault.passes_with_time) else "outage" if fault.worth_a_retry else "limit"
 
@@ -185,7 +185,7 @@ def _quotes(line: str) -> bool:
 
 
 def _ends_in_failed_assertion(lowered: str, line: int) -> bool:
-    """Whether the fault on this line is part of a failed assertion, or was outlived by one."""
+    """Whether the fault on this line is part of a failed assertion, or comes before one."""
     rest = lowered.split("\n", max(0, line - _ASSERTION_LINES))[-1]
     hinted = any(hint in rest for hint in _FAILED_ASSERTION_HINTS)
     return hinted and _FAILED_ASSERTION.regex.search(rest) is not None

@@ -19,13 +19,14 @@ class Result(NamedTuple):
     text: str
     exit_code: int | None
     running: bool
-    """The host says that the command has not ended."""
+    """Whether the host says that the command has not ended."""
     rejected: bool
-    """The wrapper itself says that the call failed."""
+    """Whether the wrapper itself says that the call failed."""
 
 
 _HEAD_HINTS = tuple(hint for wrapper in HEADS for hint in wrapper.hints)
 _TAILS = Table(TAILS, "</|exit")
+# What hosts put in place of an empty result.
 _NO_OUTPUT = frozenset(
     {"(empty)", "(no output)", "(no new output)", "(Bash completed with no output)", "(No content)"}
 )
@@ -103,7 +104,7 @@ def _without_tails(text: str, found: dict[str, str | None]) -> str:
 
 
 def _unescaped(text: str, found: dict[str, str | None]) -> str:
-    """JSON with the lines of its strings set free, however deeply it is quoted, and even if it is cut."""
+    """JSON with its escapes undone, however deeply it is quoted, and even if it is cut short."""
     if "\\" in text:
         if "\\u" in text:
             text = _CODE_POINT.regex.sub(lambda found: chr(int(found[1], 16)), text)

@@ -1,4 +1,4 @@
-"""Causes that an error's own words give away, each with what to do about it.
+"""The causes that a report can name, each with what to do about it.
 
 Texts may hold `{tool}` and `{subject}`: the name that the pattern's first matching group caught.
 """
@@ -16,7 +16,8 @@ class Cause(NamedTuple):
     needed: str
     """What the person is asked for."""
     proof: str
-    probe: str = ""
+    """What would confirm the cause."""
+    advice: str = ""
     """What the model can do by itself. Where no model is at work, it is `needed`."""
     ask: str = ""
     """What the model does instead under `strict`, which sends it to the person."""
@@ -25,7 +26,7 @@ class Cause(NamedTuple):
 
 PERMISSION = Cause(
     "PERMISSION_BLOCKED",
-    "A hook, a gate or the system refuses the call",
+    "A hook, a permission rule or the system refuses the call",
     "Grant the permission if the call is wanted, or tell the agent to do without it.",
     "The same call works for someone who has the permission.",
     "Stop, show the person the refusal word for word, and try no workaround.",
@@ -256,20 +257,20 @@ UNNAMED = {
     ),
 }
 
-# Where the words give nothing away, the shape of the run does.
+# For failures whose text names no cause. The pattern of the steps chooses among these.
 UNTOUCHED_FAILURE = Cause(
     "WRONG_ASSUMPTION",
-    "The changes do not touch the failure, so its cause is not where it is being sought",
+    "The changes do not affect the failure, so its cause is not where the agent is looking",
     "Read the failure, and tell the agent where its cause lies.",
     "The failure stays the same with the changes reverted.",
-    "Stop editing; find out with one probe which code produces the failure, and whether it is the code that "
-    "you edit.",
+    "Stop editing; run one experiment to find which code produces the failure, and whether it is the code "
+    "that you edit.",
     "State where you assume the fault to be, and ask the person to confirm or correct it.",
 )
 UNMOVED_FAILURE = UNTOUCHED_FAILURE._replace(
-    root_cause="What was done between the tries does not touch the failure, so its cause lies elsewhere",
+    root_cause="What was done between the tries does not affect the failure, so its cause lies elsewhere",
     proof="The failure is the same without those steps.",
-    probe="Find out with one probe what produces the failure, before you change anything more.",
+    advice="Run one experiment to find what produces the failure, before you change anything more.",
 )
 UNTOUCHED_OUTPUT = Cause(
     "WRONG_ASSUMPTION",
@@ -282,7 +283,7 @@ UNTOUCHED_OUTPUT = Cause(
 )
 SPREADING_EDITS = Cause(
     "SCOPE_CREEP",
-    "Edits have spread over {subject} while the task's own check stays red",
+    "Edits have spread over {subject} while the task's own check still fails",
     "Say which of the changes belong to the task, and have the rest set aside.",
     "The diff holds changes that the failing check never reaches.",
     "Return to the failing check, and note the other changes as deferred.",
@@ -298,7 +299,7 @@ SEESAW = Cause(
 SAME_FAILURE = Cause(
     "WRONG_ASSUMPTION",
     "The call is repeated as if it could end otherwise, but nothing that it depends on has changed",
-    "Read the failure, then mend its cause or tell the agent what to try.",
+    "Read the failure, then fix its cause or tell the agent what to try.",
     "The call fails in the same way when you run it yourself.",
     "Read the error, test one guess about its cause with another call, and change something before any "
     "rerun.",
@@ -307,7 +308,7 @@ SAME_FAILURE = Cause(
 VARIED_CALL = SAME_FAILURE._replace(
     root_cause="Each variant of the call fails in the same way, so what is being varied is not the cause",
     proof="The simplest form of the call fails in the same way.",
-    probe="Try no more variants. Read the error, and test one guess about its cause in another way.",
+    advice="Try no more variants. Read the error, and test one guess about its cause in another way.",
 )
 ENDLESS_DRAFT = Cause(
     "SCOPE_CREEP",
@@ -325,7 +326,7 @@ SAME_ANSWER = Cause(
     "missing.",
     "State what you expected these calls to give, and ask the person to confirm or correct it.",
 )
-FRUITLESS_SEARCH = Cause(
+SEARCH_FINDS_NOTHING = Cause(
     "MISSING_CONTEXT",
     "What the agent is looking for is not in the places where it keeps looking",
     "Give the agent the fact that it is looking for, or tell it to go on without.",
@@ -336,7 +337,7 @@ FRUITLESS_SEARCH = Cause(
 CHANGING_FAILURE = Cause(
     "WRONG_ASSUMPTION",
     "Something that the work relies on is not as it was taken to be",
-    "Read the failure, then mend its cause or tell the agent what to try.",
+    "Read the failure, then fix its cause or tell the agent what to try.",
     "Running the call yourself, and following its first error to the source.",
     "Read the latest error, and test one guess about its cause before you change anything more.",
     "State what you assume to be the cause, and ask the person to confirm or correct it.",
@@ -357,7 +358,7 @@ IDLE_LOOP = {
     "circling": Cause(
         "NO_PROGRESS",
         "The sessions undo each other, or something undoes them in between",
-        "Decide which version stands, and say so in the agent's prompt or its notes.",
+        "Decide which version to keep, and say so in the agent's prompt or its notes.",
         "The project's files are as they were some sessions ago.",
     ),
     "idle": Cause(
@@ -369,29 +370,29 @@ IDLE_LOOP = {
     "host-error": Cause(
         "EXTERNAL_DEPENDENCY",
         "The host cannot use its model",
-        "Mend what the host's error names.",
+        "Fix what the host's error names.",
         "The host answers a prompt that you give it by hand.",
     ),
 }
-"""By the outcome of a loop whose sessions went idle."""
+"""The cause for each outcome of a loop whose sessions changed nothing."""
 REVIEWED = {
-    "done": IDLE_LOOP["done"]._replace(probe="If nothing is left to do, say so and stop."),
+    "done": IDLE_LOOP["done"]._replace(advice="If nothing is left to do, say so and stop."),
     "blocked": Cause(
         "EXTERNAL_DEPENDENCY",
         "The work needs a person, a permission or a resource that the agent lacks",
         "Give the agent what it lacks, or tell it in its prompt or its notes how to do without.",
         "With that, the agent gets on with the task itself.",
-        "Try no further way round. Say plainly what you need from the person, and stop.",
+        "Try no more workarounds. Say plainly what you need from the person, and stop.",
     ),
     "circling": Cause(
         "NO_PROGRESS",
         "The agent keeps working, but the net result goes nowhere",
-        "Find what sends the agent round, and settle it in the agent's prompt or its notes.",
+        "Find what makes the agent go in circles, and settle it in the agent's prompt or its notes.",
         "The latest changes bring the task no nearer to its end.",
         "Take a different step that brings the task nearer to its end, or say what stops you, and stop.",
     ),
 }
-"""By the reviewer's word."""
+"""The cause for each verdict of the reviewer."""
 LIMIT = Cause(
     "LIMIT_REACHED",
     "The work is larger than the limit that was set for it; no loop was found",

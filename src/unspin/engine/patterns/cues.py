@@ -1,4 +1,4 @@
-"""Words in calls, results and the person's messages that tell work from guessing. Most get lower case."""
+"""Words in calls, results and prompts that tell work from guessing. Most are matched in lower case."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ TAKING = frozenset(
     "pop process processed receive resume rpop spop step take tick work worker".split()
 )
 NOUNS = frozenset({"batch", "limit", "process", "processed", "step", "work", "worker"})
-"""Of those, the ones that often only name a thing, and so decide last."""
+"""The words of `TAKING` that are often nouns, and so count only if no other word decides."""
 WATCHING = frozenset(
     "check checks curl describe get health healthz list logs poll ps squeue state status view".split()  # noqa: SIM905
 )

@@ -1,4 +1,4 @@
-"""Which line of a failure says most, matched against one lower-cased line; and which word is a name."""
+"""Patterns that find the most informative line of a failure, in lower case, and the names in it."""
 
 from unspin.engine.patterns.pattern import Pattern
 

@@ -1,4 +1,4 @@
-"""Gates, known by the frame that a host or git puts round their words; ways round a gate or a check."""
+"""How hosts and git word the refusal of a hook or signer, and how agents bypass one or weaken a test."""
 
 from __future__ import annotations
 

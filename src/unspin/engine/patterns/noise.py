@@ -1,4 +1,4 @@
-"""The kinds of noise that differ between two runs of one thing. Each row means what is left in its place.
+"""The kinds of noise that differ between two runs of one command. A row's `means` is its replacement.
 
 In a hint any digit stands for every digit. A form starts with a literal wherever it can, since only then
 does `re` skip ahead quickly.

@@ -13,10 +13,10 @@ _RARE = "\xe2|~!%+{<*\\]=\"'zqx"
 
 
 class Pattern(LazyPattern, Generic[Meaning]):
-    """A way in which tools word something, with what it `means` to its table and a `sample` that it finds.
+    """A row of a table: how tools word something, what that `means`, and a `sample` that the row matches.
 
     The `forms` are regular expressions, tried only on text that holds one of the `hints`: plain text in any
-    case, parted by `|`, with `¦` for a vertical bar. Without forms, a hint is enough. Without hints, the
+    case, separated by `|`, with `¦` for a vertical bar. Without forms, a hint is enough. Without hints, the
     forms are always tried.
     """
 
@@ -38,7 +38,7 @@ class Pattern(LazyPattern, Generic[Meaning]):
 class Table(Generic[Meaning]):
     """Rows whose hints are looked for together.
 
-    One pass over the text rules out all hints that hold the same stem. The `stems`, parted by `|`, change
+    One pass over the text rules out all hints that hold the same stem. The `stems`, separated by `|`, change
     only the speed. `spelt` gives a hint as it stands in the text.
     """
 

@@ -121,7 +121,7 @@ EDIT_FAILURE = LazyPattern(
     r"not (?:been )?applied|no (?:replacement|changes|edits)|introduced new syntax error|did not appear"
 )
 
-# Something other than the work itself said no.
+# A hook, a service or the system denied permission.
 REFUSED = Pattern(
     "refused", None,
     "permi|denied|eacces|eperm|read-only|401|403|forbidden|authori|allowed|ed by |hook |approv|was blocked"

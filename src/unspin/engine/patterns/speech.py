@@ -100,5 +100,5 @@ PERMITS = (
         r"(?:\S+ ){0,4}?(?:\S*test|spec|assert|check|warning|lint|expect|toleranc|it\b|them\b))"),
     Pattern("unspin", None, "unspin", "Raise unspin's limit for this.", _UNFORBIDDEN + "unspin"),
 )
-"""What a person may ask for, after which it is no bypass."""
+"""Prompts in which the person allows a bypass, such as skipping a hook or removing a test."""
 # fmt: on

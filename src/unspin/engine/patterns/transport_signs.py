@@ -8,7 +8,7 @@ from unspin.engine.patterns.pattern import Pattern
 from unspin.engine.text import LazyPattern
 
 FaultKind = Literal["passing", "unreachable", "quota", "login"]
-"""`unreachable` is in doubt: an outage, or a server that was never started, or a typo."""
+"""The kinds of fault. `unreachable` may be an outage, a server that was never started, or a typo."""
 
 
 class Meaning(NamedTuple):
@@ -23,12 +23,12 @@ _QUOTA, _LOGIN, _OTHER = Meaning("quota"), Meaning("login"), Meaning(None)
 
 
 def _any_spelling(pattern: str) -> str:
-    """Words as in a sentence, or joined as in `quota_exceeded`, `quota-exceeded` and `QuotaExceeded`."""
+    """The pattern with its words spaced, or joined as in `quota_exceeded` and `QuotaExceeded`."""
     return pattern.replace(" ", "[ _.-]?")
 
 
 def _spent(thing: str) -> str:
-    """That there is no more of the thing, said before it or after it, and not as a flag that is off."""
+    """A pattern for "THING exhausted" or "out of THING", but not for `THING_exceeded: false`."""
     return (
         _any_spelling(
             rf"(?:(?:{thing})(?: (?:limit|is|are|was|has|have|been|now)){{0,4}}"
@@ -47,7 +47,7 @@ _SHORT_WINDOW = (
     + r"|(?:retry|try again) (?:in|after):? \d{1,3}(?:\.\d{1,12})? ?(?:m?s\b|sec)"
 )
 
-# These decide wherever they stand, and in this order, because they come dressed as passing faults:
+# These decide wherever they stand, and in this order, because they look like passing faults:
 # a spent quota as a 429, a bad certificate as a connection error.
 DECISIVE_SIGNS = (
     Pattern("no-credit", _QUOTA,

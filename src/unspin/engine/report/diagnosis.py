@@ -80,7 +80,7 @@ def diagnose(
         attempts=len(attempts),
         last_action=f"Called {last.tool} with {quotation(last.call, 120)}.",
         root_cause=f"{root_cause} (output, quoted: {quotation(quoted)})." if quoted else f"{root_cause}.",
-        corrective_action=filled((strict and cause.ask) or cause.probe or cause.needed),
+        corrective_action=filled((strict and cause.ask) or cause.advice or cause.needed),
         escalate_to_human=asks or cause.pattern in _ALWAYS_ESCALATED or len(attempts) > ESCALATE_AFTER,
         confidence=confidence,
         proof=filled(cause.proof),

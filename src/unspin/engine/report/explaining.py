@@ -71,7 +71,7 @@ def _without_failure(attempts: Sequence[Attempt], rule: str) -> Explanation:
         return Explanation(causes.ENDLESS_DRAFT)
     is_search = rule in ("nothing-new", "alike-results") or kind_of_tool(last.tool) == "delegate"
     if is_search and kinds <= {"read", "delegate"}:
-        return Explanation(causes.FRUITLESS_SEARCH)
+        return Explanation(causes.SEARCH_FINDS_NOTHING)
     return Explanation(causes.SAME_ANSWER, "", "medium" if rule == "repeated-call" else "low", last.gist)
 
 
