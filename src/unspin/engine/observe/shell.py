@@ -86,7 +86,7 @@ def programs_in(text: str) -> list[str]:
     return [program.name for program in command_of(unwrapped(text)).programs]
 
 
-@lru_cache(maxsize=64)
+@lru_cache(maxsize=128)
 def _command_of(text: str) -> Command:
     if "`" in text and "`" in (bare := without_quoted(text)):
         script = Script(bare.replace("`", ";"))  # To the parser, the old form of `$(…)` is part of a word.

@@ -95,8 +95,8 @@ def _without_heads(text: str, found: dict[str, str | None]) -> str:
 
 
 def _without_tails(text: str, found: dict[str, str | None]) -> str:
-    edge = text[-_EDGE:].lower()
-    for wrapper in _TAILS.rows_with(hints) if (hints := _TAILS.hints_in(edge)) else ():
+    hints = _TAILS.hints_in(text[-_EDGE:].lower())
+    for wrapper in _TAILS.rows_with(hints) if hints else ():
         if match := wrapper.regex.search(text, max(0, len(text) - _EDGE)):
             text = text[: match.start()]
             found["code"] = match.groupdict().get("code") or found.get("code")

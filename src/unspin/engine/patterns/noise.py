@@ -13,6 +13,9 @@ FIGURE = "figure"
 SORTED = "sorted"
 """The members of the first group are left, in order."""
 
+_HIGH_PORT = r"(?:3[2-9]|[45]\d|6[0-5])\d{3}\b"
+_PROCESS_ID = r"\d{4,7}(?:[\])]|==)"
+
 # fmt: off
 TIMES = (
     Pattern("timestamp", FIGURE, "0:00|0T00", "2026-03-01T10:00:01.5",
@@ -41,7 +44,7 @@ ALWAYS = (
             r"=(?<=\w=)(?=[\w%.~-]{0,30}[A-Z])(?=[\w%.~-]{0,30}\d)[\w%.~-]{20,2000}+(?=[&\s\"']|$)"),
     Pattern("list-number", "\n", "0. ", "hits:\n1. alpha", r"\n\d{1,3}\. "),
     Pattern("ephemeral-port", "", ":00000|port 00000|port: 00000", "from port 49152",
-            r"(?::|port:? )(?:3[2-9]|[45]\d|6[0-5])\d{3}\b"),
+            rf":{_HIGH_PORT}|port:? {_HIGH_PORT}"),
 )
 PREFIXED_ID = Pattern("prefixed-id", "", "_", "see req_4fQx81LmzR0a",
                       r"_(?<=[a-z]_)(?=[a-zA-Z]{0,30}\d)(?=[a-z\d]{0,30}[A-Z])[a-zA-Z\d]{12,64}\b")
@@ -62,7 +65,7 @@ IN_FAILURES = (
     Pattern("line-number", "", 'line 0|line":|column|line: 0|line=0', 'File "a.py", line 3',
             r"(?:ine|olumn)\"?[:=]? ?\d{1,6}(?:: +\d{3,7} )?"),
     Pattern("process-id", "", "000]|000)|000==|PID<", "==4121== bad read",
-            r"(?:[\[(]|==)\d{4,7}(?:[\])]|==)|PID<[\d.]{5,20}>"),
+            rf"\[{_PROCESS_ID}|\({_PROCESS_ID}|=={_PROCESS_ID}|PID<[\d.]{{5,20}}>"),
     Pattern("worker-id", "", "worker 000|process 000|thread 000|goroutine 0|thread-0", "worker 4121 died",
             r"(?:worker|process|thread) \d{3,20}\b|goroutine \d+|hread-\d+"),
     Pattern("code-offset", "", "+0x", "main.f +0x1d", r"\+0x[0-9a-f]{1,6}\b"),
@@ -71,7 +74,7 @@ IN_FAILURES = (
     Pattern("progress", "", "0%]|[gw0|0 Test", "[gw0] [ 40%] test_a",
             r"\[ {0,2}\d{1,3}%\]|\[gw\d+\]|\n *\d+/\d+(?= Test)"),
     Pattern("result-marks", "", "F.|.F|FF|E.|.E", "test_a.py ..F.",
-            r"(?m)[ .FEsxX](?:(?<= )[.FEsxX]|(?<=^[^ ]))[.FEsxX]{1,199} *$"),
+            r"(?m)[ .FEsxX][.FEsxX](?:(?<= .)[.FEsxX]{1,199}|(?<=^[^ ].)[.FEsxX]{0,198}) *$"),
     Pattern("transfer-meter", "", "--:--", "no\n  0  12  0 --:--:-- 340",
             r"[\r\n][ \d][^\r\n{<]{0,100}--:--[^\r\n{<]*"),
     Pattern("ruler", "", "===|___|!!!", "===== no =====", r"===+|___+|!!!+"),
