@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 from tests.engine.steps import edit, read, shell, tool
 from unspin.engine.observe.noise import without, without_noise
 from unspin.engine.observe.observation import observe
+from unspin.engine.observe.shapes import shape_of
 from unspin.engine.patterns import noise
 
 KINDS = [
@@ -107,3 +108,10 @@ def test_a_change_in_the_middle_of_a_huge_output_is_seen():
 def test_order_and_indentation_play_no_part(lines, random):
     shuffled = [" " * random.randrange(4) + line for line in random.sample(lines, len(lines))]
     assert of_failure("\n".join(lines)) == of_failure("\n".join(shuffled))
+
+
+@pytest.mark.parametrize("as_set", [False, True])
+@pytest.mark.parametrize(("lines", "is_alike"), [(10, True), (1000, False)])
+def test_results_that_differ_in_a_number_have_one_shape_unless_they_are_long(as_set, lines, is_alike):
+    one, other = (shape_of(b"no rows\n" * lines + number, b"", as_set=as_set) for number in (b"1", b"2"))
+    assert (one.words == other.words, one.answer == other.answer) == (is_alike, False)

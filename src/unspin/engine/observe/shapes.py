@@ -25,6 +25,8 @@ _WORDS = _table(_SEPARATORS + _JOINERS, lettered=True)
 # On a page, a number in brackets or after an underscore is the ref of an element.
 _WORDS_OF_A_PAGE = _table((_SEPARATORS + _JOINERS).translate(None, b"[]_"), lettered=True)
 _NAMES = _table(_SEPARATORS + b"|*#@^", lettered=False).lower()
+# A longer result is like another only if it is equal. Comparing its words is slow, and stopped no real run.
+_LONGEST_OUTPUT, _LONGEST_PAGE = 2000, 4000
 _LONGEST_CALL = 2000
 _LONGEST_LIST = 12_000
 _MOST_NAMES = 500
@@ -48,6 +50,8 @@ class Shape(NamedTuple):
 
 def shape_of(plain: bytes, asked: bytes, *, as_set: bool, echoed: frozenset[int] = frozenset()) -> Shape:
     """The shape of a result without noise. `echoed` has the checksums of further words to leave out."""
+    if len(plain) > (_LONGEST_OUTPUT if as_set else _LONGEST_PAGE):
+        return Shape(mark := crc32(plain), mark, [], False)
     table = _WORDS if as_set else _WORDS_OF_A_PAGE
     # A drawing, such as a maze, is made of runs of dots.
     words = plain.replace(b"..", b"zz").translate(table).split()

@@ -16,7 +16,9 @@ _READ = 4000
 _MOST_PATHS = 50
 _WRITERS = frozenset({"apply", "chmod", "cp", "mv", "patch", "perl", "rm", "sed", "tee", "touch"})
 _IN_PLACE = LazyPattern(r"-\w{0,3}i|--in-place")
-_SCRIPT_WRITES = LazyPattern(r"""\.write\w*\(|writeFile(?<!\wwriteFile)|open\((?<!\wopen\()[^)\n]{1,200}, ?["'][wa]""")
+_SCRIPT_WRITES = LazyPattern(
+    r"""\.write\w*\(|writeFile(?<!\wwriteFile)|open\((?<!\wopen\()[^)\n]{1,200}, ?["'][wa]"""
+)
 _NAMED_FILE = LazyPattern(r"""["']([\w./~-]{1,200}\.\w{1,5})["']""")
 
 
