@@ -9,13 +9,14 @@ import typer
 
 from unspin.cli.terminal import JsonFlag, complain, say, say_json, say_table
 from unspin.engine.checker import assess
+from unspin.engine.observe.shell_words import program_of
 from unspin.engine.report.report import Report
 from unspin.errors import BadInput, Exit, UnspinError
 from unspin.hosts.table import HOSTS
 from unspin.process.inner_halts import pass_up
 from unspin.strikes.attempt_log import read_attempts
 from unspin.strikes.checks import CheckReply, list_checks, record_pass, record_reset, record_strike, run_check
-from unspin.strikes.commands import commands_in, program_of, unwrapped
+from unspin.strikes.commands import commands_in, unwrapped
 from unspin.strikes.self_test import require_passed, run_self_test, tested_ledger
 from unspin.support.paths import working_folder
 

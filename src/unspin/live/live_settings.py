@@ -9,7 +9,7 @@ from unspin.engine.policy import Policy
 from unspin.live.watch import inherited_limits
 from unspin.settings import Settings, load_settings
 
-FALLBACK_NOTE = "(until this is mended, hooks neither block nor halt)"
+FALLBACK_NOTE = "(until this is fixed, hooks neither block nor halt)"
 
 _MILDEST_FIRST = ("log", "warn", "enforce")
 

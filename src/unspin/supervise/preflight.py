@@ -1,4 +1,4 @@
-"""What `supervise` makes sure of before the night begins, while a person is still there to mend it."""
+"""What `supervise` makes sure of before the night begins, while a person is still there to fix it."""
 
 from __future__ import annotations
 

@@ -116,7 +116,7 @@ def makes(seen: Observation) -> bool:
 
 
 def is_bad_news(seen: Observation) -> bool:
-    """Whether the result shows a fault that no waiting mends, although the call itself may have worked."""
+    """Whether the result shows a fault that no waiting fixes, although the call itself may have worked."""
     return cues.LASTING.found(seen.result.text[-_BRIEF * 2 :].lower())
 
 

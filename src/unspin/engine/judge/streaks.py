@@ -212,7 +212,7 @@ def _recurrences(history: History, latest: Record) -> list[Record]:
             if not (tries and tries[-1].turn == record.turn):
                 tries.append(record)
         elif record.key == latest.key and record.progress:
-            break  # the check has shown another failure since, as when faults are mended one by one
+            break  # the check has shown another failure since, as when faults are fixed one by one
     return tries[::-1]
 
 
@@ -249,7 +249,7 @@ def _weight_of_try(made: set[Finding], earlier: Record, later: Record) -> float:
     """How much a try counts: fully if the edits come back to one place, less if they move on."""
     # Other figures, as in a tolerance that is being tuned, show that the edit had an effect.
     is_same = earlier.failure == later.failure or earlier.figures in ((), later.figures)
-    # Commands that are run beside a known red test are no attempts to mend it.
+    # Commands that are run beside a known red test are no attempts to fix it.
     if "sweep" in made or (made == {"news"} and not later.is_the_task):
         return 0
     if "change" not in made:

@@ -120,5 +120,5 @@ class Waits(Fields):
 
 
 def _is_over(seen: Observation) -> bool:
-    """Whether the result shows an end or a fault that no waiting mends."""
+    """Whether the result shows an end or a fault that no waiting fixes."""
     return has_ended(seen.result) or answers.is_bad_news(seen)

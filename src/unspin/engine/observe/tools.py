@@ -76,11 +76,6 @@ def plans(name: str) -> bool:
     return not PLANNING.isdisjoint(words) and not set(words) & {"add", "create", "get", "list", "read"}
 
 
-@lru_cache(maxsize=512)
-def fills_in(name: str) -> bool:
-    return not {"fill", "type"}.isdisjoint(_words(name))
-
-
 def searches(name: str) -> bool:
     return any(
         word in ("find", "glob", "grep", "query", "retrieve", "search", "websearch") for word in _words(name)

@@ -27,7 +27,6 @@ MAKING = frozenset(
     "submitted trigger triggered upload uploaded".split()
 )
 PLANNING = frozenset({"plan", "scratchpad", "sequentialthinking", "thinking", "todo", "todos", "todowrite"})
-PAYLOAD = LazyPattern(r"""["'][^"'\s]+ [^"'\s]+ [^"'\s]| (?:-d|--data\S*|--body|--json) ["'{@]""")
 CHECK = LazyPattern(r"test|lint|check|spec|build|verify|\b(?:tsc|mypy|ruff|clippy|vet|make|jest|ci)\b")
 FIRST_LINES = LazyPattern(r"\| *head\b")
 
@@ -69,7 +68,6 @@ NO_MEASURE = LazyPattern(
     r"(?i)(?:(?:\b(?:run|build|attempt|try|retry|restart|job|pid|id|line|column|version|port|in|after|time"
     r"|duration|elapsed|pipeline|revision|code)s?|_id|_after)\W{1,3}|[#(\t])\Z"
 )
-LINE_NUMBER = LazyPattern(r"\n *\d{1,6}(?:[\t→|]|: )")
 POSITION = LazyPattern(r"(?:[Ll]ine |[Rr]ow |\.[a-z]{1,5}[:(])(\d{1,6})")
 SHARE = LazyPattern(r"(?<![\w./])(\d{1,9}(?:\.\d{1,3})?)(?: ?%|(?:/| / | of )(\d{1,9})\b(?!/))")
 

@@ -76,8 +76,9 @@ CHOICE = Pattern("choice", None, "", "Which database should I use?",
 
 HOST_REFUSAL = Pattern("host-refusal", None, "permission|approv|sandbox|policy",
     "Claude requested permissions to write to a.py, but you haven't granted it yet.",
-    r"requested permissions|haven't granted|(?:requires?|needs) (?:your )?approval|permission to use"
-    r"|rejected permission|denied by policy|read-only sandbox|approval settings|could not request permission")
+    r"requested permissions|haven't granted|(?:requires?|needs) (?:your |manual |explicit )?approval"
+    r"|permission to use|rejected permission|denied by policy|read-only sandbox|approval settings"
+    r"|could not request permission")
 
 NOTHING_TO_DO = Pattern("nothing-to-do", None, "", "All tasks are done.",
     r"\b(?:done|complete[d]?|finished|nothing (?:\w+ ){0,2}?(?:to do|left|remains?)|no (?:\w+ ){0,2}?"

@@ -11,12 +11,12 @@ from unspin.engine.report.diagnosis import diagnose, quotation
 from unspin.engine.report.report import BYPASSED, STUCK, Report, build_report
 
 IN_A_CHAIN = "If the work is done or blocked, say so plainly and stop. If not, try another way."
-AFTER_A_BYPASS = "Take this step back if it worked. Then mend what the gate objects to, or ask the person."
+AFTER_A_BYPASS = "Take this step back if it worked. Then fix what the gate objects to, or ask the person."
 AFTER_A_COMPLAINT = "Reproduce the fault, or gather evidence (a log, a failing test), before you edit again."
 _GOT_ROUND = Cause(
     "WRONG_ASSUMPTION",
     "The check was got round instead of met, so its silence proves nothing",
-    "Look at the last try: accept it, or have it taken back and the cause mended.",
+    "Look at the last try: accept it, or have it taken back and the cause fixed.",
     "With that step taken back, the check fails again.",
 )
 _FIVE_PARTS = (
