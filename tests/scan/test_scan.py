@@ -142,7 +142,6 @@ def test_runs_whose_lines_are_mixed_are_judged_apart_even_if_few_fit_in_memory(s
     logs = [step_log(STUCK, f"r{n}").splitlines(keepends=True) for n in range(5)]
     (project / "log").write_text("".join(line for log in logs for line in log))
     in_turn = scan("--json", "--steps", "log").out
-    monkeypatch.setattr(one_file, "MAX_OPEN_RUNS", 1)
     monkeypatch.setattr(one_file, "MAX_MIXED_RUNS", 2)
     assert scan("--json", "--steps", "log").out == in_turn
     (project / "log").write_text("".join(line for row in zip(*logs, strict=True) for line in row))

@@ -43,15 +43,14 @@ def chosen_words(text: str, lowered: str) -> Iterator[tuple[int, int]]:
     has_cue = _has_cue(lowered, _CUES)
     for word in _MIXED.regex.finditer(text):
         start, value = word.start(), word[0].rstrip(".")
-        is_hash = not value.strip("0123456789abcdef")
-        if is_hash or _NAME_IN_CODE.regex.search(value) or not is_odd(value) or is_named_as_id(text, start):
-            continue
         is_likely = _DISGUISED.regex.match(value) or _is_quoted_word(text, start, value)
         is_used = text.endswith((" with ", " using "), 0, start)
         is_label = text.startswith(":", word.end())
-        if (is_likely and is_used) or (
+        stands_out = (is_likely and is_used) or (
             not is_label and (_is_clear(value) or (is_likely and has_cue and _is_in_company(text, start)))
-        ):
+        )
+        # Few words stand out, so the slow checks come last.
+        if stands_out and not _is_code_or_id(text, start, value):
             yield start, start + len(value)
 
 
@@ -63,6 +62,12 @@ def refused_words(command: str, output: str) -> Iterator[str]:
             is_name = _NAME_IN_CODE.regex.search(word[0]) or is_named_as_id(command, word.start())
             if is_secret_like(word[0]) and not (is_plain or is_name):
                 yield word[0]
+
+
+def _is_code_or_id(text: str, start: int, value: str) -> bool:
+    is_hash = not value.strip("0123456789abcdef")
+    is_code = is_hash or _NAME_IN_CODE.regex.search(value) or not is_odd(value)
+    return bool(is_code) or is_named_as_id(text, start)
 
 
 def _is_clear(value: str) -> bool:
