@@ -83,12 +83,28 @@ def test_the_key_ignores_order_narration_and_patience_but_not_content():
         ("make  # first\necho done", "echo", False),
         ("(cd app && make all); ls", "ls", False),
         ("until curl -s localhost; do sleep 1; done", "done", False),
-        ("make -j$(nproc)", "nproc)", True),
+        ("make -j$(nproc)", "make", True),
+        ("""echo "$(echo "it's")"; touch a.py""", "", False),
     ],
 )
-def test_the_last_program_is_named_as_stored_fingerprints_have_it(command, last, exit_tells):
+def test_the_last_program_sets_the_exit_code(command, last, exit_tells):
     found = call_of("Bash", {"command": command}).command
     assert (found.last, found.exit_tells) == (last, exit_tells)
+
+
+@pytest.mark.parametrize(
+    ("command", "kind"),
+    [
+        ("echo $((37*92))", "run"),
+        ("echo `make`", "run"),
+        ("cat > a.py <<E\nx\nE\ncd `pwd`\npytest", "edit"),
+        ('echo "x" `date` >> "a.py"', "edit"),
+        ("cat > $(pwd)/a.py <<E\nx\nE", "edit"),
+        ("grep -c '`make`' a.md", "read"),
+    ],
+)
+def test_a_substitution_hides_no_work(command, kind):
+    assert call_of("Bash", {"command": command}).kind == kind
 
 
 def test_quoted_text_comments_and_documents_can_be_left_out():

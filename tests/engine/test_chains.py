@@ -387,6 +387,8 @@ def test_saving_the_state_at_any_point_changes_nothing_and_it_stays_small(seed):
         ("cat > a.py <<E\nx\nE\ntee b.py <<E\ny\nE", ["b.py", "a.py"]),
         ("sed -i '3i\\\n    pass' a.py", ["a.py"]),
         ("git rm -q a.py", ["a.py"]),
+        ('cd `pwd` && sed -i "s/a/b/" a.py', ["a.py"]),
+        ("cat > $(pwd)/a.py <<E\nx\nE", ["$(pwd)/a.py"]),
         ("python - <<E\nopen('data.csv', 'w').write('x')\nE", ["data.csv"]),
         ('git commit -m "rm the cache > disk" 2>&1', []),
         ("grep -r 'a -> b' .", []),

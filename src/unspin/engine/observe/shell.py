@@ -32,7 +32,7 @@ class Command(NamedTuple):
     runs: bool
     """Whether some part starts a program that may do anything."""
     last: str
-    """The program that stands last in the text, and so nearly always sets the exit code."""
+    """The program that runs last, and so nearly always sets the exit code."""
     exit_tells: bool
     """Whether an exit code of 0 proves that every part worked."""
     programs: list[Program]
@@ -88,37 +88,22 @@ def programs_in(text: str) -> list[str]:
 
 @lru_cache(maxsize=128)
 def _command_of(text: str) -> Command:
-    if "`" in text and "`" in (bare := without_quoted(text)):
-        script = Script(bare.replace("`", ";"))  # To the parser, the old form of `$(…)` is part of a word.
-    else:
-        script = Script(text)
+    script = Script(text)
     programs = _programs(script.commands)
+    if "`" in text:  # To the parser, the old form of `$(…)` is part of a word.
+        programs[:0] = _programs(Script(";".join(without_quoted(text).split("`")[1::2])).commands)
     effects = {program.effect for program in programs}
     effect = Effect.WRITE if script.outputs else max(effects, default=Effect.NONE)
-    # The part that was not read, or a substitution inside a word, may start anything.
+    # The part that was not read, or a substitution inside a word, may start anything. Arithmetic is work too.
     is_unread = not script.is_whole or len(text) > _LONGEST
-    runs = is_unread or Effect.RUN in effects or (effect < Effect.READ and '"$(' in text)
+    runs = is_unread or Effect.RUN in effects or (effect < Effect.READ and ('"$(' in text or "$((" in text))
     if runs:
         # A program whose output goes to a log is being run. `cat > a.py <<E` and then a run is an edit.
         is_writing = effect is Effect.WRITE and any("<<" in words for words in script.commands)
         effect = Effect.WRITE if is_writing else Effect.RUN
-    last = script.last_keyword or _last_program(script.commands, programs)
-    exit_tells = script.is_and_list and last not in _HTTP_CLIENTS
+    last = script.last_keyword or (programs[-1].name if programs else "")
+    exit_tells = script.is_and_list and not is_unread and last not in _HTTP_CLIENTS
     return Command(effect, Effect.PAUSE in effects, runs, last, exit_tells, programs, script.outputs)
-
-
-def _last_program(commands: list[list[str]], programs: list[Program]) -> str:
-    """Users' fingerprints hold this name, so it stays as it was first read: `nproc)` in `make -j$(nproc)`."""
-    end = len(commands) - 1
-    while end > 0 and (
-        commands[end] is CLOSE
-        or (commands[end - 1] is CLOSE and any(word == "(" or word.endswith("$(") for word in commands[end]))
-    ):
-        end -= 1
-    if end == len(commands) - 1:
-        return programs[-1].name if programs else ""
-    inner = _program(commands[end])
-    return inner.name if inner.arguments else f"{inner.name})"
 
 
 def _programs(commands: list[list[str]]) -> list[Program]:

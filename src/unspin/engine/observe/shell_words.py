@@ -42,6 +42,7 @@ _TOKEN = LazyPattern(
     rf"|(?P<word>[A-Za-z_]\w*+\+?=\([^()]*+\)|{_WORD})"
     r"|(?P<unclosed>.+))"
 )
+_COMPUTED = LazyPattern(r"[ \t]*+(\$\([^\n)]{0,200}\)[^\s;&|<>]{0,200})")
 _QUOTING = LazyPattern(f"(?s){_QUOTED}")
 _ESCAPE = LazyPattern(r'\\([$`"\\])|\\\n')
 # How agents pass a commit message or a report. The quotes in its text must not end the outer ones.
@@ -102,10 +103,12 @@ class Script:
             self._words.append(_unquoted(word))
 
     def _take_redirect(self, token: re.Match[str]) -> None:
-        if not token["target"]:
-            return
-        operator, target = token["operator"], _unquoted(token["target"])
-        if operator in _DOCUMENTS:
+        operator, target = token["operator"], token["target"] and _unquoted(token["target"])
+        if target is None:
+            # The substitution in `> $(pwd)/a.py` is a token of its own.
+            if operator[-1] in ">|" and (computed := _COMPUTED.regex.match(token.string, token.end())):
+                self.outputs.append(computed[1])
+        elif operator in _DOCUMENTS:
             self._words.append("<<")
             self._readers.append(self._words)
         elif operator in INPUTS and target != "/dev/null":
