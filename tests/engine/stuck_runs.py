@@ -210,6 +210,20 @@ def another_guess_is_made_in_another_file_while_the_failure_stays():
         yield shell("pytest -q", "E   assert 13 == 14\n1 failed in 0.2s", 1)
 
 
+@halted_by(26)
+def one_flag_after_another_is_switched_on_while_the_failure_stays():
+    for number in range(20):
+        yield edit("settings.py", f"FEATURE_{number} = False", f"FEATURE_{number} = True")
+        yield shell("pytest -q", "E   assert 13 == 14\n1 failed in 0.2s", 1)
+
+
+@halted_by(26)
+def the_log_of_a_crashed_job_is_read_after_ever_other_sleeps():
+    for number in range(40):
+        log = f"2026-03-01T10:{number:02}:00Z\nstep 20\nTraceback (most recent call last):\nMemoryError"
+        yield shell(f"sleep {20 + number}; date; tail train.log", log, 0)
+
+
 def fresh_id(number):
     return uuid.UUID(int=Random(number).getrandbits(128))
 

@@ -42,7 +42,7 @@ _SHELL_KINDS: dict[Effect, Kind] = {
     Effect.RUN: "run",
     Effect.WRITE: "edit",
 }
-# Stored fingerprints of commands leave out the length of a sleep.
+# A longer sleep does not make a poll another call.
 SLEEP = LazyPattern(r"sleep [\d.]+[smh]?")
 PATCHED_FILE = LazyPattern(r"\*\*\* (?:Update|Add|Delete) File: ([^\n\\]{1,300})")
 
@@ -131,7 +131,8 @@ def _call_of(tool: str, arguments: object) -> Call:
     if not incidental.isdisjoint(arguments):
         kept = {name: value for name, value in arguments.items() if name not in incidental}
         arguments = kept or arguments  # The thought of a `think` tool is all that tells two calls apart.
-    key = digest(tool + "\0".join(sorted([f"{name}\0{value}" for name, value in arguments.items()])))
+    asked = "\0".join(sorted([f"{name}\0{value}" for name, value in arguments.items()]))
+    key = digest(tool + (SLEEP.regex.sub("sleep", asked) if script and "sleep " in script else asked))
     if script is not None:
         command = command_of(unwrapped(script))
         kind = _SHELL_KINDS[command.effect] if script.strip() else "poll"

@@ -27,6 +27,7 @@ _LONGEST_SWAP = 1000
 _ONLY_WORDS = bytes(
     byte if byte > 127 or chr(byte).isalnum() or chr(byte) == "_" else 32 for byte in range(256)
 )
+_SWITCHES = (b"true", b"false", b"on", b"off", b"yes", b"no", b"none", b"null")
 _SED = LazyPattern(
     r"""\b(?:sed|perl) [^"'\n]{0,40}(?:(?:''|"") )?["']"""
     r"(?:[\d,]{0,12}s([/|#@])(?P<old>(?>(?:\\.|(?!\1).)+))\1(?P<new>(?>(?:\\.|(?!\1).)*))\1"
@@ -78,6 +79,9 @@ def _swap(old: str, new: str) -> int:
     if not _DISTINCT_LENGTH <= max(len(old), len(new)) <= _LONGEST_SWAP:
         return 0
     before, after = _words(old), _words(new)
+    # To change one number or switch after another is guessing, and no rename.
+    if all(word[:1].isdigit() or word.lower() in _SWITCHES for word in before ^ after):
+        return 0
     return crc32(b" ".join([*sorted(before - after), b">", *sorted(after - before)]))
 
 
