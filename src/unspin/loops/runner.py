@@ -18,6 +18,7 @@ from unspin.loops.model import HARD_CAP, Loop, LoopRule
 from unspin.loops.outline import describe_check
 from unspin.loops.person import NobodyToAsk, Person
 from unspin.loops.prompts import LoopMemory, act_prompt, plan_prompt, reflect_prompt
+from unspin.support.units import duration
 
 _PLAN_GATE = "a human approves the plan first"
 _REVIEW_GATE = "a human reviews before stopping"
@@ -194,12 +195,6 @@ def _guard_due(loop: Loop, number: int) -> LoopRule | None:
 def _estimate(number: int, seconds: float, ceiling: int) -> str:
     left = ceiling - number
     return (
-        f"Try {number} took {_duration(seconds)}; "
-        f"the remaining {counted(left, 'try', 'tries')} could take about {_duration(seconds * left)}."
+        f"Try {number} took {duration(max(seconds, 1))}; "
+        f"the remaining {counted(left, 'try', 'tries')} could take about {duration(max(seconds * left, 1))}."
     )
-
-
-def _duration(seconds: float) -> str:
-    if seconds < 90:
-        return f"{seconds:.{1 if seconds < 10 else 0}f} s"
-    return f"{seconds / 60:.0f} min" if seconds < 5400 else f"{seconds / 3600:.1f} h"
