@@ -17,6 +17,7 @@ from unspin.engine.text import one_line
 from unspin.errors import BadInput, Unavailable
 from unspin.support.files import StrPath, append_entry, read_text, write_atomically
 from unspin.support.paths import project_folder
+from unspin.support.units import duration
 
 VERSION = 1
 _KEYS = ("time", "source", "place", "cause", "error", "details")
@@ -82,7 +83,7 @@ def make_run_folder(folder: Path) -> Path:
 
 def placed(report: Report, folder: StrPath, run: str, seconds: float, resume: str) -> Report:
     """The report with where and when it halted, and the command that goes on."""
-    spent = f"{seconds:.0f} s" if seconds < 90 else f"{seconds / 60:.0f} min"
+    spent = duration(seconds)
     when = time.strftime("%Y-%m-%d %H:%M UTC", time.gmtime())
     return report._replace(
         project=project_folder(os.fspath(folder)), when=when, run=run, spent=spent, resume=resume
