@@ -171,7 +171,8 @@ def _script_in(arguments: dict[Any, Any], kind: Kind) -> str | None:
 
 def _kind_by_arguments(kind: Kind, arguments: dict[Any, Any], path: str) -> Kind:
     if kind == "poll":
-        if arguments and arguments.keys() <= LENGTHS_OF_TIME:  # A browser's `wait` names no job.
+        # A browser's `wait` names no job, so errors on the page that it shows are no failure of its own.
+        if arguments and arguments.keys() <= LENGTHS_OF_TIME:
             return "idle"
         return "run" if arguments.get("chars") else kind  # Codex's `write_stdin` types into a program.
     if kind in ("act", "edit"):

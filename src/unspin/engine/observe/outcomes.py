@@ -46,8 +46,7 @@ def has_failed(step: Step, call: Call, result: Result) -> bool:
     if code == 0 and (command.exit_tells if command else call.kind == "edit"):
         return call.runs_code and _is_http_error(result.text)
     if call.runs_code:
-        # A tool that runs code words its own errors as other tools do.
-        return _run_failed(call, result.text) or (not command and _tool_failed(call, result.text))
+        return _run_failed(call, result.text)
     if command:
         return (code != 0 or len(result.text) < _SHORT) and _has_own_error(
             result.text, command.last == "git" or call.text.startswith("git ")
@@ -202,7 +201,7 @@ def _has_own_error(text: str, is_git: bool) -> bool:
 def _tool_failed(call: Call, text: str) -> bool:
     if text[0] in "{[":
         # A JSON file that is read, such as a fixture, may describe an error.
-        if _json_failed(text, whole=call.kind != "read" or not call.path):
+        if not (call.kind == "read" and call.path) and _json_failed(text):
             return True
         if (inner := inner_text(text)) is text:
             return False
@@ -215,9 +214,5 @@ def _tool_failed(call: Call, text: str) -> bool:
     return signs.TOOL_FAILURE.hinted(first) and bool(signs.TOOL_FAILURE.regex.match(first))
 
 
-def _json_failed(text: str, whole: bool = True) -> bool:
-    if text[:1] not in ("{", "["):
-        return False
-    if 'rror": true' in text[-100:] or 'rror":true' in text[-100:]:  # MCP's `isError` follows the content.
-        return True
-    return whole and signs.JSON_FAILURE.found(text[:250].lower())
+def _json_failed(text: str) -> bool:
+    return text[:1] in ("{", "[") and signs.JSON_FAILURE.found(text[:250].lower())

@@ -106,6 +106,7 @@ def _without_tails(text: str, found: dict[str, str | None]) -> str:
 def _unescaped(text: str, found: dict[str, str | None]) -> str:
     """JSON with its escapes undone, however deeply it is quoted, and even if it is cut short."""
     if "\\" in text:
+        # Left as numbers, different answers in a script such as Chinese would look alike.
         if "\\u" in text:
             text = _CODE_POINT.regex.sub(lambda found: chr(int(found[1], 16)), text)
         text = text.replace("\\n", "\n").replace("\\t", "\t").replace("\\", "")
