@@ -155,15 +155,11 @@ def _is_key(text: str, start: int, end: int) -> bool:
 
 def _is_announced(noun: re.Match[str], start: int, end: int, *, is_quoted: bool) -> bool:
     """A plain word counts only at the end of a sentence that hands a password out, and reports no trouble."""
-    text = noun.string
-    sentence = text[max(0, noun.start() - 40) : noun.start()].rpartition("\n")[2].rpartition(". ")[2]
+    text, value = noun.string, noun.string[start:end]
     between = text[noun.end() : start]
-    if _TROUBLE.regex.search(
-        sentence.replace(";", ":").rpartition(": ")[2] + between
-    ) or not _ABOUT_IT.regex.match(between):
+    if not (_ABOUT_IT.regex.match(between) and (is_quoted or ends_clause(text, end))):
         return False
-    return (
-        may_be_chosen(text[start:end])
-        and not _ENGLISH.regex.search(text[start:end])
-        and (is_quoted or ends_clause(text, end))
-    )
+    if not may_be_chosen(value) or _ENGLISH.regex.search(value):
+        return False
+    sentence = text[max(0, noun.start() - 40) : noun.start()].rpartition("\n")[2].rpartition(". ")[2]
+    return not _TROUBLE.regex.search(sentence.replace(";", ":").rpartition(": ")[2] + between)
