@@ -118,7 +118,7 @@ def sign_on(line: str, hints: list[str]) -> Pattern[bool] | None:
     return _first_sign(said, *held) if held else None
 
 
-@lru_cache(maxsize=1024)
+@lru_cache(maxsize=128)
 def _first_sign(said: str, *hints: str) -> Pattern[bool] | None:
     return next((sign for sign in _SIGNS.rows_with(hints) if sign.regex.search(said)), None)
 
