@@ -72,7 +72,7 @@ class Replay:
         """The first few halts. The person lifted each but the last."""
         self.last_turn = ALLOW
         """The verdict on the turn that the latest event other than a step ended."""
-        self._batch: list[Step] = []
+        self._batch: list[tuple[Step, Observation]] = []
         """The calls of the latest model reply, which a host announces before it runs any."""
         self._unheard: Judgement | None = None
         """The warning on an idle turn, which reaches the model with the next step."""
@@ -106,8 +106,7 @@ class Replay:
     def feed(self, event: Event) -> list[Replayed]:
         """Judge an event, and return the steps now complete. A step waits for the rest of its batch."""
         if isinstance(event, Step):
-            self._has_restarted = False
-            return self._hold(event)
+            return self.feed_step(event, observe(event))
         settled = self.finish()
         was_halted, session = self.breaker.halted, self.breaker.chain.counts.sessions
         judgement = self._tell(event)
@@ -192,17 +191,19 @@ class Replay:
 
     def finish(self) -> list[Replayed]:
         batch, self._batch = self._batch, []
-        return self._play([(step, observe(step)) for step in batch])
+        return self._play(batch)
 
     def close(self) -> None:
         """Makes the record of a turn that the log breaks off. It may still run, so it halts nothing."""
         self.breaker.pass_over(TurnEnd(""))
         self._keep_records()
 
-    def _hold(self, step: Step) -> list[Replayed]:
+    def feed_step(self, step: Step, seen: Observation) -> list[Replayed]:
+        """`feed` for a step that the caller has already observed."""
+        self._has_restarted = False
         joins = step.batch is not None and 0 < len(self._batch) < _LARGEST_BATCH
-        settled = [] if joins and step.batch == self._batch[0].batch else self.finish()
-        self._batch.append(step)
+        settled = [] if joins and step.batch == self._batch[0][0].batch else self.finish()
+        self._batch.append((step, seen))
         return settled
 
     def _play(self, batch: list[tuple[Step, Observation]]) -> list[Replayed]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from unspin.engine.events import AutoPrompt, Ending, Event, PersonMessage, Restart, Step, TurnEnd
 from unspin.engine.observe.calls import call_of
+from unspin.engine.observe.observation import observe
 from unspin.engine.observe.writes import written_paths
 from unspin.engine.replay import Replay, Replayed, ReplayedHalt, Span
 from unspin.engine.report.report import Report
@@ -16,6 +17,8 @@ from unspin.scan.spending import ReplayCost
 from unspin.transcripts.reader import LoggedRun
 
 MOST_DELEGATED = 50
+# To observe many steps and then judge them is faster than to alternate, since each part's code stays cached.
+_MOST_WAITING_STEPS, _MOST_WAITING_TEXT = 100, 250_000
 
 
 class RunReplay:
@@ -41,6 +44,8 @@ class RunReplay:
         self._timeline = Timeline() if request.timeline and is_shown else None
         self._page_steps = PageStepsBuilder() if request.page_steps and is_shown else None
         self._spending = ReplayCost()
+        self._waiting: list[Step] = []
+        self._waiting_text = 0
         self._failed = 0
         self._warnings: list[int] = []
         self._blocks: list[int] = []
@@ -58,9 +63,12 @@ class RunReplay:
         assert replay is not None
         self._keep(event)
         if isinstance(event, Step):
-            for replayed in replay.feed(event):
-                self._count(replay, replayed)
+            self._waiting.append(event)
+            self._waiting_text += len(event.output)
+            if len(self._waiting) == _MOST_WAITING_STEPS or self._waiting_text > _MOST_WAITING_TEXT:
+                self._feed_waiting(replay)
             return
+        self._feed_waiting(replay)
         for replayed in replay.finish():
             self._count(replay, replayed)
         if isinstance(event, TurnEnd):
@@ -76,6 +84,12 @@ class RunReplay:
             self._is_driven |= not isinstance(event, PersonMessage)
         if self._page_steps:
             self._page_steps.add_aside(event)
+
+    def _feed_waiting(self, replay: Replay) -> None:
+        steps, self._waiting, self._waiting_text = self._waiting, [], 0
+        for step, seen in [(step, observe(step)) for step in steps]:
+            for replayed in replay.feed_step(step, seen):
+                self._count(replay, replayed)
 
     def _keep(self, event: Event) -> None:
         if self._source:
@@ -114,6 +128,8 @@ class RunReplay:
     @property
     def records(self) -> int:
         """The number of records in the journal so far."""
+        if self._replay:
+            self._feed_waiting(self._replay)
         return len(self._replay.journal if self._replay else self._journal)
 
     def finish(self) -> None:
@@ -121,6 +137,7 @@ class RunReplay:
         replay, self._replay = self._replay, None
         if not replay:
             return
+        self._feed_waiting(replay)
         for replayed in replay.finish():
             self._count(replay, replayed)
         breaker = replay.breaker
