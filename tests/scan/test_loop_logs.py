@@ -7,7 +7,7 @@ import pytest
 from tests.transcripts import writers
 from tests.transcripts.writers import START, claude_result, lines
 from unspin.engine.events import AutoPrompt, Restart, Step, TurnEnd
-from unspin.scan.run_replay import RunReplay
+from unspin.engine.replay import Replay
 
 DONE = "All tasks are complete. There is nothing left to do."
 LOOK = [("git status --short", "clean", 0)]
@@ -92,10 +92,13 @@ def loops(scan):
 @pytest.fixture
 def events(scan, monkeypatch):
     """What the engine gets in the last replay of a scan, which is the chain's."""
-    fed, feed = {}, RunReplay.feed
-    monkeypatch.setattr(
-        RunReplay, "feed", lambda self, e: fed.setdefault(self, []).append(e) or feed(self, e)
-    )
+    fed = {}
+
+    def noting(feed):
+        return lambda self, event, *seen: fed.setdefault(self, []).append(event) or feed(self, event, *seen)
+
+    for name in ("feed", "feed_step"):
+        monkeypatch.setattr(Replay, name, noting(getattr(Replay, name)))
     return lambda *paths: scan("-j1", *paths) and [*fed.values()][-1]
 
 
